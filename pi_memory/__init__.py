@@ -1,0 +1,1 @@
+"""Governed, local-first memory for coding agents."""

@@ -1,0 +1,1 @@
+"""Each operation, declared once. The CLI, slash commands and reference derive from it."""

@@ -1,0 +1,1 @@
+"""The optional adapter that syncs records to a Hindsight server."""

@@ -1,0 +1,1 @@
+"""Frozen values, enums and errors. Nothing here does I/O."""

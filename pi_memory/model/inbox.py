@@ -1,0 +1,92 @@
+"""What waits for a person, and the judgements that put it there."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from pi_memory.model.enums import (
+    CandidateStatus,
+    Decision,
+    Durability,
+    InquiryStatus,
+    Kind,
+    Level,
+    MatchKind,
+    RuleType,
+    Verification,
+)
+from pi_memory.model.record import Statement
+from pi_memory.model.scope import Scope
+
+
+class Match(Struct, frozen=True, kw_only=True):
+    """How a text relates to the closest record. Only an `exact` duplicate is ever dropped."""
+
+    kind: MatchKind = MatchKind.NEW
+    record_id: str | None = None
+    text: str | None = None
+    similarity: float | None = None
+    exact: bool = False
+
+
+class Worth(Struct, frozen=True, kw_only=True):
+    """Whether a text deserves a place in memory. `statement` is the part of it that does."""
+
+    decision: Decision
+    score: float
+    reasons: tuple[str, ...]
+    statement: str = ""
+    signals: dict[str, float] = {}
+    kind: Kind = Kind.INSTRUCTION
+    rule_type: RuleType | None = None
+    match: Match = Match()
+
+
+class Candidate(Statement, frozen=True, kw_only=True):
+    id: str
+    created_at: datetime
+    # The channel that it came by, such as "write", "capture" or "import instructions".
+    source: str
+    status: CandidateStatus = CandidateStatus.NEW
+    durability: Durability = Durability.PROJECT
+    # The user's own words, heard in a running conversation: recalled before review.
+    live: bool = False
+    replaces: str | None = None
+    worth_score: float | None = None
+    worth_reasons: tuple[str, ...] = ()
+    match: Match = Match()
+    verification: Verification = Verification.REVIEW_REQUIRED
+    concerns: tuple[str, ...] = ()
+    record_id: str | None = None
+
+
+class Inquiry(Struct, frozen=True, kw_only=True):
+    """An open question. While one marked `conflict` is open, its records are only warnings."""
+
+    id: str
+    scope: Scope
+    question: str
+    created_at: datetime
+    updated_at: datetime
+    context: str = ""
+    status: InquiryStatus = InquiryStatus.OPEN
+    priority: Level = Level.MEDIUM
+    conflict: bool = False
+    tags: tuple[str, ...] = ()
+    record_ids: tuple[str, ...] = ()
+    evidence_ids: tuple[str, ...] = ()
+    answer: str = ""
+    # The record or patch that settled it.
+    settled_by: str | None = None
+
+
+class Receipt(Struct, frozen=True, kw_only=True):
+    """What became of a write."""
+
+    decision: Decision
+    reasons: tuple[str, ...]
+    score: float = 0.0
+    match: Match = Match()
+    candidate_id: str | None = None
+    note_id: str | None = None
+    inquiry_id: str | None = None

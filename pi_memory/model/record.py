@@ -1,0 +1,81 @@
+"""A durable statement, and its history."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from pi_memory.model.enums import Kind, Layer, RuleType, Stability, Status, TrustClass
+from pi_memory.model.evidence import Citation
+from pi_memory.model.scope import Scope
+
+CURRENT = frozenset({Status.ACTIVE, Status.CONTESTED})
+PURGED_TEXT = "[purged]"
+
+
+class Statement(Struct, frozen=True, kw_only=True):
+    """What a candidate and a record have in common: the text, and where and when it holds."""
+
+    text: str
+    scope: Scope
+    layer: Layer = Layer.L2
+    kind: Kind = Kind.INSTRUCTION
+    rule_type: RuleType | None = None
+    # None marks data from before trust was recorded; the policy decides what that means.
+    trust_class: TrustClass | None = None
+    confidence: float = 0.5
+    pinned: bool = False
+    heading: str = ""
+    tags: tuple[str, ...] = ()
+    domains: tuple[str, ...] = ()
+    applies_when: tuple[str, ...] = ()
+    does_not_apply_when: tuple[str, ...] = ()
+    known_exceptions: tuple[str, ...] = ()
+    cites: tuple[Citation, ...] = ()
+    evidence_ids: tuple[str, ...] = ()
+    # Its identity in the place that it was imported or pulled from.
+    origin: str | None = None
+
+    @property
+    def passage(self) -> str:
+        """The text as it is indexed: under its heading, with its cues."""
+        body = f"{self.heading}: {self.text}" if self.heading else self.text
+        return " ".join((body, *self.applies_when))
+
+
+class Record(Statement, frozen=True, kw_only=True):
+    id: str
+    created_at: datetime
+    updated_at: datetime
+    version: int = 1
+    status: Status = Status.ACTIVE
+    stability: Stability = Stability.SEMI_STABLE
+    review_at: datetime | None = None
+    review_days: int | None = None
+    change_condition: str = ""
+    # Decay has been charged for the time up to here.
+    decayed_at: datetime | None = None
+    # Why a person should look at it; empty when it is not flagged.
+    flag: str = ""
+    valid_from: datetime | None = None
+    valid_to: datetime | None = None
+    supersedes: tuple[str, ...] = ()
+    superseded_by: tuple[str, ...] = ()
+
+    @property
+    def is_current(self) -> bool:
+        return self.status in CURRENT
+
+    @property
+    def is_purged(self) -> bool:
+        return self.status is Status.DELETED and self.text == PURGED_TEXT
+
+
+class Version(Struct, frozen=True, kw_only=True):
+    """A record as one op left it. `record` is None once a purge has erased it."""
+
+    record_id: str
+    version: int
+    patch_id: str
+    position: int
+    at: datetime
+    record: Record | None

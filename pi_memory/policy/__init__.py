@@ -1,0 +1,1 @@
+"""Policy files, and the pure rules that read them."""

@@ -1,0 +1,1 @@
+"""One pipeline behind the block, X-ray and search."""

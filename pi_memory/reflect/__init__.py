@@ -1,0 +1,1 @@
+"""Reports and proposals. Nothing here changes a record."""

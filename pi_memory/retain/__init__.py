@@ -1,0 +1,1 @@
+"""Decide what is worth keeping, and route it to the daily log or the inbox."""

@@ -1,0 +1,1 @@
+"""The SQLite file. This is the only package with SQL."""

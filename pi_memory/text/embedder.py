@@ -1,0 +1,140 @@
+"""Turns text into unit vectors with an ONNX sentence model."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pi_memory.model.errors import ModelUnavailable
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    Vector = NDArray[np.float32]
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+MAX_TOKENS = 256
+
+_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_TOKENIZER = "tokenizer.json"
+# The tokenizer reads all that it is given before it truncates.
+_MAX_CHARS = MAX_TOKENS * 12
+
+
+class Embedder:
+    """Each text is run alone: a quantized model's output depends on the rest of its batch."""
+
+    def __init__(self, name: str, weights: Path, tokenizer: Path) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 4
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(
+            str(weights), options, providers=["CPUExecutionProvider"]
+        )
+        self._inputs = {node.name for node in self._session.get_inputs()}
+        self._tokenizer = Tokenizer.from_file(str(tokenizer))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(MAX_TOKENS)
+        self.name = name
+        self.fingerprint = _fingerprint(weights)
+
+    def embed(self, text: str) -> Vector:
+        import numpy as np
+
+        encodable = text[:_MAX_CHARS].encode(errors="replace").decode()
+        ids = np.array([self._tokenizer.encode(encodable).ids], dtype=np.int64)
+        feed = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        output = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        pooled = output.mean(axis=0) if output.ndim == 2 else output
+        vector: Vector = (pooled / (np.linalg.norm(pooled) or 1.0)).astype(np.float32)
+        return vector
+
+    def embed_many(self, texts: Sequence[str]) -> list[Vector]:
+        if len(texts) < 8:
+            return [self.embed(text) for text in texts]
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+            return list(pool.map(self.embed, texts))
+
+
+def load_embedder(name: str = DEFAULT_MODEL, *, download: bool = True) -> Embedder:
+    """Load a model by its Hugging Face name or from a folder. One copy serves the process."""
+    files = _files_in(Path(name).expanduser()) or _files_in(_cached_snapshot(name))
+    if files is None:
+        if not download:
+            raise ModelUnavailable(f"The model {name} has not been downloaded.")
+        files = _download(name)
+    try:
+        return _load(name, *files)
+    except Exception as error:  # onnxruntime and tokenizers share no narrower class
+        raise ModelUnavailable(f"The model {name} could not be loaded: {error}") from error
+
+
+@lru_cache(maxsize=2)
+def _load(name: str, weights: Path, tokenizer: Path) -> Embedder:
+    return Embedder(name, weights, tokenizer)
+
+
+def _files_in(folder: Path | None) -> tuple[Path, Path] | None:
+    if folder is None or not (folder / _TOKENIZER).is_file():
+        return None
+    weights = next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
+    return (weights, folder / _TOKENIZER) if weights else None
+
+
+def _cached_snapshot(name: str) -> Path | None:
+    """Read the hub's documented cache layout, which spares each prompt its client's import."""
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+    home = Path(os.environ.get("HF_HOME") or caches / "huggingface")
+    hub = Path(os.environ.get("HF_HUB_CACHE") or home / "hub").expanduser()
+    model = hub / f"models--{name.replace('/', '--')}"
+    try:
+        return model / "snapshots" / (model / "refs" / "main").read_text().strip()
+    except OSError:
+        return None
+
+
+def _download(name: str) -> tuple[Path, Path]:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+
+    try:
+        tokenizer = Path(hf_hub_download(name, _TOKENIZER))
+        for weights in _WEIGHTS:
+            try:
+                return Path(hf_hub_download(name, weights)), tokenizer
+            except EntryNotFoundError:
+                continue
+    except Exception as error:  # the client's errors differ between its HTTP back ends
+        raise ModelUnavailable(
+            f"The model {name} could not be downloaded ({type(error).__name__})."
+        ) from error
+    raise ModelUnavailable(f"The model {name} has no ONNX weights.")
+
+
+def _fingerprint(weights: Path) -> str:
+    """Tells models apart, whatever they are called, without reading the whole file."""
+    size = weights.stat().st_size
+    digest = hashlib.sha256(str(size).encode())
+    with weights.open("rb") as file:
+        for part in range(16):
+            file.seek(size * part // 16)
+            digest.update(file.read(4096))
+    return digest.hexdigest()[:16]

@@ -1,0 +1,20 @@
+"""Reads the text files that users hand in."""
+
+from pathlib import Path
+
+from pi_memory.model.decoding import decode
+from pi_memory.model.errors import BadInput, NotFound, TooLarge
+
+
+def read_text(path: Path, limit: int) -> str:
+    """Read a file of at most `limit` bytes, however its encoding and line endings were saved."""
+    try:
+        with path.open("rb") as file:
+            data = b"" if (size := path.stat().st_size) > limit else file.read(limit + 1)
+    except FileNotFoundError:
+        raise NotFound(f"There is no file at {path}. Check the path.") from None
+    except OSError as error:
+        raise BadInput(f"{path} could not be read: {error.strerror}. Check the path.") from None
+    if max(size, len(data)) > limit:
+        raise TooLarge(f"{path} is over the limit of {limit:,} bytes. Split it up.")
+    return decode(data, str(path))
