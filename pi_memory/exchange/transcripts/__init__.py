@@ -1,0 +1,1 @@
+"""Reads the conversations that pi, Claude Code, Codex and chat logs leave on disk."""

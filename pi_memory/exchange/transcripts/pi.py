@@ -1,0 +1,39 @@
+"""pi's sessions. Version 1 is a list without ids; versions 2 and 3 are a tree."""
+
+from collections.abc import Iterable, Iterator
+
+from pi_memory.exchange.transcripts.content import prompt_in, reply_in, time_in
+from pi_memory.exchange.transcripts.lines import Entry, Lines, text_at, value_at
+from pi_memory.exchange.transcripts.tree import Tree
+from pi_memory.model.turn import Role, Turn
+
+
+def turns(entries: Iterable[Entry], conversation: str) -> Iterator[Turn]:
+    for entry in entries:
+        role = text_at(entry, "message", "role")
+        if entry.get("type") != "message" or role not in ("user", "assistant"):
+            continue
+        content = value_at(entry, "message", "content")
+        if text := prompt_in(content) if role == "user" else reply_in(content):
+            yield Turn(
+                conversation=conversation,
+                role=Role(role),
+                text=text,
+                turn_id=text_at(entry, "id") or None,
+                time=time_in(entry.get("timestamp"), value_at(entry, "message", "timestamp")),
+            )
+
+
+def tree_of(lines: Lines) -> Tree:
+    tree = Tree()
+    for entry in lines:
+        if entry.get("type") != "session" and (entry_id := text_at(entry, "id")):
+            is_root = entry.get("parentId", "") is None
+            tree.add(lines.number, entry_id, None if is_root else text_at(entry, "parentId"))
+    return tree
+
+
+def abandoned(lines: Lines, leaf: str | None = None) -> set[int]:
+    """The lines that do not lead to this leaf, or to the active one."""
+    tree = tree_of(lines)
+    return tree.parents.keys() - tree.branch(leaf)

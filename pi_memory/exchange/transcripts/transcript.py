@@ -1,0 +1,131 @@
+"""Tells which host wrote a file, and reads its turns."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+
+from msgspec import Struct
+
+from pi_memory.exchange.transcripts import chat, claude, codex, pi
+from pi_memory.exchange.transcripts.lines import Entry, Lines, text_at, value_at
+from pi_memory.model.errors import BadInput, NotFound
+from pi_memory.model.turn import Turn
+
+# Bookkeeping or bad lines may come before the first line that shows the format.
+_OPENING_LINES = 200
+
+
+class Format(StrEnum):
+    PI = "pi"
+    CLAUDE_CODE = "claude-code"
+    CODEX = "codex"
+    CHAT = "chat"
+
+
+class NotATranscript(BadInput):
+    """The file can be read, but holds no conversation in a known format."""
+
+
+class Transcript(Struct, frozen=True, kw_only=True):
+    path: Path
+    format: Format
+    # A chat file may hold many conversations. This one is for its lines that name none.
+    conversation: str
+    cwd: str | None = None
+    remote: str | None = None
+    # An agent wrote the prompts, so they are not a user's words and the file gives no turns.
+    subagent: bool = False
+
+    def read(
+        self, *, all_leaves: bool = False, leaf: str | None = None, offset: int = 0
+    ) -> "Reading":
+        """The turns of the active branch, of every branch, or of the pi branch that ends at `leaf`.
+
+        From the `offset` at which an earlier reading ended, it is every turn written since.
+        """
+        if leaf is not None and leaf not in self.leaves():
+            raise NotFound(f"{self.path} has no branch that ends at {leaf}. Check the id.")
+        skipped: set[int] = set()
+        if not (all_leaves or offset):
+            if self.format is Format.PI:
+                skipped = pi.abandoned(Lines(self.path), leaf)
+            elif self.format is Format.CLAUDE_CODE:
+                skipped = claude.abandoned(Lines(self.path))
+        return Reading(self, Lines(self.path, offset), skipped)
+
+    def leaves(self) -> list[str]:
+        """The ids at which a pi conversation's branches end, the active one first."""
+        return pi.tree_of(Lines(self.path)).leaves() if self.format is Format.PI else []
+
+
+class Reading:
+    """One pass over a transcript's turns. `lines` tells how far it got, and which were bad."""
+
+    def __init__(self, transcript: Transcript, lines: Lines, skipped: set[int]) -> None:
+        self.lines = lines
+        self._transcript = transcript
+        self._skipped = skipped
+
+    def __iter__(self) -> Iterator[Turn]:
+        transcript, lines = self._transcript, self.lines
+        if transcript.subagent:
+            return iter(())
+        if transcript.format is Format.CHAT:
+            return chat.turns(lines, transcript.conversation)
+        readers = {Format.PI: pi.turns, Format.CLAUDE_CODE: claude.turns, Format.CODEX: codex.turns}
+        entries = (entry for entry in lines if lines.number not in self._skipped)
+        return readers[transcript.format](entries, transcript.conversation)
+
+
+def open_transcript(path: Path) -> Transcript:
+    """Detect a file's format from its first lines, whatever it is called."""
+    lines, found, seen = Lines(path), None, 0
+    for seen, entry in enumerate(lines, 1):
+        found = _detect(path, entry) or found
+        # Claude Code has no header, and its first lines may not name the folder.
+        if found and (found.cwd or found.format is not Format.CLAUDE_CODE):
+            break
+        if seen >= _OPENING_LINES:
+            break
+    if found:
+        return found
+    if lines.bad:
+        cause = f"line {lines.bad[0].line} is bad, as {lines.bad[0].reason}"
+    else:
+        cause = "no line is a turn or a known header" if seen else "it has no whole line of JSON"
+    raise NotATranscript(
+        f"{path} is not a transcript: {cause}. Give a pi, Claude Code or Codex transcript, "
+        'or JSON Lines with "session", "id", "role", "time" and "text" on each line.'
+    )
+
+
+def _detect(path: Path, entry: Entry) -> Transcript | None:
+    kind, name = entry.get("type"), path.name.removesuffix(".zst").removesuffix(".jsonl")
+    if chat.is_turn(entry):
+        return Transcript(path=path, format=Format.CHAT, conversation=name)
+    if kind == "session" or (kind == "message" and text_at(entry, "message", "role")):
+        return Transcript(
+            path=path,
+            format=Format.PI,
+            conversation=(kind == "session" and text_at(entry, "id")) or name,
+            cwd=text_at(entry, "cwd") or None,
+        )
+    if kind in ("session_meta", "event_msg") and "payload" in entry:
+        header = entry["payload"] if kind == "session_meta" else None
+        return Transcript(
+            path=path,
+            format=Format.CODEX,
+            conversation=text_at(header, "id") or name,
+            cwd=text_at(header, "cwd") or None,
+            remote=text_at(header, "git", "repository_url") or None,
+            subagent=value_at(header, "source", "subagent") is not None,
+        )
+    if kind and ("sessionId" in entry or (kind in ("user", "assistant") and "message" in entry)):
+        return Transcript(
+            path=path,
+            format=Format.CLAUDE_CODE,
+            conversation=text_at(entry, "sessionId") or name,
+            cwd=text_at(entry, "cwd") or None,
+            subagent=bool(entry.get("isSidechain") and entry.get("agentId")),
+        )
+    return None
