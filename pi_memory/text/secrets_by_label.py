@@ -43,7 +43,7 @@ _CODE = (
 _TERM = (
     r"(?i:(?:sha|md|base|utf|aes|rsa|[rhep]s|ed|x|argon|pbkdf|oauth|pkcs|u?int|[iuf]|float|uuidv?"
     r"|ipv|ec|s|v|p|auth|tls|http|fido|rfc|iso|cp)-?\d{1,5}(?:id)?(?![a-z0-9])|k8s|1password|2fa"
-    r"|^\d{1,4}\+?-?[a-z]{0,10}(?![a-z0-9]))"
+    r"|^\d{1,4}\+?(?:-[a-z]{1,10}|[smhd]|min|bits?|bytes?|chars?)?(?![a-z0-9]))"
 )
 _NOT_SECRET = (
     r"(?i:sha\d*|hash|digest|checksum|integrity|commit|fingerprint|public|ssh-\w+|\bid|_id)"
@@ -69,6 +69,7 @@ def _is_filled(value: str) -> bool:
 
 
 def _is_mixed(value: str) -> bool:
+    value = value[:64]
     if " " in value or not value.isascii() or not _is_filled(value):
         return False
     plain = _compiled(_TERM).sub("", value.strip("*_").rstrip("!?"))

@@ -56,6 +56,7 @@ KEYS = [
 PASSWORD = "Tr" + "0ub4dor&3"
 LABELLED = [
     ("DB_PASSWORD={}", PASSWORD),
+    ("Server=db;Password={};Encrypt=true", "1qaz" + "wsx!"),
     ('{{"password": "{}", "user": "ci"}}', PASSWORD),
     ('{{\\"password\\":\\"{}\\"}}', PASSWORD),
     ("**Password:** {}", PASSWORD),
