@@ -128,8 +128,8 @@ def _opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         if path.exists() and not path.is_file():
             raise BadInput(f"{path} is not a regular file. Save the transcript to a file first.")
         with path.open("rb", buffering=_CHUNK) as file:
-            stream: io.BufferedReader = file
-            if file.peek().startswith(_ZSTANDARD_MAGIC):
+            stream = cast(io.BufferedReader, file)
+            if stream.peek().startswith(_ZSTANDARD_MAGIC):
                 stream = _streamed(_decompressed(file, path))
             start = stream.peek()
             encoding = encoding_of(start)
@@ -160,7 +160,7 @@ def _transcoded(stream: IO[bytes], encoding: str) -> Iterator[bytes]:
 
 
 def _streamed(chunks: Iterator[bytes]) -> io.BufferedReader:
-    return cast(io.BufferedReader, io.BufferedReader(_Chunks(chunks), _CHUNK))
+    return io.BufferedReader(_Chunks(chunks), _CHUNK)
 
 
 class _Chunks(io.RawIOBase):
