@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from pi_memory.model.scope import Scope
+
 
 class Mode(StrEnum):
     NORMAL = "normal"
@@ -31,7 +33,11 @@ class LastRecall(Struct, frozen=True, kw_only=True):
 class Conversation(Struct, frozen=True, kw_only=True):
     # The host's id for it, which is also the thread of its scope.
     id: str
+    scope: Scope
+    created_at: datetime
+    updated_at: datetime
     host: str = ""
+    root: str = ""
     mode: Mode = Mode.NORMAL
     retain: bool = True
     # The next prompt and its answer are to be skipped; `opted_out` holds while they run.
@@ -42,9 +48,11 @@ class Conversation(Struct, frozen=True, kw_only=True):
     ended: bool = False
     # The host's own transcript, and how many of its bytes have been captured or skipped.
     transcript: str | None = None
-    offset: int = 0
+    transcript_offset: int = 0
     # The records and candidates that the model can see, each with the version that it saw.
     in_context: dict[str, int] = {}
+    # Those that an action called up since the last prompt, and that recall then left out.
+    passed_over: tuple[str, ...] = ()
     last_recall: LastRecall | None = None
 
     @property
@@ -59,7 +67,7 @@ class Conversation(Struct, frozen=True, kw_only=True):
     @property
     def captures(self) -> bool:
         """Whether what is said now is kept without being asked for."""
-        return self.accepts_writes and self.retain and not self.opted_out
+        return self.accepts_writes and self.retain and not (self.next_opt_out or self.opted_out)
 
     def skipped(self, moment: datetime) -> bool:
         """Whether what was said at this moment must never be captured."""

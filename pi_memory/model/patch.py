@@ -24,6 +24,8 @@ class Op(Struct, frozen=True, kw_only=True):
     replacement_id: str | None = None
     changes: dict[str, Any] = {}
     candidate_id: str | None = None
+    # The record that the added one seems to contradict. Applying the op opens an inquiry.
+    conflicts_with: str | None = None
     # Erase the record's earlier versions too. This cannot be undone.
     purge: bool = False
     # A person's explicit word that a tombstone no longer holds.

@@ -1,15 +1,32 @@
 """A durable statement, and its history."""
 
+from collections.abc import Callable
 from datetime import datetime
+from typing import Any, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pi_memory.model.enums import Kind, Layer, RuleType, Stability, Status, TrustClass
 from pi_memory.model.evidence import Citation
 from pi_memory.model.scope import Scope
+from pi_memory.model.values import map_text
 
 CURRENT = frozenset({Status.ACTIVE, Status.CONTESTED})
 PURGED_TEXT = "[purged]"
+
+_PROSE = (
+    "text",
+    "heading",
+    "tags",
+    "domains",
+    "applies_when",
+    "does_not_apply_when",
+    "known_exceptions",
+    "cites",
+    "change_condition",
+    "flag",
+)
 
 
 class Statement(Struct, frozen=True, kw_only=True):
@@ -40,6 +57,14 @@ class Statement(Struct, frozen=True, kw_only=True):
         """The text as it is indexed: under its heading, with its cues."""
         body = f"{self.heading}: {self.text}" if self.heading else self.text
         return " ".join((body, *self.applies_when))
+
+    def map_prose(self, change: Callable[[str], str]) -> Self:
+        """Apply `change` to all that someone wrote, and to none of the ids."""
+        written = ((name, getattr(self, name, None)) for name in _PROSE)
+        return replace(self, **{name: map_text(value, change) for name, value in written if value})
+
+    def statement_fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in Statement.__struct_fields__}
 
 
 class Record(Statement, frozen=True, kw_only=True):

@@ -1,0 +1,141 @@
+"""The model as one store uses it: loaded on demand, checked against the index, and optional."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+from pi_memory.model.errors import ModelUnavailable
+from pi_memory.store.rows import batches
+from pi_memory.store.store import Collection, Store
+from pi_memory.text.embedder import Embedder, load_embedder
+
+if TYPE_CHECKING:
+    from pi_memory.text.embedder import Vector
+
+# Given a label and a total, yields a function that advances the bar.
+Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
+
+# How much of a backlog an ordinary operation takes on. `reindex` takes it all.
+IN_PASSING = 200
+
+_MODEL = "vector_model"
+_BY_KEYWORD = "Recall is by keyword and new vectors are pending"
+
+
+def no_progress(_label: str, _total: int) -> AbstractContextManager[Callable[[int], None]]:
+    return nullcontext(lambda _steps: None)
+
+
+class Embedding:
+    def __init__(
+        self,
+        store: Store,
+        model: str,
+        *,
+        download: bool,
+        notify: Callable[[str], None],
+        progress: Progress,
+    ) -> None:
+        self._store = store
+        self._name = model
+        self._download = download
+        self._notify = notify
+        self._progress = progress
+        self._embed = lru_cache(maxsize=2 * IN_PASSING)(self._try_embed)
+        self.problem: str | None = None
+
+    @cached_property
+    def model(self) -> Embedder | None:
+        try:
+            return load_embedder(self._name, download=self._download)
+        except ModelUnavailable as error:
+            self._give_up(f"{error} {_BY_KEYWORD} until `pi-memory reindex` can load it.")
+            return None
+
+    @property
+    def usable(self) -> bool:
+        """Whether this model's vectors can be stored and compared with the stored ones."""
+        if not self._store.db.has_vectors:
+            self._give_up(f"This Python's SQLite cannot load sqlite-vec. {_BY_KEYWORD}.")
+            return False
+        if self.model is None:
+            return False
+        fingerprint, _, name = (self._store.meta.get(_MODEL) or "").partition(" ")
+        if fingerprint not in ("", self.model.fingerprint):
+            self._give_up(
+                f"The stored vectors come from the model {name}, but the model is now "
+                f"{self._name}. {_BY_KEYWORD} until you run `pi-memory reindex`."
+            )
+            return False
+        return True
+
+    def vector(self, text: str) -> Vector | None:
+        return self._embed(text) if self.usable else None
+
+    def fill(self, collection: Collection, seqs: Sequence[int]) -> int:
+        """Embed these waiting rows. The write lock is taken only to store the result."""
+        if not seqs or not self.usable or self.model is None:
+            return 0
+        passages = collection.passages(seqs)
+        texts = list(passages.values())
+        try:
+            vectors = self.model.embed_many(texts) if len(texts) > 8 else map(self._embed, texts)
+        except Exception as error:  # the text is committed, and its vector can follow later
+            self._failed(error)
+            return 0
+        made = {seq: it for seq, it in zip(passages, vectors, strict=True) if it is not None}
+        with self._store.write():
+            # Another process may have edited or purged a row in the meantime.
+            now = collection.passages(seqs)
+            made = {seq: it for seq, it in made.items() if now.get(seq) == passages[seq]}
+            if made and self.claim():
+                collection.vectors.put(made)
+        return len(made)
+
+    def catch_up(self, collection: Collection, most: int = -1) -> int:
+        """Embed rows that wait for a vector, the newest first."""
+        waiting = collection.vectors.pending(most)
+        if not waiting or not self.usable:
+            return 0
+        done = 0
+        progress = self._progress if len(waiting) > IN_PASSING else no_progress
+        with progress("Embedding", len(waiting)) as advance:
+            for batch in batches(reversed(waiting), 256):
+                done += self.fill(collection, batch)
+                advance(len(batch))
+        return done
+
+    def claim(self) -> bool:
+        """Note which model makes the store's vectors. Call within the write that stores one."""
+        if not self.usable or self.model is None:
+            return False
+        if self._store.meta.get(_MODEL) is None:
+            self._store.meta.set(_MODEL, f"{self.model.fingerprint} {self._name}")
+        return True
+
+    def start_over(self) -> None:
+        """Drop every vector, so that this model can make them all."""
+        with self._store.write():
+            for collection in self._store.collections:
+                collection.vectors.reset()
+            self._store.candidates.drop_vectors()
+            self._store.meta.set(_MODEL, None)
+        self.problem = None
+
+    def _try_embed(self, text: str) -> Vector | None:
+        try:
+            return self.model.embed(text) if self.model else None
+        except Exception as error:  # a broken model must not cost a write or a recall
+            self._failed(error)
+            return None
+
+    def _failed(self, error: Exception) -> None:
+        self._give_up(f"The model {self._name} failed ({type(error).__name__}). {_BY_KEYWORD}.")
+
+    def _give_up(self, problem: str) -> None:
+        if self.problem is None:
+            self.problem = problem
+            self._notify(problem)

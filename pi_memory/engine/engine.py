@@ -1,0 +1,154 @@
+"""One open store, seen from one place."""
+
+import copy
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from pi_memory.engine import identity
+from pi_memory.engine.embedding import Embedding, Progress, no_progress
+from pi_memory.engine.home import BACKUPS, STORE, find_home
+from pi_memory.model.errors import BadInput
+from pi_memory.model.limits import LABEL_CHARS, check_text
+from pi_memory.model.scope import DEFAULT_PROFILE, LOCAL_RESOURCE, Place
+from pi_memory.model.values import Clock, system_clock
+from pi_memory.policy.files import load_policy
+from pi_memory.store.database import LOCK_SECONDS
+from pi_memory.store.store import Store
+from pi_memory.text.marks import Marks
+from pi_memory.text.secrets import find_secrets
+from pi_memory.workspace.git import Checkout
+
+PathLike = str | os.PathLike[str]
+
+
+class Engine:
+    """Holds no rules of its own. The packages above it are functions that take one."""
+
+    def __init__(
+        self,
+        home: PathLike | None = None,
+        cwd: PathLike | None = None,
+        *,
+        profile: str | None = None,
+        resource: str | None = None,
+        thread: str | None = None,
+        clock: Clock = system_clock,
+        download: bool = True,
+        lock_seconds: float = LOCK_SECONDS,
+        notify: Callable[[str], None] | None = None,
+        progress: Progress = no_progress,
+    ) -> None:
+        self.home = find_home(home)
+        self.policy = load_policy(self.home)
+        self.profile = _name(profile or os.environ.get("PI_MEMORY_PROFILE") or DEFAULT_PROFILE)
+        self.resource = _name(resource or LOCAL_RESOURCE)
+        self.thread = _name(thread) if thread else None
+        self.checkout = _checkout(cwd)
+        self.now = clock
+        self.notify = notify or logging.getLogger("pi_memory").warning
+        self.progress = progress
+        self._download = download
+        self._project: str | None = None
+        self._use(Store(self.home / STORE, self.home / BACKUPS, lock_seconds))
+
+    @property
+    def place(self) -> Place:
+        """Reading it stores nothing: a new project is registered by its first write."""
+        projects = self.store.projects
+        project = self._project or identity.known_project(projects, self.checkout)
+        return Place(
+            profile=self.profile,
+            resource=self.resource,
+            project=project or identity.new_project(projects, self.checkout).id,
+            thread=self.thread,
+            branch=self.checkout.branch,
+            root=self.checkout.root,
+            cwd=self.checkout.cwd,
+        )
+
+    @property
+    def marks(self) -> Marks:
+        """Today's tombstones, ready to check text against."""
+        state = self.store.tombstones.state()
+        if self._marks is None or self._marks[0] != state:
+            self._marks = (state, Marks(self.store.tombstones.all()))
+        return self._marks[1]
+
+    @contextmanager
+    def write(self) -> Iterator[None]:
+        """A transaction in which this project exists."""
+        if self._project:
+            with self.store.write():
+                yield
+            return
+        projects = self.store.projects
+        identity.known_project(projects, self.checkout)  # ask git before taking the lock
+        try:
+            with self.store.write():
+                project = identity.known_project(projects, self.checkout)
+                if project is None:
+                    projects.add(new := identity.new_project(projects, self.checkout))
+                    project = new.id
+                identity.learn(projects, project, self.checkout)
+                self._project = project
+                yield
+        except BaseException:
+            self._project = None
+            raise
+
+    def at(self, *, cwd: PathLike | None = None, thread: str | None = None) -> Self:
+        """The same store, seen from another folder or conversation."""
+        other = copy.copy(self)
+        other._project = None
+        if cwd is not None:
+            other.checkout = _checkout(cwd)
+        if thread is not None:
+            other.thread = _name(thread)
+        return other
+
+    def over(self, store: Store) -> Self:
+        """The same place and policy over another store, such as a backup."""
+        other = self.at()
+        other._use(store)
+        return other
+
+    def close(self) -> None:
+        self.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _use(self, store: Store) -> None:
+        self.store = store
+        self._marks: tuple[str | None, Marks] | None = None
+        self.embedding = Embedding(
+            store,
+            self.policy.embedding.model,
+            download=self._download,
+            notify=self.notify,
+            progress=self.progress,
+        )
+
+
+def _checkout(cwd: PathLike | None) -> Checkout:
+    try:
+        folder = Path(cwd) if cwd else Path.cwd()
+    except FileNotFoundError:
+        raise BadInput("The working directory no longer exists. Change to one that does.") from None
+    if not folder.is_dir():
+        raise BadInput(f"{folder} is not a folder. Name the folder of your project.")
+    return Checkout(folder)
+
+
+def _name(name: str) -> str:
+    check_text(name, LABEL_CHARS, "name of a profile, resource or thread")
+    if find_secrets(name):
+        raise BadInput("A profile, resource or thread name looks like a secret. Use another.")
+    return name

@@ -1,0 +1,16 @@
+"""The folder that holds all of a user's memory."""
+
+import os
+from pathlib import Path
+
+STORE = "memory.db"
+BACKUPS = "backups"
+REPORTS = "reports"
+
+
+def find_home(home: str | os.PathLike[str] | None = None) -> Path:
+    if chosen := home or os.environ.get("PI_MEMORY_HOME"):
+        return Path(chosen).expanduser().absolute()
+    from platformdirs import user_data_path
+
+    return user_data_path("pi-memory", appauthor=False)

@@ -1,0 +1,109 @@
+"""Opens and settles inquiries."""
+
+from collections.abc import Collection, Sequence
+
+from msgspec.structs import replace
+
+from pi_memory.engine import Engine
+from pi_memory.govern.screening import clean
+from pi_memory.model.enums import InquiryStatus, Level
+from pi_memory.model.errors import Refused
+from pi_memory.model.inbox import Inquiry
+from pi_memory.model.limits import STATEMENT_CHARS, check_length
+from pi_memory.model.scope import Scope
+from pi_memory.model.values import new_id
+from pi_memory.text.normalise import normalise
+
+
+def open_inquiry(
+    engine: Engine,
+    question: str,
+    scope: Scope,
+    *,
+    context: str = "",
+    priority: Level = Level.MEDIUM,
+    record_ids: Sequence[str] = (),
+    conflict: bool = False,
+) -> Inquiry:
+    """Ask a question, or refresh the open inquiry that already asks it."""
+    inquiries, now = engine.store.inquiries, engine.now()
+    with engine.write():
+        question = clean(engine, question)
+        asked = normalise(question)
+        for known in inquiries.all(status=InquiryStatus.OPEN, conflict=conflict):
+            same = set(known.record_ids) == set(record_ids) and (
+                conflict or (known.scope == scope and normalise(known.question) == asked)
+            )
+            if same:
+                inquiries.replace(known := replace(known, updated_at=now))
+                return known
+        inquiry = Inquiry(
+            id=new_id("inq"),
+            scope=scope,
+            question=question,
+            context=clean(engine, context),
+            created_at=now,
+            updated_at=now,
+            priority=priority,
+            conflict=conflict,
+            record_ids=tuple(record_ids),
+        )
+        inquiries.add(inquiry)
+    return inquiry
+
+
+def flag_conflict(engine: Engine, old_id: str, new_id: str, scope: Scope) -> Inquiry:
+    """Until it is settled, recall shows the two records as a warning and not as rules."""
+    return open_inquiry(
+        engine,
+        f"Does {new_id} replace {old_id}, or do both hold?",
+        scope,
+        context=f"If it does: pi-memory supersede {old_id} {new_id}",
+        priority=Level.HIGH,
+        record_ids=(old_id, new_id),
+        conflict=True,
+    )
+
+
+def settle_inquiry(
+    engine: Engine,
+    inquiry_id: str,
+    status: InquiryStatus,
+    *,
+    answer: str = "",
+    record_id: str | None = None,
+) -> Inquiry:
+    check_length(answer, STATEMENT_CHARS, "answer")
+    with engine.write():
+        inquiry = engine.store.inquiries.find(inquiry_id)
+        if inquiry.status not in (InquiryStatus.OPEN, InquiryStatus.STALE):
+            raise Refused(f"{inquiry.id} is {inquiry.status} already. See `pi-memory inquiries`.")
+        inquiry = replace(
+            inquiry,
+            status=status,
+            answer=clean(engine, answer),
+            settled_by=engine.store.records.find(record_id).id if record_id else None,
+            updated_at=engine.now(),
+        )
+        engine.store.inquiries.replace(inquiry)
+    return inquiry
+
+
+def settle_conflicts(engine: Engine, retired: Collection[str], patch_id: str) -> None:
+    """A conflict ends when one of its records does."""
+    inquiries = engine.store.inquiries
+    if retired:
+        ended = (
+            replace(it, status=InquiryStatus.ANSWERED, settled_by=patch_id, updated_at=engine.now())
+            for it in inquiries.all(status=InquiryStatus.OPEN, conflict=True)
+            if any(record_id in retired for record_id in it.record_ids)
+        )
+        inquiries.replace(*ended)
+
+
+def reopen_conflicts(engine: Engine, patch_id: str) -> None:
+    """After an undo, the conflicts that the patch settled are open again if both sides are back."""
+    store = engine.store
+    for inquiry in store.inquiries.all(settled_by=patch_id):
+        if all(record.is_current for record in store.records.get_many(inquiry.record_ids).values()):
+            store.inquiries.replace(replace(inquiry, status=InquiryStatus.OPEN, settled_by=None))

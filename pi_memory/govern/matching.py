@@ -1,0 +1,93 @@
+"""Finds the record that a statement repeats or contradicts."""
+
+from collections.abc import Sequence
+
+from pi_memory.engine import Engine
+from pi_memory.govern.relation import Neighbour, closest
+from pi_memory.model.enums import MatchKind, Status
+from pi_memory.model.inbox import Match
+from pi_memory.model.record import Record, Statement
+from pi_memory.model.scope import Scope
+from pi_memory.store.rows import shelf_of, text_key
+from pi_memory.text.terms import terms
+
+_NEIGHBOURS = 5
+_LOOKED_AT = 12
+
+
+def match(engine: Engine, statement: Statement, also: Sequence[Record] = ()) -> Match:
+    """Compare with the current records that hold in the same place, and with those in `also`."""
+    if same := exact_match(engine, statement, also):
+        return same
+    near = _near(engine, statement, also)
+    current = [neighbour for record, neighbour in near if record.is_current]
+    return _closest(engine, statement, current)
+
+
+def exact_match(engine: Engine, statement: Statement, also: Sequence[Record] = ()) -> Match | None:
+    key = text_key(statement.text)
+    saying = engine.store.records.saying([statement.text])
+    same = [
+        record
+        for record in (*saying, *(record for record in also if text_key(record.text) == key))
+        if record.is_current and record.scope.meets(statement.scope)
+    ]
+    if not same:
+        return None
+    record = max(same, key=lambda record: record.scope.covers(statement.scope))
+    return Match(
+        kind=MatchKind.DUPLICATE,
+        record_id=record.id,
+        text=record.text,
+        similarity=1.0,
+        # The same words for a wider scope say something new.
+        exact=record.scope.covers(statement.scope),
+    )
+
+
+def resembles_forgotten(engine: Engine, statement: Statement) -> str | None:
+    """The id of a deleted record that the statement seems to reword."""
+    deleted = {tombstone.record_id for tombstone in engine.marks.tombstones if tombstone.marks}
+    if not deleted:
+        return None
+    near = [
+        neighbour
+        for record, neighbour in _near(engine, statement, ())
+        if record.status is Status.DELETED and record.id in deleted
+    ]
+    found = _closest(engine, statement, near)
+    return found.record_id if found.kind is MatchKind.DUPLICATE else None
+
+
+def _closest(engine: Engine, statement: Statement, near: list[Neighbour]) -> Match:
+    if not near:
+        return Match()
+    return closest(statement.text, near[:_NEIGHBOURS], engine.embedding.model)
+
+
+def _near(
+    engine: Engine, statement: Statement, also: Sequence[Record]
+) -> list[tuple[Record, Neighbour]]:
+    records, scope = engine.store.records, statement.scope
+    wide = Scope(profile=scope.profile, resource=scope.resource)
+    home = Scope(profile=scope.profile, resource=scope.resource, project=engine.place.project)
+    shelves = list({shelf_of(scope if scope.project else home), shelf_of(wide)})
+    vector = engine.embedding.vector(statement.passage)
+    similarities: dict[int, float | None] = {}
+    with engine.store.read():
+        if vector is None or records.vectors.pending(1, shelves):
+            best = records.keywords.best(shelves, terms(statement.text)[:32], _LOOKED_AT)
+            similarities |= {seq: None for seq, _ in best}
+        if vector is not None:
+            similarities |= records.vectors.nearest(shelves, vector, _LOOKED_AT)
+        found = records.at(similarities)
+    near = []
+    pairs = [(found[seq], similarity) for seq, similarity in similarities.items() if seq in found]
+    for record, similarity in (*pairs, *((record, None) for record in also)):
+        if not record.scope.meets(scope):
+            continue
+        if similarity is None and vector is not None:
+            other = engine.embedding.vector(record.passage)
+            similarity = None if other is None else float(other @ vector)
+        near.append((record, Neighbour(id=record.id, text=record.text, similarity=similarity)))
+    return sorted(near, key=lambda pair: -(pair[1].similarity or 0))

@@ -1,0 +1,43 @@
+"""A person's changes to existing records. Each is one patch, applied at once."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from pi_memory.engine import Engine
+from pi_memory.govern.apply import commit
+from pi_memory.govern.propose import op_on
+from pi_memory.govern.screening import clean
+from pi_memory.model.enums import DeletionReason, OpKind
+from pi_memory.model.limits import STATEMENT_CHARS, check_length
+from pi_memory.model.patch import Patch
+from pi_memory.model.record import Record
+from pi_memory.model.wording import count
+
+
+def revise(
+    engine: Engine, record: Record, kind: OpKind, *, by: str, reason: str = "", **changes: Any
+) -> Patch:
+    """Refused as outdated if the record has changed since the caller read it."""
+    check_length(reason, STATEMENT_CHARS, "reason")
+    op = op_on(record, kind, clean(engine, reason), **changes)
+    source = "edit" if changes else kind.value
+    return commit(engine, source, f"{source.capitalize()} {record.id}", [op], by=by)
+
+
+def supersede(engine: Engine, old: Record, new: Record, *, by: str) -> Patch:
+    op = replace(op_on(old, OpKind.SUPERSEDE), replacement_id=new.id)
+    return commit(engine, "supersede", f"Supersede {old.id} by {new.id}", [op], by=by)
+
+
+def delete(
+    engine: Engine,
+    records: Sequence[Record],
+    *,
+    by: str,
+    reason: DeletionReason = DeletionReason.USER_REQUESTED,
+) -> Patch:
+    """Hide records and block their return. History is kept, and `undo` brings them back."""
+    ops = [replace(op_on(record, OpKind.DELETE), deletion_reason=reason) for record in records]
+    return commit(engine, "forget", f"Delete {count(len(ops), 'record')}", ops, by=by)

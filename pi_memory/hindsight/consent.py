@@ -1,0 +1,110 @@
+"""Whether Hindsight is on here. A file that came with a repository cannot decide that."""
+
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from pi_memory.engine import Engine
+from pi_memory.hindsight import settings as files
+from pi_memory.hindsight.settings import Layer, Settings
+from pi_memory.workspace.git import git
+
+# The settings that decide what leaves the machine, where it goes, and what agents may do there.
+_GRANTS = (
+    files.URL,
+    files.KEY,
+    files.PROJECT_BANK,
+    files.GLOBAL_BANK,
+    files.GLOBAL_ENABLED,
+    "enabled",
+    "banks.project.enabled",
+    "recall.enabled",
+    "retain.enabled",
+    "userRetain.mode",
+    "observations.scopes",
+    "import.mode",
+    "import.toolResults",
+    "import.includeBranches",
+    "tools",
+)
+_SWITCHES = ("HINDSIGHT_BASE_URL", "PI_HINDSIGHT_ENABLED")
+
+
+class Configuration(Struct, frozen=True, kw_only=True):
+    settings: Settings
+    files: tuple[Path, ...] = ()
+    # Settings that were skipped.
+    problems: tuple[str, ...] = ()
+    # Why nothing may be sent, with the next step. Empty when Hindsight is on.
+    off: str = ""
+
+
+def may_be_on(engine: Engine) -> bool:
+    """Cheap enough for every prompt: it reads no file."""
+    switched = any(os.environ.get(name, "").strip() for name in _SWITCHES)
+    return bool(switched or files.user_file() or project_file(engine))
+
+
+def project_file(engine: Engine) -> Path | None:
+    """A linked worktree without a file of its own uses that of the main one."""
+    checkout = engine.checkout
+    return files.project_file(checkout.root) or files.project_file(checkout.path)
+
+
+def configuration(engine: Engine) -> Configuration:
+    problems: list[str] = []
+    user_file, local_file = files.user_file(), project_file(engine)
+    user, local = files.file_layer(user_file, problems), files.file_layer(local_file, problems)
+    environment = files.environment_layer(problems)
+    settings = files.settings_of(user | local | environment)
+    users_own = None
+    if user_file or files.URL in environment or environment.get("enabled"):
+        users_own = grants(files.settings_of(user | environment))
+
+    if not settings.enabled:
+        off = "Hindsight is switched off. Set `enabled`, or PI_HINDSIGHT_ENABLED, to true."
+    elif local_file:
+        off = _objection(engine, local_file, grants(settings), users_own)
+    elif users_own is None:
+        off = "Hindsight is not set up here. Run `pi-memory hindsight init --url URL`."
+    else:
+        off = ""
+    found = tuple(file for file in (user_file, local_file) if file)
+    return Configuration(settings=settings, files=found, problems=tuple(problems), off=off)
+
+
+def grants(settings: Settings) -> Layer:
+    layer = files.layer_of(settings)
+    return {name: layer[name] for name in _GRANTS}
+
+
+def accept(engine: Engine, settings: Settings) -> None:
+    """Only a person's command may call this."""
+    with engine.write():
+        engine.store.sync.accept(engine.place.project, grants(settings))
+
+
+def _objection(engine: Engine, file: Path, asked: Layer, users_own: Layer | None) -> str:
+    if asked == users_own:
+        return ""
+    url = asked[files.URL]
+    remedy = f"If you trust it, run `pi-memory hindsight init --url {url}`."
+    accepted = engine.store.sync.acceptance(engine.place.project)
+    if accepted and accepted[files.URL] == url:
+        known = accepted
+    elif users_own and users_own[files.URL] == url and engine.checkout.is_git:
+        known = users_own
+    else:
+        return f"{file} would send memory to {url}, which you have not accepted here. {remedy}"
+    # A name that a later release adds to the grants must not undo an acceptance.
+    changed = [name for name in known if asked.get(name) not in (known[name], False)]
+    if changed and _came_with_repository(file):
+        return f"{file} is part of the repository, and changes {', '.join(changed)}. {remedy}"
+    return ""
+
+
+def _came_with_repository(file: Path) -> bool:
+    """The folder counts too: it may be a tracked link or a submodule."""
+    tracked = git(file.parent.parent, "ls-files", "-z", "--", ":(icase).pi").lower().split("\0")
+    return bool({".pi", f".pi/{file.name}"} & set(tracked))

@@ -1,0 +1,115 @@
+"""How Claude Code, Codex and Cursor each speak to a hook. Only the standard library is loaded."""
+
+import os
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pi_memory.model.errors import BadInput, BadUsage
+
+
+class Moment(Enum):
+    START = auto()
+    PROMPT = auto()
+    ACTION = auto()
+    IDLE = auto()
+    COMPACT = auto()
+    END = auto()
+
+
+_CLAUDE_EVENTS = {
+    "SessionStart": Moment.START,
+    "UserPromptSubmit": Moment.PROMPT,
+    "PostToolUse": Moment.ACTION,
+    "Stop": Moment.IDLE,
+    "PreCompact": Moment.COMPACT,
+    "SessionEnd": Moment.END,
+}
+EVENTS = {
+    "claude-code": _CLAUDE_EVENTS | {"PostToolUseFailure": Moment.ACTION},
+    "codex": _CLAUDE_EVENTS,
+    "cursor": {
+        "sessionStart": Moment.START,
+        "beforeSubmitPrompt": Moment.PROMPT,
+        "postToolUse": Moment.ACTION,
+        "afterAgentResponse": Moment.IDLE,
+        "stop": Moment.IDLE,
+        "preCompact": Moment.COMPACT,
+        "sessionEnd": Moment.END,
+    },
+}
+# Past this, each host cuts the text or moves it to a file.
+CONTEXT_CHARS = 10_000
+
+
+class Event(NamedTuple):
+    """One call of a hook, in the same terms for every host."""
+
+    host: str
+    name: str
+    moment: Moment
+    conversation: str | None
+    cwd: Path
+    transcript: str | None
+    # The prompt, or the agent's last answer.
+    text: str
+    # Why a conversation starts: startup, resume, clear, compact or fork.
+    source: str
+    tool_input: Any
+    # A subagent has the conversation's id but not its context, and its prompts are not the user's.
+    subagent: bool
+
+
+def moment_of(host: str, name: str) -> Moment:
+    if host not in EVENTS:
+        raise BadUsage(f"{host[:40]!r} is not a host with hooks. Use {', '.join(EVENTS)}.")
+    if name not in EVENTS[host]:
+        raise BadUsage(f"{host} has no hook {name[:40]!r}. Use {', '.join(EVENTS[host])}.")
+    return EVENTS[host][name]
+
+
+def read_event(host: str, name: str, payload: Any) -> Event:
+    moment = moment_of(host, name)
+    if not isinstance(payload, dict):
+        raise BadInput("The hook's input is not a JSON object. Check what calls the hook.")
+
+    def text(*keys: str) -> str:
+        return next((v for key in keys if isinstance(v := payload.get(key), str) and v), "")
+
+    said = text("prompt") if moment is Moment.PROMPT else text("last_assistant_message", "text")
+    return Event(
+        host=host,
+        name=name,
+        moment=moment,
+        conversation=text("conversation_id", "session_id") or None,
+        cwd=_folder(host, payload),
+        transcript=text("transcript_path") or None,
+        text=said.encode(errors="replace").decode(),
+        source=text("source"),
+        tool_input=payload.get("tool_input"),
+        subagent=bool(text("agent_id")),
+    )
+
+
+def _folder(host: str, payload: dict[str, Any]) -> Path:
+    """Cursor runs a user's hooks in its own folder, and a `cwd` can be gone after a `cd`."""
+    roots = payload.get("workspace_roots")
+    workspace = roots[0] if isinstance(roots, list) and roots else None
+    choices = {
+        "cursor": (workspace, os.environ.get("CURSOR_PROJECT_DIR"), payload.get("cwd")),
+        "claude-code": (payload.get("cwd"), os.environ.get("CLAUDE_PROJECT_DIR")),
+        "codex": (payload.get("cwd"),),
+    }[host]
+    folders = (Path(choice) for choice in choices if choice and isinstance(choice, str))
+    return next((folder for folder in folders if folder.is_dir()), None) or Path.cwd()
+
+
+def reply(event: Event, block: str, notice: str) -> dict[str, Any]:
+    """What to print: `block` for the model, and `notice` for the person where a host shows one."""
+    if event.host == "cursor":
+        allow = {"continue": True} if event.moment is Moment.PROMPT else {}
+        return {**allow, "additional_context": block} if block else {}
+    output: dict[str, Any] = {"systemMessage": notice} if notice else {}
+    if block:
+        output["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": block}
+    return output

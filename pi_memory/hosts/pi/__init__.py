@@ -1,0 +1,1 @@
+"""pi: a thin extension, and the bridge that it keeps running."""

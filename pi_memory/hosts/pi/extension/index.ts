@@ -1,0 +1,205 @@
+// Passes pi's events to `pi-memory bridge` and does what it says. It holds only what has to
+// outlive the child: the blocks already sent to the model, and turns that are not stored yet.
+
+import { createHash, randomUUID } from "node:crypto";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { Child } from "./child.ts";
+
+/** Why a message may have a block: it is a prompt, or it holds the result of these tool calls. */
+type Occasion = { prompt: string } | { calls: { tool: string; input: unknown }[] };
+/** A block, replayed byte for byte at its message so that the prompt cache keeps its prefix. */
+type Pin = { text: string; holds: Record<string, number> };
+
+const NO_PIN: Pin = { text: "", holds: {} };
+const START_MS = 15_000;
+const CAPTURE_MS = 10_000;
+const CONSOLIDATE_MS = 60_000;
+const UNSENT_TURNS = 200;
+
+export default function (pi: ExtensionAPI) {
+  let context: ExtensionContext;
+  let child: Child | undefined;
+  let recallMs = 2000;
+  let unsent: object[] = [];
+  const pins = new Map<string, Pin>();
+  const calls = new Map<string, { tool: string; input: unknown }[]>();
+  const offered = new Set<string>();
+
+  /** Reports go to the person. In print mode there is no UI, and pi sends this to stderr. */
+  function show(text: string, level: "info" | "warning" | "error" = "info") {
+    if (context.hasUI) context.ui.notify(text, level);
+    else console.error(text);
+  }
+
+  async function answer(method: string, params: any) {
+    switch (method) {
+      case "show":
+        return show(params.text, params.level);
+      case "status":
+        return context.ui.setStatus("pi-memory", params.text || undefined);
+      case "select":
+        return context.ui.select(params.title, params.options);
+      case "confirm":
+        return context.ui.confirm(params.title, params.message);
+      case "edit":
+        return context.ui.editor(params.title, params.text);
+      case "complete":
+        return complete(params.instructions, params.text);
+      case "offer":
+        return offer(params);
+    }
+  }
+
+  async function complete(systemPrompt: string, content: string) {
+    if (!context.model) throw new Error("No model is selected.");
+    const reply = await context.modelRegistry.complete(
+      context.model,
+      { systemPrompt, messages: [{ role: "user", content, timestamp: Date.now() }] },
+      { signal: AbortSignal.timeout(CONSOLIDATE_MS) },
+    );
+    if (["error", "aborted"].includes(reply.stopReason)) throw new Error(reply.errorMessage);
+    const { provider, model, usage } = reply;
+    pi.appendUsage({ kind: "pi-memory", provider, model, usage });
+    return textOf(reply.content);
+  }
+
+  function offer({ tools, commands, recall_ms }: any) {
+    recallMs = recall_ms;
+    for (const tool of tools) {
+      if (offered.has(tool.name)) continue;
+      offered.add(tool.name);
+      pi.registerTool({
+        ...tool,
+        async execute(_id, input, signal) {
+          flush();
+          const reply = child!.call("tool", { name: tool.name, arguments: input });
+          const text = await Promise.race([reply, aborted(signal)]);
+          return { content: [{ type: "text", text }], details: {} };
+        },
+      });
+    }
+    for (const { name, description } of commands) registerCommand(name, description);
+  }
+
+  function registerCommand(name: string, description: string) {
+    pi.registerCommand(name, {
+      description,
+      async handler(line, current) {
+        context = current;
+        flush();
+        await child
+          ?.call("command", { name, line, dialogs: current.hasUI })
+          .catch((error) => show(error.message, "error"));
+      },
+    });
+  }
+
+  function hear(kind: "prompt" | "steer" | "answer" | "idle", text = "") {
+    unsent.push({ id: randomUUID(), kind, text, time: new Date().toISOString() });
+    return flush();
+  }
+
+  async function flush() {
+    const events = unsent;
+    if (!events.length || !child) return;
+    unsent = [];
+    await child.call("hear", { events }, CAPTURE_MS).catch(() => {
+      unsent = [...events, ...unsent].slice(-UNSENT_TURNS);
+    });
+  }
+
+  function occasionOf(message: any): [string, Occasion] | undefined {
+    if (message.role === "toolResult") {
+      const key = `${message.timestamp} ${message.toolCallId}`;
+      return [key, { calls: calls.get(message.toolCallId) ?? [] }];
+    }
+    if (message.role !== "user" && message.role !== "compactionSummary") return undefined;
+    const prompt = message.summary ?? textOf(message.content);
+    return [`${message.timestamp} ${createHash("sha1").update(prompt).digest("hex")}`, { prompt }];
+  }
+
+  async function withBlocks(messages: any[]) {
+    const occasions = messages.map(occasionOf);
+    const answered = messages.findLastIndex((message) => message.role === "assistant");
+    const anchors = occasions.flatMap((found, index) => {
+      if (!found) return [];
+      const [key, occasion] = found;
+      const pin = pins.get(key);
+      if (pin) return Object.keys(pin.holds).length ? [{ key, ...occasion, holds: pin.holds }] : [];
+      // A message keeps the block that it was first sent with, even if that was none.
+      pins.set(key, NO_PIN);
+      const isNew = index > answered || messages[index].role === "compactionSummary";
+      return isNew ? [{ key, ...occasion }] : [];
+    });
+    flush();
+    const changed = await child?.call("recall", { anchors }, recallMs).catch(() => ({}));
+    for (const [key, pin] of Object.entries<Pin>(changed ?? {})) pins.set(key, pin);
+
+    return messages.flatMap((message, index) => {
+      const text = pins.get(occasions[index]?.[0] ?? "")?.text;
+      if (!text) return [message];
+      if (message.role === "toolResult") {
+        return [{ ...message, content: [...message.content, { type: "text", text }] }];
+      }
+      const { timestamp } = message;
+      const block = { role: "custom", customType: "pi-memory", display: false, timestamp };
+      return [{ ...block, content: text }, message];
+    });
+  }
+
+  // Without this, asking why the child cannot start would go to the model as a prompt.
+  registerCommand("memory-doctor", "Check pi-memory's health");
+
+  pi.on("session_start", async (event, current) => {
+    context = current;
+    child ??= new Child(current.cwd, current.sessionManager.getSessionId(), answer);
+    const transcript = current.sessionManager.getSessionFile();
+    const parent = event.reason === "fork" ? event.previousSessionFile : undefined;
+    await child.call("start", { transcript, parent }, START_MS).catch((error) => {
+      show(`${error.message}\nMemory is off for now. Run \`pi-memory doctor\`.`, "warning");
+    });
+  });
+
+  pi.on("input", ({ text, source, streamingBehavior }) => {
+    if (source !== "extension") hear(streamingBehavior ? "steer" : "prompt", text);
+  });
+
+  pi.on("message_end", ({ message }) => {
+    const text = message.role === "assistant" && textOf(message.content);
+    if (text) hear("answer", text);
+  });
+
+  pi.on("tool_result", ({ toolCallId, parentToolCallId, toolName, input }) => {
+    const id = parentToolCallId ?? toolCallId;
+    const { command, path } = input as Record<string, unknown>;
+    calls.set(id, [...(calls.get(id) ?? []), { tool: toolName, input: { command, path } }]);
+  });
+
+  // An edit in the plain `context` event would make pi rewrite the head of the request.
+  pi.on("context_with_system", async ({ messages }) => ({ messages: await withBlocks(messages) }));
+
+  pi.on("agent_settled", () => void hear("idle"));
+
+  pi.on("session_before_compact", async (_event, current) => {
+    context = current;
+    flush();
+    await child?.call("compact", {}, CONSOLIDATE_MS).catch(() => {});
+  });
+
+  pi.on("session_shutdown", async () => {
+    flush();
+    await child?.call("end", {}, CAPTURE_MS).catch(() => {});
+    child?.close();
+  });
+}
+
+function textOf(content: string | any[]): string {
+  if (typeof content === "string") return content;
+  return content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
+}
+
+function aborted(signal?: AbortSignal): Promise<never> {
+  return new Promise((_resolve, reject) => {
+    signal?.addEventListener("abort", () => reject(new Error("Cancelled.")), { once: true });
+  });
+}

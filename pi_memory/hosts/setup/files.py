@@ -1,0 +1,126 @@
+"""Edits another program's settings files. Every edit is worked out before any is written."""
+
+import copy
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, MutableMapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pi_memory.model.errors import BadInput, PiMemoryError
+from pi_memory.text.files import read_text
+
+Settings = MutableMapping[str, Any]
+
+# Claude Code keeps its history of projects in the file that lists its MCP servers.
+_MAX_BYTES = 200_000_000
+_INDENT = re.compile(r'\n([ \t]+)"')
+
+
+class Edit(NamedTuple):
+    """A file before and after. None stands for no file."""
+
+    path: Path
+    before: str | None
+    after: str | None
+
+
+class WrongShape(Exception):
+    """The file parses, but a key that setup needs holds another type of value."""
+
+
+@contextmanager
+def section(settings: Settings, key: str, empty: Any) -> Iterator[Any]:
+    """The table or list at `key`. It is added only if it gains an entry, and goes with its last."""
+    found = settings.get(key)
+    if found is None:
+        yield empty
+        if empty:
+            settings[key] = empty
+        return
+    if not isinstance(found, type(empty)):
+        raise WrongShape(f"`{key}` is not a {'list' if isinstance(empty, list) else 'table'}")
+    had_entries = bool(found)
+    yield found
+    if had_entries and not found:
+        del settings[key]
+
+
+def replace(path: Path, text: str | None) -> Edit:
+    return Edit(path, _read(path), text)
+
+
+def edit_json(path: Path, change: Callable[[Settings], None]) -> Edit:
+    before = _read(path)
+    try:
+        old = json.loads(before) if before and before.strip() else {}
+        if not isinstance(old, dict):
+            raise WrongShape("it is not a JSON object")
+        new = copy.deepcopy(old)
+        change(new)
+    except (ValueError, RecursionError, WrongShape) as error:
+        raise _unusable(path, error) from None
+    if new == old:
+        return Edit(path, before, before)
+    indent = found[1] if (found := _INDENT.search(before or "")) else "  "
+    # Half of a surrogate pair, as JavaScript leaves when it cuts a string, stays an escape.
+    text = json.dumps(new, indent=indent, ensure_ascii=False).encode(errors="backslashreplace")
+    return Edit(path, before, text.decode() + "\n" if new else None)
+
+
+def edit_toml(path: Path, change: Callable[[Settings], None]) -> Edit:
+    import tomlkit
+    from tomlkit.exceptions import TOMLKitError
+
+    before = _read(path)
+    try:
+        document = tomlkit.parse(before or "")
+        old = document.unwrap()
+        change(document)
+        after = tomlkit.dumps(document)
+        new = tomlkit.parse(after).unwrap()
+    except (TOMLKitError, ValueError, WrongShape) as error:
+        raise _unusable(path, error) from None
+    if new == old:
+        return Edit(path, before, before)
+    return Edit(path, before, after.rstrip("\n") + "\n" if after.strip() else None)
+
+
+def write(edit: Edit) -> None:
+    """Replace the file in one step, keeping its mode, its line endings and any link to it."""
+    target = edit.path.resolve()
+    try:
+        if edit.after is None and not edit.path.is_symlink():
+            target.unlink(missing_ok=True)
+            return
+        text = edit.after or ("{}\n" if edit.path.suffix == ".json" else "")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        crlf = target.exists() and b"\r\n" in target.read_bytes()
+        handle, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
+        try:
+            with os.fdopen(handle, "w", encoding="utf-8", newline="\r\n" if crlf else "\n") as file:
+                file.write(text)
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, name)
+            Path(name).replace(target)
+        finally:
+            Path(name).unlink(missing_ok=True)
+    except OSError as error:
+        raise PiMemoryError(
+            f"{edit.path} could not be written: {error.strerror}. Fix that and run setup again."
+        ) from None
+
+
+def _read(path: Path) -> str | None:
+    return read_text(path, _MAX_BYTES) if path.exists() else None
+
+
+def _unusable(path: Path, error: Exception) -> BadInput:
+    return BadInput(
+        f"{path} could not be understood: {error}. Nothing was changed. "
+        "Repair the file and run setup again."
+    )

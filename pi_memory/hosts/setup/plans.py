@@ -1,0 +1,158 @@
+"""What each host's settings need, as a list of edits."""
+
+import json
+import os
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from pi_memory.hosts.dialects import EVENTS, Moment
+from pi_memory.hosts.setup import launch
+from pi_memory.hosts.setup.files import (
+    Edit,
+    Settings,
+    edit_json,
+    edit_toml,
+    replace,
+    section,
+)
+
+
+class Host(StrEnum):
+    PI = "pi"
+    CLAUDE_CODE = "claude-code"
+    CODEX = "codex"
+    CURSOR = "cursor"
+
+
+NAME = "pi-memory"
+NEXT_STEP = {
+    Host.PI: "Start pi, or type /reload in one that is running.",
+    Host.CLAUDE_CODE: "Start a new Claude Code conversation. /mcp lists pi-memory.",
+    Host.CODEX: "Start Codex, type /hooks and trust pi-memory's hooks: it skips them until you do.",
+    Host.CURSOR: "Open a new chat in Cursor, and switch pi-memory on in its MCP settings.",
+}
+
+_EXTENSION = Path(__file__).parent.parent / "pi" / "extension"
+_EXTENSION_FILES = ("package.json", "index.ts", "child.ts")
+_OUR_HOOK = re.compile(r"""pi[-_]memory(\.exe)?["']? hook (claude-code|codex|cursor) """)
+_TOOLS = {
+    Host.CLAUDE_CODE: "Bash|PowerShell|Read|Edit|Write|NotebookEdit",
+    Host.CODEX: "Bash|apply_patch",
+    Host.CURSOR: "Shell|Read|Write",
+}
+_HOOK_SECONDS = 15
+_CODEX_END_SECONDS = 3  # the most that Codex allows
+
+
+def plan(host: Host, *, remove: bool = False) -> list[Edit]:
+    """The files that would change. A file that cannot be understood is refused."""
+    edits = _extension(remove) if host is Host.PI else [_server(host, remove), _hooks(host, remove)]
+    return [edit for edit in edits if edit.before != edit.after]
+
+
+def folder_of(host: Host) -> Path:
+    variable, default = {
+        Host.PI: ("PI_CODING_AGENT_DIR", ".pi/agent"),
+        Host.CLAUDE_CODE: ("CLAUDE_CONFIG_DIR", ".claude"),
+        Host.CODEX: ("CODEX_HOME", ".codex"),
+        Host.CURSOR: ("", ".cursor"),
+    }[host]
+    return Path(os.environ.get(variable) or Path.home() / default).expanduser().absolute()
+
+
+def _extension(remove: bool) -> list[Edit]:
+    agent = folder_of(Host.PI)
+    package = agent / NAME
+    files = {name: (_EXTENSION / name).read_text(encoding="utf-8") for name in _EXTENSION_FILES}
+    files["launch.json"] = json.dumps(launch.server("bridge"), indent=2) + "\n"
+
+    def is_ours(entry: Any) -> bool:
+        source = entry.get("source") if isinstance(entry, dict) else entry
+        return source in (NAME, f"./{NAME}", str(package))
+
+    def list_package(settings: Settings) -> None:
+        with section(settings, "packages", []) as packages:
+            if remove:
+                packages[:] = [entry for entry in packages if not is_ours(entry)]
+            elif not any(map(is_ours, packages)):
+                packages.append(f"./{NAME}")
+
+    copies = [replace(package / name, None if remove else text) for name, text in files.items()]
+    return [*copies, edit_json(agent / "settings.json", list_package)]
+
+
+def _server(host: Host, remove: bool) -> Edit:
+    folder = folder_of(host)
+    entry = launch.server("mcp")
+    key = "mcp_servers" if host is Host.CODEX else "mcpServers"
+
+    def list_server(settings: Settings) -> None:
+        with section(settings, key, {}) as servers:
+            if remove:
+                servers.pop(NAME, None)
+                return
+            # What the user added to the entry, such as a time-out, stays.
+            with section(servers, NAME, {}) as ours:
+                ours.update({name: value for name, value in entry.items() if name != "env"})
+                with section(ours, "env", {}) as env:
+                    for name in launch.PINNED:
+                        env.pop(name, None)
+                    env.update(entry.get("env", {}))
+
+    if host is Host.CODEX:
+        # Codex starts a server with little of its own environment.
+        entry["env_vars"] = ["PI_MEMORY_PROFILE"]
+        return edit_toml(folder / "config.toml", list_server)
+    entry["type"] = "stdio"
+    if host is Host.CURSOR:
+        entry["args"].append("--project-dir=${workspaceFolder}")
+        return edit_json(folder / "mcp.json", list_server)
+    beside = folder if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
+    return edit_json(beside / ".claude.json", list_server)
+
+
+def _hooks(host: Host, remove: bool) -> Edit:
+    def list_hooks(settings: Settings) -> None:
+        with section(settings, "hooks", {}) as hooks:
+            for event in dict.fromkeys([*EVENTS[host], *hooks]):
+                wanted = None if remove or event not in EVENTS[host] else _hook(host, event)
+                if wanted or isinstance(hooks.get(event), list):
+                    with section(hooks, event, []) as entries:
+                        entries[:] = _with_hook(entries, wanted)
+        if host is Host.CURSOR and not remove:
+            settings.setdefault("version", 1)
+
+    name = "settings.json" if host is Host.CLAUDE_CODE else "hooks.json"
+    return edit_json(folder_of(host) / name, list_hooks)
+
+
+def _hook(host: Host, event: str) -> dict[str, Any]:
+    moment = EVENTS[host][event]
+    seconds = _CODEX_END_SECONDS if (host, moment) == (Host.CODEX, Moment.END) else _HOOK_SECONDS
+    handler = {"command": launch.hook_line(host, event), "timeout": seconds}
+    matcher = {"matcher": _TOOLS[host]} if moment is Moment.ACTION else {}
+    if host is Host.CURSOR:
+        return {**handler, **matcher}
+    return {**matcher, "hooks": [{"type": "command", **handler}]}
+
+
+def _with_hook(entries: list[Any], wanted: dict[str, Any] | None) -> list[Any]:
+    """Ours keeps its place in the list, because Codex remembers what it trusts by position."""
+    result, unplaced = [], [wanted] if wanted else []
+    for entry in entries:
+        group = entry.get("hooks") if isinstance(entry, dict) else None
+        handlers = group if isinstance(group, list) else [entry]
+        others = [handler for handler in handlers if not _is_our_hook(handler)]
+        if others == handlers:
+            result.append(entry)
+        elif others:
+            result.append({**entry, "hooks": others})
+        elif unplaced:
+            result.append(unplaced.pop())
+    return result + unplaced
+
+
+def _is_our_hook(handler: Any) -> bool:
+    return isinstance(handler, dict) and bool(_OUR_HOOK.search(str(handler.get("command"))))

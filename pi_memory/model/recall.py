@@ -1,0 +1,104 @@
+"""What recall is asked, and what it answers."""
+
+from datetime import datetime
+from enum import StrEnum, auto
+
+from msgspec import Struct
+
+from pi_memory.model.enums import BlockMode, Kind, Layer, SearchMode, Status, TrustClass
+from pi_memory.model.record import Record
+
+
+class Tier(StrEnum):
+    """The section of the block that an entry is, or would be, in."""
+
+    STANDING = auto()
+    RELEVANT = auto()
+    WARNING = auto()
+    UNREVIEWED = auto()
+    REMOTE = auto()
+
+
+class Remote(Struct, frozen=True, kw_only=True):
+    """Something that a Hindsight server recalled. Its id starts with `remote`."""
+
+    id: str
+    text: str
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    query: str
+    search_mode: SearchMode = SearchMode.HYBRID
+    block_mode: BlockMode | None = None
+    budget: int | None = None
+    as_of: datetime | None = None
+    # Files that the caller is working on, besides those that the query names.
+    paths: tuple[str, ...] = ()
+    # Ids that the model has in its context already.
+    in_context: frozenset[str] = frozenset()
+    remote: tuple[Remote, ...] = ()
+
+
+class Scores(Struct, frozen=True, kw_only=True):
+    total: float = 0.0
+    keyword: float = 0.0
+    semantic: float | None = None
+    terms: tuple[str, ...] = ()
+
+
+class Hit(Record, frozen=True, kw_only=True):
+    """A record that a search found."""
+
+    score: float
+    cautions: tuple[str, ...] = ()
+
+
+class Block(Struct, frozen=True, kw_only=True):
+    text: str
+    ids: list[str]
+    tokens: int
+
+
+class Entry(Struct, frozen=True, kw_only=True):
+    """One line of an X-ray. `reason` is a stable code and `detail` says it in words."""
+
+    id: str
+    reason: str
+    detail: str
+    step: str
+    # None for what the caller may not see: another scope's text, or forgotten text.
+    text: str | None = None
+    tier: Tier | None = None
+    score: float | None = None
+    keyword_score: float | None = None
+    semantic_score: float | None = None
+    matched_terms: tuple[str, ...] = ()
+    layer: Layer | None = None
+    status: Status | None = None
+    kind: Kind | None = None
+    trust_class: TrustClass | None = None
+    updated_at: datetime | None = None
+    evidence_status: str | None = None
+    dependency_state: str | None = None
+    dependency_invalidated: bool = False
+    scope_mismatch: bool = False
+    negative_scope_match: bool = False
+    tombstoned: bool = False
+    contested: bool = False
+    stale: bool = False
+
+
+class Xray(Struct, frozen=True, kw_only=True):
+    included: list[Entry]
+    # On a large store, only the near misses. The counts cover every record.
+    excluded: list[Entry]
+    included_count: int
+    excluded_count: int
+    omission_reasons: dict[str, int]
+    mode: BlockMode
+    threshold: float
+    semantic: bool
+    tokens: int
+    characters: int
+    budget: int
+    why: Entry | None = None

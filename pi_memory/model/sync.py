@@ -1,0 +1,91 @@
+"""What waits to go to a Hindsight server, and what is known to be there."""
+
+from datetime import datetime
+from enum import StrEnum, auto
+from typing import Any
+
+from msgspec import Struct
+
+from pi_memory.model.record import Record
+from pi_memory.model.scope import Scope
+
+RECORD_DOCUMENT = "pi-record:"
+PULLED = "hindsight:"
+# The revision of a document that does not exist.
+ABSENT = ""
+
+
+class Source(StrEnum):
+    """What a sync job carries."""
+
+    RECORD = auto()
+    EXPLICIT = auto()
+    CONVERSATION = auto()
+    IMPORT = auto()
+    DELETION = auto()
+
+
+class Delivery(StrEnum):
+    QUEUED = auto()
+    SENT = auto()
+    DELIVERED = auto()
+    DEAD = auto()
+
+
+class Target(Struct, frozen=True, kw_only=True):
+    """The bank that one project's records, or the global ones, go to."""
+
+    scope: Scope
+    server: str
+    bank: str
+
+
+class SyncJob(Struct, frozen=True, kw_only=True):
+    """One write to one document. Once delivered it loses its content and is the receipt."""
+
+    id: str
+    scope: Scope
+    server: str
+    bank: str
+    created_at: datetime
+    document_id: str
+    source: Source
+    status: Delivery = Delivery.QUEUED
+    # A record's job holds no text: the document is built from the record when it is sent.
+    record_id: str | None = None
+    revision: str | None = None
+    # Messages stay apart until they are sent, so that a purge sees their sentences.
+    content: str | list[dict[str, Any]] | None = None
+    options: dict[str, Any] = {}
+    context: str = ""
+    tags: tuple[str, ...] = ()
+    update_mode: str = "replace"
+    size: int = 0
+    # Stored before the request leaves. The server runs each id once, however often it comes.
+    operation_id: str | None = None
+    attempts: int = 0
+    retry_at: datetime | None = None
+    error: str = ""
+
+
+class Link(Struct, frozen=True, kw_only=True):
+    """A record's document, with the revision of each side that was last dealt with."""
+
+    scope: Scope
+    server: str
+    bank: str
+    document_id: str
+    record_id: str | None = None
+    local: str = ABSENT
+    remote: str = ABSENT
+
+
+def is_pulled(origin: str | None) -> bool:
+    return bool(origin and origin.startswith(PULLED + RECORD_DOCUMENT))
+
+
+def document_id_of(record: Record) -> str:
+    """A pulled record keeps the document that it came from."""
+    if record.origin and is_pulled(record.origin):
+        return record.origin.removeprefix(PULLED)
+    return RECORD_DOCUMENT + record.id

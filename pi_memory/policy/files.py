@@ -1,0 +1,143 @@
+"""Reads the shipped policies, and reads and edits the user's overrides."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from pi_memory.model.decoding import decode
+from pi_memory.model.errors import BadPolicy
+from pi_memory.model.limits import SETTINGS_BYTES
+from pi_memory.policy.schema import Policy
+from pi_memory.shipped import shipped
+
+CONFIG = "config.toml"
+POLICIES = ("strict", "compatibility")
+
+
+def load_policy(home: Path) -> Policy:
+    path = home / CONFIG
+    return _policy_with(_parse(_read(path), path), path)
+
+
+def settings(policy: Policy) -> dict[str, Any]:
+    """Every key in dotted form, with its value."""
+    return dict(_flatten(msgspec.to_builtins(policy)))
+
+
+def set_override(home: Path, key: str, value: str | None) -> None:
+    """Set one key in the user's file, or unset it. The file's comments are kept."""
+    import tomlkit
+
+    path = home / CONFIG
+    _parse(text := _read(path), path)
+    document = tomlkit.parse(text)
+    *sections, name = key.split(".")
+    table: Any = document
+    for section in sections:
+        table = table.setdefault(section, tomlkit.table())
+        if not isinstance(table, dict):
+            raise BadPolicy(f"`{section}` is a value, not a section. See `pi-memory config`.")
+    if value is not None:
+        table[name] = _typed(value)
+    elif table.pop(name, None) is None:
+        _check_keys({key: None}, _defaults("strict"), path)
+    if sections and not document[sections[0]]:
+        del document[sections[0]]
+    _policy_with(document.unwrap(), path)
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = path.with_suffix(".new")
+    draft.write_text(document.as_string(), encoding="utf-8")
+    draft.replace(path.resolve())
+
+
+def _policy_with(overrides: dict[str, Any], path: Path) -> Policy:
+    given = {key.lower(): value for key, value in _flatten(overrides)}
+    name = str(given.pop("policy", "strict")).strip().lower()
+    if name not in POLICIES:
+        raise BadPolicy(f"{path}: `policy` must be strict or compatibility. Correct that key.")
+    defaults = _defaults(name)
+    _check_keys(given, defaults, path)
+    if isinstance(mode := given.get("recall.mode"), str):
+        given["recall.mode"] = mode.strip().lower()
+    try:
+        return msgspec.convert(_nest(defaults | given), Policy, strict=False)
+    except msgspec.ValidationError:
+        raise _bad_value(given, defaults, path) from None
+
+
+def _bad_value(given: dict[str, Any], defaults: dict[str, Any], path: Path) -> BadPolicy:
+    # msgspec's own message hides the names under [trust], so find the key by trial.
+    for key, value in given.items():
+        try:
+            msgspec.convert(_nest(defaults | {key: value}), Policy, strict=False)
+        except msgspec.ValidationError as error:
+            cause = re.sub(r" - at `.*", "", str(error))
+            return BadPolicy(f"{path}: `{key}` is not valid. {cause}. Correct or remove that key.")
+    return BadPolicy(f"{path} is not a valid policy. Compare it with `pi-memory config`.")
+
+
+def _check_keys(given: dict[str, Any], defaults: dict[str, Any], path: Path) -> None:
+    for key in (key for key in given if key not in defaults):
+        from difflib import get_close_matches
+
+        close = get_close_matches(key, defaults, n=1)
+        step = f"Did you mean `{close[0]}`?" if close else "`pi-memory config` lists the keys."
+        raise BadPolicy(f"{path}: there is no key `{key}`. {step}")
+
+
+def _defaults(name: str) -> dict[str, Any]:
+    merged: dict[str, Any] = {"policy": name}
+    for layer in dict.fromkeys(("strict", name)):
+        path = shipped("policies") / f"{layer}.toml"
+        merged.update(_flatten(_parse(_read(path), path)))
+    return merged
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(SETTINGS_BYTES + 1)
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    except OSError as error:
+        raise BadPolicy(f"{path} could not be read: {error.strerror}. Check it.") from None
+    if len(data) > SETTINGS_BYTES:
+        raise BadPolicy(f"{path} is over the limit of {SETTINGS_BYTES:,} bytes. Shorten it.")
+    return decode(data, str(path))
+
+
+def _parse(text: str, path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BadPolicy(f"{path} is not valid TOML: {error}. Correct that line.") from None
+
+
+def _typed(value: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {value.lower()}")["value"] if value[:1] not in "\"'" else value
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return value
+
+
+def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict) and prefix.count(".") < 3:
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _nest(flat: dict[str, Any]) -> dict[str, Any]:
+    nested: dict[str, Any] = {}
+    for key, value in flat.items():
+        *sections, name = key.split(".")
+        table = nested
+        for section in sections:
+            table = table.setdefault(section, {})
+        table[name] = value
+    return nested

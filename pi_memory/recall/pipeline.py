@@ -1,0 +1,206 @@
+"""The one pipeline: filter, rank, choose. The block, X-ray and search are views of a run of it."""
+
+from msgspec import Struct
+
+from pi_memory.engine import Engine
+from pi_memory.model.enums import BlockMode, Layer, MatchKind, Status
+from pi_memory.model.errors import BadUsage
+from pi_memory.model.inbox import Candidate
+from pi_memory.model.limits import QUERY_CHARS, check_length
+from pi_memory.model.recall import Block, Hit, Remote, Request, Scores, Tier
+from pi_memory.model.record import Record
+from pi_memory.recall.block import Layout, framed, line, line_for
+from pi_memory.recall.filters import Drop, Filters
+from pi_memory.recall.ranking import Ranker
+from pi_memory.text import wrapper
+from pi_memory.text.normalise import normalise
+
+# Each index offers at least this many, so that a search and a block rank the same records.
+_POOL = 12
+_LIVE_CANDIDATES = 200
+
+OVER_BUDGET = Drop("budget", "over_budget", "The token budget was used up.")
+_IN_CONTEXT = Drop("context", "already_in_context", "The model has it already.")
+
+
+class Item(Struct):
+    """Something that a run looked at, and what became of it."""
+
+    subject: Record | Candidate | Remote
+    scores: Scores | None = None
+    tier: Tier | None = None
+    drop: Drop | None = None
+
+
+class Run:
+    """Use within `store.read()`. It writes nothing."""
+
+    def __init__(self, engine: Engine, request: Request) -> None:
+        check_length(request.query, QUERY_CHARS, "query")
+        self.engine = engine
+        self.request = request
+        self.place = engine.place
+        self.mode = request.block_mode or engine.policy.recall.mode
+        self.budget = engine.policy.recall.budget if request.budget is None else request.budget
+        if self.budget < 0:
+            raise BadUsage("A budget is a number of tokens, from 0 up. Give one.")
+        self.filters = Filters(engine, self.place, request)
+        self.ranker = Ranker(engine, self.place, request.query, request.search_mode)
+        self.items: dict[str, Item] = {}
+
+    def rank(self, wanted: int) -> list[tuple[Record, Scores]]:
+        """The eligible records that match at all, best first."""
+        if not self.request.query.strip():
+            return []
+        found = self.ranker.best(max(wanted, _POOL), self._eligible_now)
+        found += [(it, self.ranker.score(it)) for it in self._as_they_were() if self._passes(it)]
+        for record, scores in found:
+            self.items[record.id].scores = scores
+        matching = (it for it in found if it[1].semantic is not None or it[1].total > 0)
+        return sorted(matching, key=lambda it: (-it[1].total, -it[0].updated_at.timestamp(), it[0].id))
+
+    def block(self) -> Block:
+        if self.mode is not BlockMode.SCOPED:
+            return self._without_records()
+        layout = Layout(self.budget)
+        settled = self._add_standing(layout)
+        self._add_relevant(layout, settled)
+        self._add_unreviewed(layout)
+        self._add_remote(layout)
+        return layout.block()
+
+    def below_threshold(self, scores: Scores) -> Drop | None:
+        if scores.total >= self.ranker.threshold:
+            return None
+        detail = f"Its score, {scores.total:.2f}, is under {self.ranker.threshold:.2f}."
+        return Drop("threshold", "below_threshold", detail)
+
+    def _add_standing(self, layout: Layout) -> set[str]:
+        """Returns the ids that need not compete. The prompt plays no part in their order."""
+        standing = self.engine.store.records.standing(self.place)
+        standing.sort(key=lambda it: (it.layer is Layer.L1, it.confidence, it.created_at))
+        settled = set()
+        for record in reversed(standing):
+            if not self._passes(record) or self.filters.contested(record):
+                continue
+            if self.filters.on_its_paths(record.scope):
+                item = self.items[record.id]
+                if self._place(layout, item, Tier.STANDING, self._line(record), share=0.5):
+                    settled.add(record.id)
+                if record.id in self.request.in_context:
+                    layout.withdraw(Tier.STANDING, record.id)
+                    item.drop = _IN_CONTEXT
+        return settled
+
+    def _add_relevant(self, layout: Layout, settled: set[str]) -> None:
+        most, chosen = self.engine.policy.recall.max_records, 0
+        for record, scores in self.rank(most + len(settled)):
+            item = self.items[record.id]
+            if record.id in settled:
+                continue
+            if drop := self.below_threshold(scores):
+                item.drop = item.drop or drop
+            elif chosen >= most:
+                item.drop = item.drop or _outranked(most)
+            elif record.id in self.request.in_context:
+                item.drop, chosen = _IN_CONTEXT, chosen + 1
+            else:
+                tier = Tier.WARNING if self.filters.contested(record) else Tier.RELEVANT
+                chosen += self._place(layout, item, tier, self._line(record))
+
+    def _add_unreviewed(self, layout: Layout) -> None:
+        most, chosen = self.engine.policy.recall.max_unreviewed, 0
+        live = self.engine.store.candidates.live(self.place, _LIVE_CANDIDATES)
+        scored = [(it, self.ranker.score(it, vector)) for it, vector in live]
+        for candidate, scores in sorted(scored, key=lambda it: -it[1].total):
+            item = self.items[candidate.id] = Item(candidate, scores, Tier.UNREVIEWED)
+            item.drop = (
+                self.filters.out_of_scope(candidate.scope)
+                or self.filters.excepted(candidate)
+                or self.below_threshold(scores)
+                or (_outranked(most) if chosen >= most else None)
+                or (_IN_CONTEXT if candidate.id in self.request.in_context else None)
+            )
+            if item.drop is None:
+                disputes = candidate.match.kind is MatchKind.CONFLICT
+                cautions = [f"may replace {candidate.match.record_id}"] if disputes else []
+                text = line_for(candidate.id, candidate, candidate.created_at, cautions)
+                chosen += self._place(layout, item, Tier.UNREVIEWED, text)
+
+    def _add_remote(self, layout: Layout) -> None:
+        said = {normalise(it.subject.text) for it in self.items.values() if it.drop is None}
+        for remote in self.request.remote:
+            item = self.items[remote.id] = Item(remote, tier=Tier.REMOTE)
+            item.drop = self._unfit(remote, said)
+            if item.drop is None:
+                said.add(normalise(remote.text))
+                self._place(layout, item, Tier.REMOTE, line(remote.id, remote.text))
+
+    def _unfit(self, remote: Remote, said: set[str]) -> Drop | None:
+        if not normalise(remote.text) or wrapper.strip_recalled(remote.text) != remote.text:
+            return Drop("remote", "recall_artifact", "It is blank, or an earlier recall block.")
+        if self.engine.marks.blocking(remote.text, self.place.scope):
+            return Drop("tombstone", "tombstoned", "It was forgotten here.")
+        known = self.engine.store.records.saying([remote.text])
+        if normalise(remote.text) in said or any(it.scope.meets(self.place.scope) for it in known):
+            return Drop("remote", "duplicate", "This store knows the same statement.")
+        return _IN_CONTEXT if remote.id in self.request.in_context else None
+
+    def _without_records(self) -> Block:
+        store, lines = self.engine.store, [wrapper.POLICY]
+        if self.mode is BlockMode.WAKEUP:
+            active = store.records.count(self.place, status=Status.ACTIVE)
+            lines.append(wrapper.COUNTS.format(active, store.candidates.waiting(self.place)[0]))
+        return framed(lines, [], self.budget)
+
+    def _place(self, layout: Layout, item: Item, tier: Tier, text: str, share: float = 1.0) -> bool:
+        fits = layout.add(tier, item.subject.id, text, share)
+        item.tier, item.drop = tier, None if fits else OVER_BUDGET
+        return fits
+
+    def _line(self, record: Record) -> str:
+        return line_for(record.id, record, record.updated_at, self.filters.cautions(record))
+
+    def _passes(self, record: Record) -> bool:
+        drop = self.filters.drop(record)
+        self.items.setdefault(record.id, Item(record, drop=drop))
+        return drop is None
+
+    def _eligible_now(self, record: Record) -> Record | None:
+        as_of = self.request.as_of
+        return record if (not as_of or record.updated_at <= as_of) and self._passes(record) else None
+
+    def _as_they_were(self) -> list[Record]:
+        """The indexes know today's text, so what has changed since the date is scored apart."""
+        store, as_of = self.engine.store, self.request.as_of
+        if as_of is None:
+            return []
+        changed = (it.id for it in store.records.changed_since(self.place, as_of))
+        then = store.ledger.as_of(changed, as_of)
+        today = store.records.get_many(then)
+        return [it for it in then.values() if it and today[it.id].status is not Status.DELETED]
+
+
+def _outranked(most: int) -> Drop:
+    return Drop("rank", "outranked", f"The block takes the best {most}, and others scored higher.")
+
+
+def search(engine: Engine, request: Request, limit: int) -> list[Hit]:
+    """The pipeline without its threshold and budget."""
+    if limit < 0:
+        raise BadUsage("A limit is a number of results, from 0 up. Give one.")
+    with engine.store.read():
+        run = Run(engine, request)
+        return [
+            Hit(
+                **{name: getattr(record, name) for name in Record.__struct_fields__},
+                score=round(scores.total, 4),
+                cautions=run.filters.cautions(record),
+            )
+            for record, scores in run.rank(min(limit, 10**9))[:limit]
+        ]
+
+
+def build_block(engine: Engine, request: Request) -> Block:
+    with engine.store.read():
+        return Run(engine, request).block()

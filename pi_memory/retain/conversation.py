@@ -1,0 +1,110 @@
+"""The controls of a conversation: its mode, retain on or off, next-opt-out and tags."""
+
+import os
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from msgspec.structs import replace
+
+from pi_memory.engine import Engine
+from pi_memory.govern.screening import refuse_secret
+from pi_memory.model.conversation import Conversation, Mode, Pause
+from pi_memory.model.errors import BadUsage, NotFound, TooLarge
+from pi_memory.model.limits import LABEL_CHARS, LABELS, check_text
+
+ALWAYS = datetime.fromtimestamp(0, UTC)
+# A host that is killed never says that its conversation has ended.
+_OPEN_FOR = timedelta(hours=12)
+
+
+def find(engine: Engine, conversation_id: str) -> Conversation | None:
+    return engine.store.conversations.get(conversation_id)
+
+
+def current(engine: Engine) -> Conversation:
+    """The conversation that the engine's thread names, or how a new one would start."""
+    return find(engine, engine.thread or "") or _new(engine)
+
+
+def running(engine: Engine) -> list[Conversation]:
+    """This project's open conversations, the one last heard from first."""
+    since = engine.now() - _OPEN_FOR
+    latest = engine.store.conversations.latest(engine.place)
+    return [it for it in latest if not it.ended and it.updated_at > since]
+
+
+def addressed(engine: Engine) -> Engine:
+    """The engine in the conversation that a command means: its thread, or else the latest."""
+    if engine.thread:
+        return engine
+    latest = running(engine) or engine.store.conversations.latest(engine.place, 1)
+    if not latest:
+        raise NotFound(
+            "No conversation has run in this project. Start one in your agent, "
+            "or name one with --thread."
+        )
+    return engine.at(thread=latest[0].id)
+
+
+def update(engine: Engine, *, at: datetime | None = None, **changes: Any) -> Conversation:
+    """Change the current conversation. The time in which it does not capture is kept as a pause."""
+    with engine.write():
+        before = current(engine)
+        after = replace(before, **changes)
+        if before.captures and not after.captures:
+            after = replace(after, pauses=(*after.pauses, Pause(at or engine.now())))
+        elif after.captures and not before.captures:
+            after = replace(after, pauses=closed(after.pauses, at or engine.now()))
+        if engine.thread:
+            engine.store.conversations.save(after)
+    return after
+
+
+def closed(pauses: tuple[Pause, ...], end: datetime) -> tuple[Pause, ...]:
+    return tuple(Pause(pause.start, pause.end or end) for pause in pauses)
+
+
+def set_mode(engine: Engine, mode: Mode) -> Conversation:
+    return update(addressed(engine), mode=mode)
+
+
+def set_retain(engine: Engine, retain: bool) -> Conversation:
+    return update(addressed(engine), retain=retain)
+
+
+def opt_out_next(engine: Engine) -> Conversation:
+    return update(addressed(engine), next_opt_out=True)
+
+
+def add_tag(engine: Engine, tag: str) -> Conversation:
+    check_text(tag, LABEL_CHARS, "tag")
+    engine = addressed(engine)
+    with engine.write():
+        tags = tuple(dict.fromkeys((*current(engine).tags, refuse_secret(tag.strip()))))
+        if len(tags) > LABELS:
+            raise TooLarge(f"A conversation takes at most {LABELS} tags. Remove one first.")
+        return update(engine, tags=tags)
+
+
+def remove_tag(engine: Engine, tag: str) -> Conversation:
+    engine = addressed(engine)
+    with engine.write():
+        tags = current(engine).tags
+        if tag.strip() not in tags:
+            raise NotFound("The conversation has no such tag. See `pi-memory conversation show`.")
+        return update(engine, tags=tuple(it for it in tags if it != tag.strip()))
+
+
+def _new(engine: Engine) -> Conversation:
+    chosen = os.environ.get("PI_MEMORY_MODE", "").strip().lower().replace("_", "-") or Mode.NORMAL
+    if chosen not in tuple(Mode):
+        raise BadUsage(f"PI_MEMORY_MODE must be one of: {', '.join(Mode)}. Correct or unset it.")
+    now = engine.now()
+    return Conversation(
+        id=engine.thread or "",
+        scope=engine.place.scope,
+        created_at=now,
+        updated_at=now,
+        mode=Mode(chosen),
+        pauses=() if chosen == Mode.NORMAL else (Pause(ALWAYS),),
+    )

@@ -1,0 +1,137 @@
+"""Judges a text and routes it: nowhere, to the daily log, to the inbox, or to an inquiry."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from pi_memory.engine import Engine
+from pi_memory.govern import matching
+from pi_memory.govern.evidence import new_evidence
+from pi_memory.govern.inquiries import open_inquiry
+from pi_memory.govern.screening import forgotten, refuse_secret
+from pi_memory.model.enums import Decision, SourceKind, Target, TrustClass
+from pi_memory.model.errors import SecretFound
+from pi_memory.model.evidence import Citation
+from pi_memory.model.inbox import Receipt, Worth
+from pi_memory.model.limits import STATEMENT_CHARS, WRITE_CHARS, check_text
+from pi_memory.model.record import Statement
+from pi_memory.model.scope import Scope
+from pi_memory.policy.rules import confidence_for
+from pi_memory.retain.inbox import admit, rejected
+from pi_memory.retain.notes import add_note
+from pi_memory.retain.worth import judge
+from pi_memory.store.rows import text_key
+from pi_memory.text.secrets import redact
+from pi_memory.text.wrapper import strip_recalled
+from pi_memory.workspace.citations import cite_reference, cited_by
+
+_NOTHING_NEW = "It holds only recalled or forgotten text, which is never stored again."
+
+
+def assess(engine: Engine, text: str, scope: Scope | None = None) -> Worth:
+    """What `write` would decide. Stores nothing."""
+    check_text(text, WRITE_CHARS, "text")
+    scope = scope or engine.place.scope
+    own = _own_words(engine, text, scope)
+    worth = judge(redact(own), engine.embedding.model) if own else _refused(_NOTHING_NEW)
+    compared = (worth.statement or redact(own or text))[:STATEMENT_CHARS]
+    found = matching.match(engine, Statement(text=compared, scope=scope))
+    try:
+        refuse_secret(own)
+    except SecretFound as error:
+        worth = _refused(str(error))
+    if found.exact:
+        worth = _refused(f"{found.record_id} says this already.")
+    elif against := engine.marks.blocking(own, scope):
+        worth = _refused(str(forgotten(against[0])))
+    return replace(worth, match=found)
+
+
+def write(
+    engine: Engine,
+    text: str,
+    target: Target = Target.LONG_TERM,
+    *,
+    scope: Scope | None = None,
+    trust_class: TrustClass = TrustClass.AGENT_INFERENCE,
+    source: str = "write",
+    tags: Sequence[str] = (),
+    confidence: float | None = None,
+    cites: Sequence[str] = (),
+    applies_when: Sequence[str] = (),
+    replaces: str | None = None,
+    quote: str | None = None,
+    turn: str | None = None,
+    live: bool = False,
+) -> Receipt:
+    """`trust_class` is for the channel to set. Never take it, or `live`, from an agent."""
+    scope = scope or engine.place.scope
+    if target is Target.DAILY:
+        return _to_daily(engine, text, scope, Receipt(decision=Decision.DAILY_ONLY, reasons=()))
+    worth = assess(engine, text, scope)
+    receipt = Receipt(
+        decision=worth.decision, reasons=worth.reasons, score=worth.score, match=worth.match
+    )
+    if worth.decision is Decision.REJECT:
+        return receipt
+    if worth.decision is Decision.DAILY_ONLY:
+        return _to_daily(engine, text, scope, receipt)
+    if worth.decision is Decision.INQUIRY:
+        return replace(receipt, inquiry_id=open_inquiry(engine, worth.statement, scope).id)
+    statement = Statement(
+        text=worth.statement,
+        scope=scope,
+        kind=worth.kind,
+        rule_type=worth.rule_type,
+        trust_class=trust_class,
+        confidence=confidence_for(trust_class, confidence, engine.policy),
+        tags=tuple(tags),
+        applies_when=tuple(applies_when),
+        cites=citations(engine, worth.statement, scope, cites),
+    )
+    evidence = new_evidence(
+        engine,
+        quote or worth.statement,
+        source_kind=SourceKind.CONVERSATION,
+        trust_class=trust_class,
+        source=source,
+        scope=scope,
+        turn=turn,
+        cites=statement.cites,
+    )
+    replaced = engine.store.records.find(replaces).id if replaces else None
+    return admit(
+        engine, statement, source=source, evidence=evidence, live=live, replaces=replaced, worth=worth
+    )
+
+
+def citations(
+    engine: Engine, text: str, scope: Scope, references: Sequence[str] = ()
+) -> tuple[Citation, ...]:
+    """What was cited outright, and the project's files that the text names."""
+    root, cwd = engine.checkout.root, engine.checkout.cwd
+    cited = [cite_reference(refuse_secret(reference), root, cwd) for reference in references]
+    if scope.project is None:
+        # A global record is recalled in checkouts that have no such file.
+        return tuple(replace(it, path=(root / it.path).as_posix()) for it in cited)
+    paths = {citation.path for citation in cited}
+    return (*cited, *(it for it in cited_by(text, root) if it.path not in paths))
+
+
+def _own_words(engine: Engine, text: str, scope: Scope) -> str:
+    """Without recall blocks, and without the lines that only repeat a record."""
+    lines = strip_recalled(text).strip().split("\n")
+    if len(lines) > 1:
+        records = engine.store.records
+        known = {text_key(it.text) for it in records.saying(lines) if it.scope.covers(scope)}
+        lines = [line for line in lines if text_key(line) not in known]
+    return "\n".join(lines).strip()
+
+
+def _to_daily(engine: Engine, text: str, scope: Scope, receipt: Receipt) -> Receipt:
+    note = add_note(engine, text, scope)
+    return replace(receipt, note_id=note.id) if note else rejected(_NOTHING_NEW)
+
+
+def _refused(reason: str) -> Worth:
+    return Worth(decision=Decision.REJECT, score=0.0, reasons=(reason,))

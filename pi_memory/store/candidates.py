@@ -1,0 +1,67 @@
+"""The inbox."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import func, select, true
+
+from pi_memory.model.enums import CandidateStatus
+from pi_memory.model.inbox import Candidate
+from pi_memory.model.scope import Place
+from pi_memory.store import tables
+from pi_memory.store.database import Database
+from pi_memory.store.rows import Rows, text_key
+from pi_memory.store.vectors import pack, unpack
+
+if TYPE_CHECKING:
+    from pi_memory.text.embedder import Vector
+
+
+class Candidates(Rows[Candidate]):
+    def __init__(self, db: Database) -> None:
+        super().__init__(db, tables.candidates, Candidate, "candidate", "inbox")
+
+    def pending(self, place: Place | None) -> list[Candidate]:
+        return self.all(place, status=CandidateStatus.NEW)
+
+    def waiting(self, place: Place) -> tuple[int, datetime | None]:
+        """How many are pending, and since when the oldest has been."""
+        column = self.table.c
+        query = select(func.count(), func.min(column.created_at)).where(
+            *self.visible(place), column.status == CandidateStatus.NEW
+        )
+        count, oldest = self.db.rows(query)[0]
+        return count, oldest
+
+    def saying(self, text: str) -> list[Candidate]:
+        """Those of any scope and status that equal the text once normalised."""
+        return self.all(text_key=text_key(text))
+
+    def live(self, place: Place, limit: int) -> list[tuple[Candidate, Vector | None]]:
+        """The newest pending ones in the user's own words, each with its vector if it has one."""
+        column = self.table.c
+        query = (
+            self.table.select()
+            .where(*self.visible(place), column.status == CandidateStatus.NEW)
+            .where(column.live == true())
+            .order_by(column.seq.desc())
+            .limit(limit)
+        )
+        return [
+            (self.from_row(row), unpack(row.vector) if row.vector else None)
+            for row in self.db.rows(query)
+        ]
+
+    def set_vector(self, candidate_id: str, vector: Vector) -> None:
+        self.db.rows("UPDATE candidates SET vector = ? WHERE id = ?", (pack(vector), candidate_id))
+
+    def drop_vectors(self) -> None:
+        self.db.rows("UPDATE candidates SET vector = NULL WHERE vector IS NOT NULL")
+
+    def to_row(self, value: Candidate) -> dict[str, Any]:
+        row = super().to_row(value)
+        # A copy of the matched record's text would outlive an edit or a purge of that record.
+        row["match"]["text"] = None
+        return row | {"vector": None}

@@ -1,0 +1,44 @@
+"""The table `conversations`."""
+
+from sqlalchemy import Boolean, Column, Integer, Table, Text
+
+from pi_memory.model.conversation import Conversation
+from pi_memory.model.scope import Place
+from pi_memory.store.database import Database
+from pi_memory.store.rows import Rows
+from pi_memory.store.tables import (
+    Json,
+    Moment,
+    columns,
+    metadata,
+    prose,
+    row_columns,
+    scope_columns,
+)
+
+conversations = Table(
+    "conversations",
+    metadata,
+    *row_columns(),
+    *scope_columns(),
+    Column("updated_at", Moment),
+    *columns(Text, "host", "root", "mode", "transcript"),
+    *columns(Boolean, "ended", "retain", "next_opt_out", "opted_out"),
+    *columns(Json, "pauses", "in_context", "passed_over", "last_recall"),
+    Column("transcript_offset", Integer),
+    prose("tags", Json),
+)
+
+
+class Conversations(Rows[Conversation]):
+    def __init__(self, db: Database) -> None:
+        super().__init__(db, conversations, Conversation, "conversation", "conversation show")
+
+    def save(self, conversation: Conversation) -> None:
+        self.db.rows(self.table.insert().prefix_with("OR REPLACE"), self.to_row(conversation))
+
+    def latest(self, place: Place, limit: int = 20) -> list[Conversation]:
+        """This project's conversations, the one last heard from first."""
+        query = self.table.select().where(*self.visible(place))
+        found = self.db.rows(query.order_by(self.table.c.updated_at.desc()).limit(limit))
+        return [self.from_row(row) for row in found]

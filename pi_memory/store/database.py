@@ -1,0 +1,173 @@
+"""One connection to the SQLite file: its driver, its transactions and its errors."""
+
+import importlib
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import msgspec
+from sqlalchemy import Executable, Row, create_engine
+from sqlalchemy.exc import DBAPIError, StatementError
+from sqlalchemy.pool import NullPool
+
+from pi_memory.model.errors import (
+    BadInput,
+    PiMemoryError,
+    StoreDamaged,
+    StoreLocked,
+    StoreUnavailable,
+)
+
+LOCK_SECONDS = 60.0
+
+_DRIVERS = ("pysqlite3.dbapi2", "sqlean.dbapi2", "sqlite3")
+_PRAGMAS = ("secure_delete = ON", "synchronous = FULL", "temp_store = MEMORY")
+
+Parameters = Mapping[str, Any] | Sequence[Any]
+
+
+class Database:
+    """Transactions nest: only the outermost begins and commits. Threads take turns."""
+
+    def __init__(self, path: Path, lock_seconds: float = LOCK_SECONDS) -> None:
+        self.path = path
+        self.lock_seconds = lock_seconds
+        self._turn = threading.RLock()
+        self._writing: bool | None = None
+        self._driver = _driver()
+        with self.translated():
+            self.raw = self._driver.connect(
+                str(path), timeout=lock_seconds, isolation_level=None, check_same_thread=False
+            )
+            self.has_vectors = _load_vectors(self.raw)
+            self.connection = create_engine(
+                "sqlite://",
+                module=self._driver,
+                creator=lambda: self.raw,
+                poolclass=NullPool,
+                isolation_level="AUTOCOMMIT",
+                hide_parameters=True,
+                json_serializer=lambda value: msgspec.json.encode(value).decode(),
+                json_deserializer=msgspec.json.decode,
+            ).connect()
+        try:
+            for pragma in _PRAGMAS:
+                self.rows(f"PRAGMA {pragma}")
+        except PiMemoryError:
+            self.close()
+            raise
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._writing is not None
+
+    def rows(self, statement: Executable | str, parameters: Parameters = ()) -> Sequence[Row[Any]]:
+        """Run a statement and fetch all that it returns. A list of parameters runs it for each."""
+        if isinstance(parameters, list) and not parameters:
+            return []
+        with self._turn, self.translated():
+            if isinstance(statement, str):
+                result = self.connection.exec_driver_sql(statement, parameters or None)
+            else:
+                result = self.connection.execute(statement, parameters or None)
+            return result.all() if result.returns_rows else []
+
+    def scalar(self, statement: Executable | str, parameters: Parameters = ()) -> Any:
+        found = self.rows(statement, parameters)
+        return found[0][0] if found else None
+
+    @contextmanager
+    def transaction(self, *, write: bool) -> Iterator[None]:
+        with self._turn:
+            if self._writing is not None:
+                if write and not self._writing:
+                    raise RuntimeError("A write cannot begin inside a read.")
+                yield
+                return
+            # IMMEDIATE waits for the lock now; an upgrade later could only fail.
+            self.rows("BEGIN IMMEDIATE" if write else "BEGIN")
+            self._writing = write
+            try:
+                yield
+                self.rows("COMMIT")
+            finally:
+                self._writing = None
+                if not self.connection.invalidated and self.raw.in_transaction:
+                    self.raw.execute("ROLLBACK")
+
+    @contextmanager
+    def patience(self, seconds: float) -> Iterator[None]:
+        """Wait no longer than this for another process's lock."""
+        with self._turn:
+            self.rows(f"PRAGMA busy_timeout = {int(min(seconds, self.lock_seconds) * 1000)}")
+            try:
+                yield
+            finally:
+                self.rows(f"PRAGMA busy_timeout = {int(self.lock_seconds * 1000)}")
+
+    def copy_to(self, target: "Database") -> None:
+        """Copy a consistent snapshot over another database, as one transaction there."""
+        with self._turn, target.translated():
+            self.raw.backup(target.raw)
+
+    def close(self) -> None:
+        with self._turn:
+            self.connection.close()
+
+    @contextmanager
+    def translated(self) -> Iterator[None]:
+        try:
+            yield
+        except (DBAPIError, self._driver.Error) as error:
+            raise self._explain(str(getattr(error, "orig", error))) from error
+        except (UnicodeEncodeError, StatementError) as error:
+            if not isinstance(getattr(error, "orig", error), UnicodeEncodeError):
+                raise
+            raise BadInput("Some text is not valid UTF-8. Convert it to UTF-8.") from None
+        except msgspec.DecodeError as error:
+            raise damaged(self.path, "a field is not valid JSON") from error
+
+    def _explain(self, cause: str) -> PiMemoryError:
+        if "locked" in cause or "busy" in cause:
+            return StoreLocked(
+                f"Another process has kept {self.path} locked. Let it finish and try again."
+            )
+        if any(sign in cause for sign in ("malformed", "not a database", "corrupt", "no such")):
+            return damaged(self.path, cause)
+        if "full" in cause or "disk I/O" in cause:
+            return StoreUnavailable(
+                f"{self.path} could not be written ({cause}), and this change was not made. "
+                "Free some disk space and try again."
+            )
+        return StoreUnavailable(f"{self.path} refused the operation: {cause}. Run `pi-memory doctor`.")
+
+
+def damaged(path: Path, cause: str) -> StoreDamaged:
+    return StoreDamaged(
+        f"{path} is damaged or is not a pi-memory store ({cause}). It was left as it is. "
+        "Bring back a backup with `pi-memory restore FILE`."
+    )
+
+
+def _driver() -> ModuleType:
+    for name in _DRIVERS[:-1]:
+        try:
+            return importlib.import_module(name)
+        except ImportError:
+            continue
+    return importlib.import_module(_DRIVERS[-1])
+
+
+def _load_vectors(raw: Any) -> bool:
+    try:
+        import sqlite_vec
+
+        raw.enable_load_extension(True)
+        sqlite_vec.load(raw)
+        raw.enable_load_extension(False)
+    except Exception:  # a missing package, method or library: all mean recall by keyword
+        return False
+    return True

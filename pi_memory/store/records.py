@@ -1,0 +1,129 @@
+"""The table `memories`, with its two indexes."""
+
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Integer, and_, bindparam, func, select
+
+from pi_memory.model.enums import Status
+from pi_memory.model.record import Record, Statement
+from pi_memory.model.scope import Place
+from pi_memory.store import tables
+from pi_memory.store.database import Database
+from pi_memory.store.keywords import KeywordIndex
+from pi_memory.store.rows import Rows, batches, shelf_of, text_key
+from pi_memory.store.vectors import VectorIndex
+from pi_memory.text.terms import terms
+
+# Spelled as in the partial indexes, or SQLite would not use them.
+_STANDING = "memories_standing WHERE (layer = 'L1' OR pinned)"
+_CUED = "memories_cued WHERE (applies_when != '[]' OR paths != '[]')"
+
+
+def terms_of(statement: Statement) -> list[str]:
+    return terms(" ".join((statement.passage, *statement.tags)), stop_words=True)
+
+
+class Records(Rows[Record]):
+    def __init__(self, db: Database) -> None:
+        super().__init__(db, tables.memories, Record, "record", "list")
+        self.keywords = KeywordIndex(db, "record_terms")
+        self.vectors = VectorIndex(db, "record")
+        self._by_seq = self.table.select().where(
+            self.table.c.seq.in_(bindparam("seqs", expanding=True))
+        )
+
+    def save(self, records: Sequence[Record], before: dict[str, Record]) -> None:
+        """Write new and changed records, and index them. Triggers allow it only within a patch."""
+        self.add(*(record for record in records if record.id not in before))
+        self.replace(*(record for record in records if record.id in before))
+        seqs = self.seqs(record.id for record in records)
+        purged = [seqs[record.id] for record in records if record.is_purged]
+        self.keywords.remove(purged)
+        self.vectors.remove(purged)
+        moved = {
+            seqs[record.id]: record
+            for record in records
+            if not record.is_purged and _indexed(record) != _indexed(before.get(record.id))
+        }
+        self._index(moved)
+
+    def reindex(self) -> None:
+        """Rebuild the keyword index from the records, and queue any vector that is missing."""
+        self.keywords.remove(self.keywords.seqs())
+        known = self.vectors.seqs()
+        for batch in batches(seq for (seq,) in self.db.rows(select(self.table.c.seq))):
+            live = {seq: record for seq, record in self.at(batch).items() if not record.is_purged}
+            self.keywords.put((seq, shelf_of(it.scope), terms_of(it)) for seq, it in live.items())
+            self.vectors.expect(
+                (seq, shelf_of(it.scope)) for seq, it in live.items() if seq not in known
+            )
+
+    def at(self, seqs: Iterable[int]) -> dict[int, Record]:
+        return {
+            row.seq: self.from_row(row)
+            for batch in batches(seqs)
+            for row in self.db.rows(self._by_seq, {"seqs": batch})
+        }
+
+    def passages(self, seqs: Iterable[int]) -> dict[int, str]:
+        return {seq: record.passage for seq, record in self.at(seqs).items()}
+
+    def seqs(self, ids: Iterable[str]) -> dict[str, int]:
+        column = self.table.c
+        return {
+            id_: seq
+            for batch in batches(ids)
+            for id_, seq in self.db.rows(select(column.id, column.seq).where(column.id.in_(batch)))
+        }
+
+    def saying(self, texts: Iterable[str]) -> list[Record]:
+        """The records, of any scope and status, that equal one of the texts once normalised."""
+        keys = self.table.c.text_key
+        return [
+            record
+            for batch in batches({text_key(text) for text in texts})
+            for record in self.select(keys.in_(batch))
+        ]
+
+    def standing(self, place: Place) -> list[Record]:
+        return self._active(_STANDING, place)
+
+    def cued(self, place: Place) -> list[Record]:
+        """The active records here that have cues or path globs."""
+        return self._active(_CUED, place)
+
+    def changed_since(self, place: Place, moment: datetime) -> list[Record]:
+        """Those that existed at that moment and have changed since, wherever they are now."""
+        column = self.table.c
+        mine = (column.profile == place.profile, column.resource == place.resource)
+        return self.select(*mine, column.created_at <= moment, column.updated_at > moment)
+
+    def census(self, place: Place) -> list[tuple[bool, Status, int]]:
+        """How many records there are, by whether they are visible here and by status."""
+        here = and_(*self.visible(place)).cast(Integer)
+        query = select(here, self.table.c.status, func.count()).group_by(here, self.table.c.status)
+        return [(bool(row[0]), Status(row[1]), row[2]) for row in self.db.rows(query)]
+
+    def evidence_in_use(self, besides: Collection[str]) -> set[str]:
+        """The ids of the evidence that records other than these rest on."""
+        found = self.db.rows("SELECT memories.id, value FROM memories, json_each(evidence_ids)")
+        return {evidence_id for record_id, evidence_id in found if record_id not in besides}
+
+    def _active(self, index: str, place: Place) -> list[Record]:
+        found = self.db.rows(
+            f"SELECT seq FROM memories INDEXED BY {index} AND status = 'active' "
+            "AND profile = ? AND resource = ? AND ifnull(project, ?) = ?",
+            (place.profile, place.resource, place.project, place.project),
+        )
+        return [record for _, record in sorted(self.at(seq for (seq,) in found).items())]
+
+    def _index(self, records: dict[int, Record]) -> None:
+        shelved = [(seq, shelf_of(record.scope), record) for seq, record in records.items()]
+        self.keywords.put((seq, shelf, terms_of(record)) for seq, shelf, record in shelved)
+        self.vectors.expect((seq, shelf) for seq, shelf, _ in shelved)
+
+
+def _indexed(record: Record | None) -> Any:
+    return record and (record.passage, record.tags, record.scope.shelf)

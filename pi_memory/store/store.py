@@ -1,0 +1,177 @@
+"""The store as its callers see it: one attribute for each kind of thing that it keeps."""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, closing
+from pathlib import Path
+from typing import Protocol
+
+import msgspec
+
+from pi_memory.model.errors import PiMemoryError, StoreUnavailable
+from pi_memory.model.evidence import Evidence, Reinforcement
+from pi_memory.model.inbox import Inquiry
+from pi_memory.model.notes import Note, ScratchpadItem
+from pi_memory.model.values import new_id, system_clock
+from pi_memory.store import tables
+from pi_memory.store.candidates import Candidates
+from pi_memory.store.conversations import Conversations
+from pi_memory.store.database import LOCK_SECONDS, Database, damaged
+from pi_memory.store.jobs import Jobs
+from pi_memory.store.keywords import KeywordIndex
+from pi_memory.store.ledger import Ledger
+from pi_memory.store.meta import Meta
+from pi_memory.store.migrate import bring_up_to_date, file_lock, revision_of
+from pi_memory.store.patches import Patches
+from pi_memory.store.projects import Projects
+from pi_memory.store.recalls import Recalls
+from pi_memory.store.records import Records
+from pi_memory.store.rows import Rows
+from pi_memory.store.scrub import scrub_prose
+from pi_memory.store.sync import Sync
+from pi_memory.store.tombstones import Tombstones
+from pi_memory.store.turns import Turns
+from pi_memory.store.vectors import VectorIndex
+
+# A larger file takes too long to check on every open; `verify` and `doctor` check any.
+_CHECKED_ON_OPEN_BYTES = 2_000_000
+_READER_SECONDS = 5
+
+
+class Collection(Protocol):
+    """Rows that can be searched."""
+
+    keywords: KeywordIndex
+    vectors: VectorIndex
+
+    def passages(self, seqs: Iterable[int]) -> dict[int, str]: ...
+
+
+class Store:
+    def __init__(
+        self, path: Path, backups: Path | None = None, lock_seconds: float = LOCK_SECONDS
+    ) -> None:
+        """Open the file, creating or upgrading it. An upgrade first leaves a copy in `backups`."""
+        self.path = path
+        self.db = db = _private_database(path, lock_seconds)
+        try:
+            bring_up_to_date(db, lambda old: backups and self.backup_into(backups, f"schema-{old}"))
+            if path.stat().st_size <= _CHECKED_ON_OPEN_BYTES and (faults := self.faults()):
+                raise damaged(path, faults[0].split("\n")[-1])
+        except BaseException:
+            db.close()
+            raise
+        self.meta = Meta(db)
+        self.projects = Projects(db)
+        self.records = Records(db)
+        self.ledger = Ledger(db)
+        self.patches = Patches(db)
+        self.candidates = Candidates(db)
+        self.recalls = Recalls(db)
+        self.evidence = Rows(db, tables.evidence, Evidence, "evidence", "evidence")
+        self.inquiries = Rows(db, tables.inquiries, Inquiry, "inquiry", "inquiries")
+        self.notes = Rows(db, tables.notes, Note, "note", "daily")
+        self.scratchpad = Rows(db, tables.scratchpad, ScratchpadItem, "item", "scratchpad")
+        self.reinforcements = Rows(db, tables.reinforcements, Reinforcement, "event", "timeline")
+        self.tombstones = Tombstones(db)
+        self.turns = Turns(db)
+        self.conversations = Conversations(db)
+        self.sync = Sync(db)
+        self.jobs = Jobs(db)
+
+    @property
+    def collections(self) -> tuple[Collection, ...]:
+        return (self.records, self.turns)
+
+    def read(self) -> AbstractContextManager[None]:
+        """Everything read within sees one state of the store."""
+        return self.db.transaction(write=False)
+
+    def write(self) -> AbstractContextManager[None]:
+        """Everything written within is committed together, or not at all."""
+        return self.db.transaction(write=True)
+
+    def exclusively(self) -> AbstractContextManager[None]:
+        return file_lock(self.path, self.db.lock_seconds)
+
+    def faults(self) -> list[str]:
+        """What SQLite's own check of the file finds."""
+        return [fault for (fault,) in self.db.rows("PRAGMA quick_check(5)") if fault != "ok"]
+
+    def deleted_evidence(self) -> list[str]:
+        return [id_ for (id_,) in self.db.rows("SELECT id FROM evidence WHERE redaction = 'deleted'")]
+
+    def open_conflicts(self) -> list[list[str]]:
+        """The ids of each group of records that an open inquiry says conflict."""
+        query = "SELECT record_ids FROM inquiries WHERE status = 'open' AND conflict = 1"
+        return [msgspec.json.decode(ids) for (ids,) in self.db.rows(query)]
+
+    def scrub(self, change: Callable[[str], str]) -> dict[str, list[int]]:
+        changed = scrub_prose(self.db, change)
+        self.turns.reindex(changed.get("turns", []))
+        return changed
+
+    def move_project(self, old: str, new: str) -> None:
+        """Hand everything but its records from one project to another, and drop the first."""
+        moved: dict[str, list[int]] = {}
+        for table in tables.metadata.tables.values():
+            if "project" in table.c and table is not tables.memories:
+                rows = self.db.rows(
+                    f"UPDATE OR REPLACE {table.name} SET project = ? WHERE project = ? RETURNING rowid",
+                    (new, old),
+                )
+                moved[table.name] = [rowid for (rowid,) in rows]
+        self.turns.reindex(moved.get("turns", []))
+        self.meta.renew("tombstone_state")
+        self.projects.remove([old])
+
+    def shed(self) -> bool:
+        """Rewrite the file without the bytes of anything removed. False if a reader is in the way.
+
+        `secure_delete` is not enough: rows that moved between pages leave copies behind them.
+        """
+        with self.write():
+            for collection in self.collections:
+                collection.keywords.merge()
+        self.db.rows("VACUUM")
+        with self.db.patience(_READER_SECONDS):
+            return not self.db.scalar("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def backup_into(self, folder: Path, label: str) -> Path:
+        name = f"memory-{system_clock():%Y%m%d-%H%M%S}-{new_id(label)[:-8]}.db"
+        return self.backup(folder / name)
+
+    def backup(self, target: Path) -> Path:
+        """Write a consistent copy while others go on using the store."""
+        partial = target.with_name(f"{target.name}.{os.getpid()}.partial")
+        try:
+            with closing(_private_database(partial)) as copy:
+                self.db.copy_to(copy)
+            return partial.replace(target)
+        except (OSError, PiMemoryError):
+            partial.unlink(missing_ok=True)
+            raise
+
+    def close(self) -> None:
+        self.db.close()
+
+
+def copy_store(source: Path, target: Path) -> None:
+    """Copy a store that is not open, refusing a file that is not one."""
+    with closing(Database(source)) as original, closing(_private_database(target)) as copy:
+        if revision_of(original) is None:
+            raise damaged(source, "it is empty")
+        original.copy_to(copy)
+
+
+def _private_database(path: Path, lock_seconds: float = LOCK_SECONDS) -> Database:
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Only a new file is touched: closing any descriptor drops this process's SQLite locks.
+        if not path.exists():
+            path.touch(mode=0o600)
+    except OSError as error:
+        raise StoreUnavailable(
+            f"{path} could not be created: {error.strerror}. Choose a folder that you can write."
+        ) from None
+    return Database(path, lock_seconds)

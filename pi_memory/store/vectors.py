@@ -1,0 +1,211 @@
+"""The sqlite-vec index.
+
+Vectors are derived data. The plain table `embeddings` says which rows have one, so the store can
+be written where sqlite-vec does not load: a row with no stamp is waiting for its vector.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from pi_memory.store.database import Database
+from pi_memory.store.meta import Meta
+from pi_memory.store.rows import batches
+
+if TYPE_CHECKING:
+    from pi_memory.text.embedder import Vector
+
+_LARGEST_K = 256
+
+
+class VectorIndex:
+    def __init__(self, db: Database, collection: str) -> None:
+        self._db = db
+        self._meta = Meta(db)
+        self._collection = collection
+        self._table = f"{collection}_vectors"
+        self._searches = 0
+        self._epoch: str | None = None
+        self._matrices: dict[int, _Matrix] = {}
+
+    def expect(self, entries: Iterable[tuple[int, int]]) -> None:
+        """Note that each (seq, shelf) needs a new vector."""
+        entries = list(entries)
+        self.remove(seq for seq, _ in entries)
+        rows = [(self._collection, seq, shelf) for seq, shelf in entries]
+        self._db.rows("INSERT INTO embeddings VALUES (?, ?, ?, NULL)", rows)
+
+    def remove(self, seqs: Iterable[int]) -> None:
+        for batch in batches(seqs):
+            gone = self._db.rows(
+                f"DELETE FROM embeddings WHERE collection = ? AND seq IN ({_slots(batch)}) "
+                "RETURNING seq, stamp",
+                (self._collection, *batch),
+            )
+            if had_vectors := [seq for seq, stamp in gone if stamp is not None]:
+                self._meta.renew("vector_epoch")
+                self._delete(had_vectors)
+
+    def pending(self, limit: int = -1, shelves: Sequence[int] = ()) -> list[int]:
+        """The newest rows that wait for a vector."""
+        within = f"AND shelf IN ({_slots(shelves)})" if shelves else ""
+        found = self._db.rows(
+            "SELECT seq FROM embeddings INDEXED BY embeddings_stamp "
+            f"WHERE collection = ? AND stamp IS NULL {within} ORDER BY seq DESC LIMIT ?",
+            (self._collection, *shelves, limit),
+        )
+        return [seq for (seq,) in found]
+
+    def put(self, vectors: dict[int, Vector]) -> None:
+        """Store the vectors of rows that still wait for one."""
+        if not vectors:
+            return
+        width = len(next(iter(vectors.values())))
+        self._db.rows(
+            f"CREATE VIRTUAL TABLE IF NOT EXISTS {self._table} USING vec0(shelf INTEGER "
+            f"PARTITION KEY, vector int8[{width}] distance_metric=cosine, chunk_size=64)"
+        )
+        stamp = int(self._meta.get("vector_stamp") or 0) + 1
+        self._meta.set("vector_stamp", str(stamp))
+        waiting = self._db.rows(
+            "UPDATE embeddings SET stamp = ? WHERE collection = ? AND +stamp IS NULL "
+            f"AND seq IN ({_slots(vectors)}) RETURNING seq, shelf",
+            (stamp, self._collection, *vectors),
+        )
+        self._delete([seq for seq, _ in waiting])
+        self._db.rows(
+            f"INSERT INTO {self._table} (rowid, shelf, vector) VALUES (?, ?, vec_int8(?))",
+            [(seq, shelf, pack(vectors[seq])) for seq, shelf in waiting],
+        )
+
+    def nearest(self, shelves: Sequence[int], query: Vector, limit: int) -> list[tuple[int, float]]:
+        """The closest rows with their cosines, closest first."""
+        if not self._exists():
+            return []
+        # One search is quicker in SQLite. A process that asks again keeps the vectors in memory.
+        self._searches += 1
+        if self._searches <= 2 and limit <= _LARGEST_K:
+            close = [seq for shelf in shelves for seq in self._search(shelf, query, limit + 8)]
+            found = [(seq, float(vector @ query)) for seq, vector in self.get(close).items()]
+        else:
+            found = [hit for shelf in shelves for hit in self._matrix(shelf).nearest(query, limit)]
+        return sorted(found, key=lambda hit: (-hit[1], hit[0]))[:limit]
+
+    def get(self, seqs: Iterable[int]) -> dict[int, Vector]:
+        if not self._exists():
+            return {}
+        found = (
+            row
+            for batch in batches(seqs)
+            for row in self._db.rows(
+                f"SELECT seq, vector FROM embeddings CROSS JOIN {self._table} AS v ON v.rowid = seq "
+                f"WHERE collection = ? AND +stamp IS NOT NULL AND seq IN ({_slots(batch)})",
+                (self._collection, *batch),
+            )
+        )
+        return {seq: unpack(blob) for seq, blob in found}
+
+    def seqs(self) -> set[int]:
+        """Every row that has a vector or waits for one."""
+        query = "SELECT seq FROM embeddings WHERE collection = ?"
+        return {seq for (seq,) in self._db.rows(query, (self._collection,))}
+
+    def drop_orphans(self) -> bool:
+        """Delete the vectors that were removed while sqlite-vec was away. False if it still is."""
+        if not self._db.has_vectors:
+            return not self._created()
+        if self._created():
+            orphans = self._db.rows(
+                f"SELECT rowid FROM {self._table} EXCEPT "
+                "SELECT seq FROM embeddings WHERE collection = ? AND stamp IS NOT NULL",
+                (self._collection,),
+            )
+            self._delete([seq for (seq,) in orphans])
+        return True
+
+    def reset(self) -> None:
+        """Drop every vector, for another model to fill in."""
+        self._db.rows(f"DROP TABLE IF EXISTS {self._table}")
+        self._db.rows("UPDATE embeddings SET stamp = NULL WHERE collection = ?", (self._collection,))
+        self._meta.renew("vector_epoch")
+
+    def _created(self) -> bool:
+        return bool(self._db.scalar("SELECT 1 FROM sqlite_master WHERE name = ?", (self._table,)))
+
+    def _exists(self) -> bool:
+        return self._db.has_vectors and self._created()
+
+    def _delete(self, seqs: list[int]) -> None:
+        if self._exists():
+            self._db.rows(f"DELETE FROM {self._table} WHERE rowid = ?", [(seq,) for seq in seqs])
+
+    def _search(self, shelf: int, query: Vector, limit: int) -> list[int]:
+        found = self._db.rows(
+            f"SELECT rowid FROM {self._table} WHERE vector MATCH vec_int8(?) AND k = ? AND shelf = ?",
+            (pack(query), limit, shelf),
+        )
+        return [seq for (seq,) in found]
+
+    def _matrix(self, shelf: int) -> _Matrix:
+        if (epoch := self._meta.get("vector_epoch")) != self._epoch:
+            self._epoch, self._matrices = epoch, {}
+        matrix = self._matrices.setdefault(shelf, _Matrix())
+        fresh = self._db.rows(
+            "SELECT seq, stamp FROM embeddings INDEXED BY embeddings_stamp "
+            "WHERE collection = ? AND stamp > ? AND shelf = ?",
+            (self._collection, matrix.stamp, shelf),
+        )
+        for batch in batches(fresh):
+            matrix.extend(self.get(seq for seq, _ in batch), room=len(fresh))
+        matrix.stamp = int(self._meta.get("vector_stamp") or 0)
+        return matrix
+
+
+class _Matrix:
+    def __init__(self) -> None:
+        self.stamp = 0
+        self._seqs: list[int] = []
+        self._rows: Any = None
+
+    def extend(self, vectors: dict[int, Vector], room: int) -> None:
+        import numpy as np
+
+        if not vectors:
+            return
+        used, block = len(self._seqs), np.stack(list(vectors.values()))
+        if self._rows is None or used + len(block) > len(self._rows):
+            grown = np.empty(((used + room) * 2, block.shape[1]), dtype=np.float32)
+            if used:
+                grown[:used] = self._rows[:used]
+            self._rows = grown
+        self._rows[used : used + len(block)] = block
+        self._seqs.extend(vectors)
+
+    def nearest(self, query: Vector, limit: int) -> list[tuple[int, float]]:
+        import numpy as np
+
+        if not self._seqs:
+            return []
+        cosines = self._rows[: len(self._seqs)] @ query
+        best = np.argpartition(-cosines, min(limit, len(cosines) - 1))[:limit]
+        return [(self._seqs[row], float(cosines[row])) for row in best]
+
+
+def pack(vector: Vector) -> bytes:
+    """As int8 over its own range. Cosine ignores the scale, so that need not be kept."""
+    import numpy as np
+
+    return bytes(np.round(vector * (127 / (np.abs(vector).max() or 1))).astype(np.int8).tobytes())
+
+
+def unpack(blob: bytes) -> Vector:
+    import numpy as np
+
+    values = np.frombuffer(blob, dtype=np.int8).astype(np.float32)
+    unit: Vector = values / (np.linalg.norm(values) or np.float32(1))
+    return unit
+
+
+def _slots(values: Iterable[object]) -> str:
+    return ", ".join("?" for _ in values)

@@ -1,0 +1,72 @@
+"""Paths in prose, and the globs that scope a record to some of them."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from pathlib import Path
+
+_RUN = re.compile(r"[A-Za-z0-9_@~./\\*+-]+")
+_FILE_NAME = re.compile(r"[\w@+-]*(?:\.[\w-]+)*\.[A-Za-z]\w{0,9}")
+_MOST_PATHS = 200
+
+
+def paths_in(text: str) -> list[str]:
+    """The words of a text that look like paths, whether or not they exist."""
+    found: dict[str, None] = {}
+    for run in _RUN.finditer(text):
+        word = run[0].rstrip(".").replace("\\", "/").removeprefix("./")
+        if len(word) > 300 or "*" in word or word.startswith("//") or not word.strip("/."):
+            continue
+        if "/" in word or ("." in word and _FILE_NAME.fullmatch(word)):
+            found[word] = None
+            if len(found) == _MOST_PATHS:
+                break
+    return list(found)
+
+
+def relative(path: str | Path, root: Path) -> str:
+    """A path from the project's root if it is inside it, else as it was."""
+    normal = Path(posixpath.normpath(Path(path).as_posix()))
+    return (normal.relative_to(root) if normal.is_relative_to(root) else normal).as_posix()
+
+
+def matches(globs: tuple[str, ...], paths: Iterable[str]) -> bool:
+    """Whether a path matches a glob, by the rules of .gitignore."""
+    match = _matcher(globs)
+    return any(match(path) for path in paths)
+
+
+def may_match_under(globs: tuple[str, ...], folder: str) -> bool:
+    """Whether some file under a folder could match one of the globs."""
+    for glob in globs:
+        if "/" not in glob.rstrip("/"):
+            return True
+        fixed = re.split(r"[*?\[{]", glob.removeprefix("./").lstrip("/"))[0]
+        if f"{folder}/".startswith(fixed) or fixed.startswith(f"{folder}/"):
+            return True
+    return False
+
+
+@lru_cache(maxsize=1024)
+def _matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
+    from pathspec import GitIgnoreSpec
+
+    lines = [line.removeprefix("./") for glob in globs for line in _expand_braces(glob)]
+    try:
+        return GitIgnoreSpec.from_lines(lines).match_file
+    except (ValueError, re.error):
+        return lambda path: path in globs
+
+
+def _expand_braces(glob: str) -> list[str]:
+    """`*.{ts,tsx}` is how editors write it, and not something that .gitignore knows."""
+    expanded = [glob]
+    for _ in range(4):
+        expanded = [
+            f"{item[: group.start()]}{choice}{item[group.end() :]}" if group else item
+            for item in expanded
+            for group in [re.search(r"\{([^{}]*)\}", item)]
+            for choice in (group[1].split(",") if group else [""])
+        ][:100]
+    return expanded
