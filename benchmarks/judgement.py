@@ -1,0 +1,143 @@
+"""Measures memory-worth and the duplicate, conflict or distinct judgement through the public API.
+
+Run `python -m benchmarks.judgement DATA`. DATA holds judgement/worth.jsonl and
+judgement/pairs.jsonl, and optionally instructions/ with real instruction files.
+"""
+
+import argparse
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
+
+from pi_memory import Memory
+from pi_memory.exchange.front_matter import front_matter
+from pi_memory.exchange.outline import outline
+from pi_memory.exchange.rules import rules
+from pi_memory.model.enums import Decision, MatchKind
+from pi_memory.model.errors import PiMemoryError
+from pi_memory.model.inbox import Match
+
+Figures = dict[str, float]
+
+KINDS = {
+    "duplicate": MatchKind.DUPLICATE,
+    "conflict": MatchKind.CONFLICT,
+    "distinct": MatchKind.NEW,
+}
+OWN_RULES = Path(__file__).parent / "development" / "recall" / "memories.jsonl"
+
+
+def measure(data: Path) -> Figures:
+    pairs = _rows(data / "judgement" / "pairs.jsonl")
+    return {
+        **worth(_rows(data / "judgement" / "worth.jsonl")),
+        **pairs_alone(pairs),
+        **pairs_in_one_store(pairs),
+        **false_alarms("instructions", _instruction_files(data / "instructions")),
+        **false_alarms("unrelated", _projects(_rows(OWN_RULES))),
+    }
+
+
+def worth(rows: list[dict[str, str]]) -> Figures:
+    with _scratch() as memory:
+        judged = [(row["label"], memory.worth(row["text"]).decision) for row in rows]
+    wanted = Decision.CANDIDATE
+    return {
+        "worth_texts": len(judged),
+        "worth_accuracy": fmean(label == got for label, got in judged),
+        "candidate_precision": fmean(label == got for label, got in judged if got == wanted),
+        "candidate_recall": fmean(label == got for label, got in judged if label == wanted),
+    }
+
+
+def pairs_alone(pairs: list[dict[str, str]]) -> Figures:
+    """Each record is the only one in its profile, so the label is the whole truth."""
+    judged: list[tuple[MatchKind, Match]] = []
+    with TemporaryDirectory() as folder:
+        for number, pair in enumerate(pairs):
+            with Memory.open(Path(folder, "home"), folder, profile=f"pair{number}") as memory:
+                memory.remember(pair["existing"])
+                judged.append((KINDS[pair["label"]], memory.worth(pair["new"]).match))
+    related = [match for label, match in judged if label is not MatchKind.NEW]
+    conflicts = [match for label, match in judged if label is MatchKind.CONFLICT]
+    others = [match for label, match in judged if label is not MatchKind.CONFLICT]
+    return {
+        "pairs": len(judged),
+        "relation_accuracy": fmean(label is match.kind for label, match in judged),
+        "shown_alone": fmean(match.kind is not MatchKind.NEW for match in related),
+        "conflict_recall": fmean(match.kind is MatchKind.CONFLICT for match in conflicts),
+        "false_conflicts": fmean(match.kind is MatchKind.CONFLICT for match in others),
+        "conflicts_dropped": sum(match.exact for match in conflicts),
+    }
+
+
+def pairs_in_one_store(pairs: list[dict[str, str]]) -> Figures:
+    """With every record in one project, the right one also has to be found among the rest."""
+    with _scratch() as memory:
+        records = memory.remember_many([pair["existing"] for pair in pairs])
+        judged = [
+            (record.id, memory.worth(pair["new"]).match)
+            for pair, record in zip(pairs, records, strict=True)
+            if pair["label"] != "distinct"
+        ]
+    shown = (match.kind is not MatchKind.NEW and match.record_id == own for own, match in judged)
+    return {"shown_beside_record": fmean(shown)}
+
+
+def false_alarms(name: str, groups: Iterable[list[str]]) -> Figures:
+    """Remember rules that stand together, one by one. Any conflict among them counts as false."""
+    matches = []
+    for texts in groups:
+        with _scratch() as memory:
+            for text in texts:
+                try:
+                    matches.append(memory.remember(text).match)
+                except PiMemoryError:  # such as an example that looks like a secret
+                    continue
+    if not matches:
+        return {}
+    return {
+        f"{name}_rules": len(matches),
+        f"{name}_conflicts": fmean(match.kind is MatchKind.CONFLICT for match in matches),
+        f"{name}_duplicates": fmean(
+            match.kind is MatchKind.DUPLICATE and not match.exact for match in matches
+        ),
+    }
+
+
+def _instruction_files(folder: Path) -> Iterator[list[str]]:
+    for path in sorted(folder.glob("*.txt")):
+        body = front_matter(path.read_text(encoding="utf-8")).body
+        yield [rule.text for rule in rules(outline(body))]
+
+
+def _projects(rows: list[dict[str, str]]) -> Iterator[list[str]]:
+    for project in dict.fromkeys(row["project"] for row in rows):
+        yield [row["text"] for row in rows if row["project"] == project]
+
+
+def _rows(path: Path) -> list[dict[str, str]]:
+    return [json.loads(line) for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
+
+
+@contextmanager
+def _scratch() -> Iterator[Memory]:
+    with TemporaryDirectory() as folder, Memory.open(Path(folder, "home"), folder) as memory:
+        yield memory
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.judgement", description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of evaluation sets")
+    data = parser.parse_args().data
+    if not (data / "judgement").is_dir():
+        parser.error(f"{data} has no judgement folder. Give the folder that holds it.")
+    for name, value in measure(data).items():
+        print(f"{name:<26}{value:>7}" if isinstance(value, int) else f"{name:<26}{value:>7.3f}")
+
+
+if __name__ == "__main__":
+    main()
