@@ -21,3 +21,27 @@ class Turn(Struct, frozen=True, kw_only=True):
     turn_id: str | None = None
     time: datetime | None = None
     speaker: str | None = None
+
+
+class StoredTurn(Turn, frozen=True, kw_only=True):
+    # What `Evidence.turn` names. It is a keyed hash, and outlives a purge of the text.
+    id: str
+    created_at: datetime
+    # The host or format that it came from.
+    source: str = ""
+    # Captured from a running conversation rather than imported, so it expires.
+    live: bool = False
+
+
+class TurnHit(StoredTurn, frozen=True, kw_only=True):
+    score: float
+
+
+class ConversationSummary(Struct, frozen=True, kw_only=True):
+    conversation: str
+    source: str
+    turns: int
+    started: datetime | None
+    ended: datetime | None
+    # The start of its first prompt.
+    title: str

@@ -7,10 +7,13 @@ one step of one task. So a sentence needs wording that generalises, and is dropp
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import dropwhile, islice
 
 from msgspec import Struct
 
-from pi_memory.retain.worth_cues import cues, word_count
+from pi_memory.model.enums import Decision
+from pi_memory.model.inbox import Worth
+from pi_memory.retain.worth_cues import cues, has_cue, word_count
 from pi_memory.text.normalise import fold, sentences
 
 # Past this a prompt is mostly a paste, and its author speaks only before it and after it.
@@ -18,6 +21,7 @@ _PROMPT_CHARS = 2_000
 _PARAGRAPH_CHARS = 600
 _SENTENCE_CHARS = 400
 _MOST_STATEMENTS = 8
+_MOST_OBJECTIONS = 3
 
 _PATTERNS = {
     "fence": r"(?s)(```|~~~).*?(\1|\Z)",
@@ -29,8 +33,8 @@ _PATTERNS = {
     "persona": r"^\W*you\ are\ (an?|the)\ ",
     "filler": r"""^((ok(ay)?|alright|so|also|and|but|well|hm+|ugh|argh|oh|omf?g|wtf|ffs|dude|btw|fyi
         |please|hey|yes|yeah)\b[,:]?\s+|(no+|nope|nah|wrong|actually|wait|again|stop|nein|non|não
-        |нет|不对|不是|いいえ|違う|that'?s\ (wrong|not\ right))\s*[,，、:–—-]+\s*|no\s+(?=use\b|we\b|don)
-        |[-*•]\s+|\d{1,2}[.)]\s+)+""",
+        |нет|不对|不是|いいえ|違う|that'?s\ (wrong|not\ right))\s*[,，、:–—-]+\s*
+        |no\s+(?=use\b|we\b|don)|[-*•]\s+|\d{1,2}[.)]\s+)+""",
     "swearing": r"\b(the\ fuck|f+u+c?k+in[g']?|god\s?damn(ed)?|damn|bloody|freaking)\s+",
     "objects": r"""^\W*(no+|nope|nah|wrong|actually|stop|don'?t|do\ not|nein|non|não|нет
         |that'?s\ (wrong|not))\b|^(不对|不是|不要|いいえ|違う)|\b(i\ (already\ )?(told|said)
@@ -40,6 +44,10 @@ _PATTERNS = {
         |^(don'?t|do\ not|stop|quit|avoid)\ (us|add|writ|put|commit|push|mock|edit|touch|modify
         |hard|import|creat|run|call|log|catch|swallow)\w*\ \S
         |^no\ (more\ )?[\w.`-]+(\ [\w.`-]+)?s(!|\ (in|on|for)\ )|^prefer\ |^(不要|别)用""",
+    "one_case": r"^\w+\ an?\ ",
+    "commands": r"""^\W*(you\ )?(always|never|don'?t|do\ not|from\ (now|here)|going\ forward
+        |in\ (the\ )?future|whenever|every\ time|next\ time)\b|\b(must|should)\ (always|never)\b
+        |[^\0-\u024f\u2000-\u2bff\U0001f000-\U0001faff]""",
     "elaborates": r"""^(it|they|that|because|otherwise|use|prefer|instead)\b|\binstead\W*$
         |^\S+\ (should|must)\b""",
     "hedged": r"""\b(maybe|perhaps|might|i\ (think|guess|suppose|wonder|believe|mean)|not\ sure
@@ -72,6 +80,11 @@ class Heard(Struct, frozen=True):
     # Its wording alone makes it a rule. Any other has to be judged worth keeping.
     explicit: bool
 
+    def passes(self, worth: Worth) -> bool:
+        if self.explicit:
+            return worth.decision is not Decision.REJECT
+        return worth.decision is Decision.CANDIDATE
+
 
 def statements_in(prompt: str) -> list[Heard]:
     found: list[Heard] = []
@@ -90,6 +103,21 @@ def statements_in(prompt: str) -> list[Heard]:
     return found[:_MOST_STATEMENTS]
 
 
+def objections_in(prompt: str) -> list[Heard]:
+    """What a prompt says from its first objection on, whether or not it is meant to last."""
+    rest = dropwhile(lambda quote: not _has("objects", quote), own_sentences(prompt))
+    return [
+        Heard(text, quote, corrects=True, explicit=False)
+        for quote in islice(rest, _MOST_OBJECTIONS)
+        if len(quote) <= _SENTENCE_CHARS and word_count(text := _tidy(quote)) >= 2
+        if not has_cue(text, "question") and not _has("this_once", text)
+    ]
+
+
+def own_sentences(prompt: str) -> list[str]:
+    return [part for paragraph in _own_paragraphs(prompt) for part in sentences(paragraph)]
+
+
 def _own_paragraphs(prompt: str) -> Iterator[str]:
     """The prose of a prompt, without code, quotations, logs and what it introduces as a paste."""
     if _has("persona", prompt[:40]):
@@ -104,7 +132,7 @@ def _own_paragraphs(prompt: str) -> Iterator[str]:
             if _has("pasted_line", line.rstrip()):
                 break
             own.append(line)
-            if _has("introduces_paste", line.rstrip()) and not cues(line)["asks_to_keep"]:
+            if _has("introduces_paste", line.rstrip()) and "asks_to_keep" not in cues(line):
                 yield "\n".join(own)
                 return
         yield "\n".join(own)
@@ -113,21 +141,23 @@ def _own_paragraphs(prompt: str) -> Iterator[str]:
 def _lasts(text: str, objected: bool) -> bool | None:
     """True if the wording makes it a rule, False if it may be one, None if it is not."""
     cue = cues(text)
-    if word_count(text) < 2 or cue["question"] or _has("this_once", text):
+    if word_count(text) < 2 or "question" in cue or _has("this_once", text):
         return None
     if _has("reports", text) or _has("hedged", text):
         return None
-    if cue["asks_to_keep"]:
+    if "asks_to_keep" in cue:
         return True
     # "Never do that" means nothing in another conversation.
     points = _has("this_thing", " ".join(text.split()[:4]))
-    if cue["standing"] or _has("of_the_project", text) or _has("chooses", text):
+    if "standing" in cue or _has("of_the_project", text) or _has("chooses", text):
         if points:
             return False if word_count(text) > 6 else None
-        return True
-    if points or cue["passing"]:
+        # "Use a map instead of the loop" is an order for now, unless it puts the agent right.
+        corrects = _has("chooses", text) and not _has("one_case", text)
+        return corrects or _has("commands", text) or _has("of_the_project", text)
+    if points or "passing" in cue:
         return None
-    general = cue["obliges"] or cue["general_fact"] or cue["convention"]
+    general = "obliges" in cue or "general" in cue or "states_fact" in cue or "convention" in cue
     return False if _has("obliges", text) or (objected and general) else None
 
 
@@ -138,7 +168,7 @@ def _completes(text: str, following: str) -> bool:
     cue = cues(following)
     forbids = text.lower().startswith(("no ", "don", "do not", "never", "stop", "avoid"))
     explains = following.lower().startswith(("because", "otherwise"))
-    return (forbids or explains) and not (cue["question"] or cue["passing"])
+    return (forbids or explains) and not ("question" in cue or "passing" in cue)
 
 
 def _tidy(sentence: str) -> str:

@@ -1,25 +1,304 @@
-"""The turns of conversations, with their two indexes."""
+"""The turns of conversations, with their two indexes.
 
-from collections.abc import Iterable
+A forgotten turn keeps its row with no text, so that it is known and never stored again.
+"""
 
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+from sqlalchemy import Boolean, Column, ColumnElement, Integer, Table, Text, func, or_, select, true
+
+from pi_memory.model.scope import Place, Scope
+from pi_memory.model.turn import ConversationSummary, Role, StoredTurn
+from pi_memory.store import tables
 from pi_memory.store.database import Database
 from pi_memory.store.keywords import KeywordIndex
+from pi_memory.store.meta import Meta
+from pi_memory.store.rows import Rows, batches, shelf_of
+from pi_memory.store.tables import Moment, columns, metadata, prose, row_columns, stamp
 from pi_memory.store.vectors import VectorIndex
+from pi_memory.text.marks import FORGOTTEN
+from pi_memory.text.terms import terms
+
+turns = Table(
+    "turns",
+    metadata,
+    *row_columns(),
+    *columns(Text, "profile", "resource", "project", "turn_id", "source", "role"),
+    Column("time", Moment),
+    Column("live", Boolean),
+    # A live turn is found by its `wording` until its copy in the host's transcript turns up,
+    # and by `twin`, the id of that copy, from then on.
+    *columns(Text, "wording", "twin"),
+    prose("conversation"),
+    prose("speaker"),
+    prose("text"),
+)
+
+turn_imports = Table(
+    "turn_imports",
+    metadata,
+    Column("file", Text, primary_key=True),
+    Column("state", Text),
+    Column("turns", Integer),
+)
+
+_HERE = "profile = ? AND resource = ? AND project = ?"
+_TITLE_CHARS = 200
+
+
+class Arrival(Struct, frozen=True):
+    """A turn to store, and the keyed hash of its conversation, role and text."""
+
+    turn: StoredTurn
+    wording: str
 
 
 class Turns:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self.keywords = KeywordIndex(db, "record_terms")
+        self._rows = Rows(db, turns, StoredTurn, "turn", "sessions search")
+        self.keywords = KeywordIndex(db, "turn_terms")
         self.vectors = VectorIndex(db, "turn")
+
+    def key(self) -> bytes:
+        """The key of the hashes that identify this store's turns."""
+        return bytes.fromhex(Meta(self._db).get("turn_key") or "")
+
+    def known(self, place: Place, ids: Iterable[str]) -> set[str]:
+        """Those of these ids that were stored before, even if they have been forgotten since."""
+        return {
+            id_
+            for batch in batches(ids)
+            for name in ("id", "twin")
+            for (id_,) in self._db.rows(
+                f"SELECT {name} FROM turns WHERE {name} IN ({_slots(batch)}) "
+                "AND profile = ? AND resource = ? AND +project = ?",
+                (*batch, *place.scope.shelf),
+            )
+        }
+
+    def unpaired(self, place: Place, wordings: Iterable[str]) -> list[Arrival]:
+        """The live turns with one of these wordings whose copy has not been seen, oldest first."""
+        found = (
+            row
+            for batch in batches(set(wordings))
+            for row in self._db.rows(turns.select().where(turns.c.wording.in_(batch)))
+            if (row.profile, row.resource, row.project) == place.scope.shelf
+        )
+        in_order = sorted(found, key=lambda row: row.seq)
+        return [Arrival(self._rows.from_row(row), row.wording) for row in in_order]
+
+    def add(self, place: Place, arrivals: Sequence[Arrival], twins: dict[str, str]) -> None:
+        """Store cleaned turns in order. `twins` maps those that are copies to the live turn's id.
+
+        A live turn moves to the position of its copy: a hook hears prompts before any reply.
+        """
+        heard = self._by_id(place, twins.values())
+        first = (self._db.scalar("SELECT max(seq) FROM turns") or 0) + 1
+        rows = []
+        for seq, arrival in enumerate(arrivals, first):
+            turn = arrival.turn
+            row = {name: getattr(turn, name) for name in turn.__struct_fields__}
+            row |= dict(zip(("profile", "resource", "project"), place.scope.shelf, strict=True))
+            row |= {"seq": seq, "wording": arrival.wording if turn.live else None, "twin": None}
+            if earlier := heard.get(twins.get(turn.id, "")):
+                row |= {name: getattr(earlier, name) for name in ("id", "created_at", "live")}
+                row |= {"text": earlier.text, "wording": None, "twin": turn.id}
+            rows.append(row)
+        self._delete([row.seq for row in heard.values()])
+        self._db.rows(turns.insert(), rows)
+        self._index([(row["seq"], shelf_of(place.scope), row["text"]) for row in rows])
+
+    def at(self, seqs: Iterable[int]) -> dict[int, StoredTurn]:
+        return {
+            row.seq: self._rows.from_row(row)
+            for batch in batches(seqs)
+            for row in self._db.rows(turns.select().where(turns.c.seq.in_(batch), _HAS_TEXT))
+        }
 
     def passages(self, seqs: Iterable[int]) -> dict[int, str]:
         """The text to embed for each of these rows."""
-        return {}
+        return {
+            seq: f"{turn.speaker}: {turn.text}" if turn.speaker else turn.text
+            for seq, turn in self.at(seqs).items()
+        }
 
     def texts(self, keys: Iterable[str]) -> list[str]:
         """The text of the turns that `Evidence.turn` names."""
-        return []
+        found = (self._rows.select(turns.c.id.in_(batch), _HAS_TEXT) for batch in batches(keys))
+        return [turn.text for some in found for turn in some]
+
+    def starting(self, place: Place, prefix: str) -> list[StoredTurn]:
+        """At most two turns whose id starts so."""
+        start = prefix if prefix.startswith("turn_") else f"turn_{prefix}"
+        within = turns.c.id.between(start, f"{start}~")
+        return self._rows.select(within, *_here(place), limit=2)
+
+    def conversations_starting(self, place: Place, prefix: str) -> list[str]:
+        """At most two conversations whose id starts so. An exact match comes first."""
+        name = turns.c.conversation
+        query = select(name).distinct().where(name.between(prefix, f"{prefix}\U0010ffff"))
+        found = self._db.rows(query.where(*_here(place)).order_by(name).limit(2))
+        return [conversation for (conversation,) in found]
+
+    def of(self, place: Place, conversation: str) -> Iterator[StoredTurn]:
+        return self._rows.stream(turns.c.conversation == conversation, *_here(place))
+
+    def holding(self, place: Place, phrases: Iterable[str]) -> Iterator[StoredTurn]:
+        """The turns with any of these ASCII phrases, in either case."""
+        holds = (turns.c.text.contains(phrase, autoescape=True) for phrase in phrases)
+        return self._rows.stream(or_(*holds), *_here(place))
+
+    def typed_live(self, place: Place, since: datetime, limit: int) -> list[StoredTurn]:
+        """What the user was last seen to type in this project, the newest first."""
+        typed = (turns.c.live == true(), turns.c.role == Role.USER, turns.c.created_at >= since)
+        query = turns.select().where(*typed, *_here(place)).order_by(turns.c.seq.desc())
+        return [self._rows.from_row(row) for row in self._db.rows(query.limit(limit))]
+
+    def summaries(self, place: Place, limit: int | None) -> list[ConversationSummary]:
+        """This project's conversations, the latest first."""
+        column = turns.c
+        opening = func.min(column.seq).filter(column.role == Role.USER)
+        query = (
+            select(column.conversation, func.max(column.source), func.count())
+            .add_columns(func.min(column.time), func.max(column.time))
+            .add_columns(func.coalesce(opening, func.min(column.seq)))
+            .where(*_here(place))
+            .group_by(column.conversation)
+            .order_by(func.max(column.time).desc(), func.max(column.seq).desc())
+        )
+        found = self._db.rows(query.limit(limit))
+        openings = self.at(row[-1] for row in found)
+        return [
+            ConversationSummary(
+                conversation=conversation,
+                source=source,
+                turns=count,
+                started=started,
+                ended=ended,
+                title=" ".join(openings[first].text.split())[:_TITLE_CHARS],
+            )
+            for conversation, source, count, started, ended, first in found
+        ]
+
+    def around(self, place: Place, seq: int, reach: int) -> tuple[list[int], list[int]]:
+        """The rows before and after one in its conversation, each the nearest first."""
+        query = (
+            f"SELECT seq FROM turns INDEXED BY turns_conversation WHERE {_HERE} AND text != '' "
+            "AND conversation = (SELECT conversation FROM turns WHERE seq = ?) AND seq {} LIMIT ?"
+        )
+        values = (*place.scope.shelf, seq, seq, reach)
+        before = self._db.rows(query.format("< ? ORDER BY seq DESC"), values)
+        after = self._db.rows(query.format("> ? ORDER BY seq"), values)
+        return [it for (it,) in before], [it for (it,) in after]
+
+    def between(self, place: Place, start: datetime, end: datetime, limit: int) -> list[int]:
+        query = (
+            f"SELECT seq FROM turns WHERE {_HERE} AND time >= ? AND time < ? ORDER BY time LIMIT ?"
+        )
+        found = self._db.rows(query, (*place.scope.shelf, stamp(start), stamp(end), limit))
+        return [seq for (seq,) in found]
+
+    def cited(self, ids: Iterable[str]) -> int:
+        """How many pieces of evidence quote these turns."""
+        count = select(func.count()).select_from(tables.evidence)
+        return sum(
+            self._db.scalar(count.where(tables.evidence.c.turn.in_(batch)))
+            for batch in batches(ids)
+        )
+
+    def forget(self, ids: Iterable[str]) -> int:
+        """Empty these turns, in every project that has a copy. Returns how many had text."""
+        seqs = [
+            seq
+            for batch in batches(ids)
+            for (seq,) in self._db.rows(select(turns.c.seq).where(turns.c.id.in_(batch), _HAS_TEXT))
+        ]
+        self._empty(seqs)
+        return len(seqs)
+
+    def expire(self, before: datetime, limit: int = -1) -> int:
+        """Delete live turns that were stored before then, unless evidence cites them."""
+        found = self._db.rows(
+            "SELECT seq FROM turns WHERE live = 1 AND created_at < ? AND text != '' "
+            "AND id NOT IN (SELECT turn FROM evidence WHERE turn IS NOT NULL) LIMIT ?",
+            (stamp(before), limit),
+        )
+        self._delete([seq for (seq,) in found])
+        return len(found)
 
     def reindex(self, rowids: Iterable[int]) -> None:
-        """Index these rows again, after a purge changed their text."""
+        """Index these rows again, after a purge changed their text or they changed project."""
+        for batch in (changed := list(batches(rowids))):
+            rows = self._db.rows(turns.select().where(turns.c.seq.in_(batch)))
+            self._empty([row.seq for row in rows if not says_something(row.text)])
+            self._index([(row.seq, _shelf(row), row.text) for row in rows])
+        if changed:
+            # Where two projects that both had a turn were joined, one of its rows is gone.
+            gone = self._db.rows("SELECT rowid FROM turn_terms EXCEPT SELECT seq FROM turns")
+            self._unindex([seq for (seq,) in gone])
+
+    def imported(self, file: str, state: str) -> int:
+        """How many turns of a file have been imported, if it is still in that state."""
+        query = "SELECT turns FROM turn_imports WHERE file = ? AND state = ?"
+        return int(self._db.scalar(query, (file, state)) or 0)
+
+    def note_imported(self, file: str, state: str, count: int) -> None:
+        self._db.rows("INSERT OR REPLACE INTO turn_imports VALUES (?, ?, ?)", (file, state, count))
+
+    def _by_id(self, place: Place, ids: Iterable[str]) -> dict[str, Any]:
+        return {
+            row.id: row
+            for batch in batches(ids)
+            for row in self._db.rows(turns.select().where(turns.c.id.in_(batch)))
+            if (row.profile, row.resource, row.project) == place.scope.shelf
+        }
+
+    def _index(self, entries: Iterable[tuple[int, int, str]]) -> None:
+        entries = [entry for entry in entries if says_something(entry[2])]
+        self.keywords.put(
+            (seq, shelf, terms(text, stop_words=True)) for seq, shelf, text in entries
+        )
+        self.vectors.expect((seq, shelf) for seq, shelf, _ in entries)
+
+    def _unindex(self, seqs: list[int]) -> None:
+        self.keywords.remove(seqs)
+        self.vectors.remove(seqs)
+
+    def _empty(self, seqs: list[int]) -> None:
+        self._unindex(seqs)
+        change = "UPDATE turns SET text = '', speaker = NULL WHERE seq = ?"
+        self._db.rows(change, [(seq,) for seq in seqs])
+
+    def _delete(self, seqs: list[int]) -> None:
+        self._unindex(seqs)
+        self._db.rows("DELETE FROM turns WHERE seq = ?", [(seq,) for seq in seqs])
+
+
+_HAS_TEXT = turns.c.text != ""
+
+
+def says_something(text: str) -> bool:
+    """False for a text of which a purge has left nothing."""
+    return bool(text.replace(FORGOTTEN, "").strip())
+
+
+def _here(place: Place) -> list[ColumnElement[bool]]:
+    column = turns.c
+    return [
+        column.profile == place.profile,
+        column.resource == place.resource,
+        column.project == place.project,
+        _HAS_TEXT,
+    ]
+
+
+def _shelf(row: Any) -> int:
+    return shelf_of(Scope(profile=row.profile, resource=row.resource, project=row.project))
+
+
+def _slots(values: Iterable[object]) -> str:
+    return ", ".join("?" for _ in values)
