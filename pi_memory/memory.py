@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from pi_memory.govern.purge import Forgetting
     from pi_memory.model.inbox import Receipt, Worth
     from pi_memory.model.record import Record
+    from pi_memory.model.turn import TurnHit
     from pi_memory.retain.remember import Remembered
 
 E = TypeVar("E", bound=StrEnum)
@@ -138,6 +139,12 @@ class Memory:
         record = self._engine.store.records.find(_text(record_id))
         return forget(self._engine, [record], by=_CHANNEL, purge=purge)
 
+    def search_sessions(self, query: str, limit: int = 8) -> list[TurnHit]:
+        """The turns of this project's conversations that best match, however weakly."""
+        from pi_memory.recall.turns import search_turns
+
+        return search_turns(self._engine, _text(query), limit)
+
     def close(self) -> None:
         self._engine.close()
 
@@ -148,7 +155,9 @@ class Memory:
         self.close()
 
 
-def open_engine(home: PathLike | None = None, cwd: PathLike | None = None, **options: Any) -> Engine:
+def open_engine(
+    home: PathLike | None = None, cwd: PathLike | None = None, **options: Any
+) -> Engine:
     """Open an engine, and finish any purge that an earlier process could not."""
     engine = Engine(home, cwd, **options)
     if engine.store.db.has_vectors and engine.store.meta.get("purge_pending"):
@@ -215,8 +224,12 @@ def choice(kind: type[E], value: str) -> E:
     return found
 
 
-def _with_remote(engine: Engine, request: Request) -> Request:
-    return request
+def _with_remote(engine: Engine, request: Request, *, keep: bool = False) -> Request:
+    from pi_memory.hindsight import live
+
+    scoped = (request.block_mode or engine.policy.recall.mode) is BlockMode.SCOPED
+    found = live.recall(engine, request.query, keep=keep) if scoped and request.query else ()
+    return replace(request, remote=tuple(found)) if found else request
 
 
 def _request(prompt: str, mode: str | None, budget: int | None) -> Request:

@@ -53,6 +53,7 @@ class Engine:
         self.progress = progress
         self._download = download
         self._project: str | None = None
+        self._marks: tuple[str | None, Marks] | None = None
         self._use(Store(self.home / STORE, self.home / BACKUPS, lock_seconds))
 
     @property
@@ -127,7 +128,7 @@ class Engine:
 
     def _use(self, store: Store) -> None:
         self.store = store
-        self._marks: tuple[str | None, Marks] | None = None
+        self._marks = None
         self.embedding = Embedding(
             store,
             self.policy.embedding.model,

@@ -74,7 +74,9 @@ def commit(
     return patch
 
 
-def _apply(engine: Engine, patch: Patch, chosen: Collection[int], by: str, *, strict: bool) -> Patch:
+def _apply(
+    engine: Engine, patch: Patch, chosen: Collection[int], by: str, *, strict: bool
+) -> Patch:
     store = engine.store
     run = _Run(engine, patch.id, by, strict)
     ops = list(patch.ops)

@@ -9,6 +9,7 @@ from pi_memory.engine import Engine
 from pi_memory.govern.apply import AUTO, apply_patch, commit
 from pi_memory.govern.matching import match
 from pi_memory.govern.propose import new_record, op_on, propose, reject_patch
+from pi_memory.govern.screening import clean_reason
 from pi_memory.model.enums import (
     CandidateStatus,
     MatchKind,
@@ -46,7 +47,7 @@ def pending(engine: Engine, candidate_ids: Sequence[str]) -> list[Candidate]:
 def approve(engine: Engine, candidates: Sequence[Candidate], *, by: str) -> Patch:
     """Make records of candidates, in one patch. Pass an altered copy to approve it with changes."""
     summary = f"Approve {count(len(candidates), 'candidate')}"
-    ops = _promotions(engine, candidates)
+    ops = promotions(engine, candidates)
     return commit(engine, "approve", summary, ops, by=by, strict=len(ops) == 1)
 
 
@@ -56,6 +57,7 @@ def merge(engine: Engine, candidate: Candidate, record: Record, *, by: str) -> P
 
 
 def reject(engine: Engine, candidates: Sequence[Candidate], *, by: str, reason: str = "") -> Patch:
+    reason = clean_reason(engine, reason)
     ops = [Op(kind=OpKind.REJECT_CANDIDATE, candidate_id=it.id, reason=reason) for it in candidates]
     return commit(engine, "reject", f"Reject {count(len(ops), 'candidate')}", ops, by=by)
 
@@ -65,7 +67,7 @@ def curate(engine: Engine, *, auto: bool = False) -> Curation:
     candidates = engine.store.candidates.pending(engine.place)
     if not candidates:
         return Curation(None, {})
-    ops = _promotions(engine, candidates)
+    ops = promotions(engine, candidates)
     with engine.write():
         for old in engine.store.patches.all(engine.place, source="curate"):
             if _still_open(engine, old):
@@ -73,7 +75,9 @@ def curate(engine: Engine, *, auto: bool = False) -> Curation:
         patch = propose(engine, "curate", f"Curate {count(len(ops), 'candidate')}", ops)
     if not auto:
         return Curation(patch, {})
-    reasons = (why_held(op, it, engine.policy) for op, it in zip(patch.ops, candidates, strict=True))
+    reasons = (
+        why_held(op, it, engine.policy) for op, it in zip(patch.ops, candidates, strict=True)
+    )
     held = {position: reason for position, reason in enumerate(reasons, 1) if reason}
     if allowed := {op.position for op in patch.ops} - set(held):
         patch = apply_patch(engine, patch.id, by=AUTO, only=allowed)
@@ -86,7 +90,7 @@ def _still_open(engine: Engine, patch: Patch) -> bool:
     )
 
 
-def _promotions(engine: Engine, candidates: Sequence[Candidate]) -> list[Op]:
+def promotions(engine: Engine, candidates: Sequence[Candidate]) -> list[Op]:
     """Each is matched afresh: records have come and gone since it was written."""
     ops: list[Op] = []
     added: list[Record] = []
@@ -105,7 +109,9 @@ def _promotions(engine: Engine, candidates: Sequence[Candidate]) -> list[Op]:
     return ops
 
 
-def _promotion(engine: Engine, candidate: Candidate, found: Match, touched: dict[str, Record]) -> Op:
+def _promotion(
+    engine: Engine, candidate: Candidate, found: Match, touched: dict[str, Record]
+) -> Op:
     def latest(record_id: str | None) -> Record | None:
         return touched.get(record_id or "") or engine.store.records.get(record_id or "")
 

@@ -65,6 +65,12 @@ def flag_conflict(engine: Engine, old_id: str, new_id: str, scope: Scope) -> Inq
     )
 
 
+def conflict_about(engine: Engine, record_id: str) -> str | None:
+    """The id of an open conflict that the record is part of."""
+    conflicts = engine.store.inquiries.all(status=InquiryStatus.OPEN, conflict=True)
+    return next((it.id for it in conflicts if record_id in it.record_ids), None)
+
+
 def settle_inquiry(
     engine: Engine,
     inquiry_id: str,
@@ -87,6 +93,14 @@ def settle_inquiry(
         )
         engine.store.inquiries.replace(inquiry)
     return inquiry
+
+
+def reopen_inquiry(engine: Engine, inquiry_id: str) -> None:
+    """Take back an answer or a withdrawal."""
+    with engine.write():
+        inquiry = replace(engine.store.inquiries.find(inquiry_id), answer="", settled_by=None)
+        reopened = replace(inquiry, status=InquiryStatus.OPEN, updated_at=engine.now())
+        engine.store.inquiries.replace(reopened)
 
 
 def settle_conflicts(engine: Engine, retired: Collection[str], patch_id: str) -> None:

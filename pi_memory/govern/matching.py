@@ -15,12 +15,16 @@ _NEIGHBOURS = 5
 _LOOKED_AT = 12
 
 
-def match(engine: Engine, statement: Statement, also: Sequence[Record] = ()) -> Match:
+def match(
+    engine: Engine, statement: Statement, also: Sequence[Record] = (), besides: str | None = None
+) -> Match:
     """Compare with the current records that hold in the same place, and with those in `also`."""
-    if same := exact_match(engine, statement, also):
+    if (same := exact_match(engine, statement, also)) and same.record_id != besides:
         return same
     near = _near(engine, statement, also)
-    current = [neighbour for record, neighbour in near if record.is_current]
+    current = [
+        neighbour for record, neighbour in near if record.is_current and record.id != besides
+    ]
     return _closest(engine, statement, current)
 
 

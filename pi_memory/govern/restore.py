@@ -12,14 +12,29 @@ from pi_memory.govern.purge import enforce
 from pi_memory.govern.sweep import PENDING
 from pi_memory.model.errors import NotFound, StoreDamaged
 from pi_memory.model.values import new_id
-from pi_memory.store.store import Store, copy_store
+from pi_memory.store.store import Store, check_store, copy_store, salvage_tombstones
 
 
-def restore(engine: Engine, backup: Path) -> Path:
-    """Returns a backup of the state that was replaced. Other processes may stay open."""
+def check_backup(backup: Path) -> None:
     if not backup.is_file():
         raise NotFound(f"There is no backup at {backup}. `pi-memory backup --list` shows them.")
+    check_store(backup)
+
+
+def restore(engine: Engine, backup: Path, damaged: Path | None = None) -> Path:
+    """Returns a backup of the state that was replaced. Other processes may stay open.
+
+    `damaged` is a store that was set aside. Its tombstones hold too, if they can be read.
+    """
     live = engine.store
+    tombstones = live.tombstones.all()
+    if damaged and (salvaged := salvage_tombstones(damaged)) is not None:
+        tombstones += salvaged
+    elif damaged:
+        engine.notify(
+            "The damaged store's tombstones could not be read. A record that was deleted after "
+            "this backup was made comes back, as does a purged one if it was kept elsewhere."
+        )
     # Staged outside the home folder, where a purged text must never be, even for a moment.
     with TemporaryDirectory(prefix="pi-memory-") as folder, live.exclusively():
         copy_store(backup, staged_path := Path(folder) / STORE)
@@ -27,7 +42,7 @@ def restore(engine: Engine, backup: Path) -> Path:
             copy = engine.over(staged)
             if faults := audit(copy):
                 raise StoreDamaged(f"{backup} fails verification: {faults[0]} Choose another.")
-            enforce(copy, live.tombstones.all())
+            enforce(copy, tombstones)
             with staged.write():
                 if all(collection.vectors.drop_orphans() for collection in staged.collections):
                     staged.meta.set(PENDING, live.meta.get(PENDING))

@@ -8,9 +8,8 @@ from msgspec.structs import replace
 from pi_memory.engine import Engine
 from pi_memory.govern.apply import commit
 from pi_memory.govern.propose import op_on
-from pi_memory.govern.screening import clean
+from pi_memory.govern.screening import clean_reason
 from pi_memory.model.enums import DeletionReason, OpKind
-from pi_memory.model.limits import STATEMENT_CHARS, check_length
 from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record
 from pi_memory.model.wording import count
@@ -20,8 +19,7 @@ def revise(
     engine: Engine, record: Record, kind: OpKind, *, by: str, reason: str = "", **changes: Any
 ) -> Patch:
     """Refused as outdated if the record has changed since the caller read it."""
-    check_length(reason, STATEMENT_CHARS, "reason")
-    op = op_on(record, kind, clean(engine, reason), **changes)
+    op = op_on(record, kind, clean_reason(engine, reason), **changes)
     source = "edit" if changes else kind.value
     return commit(engine, source, f"{source.capitalize()} {record.id}", [op], by=by)
 

@@ -17,6 +17,11 @@ def clean(engine: Engine, text: str) -> str:
     return engine.marks.scrub(redact(strip_recalled(text)))
 
 
+def clean_reason(engine: Engine, reason: str) -> str:
+    limits.check_length(reason, limits.STATEMENT_CHARS, "reason")
+    return clean(engine, reason)
+
+
 def check_statement(statement: Statement) -> None:
     """A statement is kept whole or refused whole: a redacted rule would mislead."""
     limits.check_text(statement.text, limits.STATEMENT_CHARS, "statement")

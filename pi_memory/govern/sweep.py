@@ -138,7 +138,11 @@ class Sweep:
         store.evidence.remove(evidence_ids - shared)
         kept = store.evidence.get_many(evidence_ids & shared).values()
         store.evidence.replace(
-            *(erased(it, Redaction.REDACTED) for it in kept if it.excerpt and self._about(it.excerpt))
+            *(
+                erased(it, Redaction.REDACTED)
+                for it in kept
+                if it.excerpt and self._about(it.excerpt)
+            )
         )
 
     def _about(self, excerpt: str) -> bool:

@@ -18,7 +18,9 @@ def undo(engine: Engine, patch_id: str | None, *, by: str) -> Patch:
     store = engine.store
     _ = engine.embedding.usable  # a download must not happen while the store is locked
     with engine.write():
-        patch = store.patches.with_ops(store.patches.find(patch_id) if patch_id else _latest(engine))
+        patch = store.patches.with_ops(
+            store.patches.find(patch_id) if patch_id else _latest(engine)
+        )
         applied = [op for op in patch.ops if op.status is OpStatus.APPLIED]
         if not applied:
             raise Refused(f"{patch.id} was never applied. `pi-memory patch reject` turns it down.")
@@ -27,7 +29,12 @@ def undo(engine: Engine, patch_id: str | None, *, by: str) -> Patch:
         if later := store.patches.all(undoes=patch.id):
             raise Refused(f"{patch.id} was undone by {later[0].id}. Undo that to bring it back.")
         inverse = commit(
-            engine, "undo", f"Undo {patch.id}", _inverse(engine, patch, applied), by=by, undoes=patch.id
+            engine,
+            "undo",
+            f"Undo {patch.id}",
+            _inverse(engine, patch, applied),
+            by=by,
+            undoes=patch.id,
         )
         reopen_conflicts(engine, patch.id)
     return inverse

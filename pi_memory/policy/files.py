@@ -119,7 +119,9 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
 
 def _typed(value: str) -> Any:
     try:
-        return tomllib.loads(f"value = {value.lower()}")["value"] if value[:1] not in "\"'" else value
+        return (
+            tomllib.loads(f"value = {value.lower()}")["value"] if value[:1] not in "\"'" else value
+        )
     except (tomllib.TOMLDecodeError, RecursionError):
         return value
 

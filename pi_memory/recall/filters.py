@@ -75,14 +75,19 @@ class Filters:
     def excepted(self, statement: Statement) -> Drop | None:
         for phrase in (*statement.does_not_apply_when, *statement.known_exceptions):
             if (needed := set(terms(phrase))) and needed <= self._situation:
-                return Drop("negative_scope", "negative_scope", f"It does not apply when: {phrase}.")
+                return Drop(
+                    "negative_scope", "negative_scope", f"It does not apply when: {phrase}."
+                )
         return None
 
     def dependency(self, record: Record) -> tuple[Freshness, str]:
         """The worst state of what the record cites, and which thing is in it."""
         if record.id not in self._dependencies:
             states = (
-                (freshness(it, self._place.root), f"{it.symbol} in {it.path}" if it.symbol else it.path)
+                (
+                    freshness(it, self._place.root),
+                    f"{it.symbol} in {it.path}" if it.symbol else it.path,
+                )
                 for it in record.cites
                 if self._request.as_of is None
             )
@@ -155,7 +160,7 @@ class Filters:
     def _paths(self) -> list[str]:
         place = self._place
         named = [*self._request.paths, *paths_in(self._request.query[:_READ_CHARS])]
-        from_here = [place.cwd / path for path in named if place.cwd != place.root]
+        from_here = [str(place.cwd / path) for path in named if place.cwd != place.root]
         return [relative(path, place.root) for path in (*named, *from_here)]
 
     @cached_property
@@ -170,7 +175,7 @@ class Filters:
 
     @cached_property
     def _rivals(self) -> dict[str, list[str]]:
-        rivals = defaultdict(list)
+        rivals: dict[str, list[str]] = defaultdict(list)
         for record_ids in self._engine.store.open_conflicts():
             for record_id in record_ids:
                 rivals[record_id] += [other for other in record_ids if other != record_id]

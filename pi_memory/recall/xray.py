@@ -77,7 +77,9 @@ def _explained(run: Run, item: Item) -> Item:
 def _unseen(run: Run) -> Counter[str]:
     """Counts the records that the run never had to load."""
     here = (run.place.scope.shelf, run.place.global_scope.shelf)
-    groups = Counter({(visible, status): n for visible, status, n in run.engine.store.records.census(run.place)})
+    groups = Counter(
+        {(visible, status): n for visible, status, n in run.engine.store.records.census(run.place)}
+    )
     groups -= Counter(
         (record.scope.shelf in here, record.status)
         for item in run.items.values()
@@ -120,7 +122,9 @@ def _entry(run: Run, item: Item) -> Entry:
             matched_terms=scores.terms,
         )
     if isinstance(subject, Record | Candidate):
-        entry = replace(entry, layer=subject.layer, kind=subject.kind, trust_class=subject.trust_class)
+        entry = replace(
+            entry, layer=subject.layer, kind=subject.kind, trust_class=subject.trust_class
+        )
     if not isinstance(subject, Record):
         return entry
     entry = replace(entry, status=subject.status, updated_at=subject.updated_at)

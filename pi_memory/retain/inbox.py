@@ -53,8 +53,9 @@ def admit(
             return refusal
         support = [keep(engine, evidence)] if evidence else []
         support += engine.store.evidence.get_many(statement.evidence_ids).values()
+        evidence_ids = tuple(dict.fromkeys(it.id for it in support))
         candidate = Candidate(
-            **statement.statement_fields() | {"evidence_ids": tuple({it.id: 0 for it in support})},
+            **replace(statement, evidence_ids=evidence_ids).statement_fields(),
             id=new_id("cap"),
             created_at=engine.now(),
             source=source,

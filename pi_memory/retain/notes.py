@@ -14,7 +14,7 @@ from pi_memory.model.scope import Scope
 from pi_memory.model.values import new_id
 from pi_memory.text.marks import FORGOTTEN
 
-_DECISION = re.compile(r"(?<![\w#])#decision\b", re.I)
+_DECISION = re.compile(r"(?<![\w#])#decision\b", re.IGNORECASE)
 
 
 def add_note(

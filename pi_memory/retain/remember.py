@@ -11,6 +11,7 @@ from pi_memory.engine.embedding import IN_PASSING
 from pi_memory.govern import matching
 from pi_memory.govern.apply import commit
 from pi_memory.govern.evidence import keep, new_evidence
+from pi_memory.govern.inquiries import conflict_about
 from pi_memory.govern.propose import new_record, op_on
 from pi_memory.govern.screening import check_statement
 from pi_memory.model.enums import Layer, MatchKind, OpKind, SourceKind, TrustClass
@@ -36,6 +37,8 @@ class Remembered(Struct, frozen=True, kw_only=True):
     # None when the record said all of this already.
     patch_id: str | None
     match: Match
+    # The open question of whether it replaces the record that it seems to contradict.
+    inquiry_id: str | None = None
     vector_pending: bool = False
 
 
@@ -52,7 +55,7 @@ def remember(
 ) -> Remembered:
     """`fields` are those of a statement, such as `layer`, `pinned` or `applies_when`."""
     statement = _statement(engine, text, scope or engine.place.scope, cites, **fields)
-    evidence = _evidence(engine, statement.text, statement.scope)
+    evidence = said_by_user(engine, statement.text, statement.scope)
     statement = replace(statement, evidence_ids=(evidence.id,))
     found = matching.match(engine, statement)
     records = engine.store.records
@@ -63,20 +66,31 @@ def remember(
         same = records.get(found.record_id or "") if found.exact else None
         op = _op(engine, statement, found, old, same)
         if op is None:
-            return Remembered(record=records.find(found.record_id or ""), patch_id=None, match=found)
+            return Remembered(
+                record=records.find(found.record_id or ""), patch_id=None, match=found
+            )
         if op.record:
             keep(engine, evidence)
-        patch = commit(engine, "remember", "Remember 1 record", [replace(op, overrule=overrule)], by=by)
-        record = records.find(op.record.id if op.record else op.replacement_id or op.record_id or "")
+        patch = commit(
+            engine, "remember", "Remember 1 record", [replace(op, overrule=overrule)], by=by
+        )
+        record = records.find(
+            op.record.id if op.record else op.replacement_id or op.record_id or ""
+        )
     engine.embedding.catch_up(records, IN_PASSING)
-    waiting = engine.embedding.problem is not None
-    return Remembered(record=record, patch_id=patch.id, match=found, vector_pending=waiting)
+    return Remembered(
+        record=record,
+        patch_id=patch.id,
+        match=found,
+        inquiry_id=conflict_about(engine, record.id) if op.conflicts_with else None,
+        vector_pending=engine.embedding.problem is not None,
+    )
 
 
 def remember_many(engine: Engine, texts: Iterable[str], *, by: str) -> list[Record]:
     """All or none, in one patch. A text that is known already gives its existing record."""
     scope, records = engine.place.scope, engine.store.records
-    evidence = _evidence(engine, "", scope)
+    evidence = said_by_user(engine, "", scope)
     statements = []
     for number, text in enumerate(texts, 1):
         try:
@@ -103,12 +117,30 @@ def remember_many(engine: Engine, texts: Iterable[str], *, by: str) -> list[Reco
     return result
 
 
+def own_statement(text: str) -> str:
+    """What a person typed, without any recalled text that they pasted along with it."""
+    check_text(text, STATEMENT_CHARS, "statement")
+    if not (text := strip_recalled(text).lstrip("\ufeff").strip().replace("\r\n", "\n")):
+        raise BadInput("That is recalled text, which is never stored again. Use your own words.")
+    return text
+
+
+def said_by_user(engine: Engine, excerpt: str, scope: Scope, command: str = "remember") -> Evidence:
+    return new_evidence(
+        engine,
+        excerpt,
+        source_kind=SourceKind.CONVERSATION,
+        trust_class=_TRUST,
+        # The time keeps a new statement from resting on old evidence that has been deleted.
+        source=f"{command} at {engine.now():%Y-%m-%d %H:%M:%S}",
+        scope=scope,
+    )
+
+
 def _statement(
     engine: Engine, text: str, scope: Scope, references: Sequence[str] = (), **fields: Any
 ) -> Statement:
-    check_text(text, STATEMENT_CHARS, "statement")
-    if not (text := strip_recalled(text).strip().lstrip("\ufeff").replace("\r\n", "\n")):
-        raise BadInput("That is recalled text, which is never stored again. Use your own words.")
+    text = own_statement(text)
     kind, rule_type = classify(text)
     statement = Statement(
         text=text,
@@ -121,18 +153,6 @@ def _statement(
     )
     check_statement(statement)
     return replace(statement, cites=citations(engine, text, scope, references))
-
-
-def _evidence(engine: Engine, excerpt: str, scope: Scope) -> Evidence:
-    return new_evidence(
-        engine,
-        excerpt,
-        source_kind=SourceKind.CONVERSATION,
-        trust_class=_TRUST,
-        # The time keeps a new statement from resting on old evidence that has been deleted.
-        source=f"remember at {engine.now():%Y-%m-%d %H:%M:%S}",
-        scope=scope,
-    )
 
 
 def _op(

@@ -101,7 +101,13 @@ def write(
     )
     replaced = engine.store.records.find(replaces).id if replaces else None
     return admit(
-        engine, statement, source=source, evidence=evidence, live=live, replaces=replaced, worth=worth
+        engine,
+        statement,
+        source=source,
+        evidence=evidence,
+        live=live,
+        replaces=replaced,
+        worth=worth,
     )
 
 

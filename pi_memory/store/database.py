@@ -1,11 +1,9 @@
 """One connection to the SQLite file: its driver, its transactions and its errors."""
 
-import importlib
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import msgspec
@@ -20,12 +18,13 @@ from pi_memory.model.errors import (
     StoreLocked,
     StoreUnavailable,
 )
+from pi_memory.store.driver import driver
 
 LOCK_SECONDS = 60.0
 
-_DRIVERS = ("pysqlite3.dbapi2", "sqlean.dbapi2", "sqlite3")
 _PRAGMAS = ("secure_delete = ON", "synchronous = FULL", "temp_store = MEMORY")
 
+AnyRow = Row[*tuple[Any, ...]]
 Parameters = Mapping[str, Any] | Sequence[Any]
 
 
@@ -37,7 +36,7 @@ class Database:
         self.lock_seconds = lock_seconds
         self._turn = threading.RLock()
         self._writing: bool | None = None
-        self._driver = _driver()
+        self._driver = driver()
         with self.translated():
             self.raw = self._driver.connect(
                 str(path), timeout=lock_seconds, isolation_level=None, check_same_thread=False
@@ -64,7 +63,7 @@ class Database:
     def in_transaction(self) -> bool:
         return self._writing is not None
 
-    def rows(self, statement: Executable | str, parameters: Parameters = ()) -> Sequence[Row[Any]]:
+    def rows(self, statement: Executable | str, parameters: Parameters = ()) -> Sequence[AnyRow]:
         """Run a statement and fetch all that it returns. A list of parameters runs it for each."""
         if isinstance(parameters, list) and not parameters:
             return []
@@ -142,7 +141,9 @@ class Database:
                 f"{self.path} could not be written ({cause}), and this change was not made. "
                 "Free some disk space and try again."
             )
-        return StoreUnavailable(f"{self.path} refused the operation: {cause}. Run `pi-memory doctor`.")
+        return StoreUnavailable(
+            f"{self.path} refused the operation: {cause}. Run `pi-memory doctor`."
+        )
 
 
 def damaged(path: Path, cause: str) -> StoreDamaged:
@@ -150,15 +151,6 @@ def damaged(path: Path, cause: str) -> StoreDamaged:
         f"{path} is damaged or is not a pi-memory store ({cause}). It was left as it is. "
         "Bring back a backup with `pi-memory restore FILE`."
     )
-
-
-def _driver() -> ModuleType:
-    for name in _DRIVERS[:-1]:
-        try:
-            return importlib.import_module(name)
-        except ImportError:
-            continue
-    return importlib.import_module(_DRIVERS[-1])
 
 
 def _load_vectors(raw: Any) -> bool:

@@ -31,7 +31,10 @@ class Patches(Rows[Patch]):
 
     def op_counts(self) -> dict[str, int]:
         patch_id = tables.ops.c.patch_id
-        return {row[0]: row[1] for row in self.db.rows(select(patch_id, func.count()).group_by(patch_id))}
+        return {
+            row[0]: row[1]
+            for row in self.db.rows(select(patch_id, func.count()).group_by(patch_id))
+        }
 
     def settle_ops(self, patch_id: str, ops: Iterable[Op]) -> None:
         """Record what became of each op."""

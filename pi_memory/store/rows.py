@@ -7,12 +7,12 @@ from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import msgspec
-from sqlalchemy import ColumnElement, Row, Table, bindparam, func, literal_column, or_, select
+from sqlalchemy import ColumnElement, Table, bindparam, func, literal_column, or_, select
 
 from pi_memory.model.errors import Ambiguous, NotFound
 from pi_memory.model.scope import Place, Scope
 from pi_memory.model.values import map_text
-from pi_memory.store.database import Database, damaged
+from pi_memory.store.database import AnyRow, Database, damaged
 from pi_memory.text.normalise import normalise
 from pi_memory.text.secrets import redact
 
@@ -89,9 +89,13 @@ class Rows(Generic[V]):
             found = self.select(or_(*starts), limit=2)
         shown = redact(wanted)[:60]
         if not found:
-            raise NotFound(f"No {self._noun} has the id {shown!r}. See `pi-memory {self._listing}`.")
+            raise NotFound(
+                f"No {self._noun} has the id {shown!r}. See `pi-memory {self._listing}`."
+            )
         if len(found) > 1:
-            raise Ambiguous(f"More than one {self._noun} id starts with {shown!r}. Give more of it.")
+            raise Ambiguous(
+                f"More than one {self._noun} id starts with {shown!r}. Give more of it."
+            )
         return found[0]
 
     def all(self, place: Place | None = None, **equal: Any) -> list[V]:
@@ -129,7 +133,7 @@ class Rows(Generic[V]):
             row["text_key"] = text_key(row["text"])
         return row
 
-    def from_row(self, row: Row[Any]) -> V:
+    def from_row(self, row: AnyRow) -> V:
         fields = dict(zip(self._names, row, strict=False))
         if self._scoped:
             fields["scope"] = fields
@@ -145,7 +149,7 @@ class Rows(Generic[V]):
 
 def stream(
     db: Database, table: Table, wanted: Sequence[ColumnElement[Any]], *where: ColumnElement[bool]
-) -> Iterator[Row[Any]]:
+) -> Iterator[AnyRow]:
     """Rows in rowid order, a batch at a time. Each ends with its rowid."""
     rowid: ColumnElement[int] = literal_column(f"{table.name}.rowid")
     query = select(*wanted, rowid).select_from(table).where(*where).order_by(rowid).limit(BATCH)

@@ -12,6 +12,7 @@ from pi_memory.model.errors import PiMemoryError, StoreUnavailable
 from pi_memory.model.evidence import Evidence, Reinforcement
 from pi_memory.model.inbox import Inquiry
 from pi_memory.model.notes import Note, ScratchpadItem
+from pi_memory.model.tombstone import Tombstone
 from pi_memory.model.values import new_id, system_clock
 from pi_memory.store import tables
 from pi_memory.store.candidates import Candidates
@@ -99,7 +100,9 @@ class Store:
         return [fault for (fault,) in self.db.rows("PRAGMA quick_check(5)") if fault != "ok"]
 
     def deleted_evidence(self) -> list[str]:
-        return [id_ for (id_,) in self.db.rows("SELECT id FROM evidence WHERE redaction = 'deleted'")]
+        return [
+            id_ for (id_,) in self.db.rows("SELECT id FROM evidence WHERE redaction = 'deleted'")
+        ]
 
     def open_conflicts(self) -> list[list[str]]:
         """The ids of each group of records that an open inquiry says conflict."""
@@ -116,10 +119,8 @@ class Store:
         moved: dict[str, list[int]] = {}
         for table in tables.metadata.tables.values():
             if "project" in table.c and table is not tables.memories:
-                rows = self.db.rows(
-                    f"UPDATE OR REPLACE {table.name} SET project = ? WHERE project = ? RETURNING rowid",
-                    (new, old),
-                )
+                move = f"UPDATE OR REPLACE {table.name} SET project = ? WHERE project = ?"
+                rows = self.db.rows(f"{move} RETURNING rowid", (new, old))
                 moved[table.name] = [rowid for (rowid,) in rows]
         self.turns.reindex(moved.get("turns", []))
         self.meta.renew("tombstone_state")
@@ -157,11 +158,24 @@ class Store:
 
 
 def copy_store(source: Path, target: Path) -> None:
-    """Copy a store that is not open, refusing a file that is not one."""
     with closing(Database(source)) as original, closing(_private_database(target)) as copy:
-        if revision_of(original) is None:
-            raise damaged(source, "it is empty")
         original.copy_to(copy)
+
+
+def check_store(path: Path) -> None:
+    """Refuse a file that is not a store which this version can open."""
+    with closing(Database(path)) as db:
+        if revision_of(db) is None:
+            raise damaged(path, "it is empty")
+
+
+def salvage_tombstones(path: Path) -> list[Tombstone] | None:
+    """The tombstones of a damaged store, or None if the damage reaches them."""
+    try:
+        with closing(Database(path)) as db:
+            return Tombstones(db).all()
+    except PiMemoryError:
+        return None
 
 
 def _private_database(path: Path, lock_seconds: float = LOCK_SECONDS) -> Database:

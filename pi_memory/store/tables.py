@@ -48,7 +48,11 @@ def columns(kind: Any, *names: str) -> list[Column[Any]]:
 
 
 def row_columns() -> list[Column[Any]]:
-    return [Column("seq", Integer, primary_key=True), Column("id", Text), Column("created_at", Moment)]
+    return [
+        Column("seq", Integer, primary_key=True),
+        Column("id", Text),
+        Column("created_at", Moment),
+    ]
 
 
 def scope_columns() -> list[Column[Any]]:

@@ -17,9 +17,9 @@ POLICY = "Search memory with memory_search. Propose to it with memory_write; a p
 COUNTS = "Memory holds {} active records, and {} candidates wait for review."
 
 _TAG = r"\s{0,9}(?:pi|hindsight)[-_]memory\b"
-_OPENING = re.compile(rf"<{_TAG}[^<>]{{0,200}}>", re.I)
-_CLOSING = re.compile(rf"<\s{{0,9}}/{_TAG}\s{{0,9}}>", re.I)
-_ANY_TAG = re.compile(r"[<＜﹤](?=[\s/]*(?:pi|hindsight)[-_]memory)", re.I)
+_OPENING = re.compile(rf"<{_TAG}[^<>]{{0,200}}>", re.IGNORECASE)
+_CLOSING = re.compile(rf"<\s{{0,9}}/{_TAG}\s{{0,9}}>", re.IGNORECASE)
+_ANY_TAG = re.compile(r"[<＜﹤](?=[\s/]*(?:pi|hindsight)[-_]memory)", re.IGNORECASE)
 _FIXED = (INTRO, STANDING, RELEVANT, WARNINGS, UNREVIEWED, REMOTE, LEFT_OUT, POLICY, COUNTS)
 _BLOCK_LINE = re.compile(
     r"[\s>]{0,20}(?:(?:[-*] )?\[(?:(?:mem|cap)_[\w.-]{1,80}|remote[\w:.-]{0,200})\] .*|(?:"
@@ -32,7 +32,9 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 def strip_recalled(text: str) -> str:
     """Remove recall blocks from a text, and the lines of one that lost its wrapper."""
     kept, position = [], 0
-    while (start := _OPENING.search(text, position)) and (end := _CLOSING.search(text, start.end())):
+    while (start := _OPENING.search(text, position)) and (
+        end := _CLOSING.search(text, start.end())
+    ):
         kept.append(text[position : start.start()])
         position = end.end()
     lines = ("".join(kept) + text[position:]).split("\n")

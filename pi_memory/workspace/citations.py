@@ -16,7 +16,9 @@ from pi_memory.workspace.paths import paths_in, relative
 
 # Only the start of a larger file is read: recall checks citations before every prompt.
 _READ_BYTES = 2_000_000
-_REFERENCE = re.compile(r"(?P<path>.+?)(?:(?:#|::)(?P<symbol>[^/#]+)|:(?P<line>\d{1,9}))?", re.S)
+_REFERENCE = re.compile(
+    r"(?P<path>.+?)(?:(?:#|::)(?P<symbol>[^/#]+)|:(?P<line>\d{1,9}))?", re.DOTALL
+)
 _SCRIPTS = (
     (re.compile(r"\b(?:npm|pnpm|yarn|bun) (?:run )?([\w:-]+)"), "package.json", '"{}"\\s*:\\s*"'),
     (re.compile(r"\bmake ([\w-]+)"), "Makefile", "^{}\\s*:"),
@@ -72,10 +74,12 @@ def cited_by(text: str, root: Path) -> tuple[Citation, ...]:
     ]
     skipped = ignored(root, named)
     found = [cite(root, path) for path in named if path not in skipped]
-    for pattern, file, _ in _SCRIPTS:
-        for script in dict.fromkeys(pattern.findall(text)):
-            if _symbol_fingerprint(file, _lines(root / file), script):
-                found.append(cite(root, file, script))
+    found += (
+        cite(root, file, script)
+        for pattern, file, _ in _SCRIPTS
+        for script in dict.fromkeys(pattern.findall(text))
+        if _symbol_fingerprint(file, _lines(root / file), script)
+    )
     return tuple(found)
 
 

@@ -10,7 +10,9 @@ from pathlib import Path
 _TIMEOUT_SECONDS = 10
 # A git hook sets these for its own repository, which need not be the one asked about.
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
-_REMOTE = re.compile(r"(?:[a-z][a-z0-9+.-]*://)?(?:[^/]*@)?([^/:@]+)(?::\d+(?=/))?[:/]+(.+)", re.I)
+_REMOTE = re.compile(
+    r"(?:[a-z][a-z0-9+.-]*://)?(?:[^/]*@)?([^/:@]+)(?::\d+(?=/))?[:/]+(.+)", re.IGNORECASE
+)
 
 
 def git(folder: Path, *arguments: str) -> str:

@@ -1,0 +1,36 @@
+# Each target sets up what it needs, in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo test test-integration proof lint reference
+
+demo: $(READY)
+	@$(BIN)/python examples/demo.py
+
+test: $(READY)
+	$(BIN)/pytest -n auto
+
+# Installs and drives real pi, Hindsight with PostgreSQL, and Chromium.
+test-integration: $(READY)
+	$(BIN)/pytest -m integration
+
+# The proofs that `make test` runs, at length and with a fresh seed.
+proof: $(READY)
+	PROOF=long $(BIN)/pytest -n auto tests/proof
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+reference: $(READY)
+	$(BIN)/python docs/generate.py
+
+$(READY): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(BIN)/python -c "from pi_memory.text.embedder import load_embedder; load_embedder()" \
+		|| echo "The model could not be fetched, so recall is by keyword only."
+	touch $@

@@ -1,0 +1,144 @@
+"""A patch as a person reads it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from pi_memory.commands.lines import Line, Span, Table, bad, caution, faint, good, name, strong
+from pi_memory.engine import Engine
+from pi_memory.model.enums import Layer, Level, OpKind, OpStatus, Status
+from pi_memory.model.evidence import Evidence
+from pi_memory.model.patch import Op, Patch
+from pi_memory.model.record import Record, Statement
+from pi_memory.model.scope import Scope
+
+_RETIRING = (OpKind.SUPERSEDE, OpKind.DEPRECATE, OpKind.DELETE)
+
+
+class Change(Struct, frozen=True, kw_only=True):
+    """An op with all that is needed to judge it."""
+
+    op: Op
+    # The record at the version that the op expects.
+    before: Record | None = None
+    # What takes its place, or the candidate that is turned down.
+    text: str | None = None
+    rival: str | None = None
+    evidence: tuple[Evidence, ...] = ()
+
+
+def changes_of(engine: Engine, patch: Patch) -> list[Change]:
+    """`patch` must come with its ops."""
+    store, ops = engine.store, patch.ops
+    history = store.ledger.history({op.record_id for op in ops if op.record_id})
+    states = {(it.record_id, it.version): it.record for it in history}
+    named = {id_ for op in ops for id_ in (op.replacement_id, op.conflicts_with) if id_}
+    texts = {id_: record.text for id_, record in store.records.get_many(named).items()}
+    candidates = store.candidates.get_many(op.candidate_id for op in ops if op.candidate_id)
+    texts |= {id_: candidate.text for id_, candidate in candidates.items()}
+    evidence = store.evidence.get_many({id_ for op in ops for id_ in _evidence_ids(op)})
+    return [
+        Change(
+            op=op,
+            before=states.get((op.record_id or "", op.expected_version or 0)),
+            text=op.record.text
+            if op.record
+            else texts.get(op.replacement_id or op.candidate_id or ""),
+            rival=texts.get(op.conflicts_with or ""),
+            evidence=tuple(evidence[id_] for id_ in _evidence_ids(op) if id_ in evidence),
+        )
+        for op in ops
+    ]
+
+
+def change_lines(change: Change) -> Iterator[Line]:
+    op = change.op
+    subject = op.record_id or (op.record and op.record.id) or op.candidate_id or ""
+    state = "" if op.status is OpStatus.PENDING else f"  {op.status}"
+    kind = "purge" if op.purge else op.kind
+    yield (strong(f"{op.position}. {kind} "), name(subject), "  ", risk(op.risk), faint(state))
+    rows = [*_difference(change)]
+    if op.record and not op.purge:
+        rows.append(("", faint(traits(op.record))))
+    if change.rival:
+        rows.append((caution("!"), f"may contradict {op.conflicts_with}: {change.rival}"))
+    rows += [("", faint(f"evidence: {evidence_line(it)}")) for it in change.evidence]
+    rows += [("", faint(f"reason: {op.reason}"))] if op.reason else []
+    rows += [(caution("!"), op.problem)] if op.problem else []
+    if rows:
+        yield Table(rows, indent=3)
+
+
+def field_changes(before: Record, after: Mapping[str, Any]) -> list[tuple[Span | str, Span | str]]:
+    """Rows for the fields that differ. `after` holds JSON values."""
+    old = msgspec.to_builtins(before)
+    rows: list[tuple[Span | str, Span | str]] = []
+    for field, value in after.items():
+        was, now = _shown(field, old[field]), _shown(field, value)
+        if field == "text" and was != now:
+            rows += [(bad("-"), bad(was)), (good("+"), good(now))]
+        elif was != now and field not in ("version", "updated_at"):
+            rows.append((caution("~"), f"{field.replace('_', ' ')}: {was} -> {now}"))
+    return rows
+
+
+def risk(level: Level) -> Span:
+    return {Level.LOW: good, Level.MEDIUM: caution, Level.HIGH: bad}[level](f"{level} risk")
+
+
+def traits(statement: Statement) -> str:
+    standing = ["L1"] * (statement.layer is Layer.L1) + ["pinned"] * statement.pinned
+    trust = statement.trust_class or "no trust class"
+    return ", ".join((*standing, statement.kind, reach(statement.scope), trust))
+
+
+def reach(scope: Scope) -> str:
+    narrowing = (
+        scope.branch and f"on branch {scope.branch}",
+        scope.thread and f"in thread {scope.thread}",
+        scope.paths and f"for {', '.join(scope.paths)}",
+    )
+    return " ".join(("project" if scope.project else "global", *(it for it in narrowing if it)))
+
+
+def evidence_line(evidence: Evidence) -> str:
+    origin = f"{evidence.source or evidence.source_kind} ({evidence.trust_class})"
+    return f'{origin}: "{" ".join(evidence.excerpt.split())}"' if evidence.excerpt else origin
+
+
+def _difference(change: Change) -> Iterator[tuple[Span | str, Span | str]]:
+    op, before = change.op, change.before
+    if before is None:
+        if change.text and not op.purge:
+            mark = bad if op.kind is OpKind.REJECT_CANDIDATE else good
+            yield mark("+" if mark is good else "x"), mark(change.text)
+    elif op.kind in _RETIRING:
+        yield bad("-"), bad(before.text)
+        if change.text:
+            yield good("+"), good(change.text)
+    else:
+        after = msgspec.to_builtins(op.record) if op.record else dict(op.changes)
+        if op.kind is OpKind.ADD_EXCEPTION:
+            after = {field: [*getattr(before, field), *more] for field, more in after.items()}
+        if op.kind in (OpKind.CONTEST, OpKind.UNCONTEST):
+            after["status"] = Status.CONTESTED if op.kind is OpKind.CONTEST else Status.ACTIVE
+        if after.get("text", before.text) == before.text:
+            yield "", before.text
+        yield from field_changes(before, after)
+
+
+def _shown(field: str, value: Any) -> str:
+    if field == "scope":
+        scope = msgspec.convert(value, Scope)
+        return f"{reach(scope)} ({scope.project})" if scope.project else reach(scope)
+    if isinstance(value, list | tuple):
+        return ", ".join(it["path"] if isinstance(it, dict) else it for it in value) or "none"
+    if value in (None, ""):
+        return "none"
+    return str(value)[:10] if field.endswith("_at") else str(value)
+
+
+def _evidence_ids(op: Op) -> tuple[str, ...]:
+    return op.record.evidence_ids if op.record else tuple(op.changes.get("evidence_ids", ()))

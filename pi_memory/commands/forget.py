@@ -1,0 +1,101 @@
+"""forget."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+from pi_memory.commands.arguments import Yes
+from pi_memory.commands.call import Call
+from pi_memory.commands.declare import Arg, command
+from pi_memory.commands.lines import Line, caution, faint, good, name, next_step
+from pi_memory.engine import Engine
+from pi_memory.govern import purge as purging
+from pi_memory.govern.purge import Forgetting
+from pi_memory.hindsight.live import after_forgetting
+from pi_memory.model.enums import DeletionReason, Status
+from pi_memory.model.errors import BadUsage, NotFound
+from pi_memory.model.limits import STATEMENT_CHARS, check_text
+from pi_memory.model.record import Record
+from pi_memory.model.wording import count
+from pi_memory.text.normalise import fold
+from pi_memory.text.secrets import redact
+
+_SHORTEST_PHRASE = 3
+_PREVIEWED = 10
+
+
+def _forgotten(result: Forgetting) -> Iterator[Line]:
+    verb = "Purged" if result.purged else "Deleted"
+    ids = " ".join(result.record_ids[:_PREVIEWED])
+    yield (good(f"{verb} {count(len(result.record_ids), 'record')}"), " ", name(ids))
+    if result.trimmed_ids:
+        yield ("These said it too, and lost that sentence: ", name(" ".join(result.trimmed_ids)))
+    if not result.purged:
+        yield faint("History keeps the text. `forget --purge` erases it.")
+        yield next_step("To bring it back", f"patch undo {result.patch_id}")
+    elif result.finished:
+        yield faint("The text is gone from the store, its backups and the saved reports.")
+    else:
+        yield caution("The text is gone, but its vector waits for a Python with sqlite-vec.")
+
+
+@command("forget", slash="memory-forget", view=_forgotten)
+def forget(
+    call: Call,
+    record_ids: Annotated[Sequence[str], Arg("The records.", "ID")] = (),
+    *,
+    matching: Annotated[str | None, Arg("The records that hold this.", "TEXT", text=True)] = None,
+    purge: Annotated[bool, "Erase the text everywhere. This cannot be undone."] = False,
+    yes: Yes = False,
+    reason: Annotated[DeletionReason, "Why."] = DeletionReason.USER_REQUESTED,
+) -> Forgetting:
+    """Delete or purge records, and block their return.
+
+    A deletion holds in the record's scope, keeps its history and can be undone.
+    A purge holds in the whole store. With --matching it also takes each sentence
+    that holds the text out of notes, turns, evidence and candidates.
+    """
+    if bool(record_ids) == (matching is not None):
+        raise BadUsage("Name the records, or give --matching TEXT.")
+    engine = call.engine
+    if matching is None:
+        records = list({it.id: it for it in map(engine.store.records.find, record_ids)}.values())
+    else:
+        records = _holding(engine, matching := matching.strip(), purge)
+    if purge or matching:
+        call.confirm(_question(records, purge, bool(matching)), yes=yes)
+    # A phrase reaches its own sentences. The rest of a record that holds it is not forgotten.
+    named = [] if purge and matching else records
+    result = purging.forget(
+        engine, named, by=call.channel, purge=purge, phrase=matching, reason=reason
+    )
+    after_forgetting(engine)
+    return result
+
+
+def _holding(engine: Engine, phrase: str, purge: bool) -> list[Record]:
+    check_text(phrase, STATEMENT_CHARS, "text")
+    if len(phrase.encode()) < _SHORTEST_PHRASE:
+        raise BadUsage("So short a text is part of almost anything. Give more of it.")
+    wanted, records = _folded(phrase), engine.store.records
+    found = [
+        record
+        for record in (records.stream() if purge else records.all(engine.place))
+        if not (record.is_purged if purge else record.status is Status.DELETED)
+        and wanted in _folded(record.passage)
+    ]
+    if not found and not purge:
+        raise NotFound("No record here holds that text. `pi-memory search` finds similar ones.")
+    return found
+
+
+def _question(records: Sequence[Record], purge: bool, phrase: bool) -> str:
+    lines = [f"  {it.id}  {redact(it.text)[:100]}" for it in records[:_PREVIEWED]]
+    what = count(len(records), "record")
+    if not purge:
+        return "\n".join((f"This deletes {what}:", *lines, "Delete?"))
+    reach = f"that text from {what} and from all else" if phrase else what
+    return "\n".join((f"This erases {reach}, and cannot be undone.", *lines, "Purge?"))
+
+
+def _folded(text: str) -> str:
+    return " ".join(fold(text).casefold().split())

@@ -1,0 +1,132 @@
+"""search, context and xray."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
+
+from pi_memory import memory
+from pi_memory.commands.call import Call
+from pi_memory.commands.declare import Arg, command
+from pi_memory.commands.lines import Cell, Line, Table, caution, faint, good, name, strong
+from pi_memory.model.enums import BlockMode, SearchMode
+from pi_memory.model.recall import Block, Entry, Request, Xray
+from pi_memory.model.wording import count
+from pi_memory.recall import pipeline
+
+Query = Annotated[str, Arg("Any text, or - to read it from stdin.", text=True)]
+Mode = Annotated[BlockMode | None, "What the block holds. The default is recall.mode."]
+Budget = Annotated[int | None, Arg("The block's size. The default is recall.budget.", "TOKENS")]
+Files = Annotated[Sequence[str], Arg("A file that the work is about.", "PATH", "--file")]
+
+_FLAGS = ("scope_mismatch", "negative_scope_match", "tombstoned", "contested", "stale")
+_EXCLUDED_SHOWN = 10
+
+
+def _found(result: dict[str, Any]) -> Iterator[Line]:
+    rows = [
+        (
+            faint(f"{hit.score:.2f}"),
+            name(hit.id),
+            (
+                faint(f"{hit.heading}: " if hit.heading else ""),
+                hit.text,
+                caution(f" ({'; '.join(hit.cautions)})" if hit.cautions else ""),
+            ),
+        )
+        for hit in result["results"]
+    ]
+    yield Table(rows) if rows else "No record matches."
+
+
+def _explained(xray: Xray) -> Iterator[Line]:
+    if xray.why:
+        verdict = good("included") if xray.why in xray.included else caution("excluded")
+        yield (name(xray.why.id), " is ", verdict, f" at the step `{xray.why.step}`.")
+        yield _entries([xray.why])
+        return
+    scoring = "keywords and meaning" if xray.semantic else "keywords only"
+    yield faint(f"Mode {xray.mode}, scored by {scoring}, threshold {xray.threshold:.2f}.")
+    yield faint(f"{xray.tokens} of {xray.budget} tokens, {count(xray.characters, 'character')}.")
+    yield from ("", strong(f"Included: {xray.included_count}"))
+    if xray.included:
+        yield _entries(xray.included)
+    reasons = ", ".join(f"{number:,} {reason}" for reason, number in xray.omission_reasons.items())
+    yield from (
+        "",
+        (strong(f"Excluded: {xray.excluded_count:,}"), faint(reasons and f" ({reasons})")),
+    )
+    # What a filter dropped says more than one more weak match does.
+    weak = [it for it in xray.excluded if it.step in ("threshold", "rank")][_EXCLUDED_SHOWN:]
+    if shown := [it for it in xray.excluded if it not in weak]:
+        yield _entries(shown)
+    if xray.excluded_count > len(shown):
+        yield faint(
+            f"  and {xray.excluded_count - len(shown):,} more. `--why ID` explains any one."
+        )
+
+
+def _entries(entries: Sequence[Entry]) -> Table:
+    rows: list[tuple[Cell, ...]] = []
+    for entry in entries:
+        score = "" if entry.score is None else f"{entry.score:.2f}"
+        rows.append((name(entry.id), score, entry.text or faint("(not shown here)")))
+        rows.append(("", "", (caution(f"{entry.reason}: "), faint(entry.detail))))
+        if facts := _facts(entry):
+            rows.append(("", "", faint(facts)))
+    return Table(rows, indent=2)
+
+
+def _facts(entry: Entry) -> str:
+    matched = f" ({' '.join(entry.matched_terms[:6])})" if entry.matched_terms else ""
+    facts = (
+        entry.keyword_score is not None and f"keyword {entry.keyword_score:.2f}{matched}",
+        entry.semantic_score is not None and f"semantic {entry.semantic_score:.2f}",
+        entry.kind,
+        entry.trust_class,
+        entry.evidence_status and f"evidence {entry.evidence_status}",
+        entry.dependency_state and f"cited code {entry.dependency_state}",
+        *(flag.replace("_", " ") for flag in _FLAGS if getattr(entry, flag)),
+    )
+    return ", ".join(fact for fact in facts if fact)
+
+
+@command("search", view=_found)
+def search(
+    call: Call,
+    query: Query,
+    *,
+    limit: Annotated[int, Arg("The most results.", "N")] = 8,
+    mode: Annotated[SearchMode, "How to match."] = SearchMode.HYBRID,
+    as_of: Annotated[str | None, Arg("Search memory as it stood then.", "DATE")] = None,
+    files: Files = (),
+) -> dict[str, Any]:
+    """Find the records that best match a query."""
+    moment = memory.end_of(as_of)
+    request = Request(query=query, search_mode=mode, as_of=moment, paths=tuple(files))
+    return {"results": pipeline.search(call.engine, request, limit)}
+
+
+@command("context", view=lambda block: [block.text] if block.text else [])
+def context(
+    call: Call, prompt: Query, *, mode: Mode = None, budget: Budget = None, files: Files = ()
+) -> Block:
+    """Print the recall block that an agent gets for a prompt.
+
+    It is empty when nothing is standing or relevant.
+    """
+    request = Request(query=prompt, block_mode=mode, budget=budget, paths=tuple(files))
+    return memory.recall(call.engine, request)
+
+
+@command("xray", slash="memory-recall-xray", view=_explained)
+def xray(
+    call: Call,
+    query: Query,
+    *,
+    why: Annotated[str | None, Arg("Name the step that decided this record.", "ID")] = None,
+    mode: Mode = None,
+    budget: Budget = None,
+    files: Files = (),
+) -> Xray:
+    """Explain what `context` includes and leaves out."""
+    request = Request(query=query, block_mode=mode, budget=budget, paths=tuple(files))
+    return memory.explain(call.engine, request, why)

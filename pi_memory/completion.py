@@ -1,0 +1,40 @@
+"""Shell completion, from the same declarations as the parser."""
+
+import argparse
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pi_memory import cli
+from pi_memory.commands.call import Call
+from pi_memory.commands.catalogue import Catalogue
+from pi_memory.commands.declare import Command, command
+from pi_memory.commands.parser import add_parameters
+
+
+@command("completion", view=lambda it: [it["script"]], redacted=False, in_hosts=False)
+def completion(
+    call: Call, shell: Annotated[Literal["bash", "zsh", "tcsh"], "Your shell."]
+) -> dict[str, str]:
+    """Print a shell completion script.
+
+    For bash: pi-memory completion bash > ~/.local/share/bash-completion/completions/pi-memory
+    """
+    import shtab
+
+    catalogue, parser = cli.catalogue(), argparse.ArgumentParser(prog="pi-memory")
+    _branch(catalogue, parser, [it for it in catalogue.all() if " " not in it.name])
+    return {"script": shtab.complete(parser, shell)}
+
+
+def _branch(catalogue: Catalogue, parser: argparse.ArgumentParser, commands: list[Command]) -> None:
+    import shtab
+
+    branches = parser.add_subparsers()
+    for each in commands:
+        branch = branches.add_parser(each.name.split()[-1], help=each.summary.replace("`", ""))
+        if children := catalogue.children(each):
+            _branch(catalogue, branch, children)
+        for parameter, action in add_parameters(branch, each):
+            if parameter.kind is Path:
+                vars(action)["complete"] = shtab.FILE
+            action.choices = parameter.choices or None

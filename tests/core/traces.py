@@ -1,0 +1,43 @@
+"""Looks at a home folder the way that someone with the disk would."""
+
+import os
+import subprocess
+
+from pi_memory.store.driver import driver
+
+
+def files_holding(home, needle):
+    wanted = needle.lower().encode() if isinstance(needle, str) else needle
+    return [
+        str(path.relative_to(home))
+        for path in home.rglob("*")
+        if path.is_file() and wanted in _read(path, fold=isinstance(needle, str))
+    ]
+
+
+def _read(path, fold):
+    # Closing a descriptor would drop this process's SQLite locks, so another process reads.
+    data = subprocess.run(["cat", path], capture_output=True, check=False).stdout
+    return data.lower() if fold else data
+
+
+def plain_client(home):
+    """A SQLite connection that knows nothing of the engine."""
+    return driver().connect(str(home / "memory.db"), isolation_level=None)
+
+
+def without_triggers(home, *statements):
+    """Change the file as someone who is determined to would."""
+    client = plain_client(home)
+    triggers = client.execute("SELECT name, sql FROM sqlite_master WHERE type='trigger'").fetchall()
+    for name, _ in triggers:
+        client.execute(f"DROP TRIGGER {name}")
+    for statement in statements:
+        client.execute(statement)
+    for _, sql in triggers:
+        client.execute(sql)
+    client.close()
+
+
+def made_up_token():
+    return "gh" + "p_" + os.urandom(18).hex()
