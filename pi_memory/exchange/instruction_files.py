@@ -9,7 +9,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from pi_memory.exchange.front_matter import front_matter
+from pi_memory.exchange.markdown import exported_rules, is_export
 from pi_memory.exchange.outline import Node, outline, prose
+from pi_memory.exchange.rules import Rule, rules
 from pi_memory.model.errors import BadInput, NotFound, PiMemoryError
 from pi_memory.text.files import read_text
 from pi_memory.workspace.git import Checkout, ignored
@@ -27,6 +29,8 @@ _RULE_FOLDERS = re.compile(r"(?:^|/)\.(?:claude|cursor)/rules/.*\.md$")
 _HOST_FOLDERS = {".claude", ".cursor", ".github", ".codex", ".pi"}
 _NOT_OURS = {".git", ".hg", ".venv", "venv", "node_modules", "site-packages", "vendor"}
 _INCLUDE = re.compile(r"(?<![^\s(])@([\w~./\\-]{1,300})")
+# Without symbolic links, git checks one out as a file that holds its target's name.
+_LINK_AS_TEXT = re.compile(r"[\w./-]{1,200}\.md")
 _TEXT_SUFFIXES = {".md", ".mdc", ".markdown", ".txt", ".rst"}
 
 
@@ -40,6 +44,14 @@ class InstructionFile(Struct, kw_only=True):
     nodes: list[Node]
     # The folders that it speaks for. "" is the whole project.
     folders: set[str] = set()
+
+    @property
+    def rules(self) -> list[Rule]:
+        return (
+            list(exported_rules(front_matter(self.text).body))
+            if is_export(self.text)
+            else rules(self.nodes)
+        )
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -116,8 +128,9 @@ class _Reader:
         if "\0" in text:
             raise BadInput(f"{path} holds a NUL byte, so it is not text. Name a Markdown file.")
         header = front_matter(text)
+        is_prose = not (is_export(text) or _LINK_AS_TEXT.fullmatch(text.strip()))
         try:
-            nodes = outline(header.body)
+            nodes = outline(header.body) if is_prose else []
         except BadInput as error:
             raise type(error)(f"{path}: {error}") from None
         return InstructionFile(
@@ -132,8 +145,7 @@ class _Reader:
 
 def _includes(file: InstructionFile) -> Iterator[tuple[Path, int]]:
     """Each `@path` outside code. `@name` and `@scope/package` are not paths."""
-    # Without symbolic links, git checks one out as a file that holds its target's name.
-    if re.fullmatch(r"[\w./-]{1,200}\.md", file.text.strip()):
+    if _LINK_AS_TEXT.fullmatch(file.text.strip()):
         yield file.path.parent / file.text.strip(), 1
     for node in prose(file.nodes):
         for n, line in enumerate(node.text.split("\n")):
@@ -157,7 +169,7 @@ def _walk(top: Path) -> Iterator[Path]:
         found += [here / name for name in names if _is_rule_file(here / name)]
     # By folder, since people keep their own CLAUDE.local.md or .cursor/ out of git.
     folders = {file: _folder_of(file, top) for file in found}
-    built = ignored(top, sorted(set(folders.values()) - {""}))
+    built = ignored(top, sorted(set(folders.values()) - {""})) - {""}
     ours = (file for file in found if folders[file] not in built)
     yield from sorted(ours, key=lambda file: (len(file.parts), file))
 

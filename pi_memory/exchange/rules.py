@@ -50,6 +50,8 @@ class Rule(Struct, frozen=True):
     text: str
     line: int
     heading: str = ""
+    # What the Markdown export lists under a rule, by the field that it fills.
+    details: dict[str, tuple[str, ...]] = {}
 
 
 def rules(nodes: Sequence[Node]) -> list[Rule]:
