@@ -15,6 +15,8 @@ SCHEMA = [
         UNIQUE (id, project, profile, resource))""",
     "CREATE INDEX turns_conversation ON turns (project, conversation)",
     "CREATE INDEX turns_time ON turns (project, time)",
+    """CREATE INDEX turns_speaker ON turns (project, profile, resource, speaker)
+        WHERE speaker IS NOT NULL""",
     "CREATE INDEX turns_live ON turns (created_at) WHERE live = 1",
     "CREATE INDEX turns_wording ON turns (wording) WHERE wording IS NOT NULL",
     "CREATE INDEX turns_twin ON turns (twin) WHERE twin IS NOT NULL",

@@ -46,7 +46,9 @@ SECTIONS: Sections = {
     },
     "Reflect": {},
     "Exchange": {
+        "hindsight": ".hindsight .hindsight_memory .hindsight_imports .hindsight_menu",
         "import": ".imports .import_transcript",
+        "export": ".export",
     },
     "Hosts": {"conversation": ".conversation"},
     "Upkeep": {

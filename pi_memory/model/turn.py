@@ -45,3 +45,13 @@ class ConversationSummary(Struct, frozen=True, kw_only=True):
     ended: datetime | None
     # The start of its first prompt.
     title: str
+
+
+class StatedDecision(Struct, frozen=True, kw_only=True):
+    """A sentence that says what was decided, and the turn that holds it."""
+
+    id: str
+    conversation: str
+    role: Role
+    time: datetime | None
+    text: str

@@ -1,5 +1,6 @@
 """What a user's turn adds to memory: candidates, and corrections of what was just recalled."""
 
+import math
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -36,13 +37,20 @@ class Leads(Struct, frozen=True):
 
 class Miner:
     def __init__(self, engine: Engine, *, live: bool, dry_run: bool) -> None:
-        # How many more candidates it may take, and whether it has left any for want of room.
-        self.room: int | None = None
-        self.overflowed = False
+        self._room = math.inf
         self._engine = engine
         self._live = live
         self._dry_run = dry_run
         self._seen: set[str] = set()
+
+    @property
+    def overflowed(self) -> bool:
+        """Whether it has left a statement for want of room."""
+        return self._room < 0
+
+    def allow(self, candidates: int) -> None:
+        """Take no more than this many from here on."""
+        self._room = candidates
 
     def leads(self, turn: StoredTurn, recalled: Sequence[str]) -> Leads:
         """Reads only, and does all the work that needs the model."""
@@ -87,11 +95,9 @@ class Miner:
         worth = judge(heard.text, engine.embedding.model)
         if not heard.passes(worth):
             return None
-        if self.room is not None:
-            self.room -= 1
-            if self.room < 0:
-                self.overflowed = True
-                return None
+        self._room -= 1
+        if self.overflowed:
+            return None
         engine.embedding.vector(heard.text)  # cached for the match, which runs under the lock
         return worth
 

@@ -5,7 +5,7 @@ A forgotten turn keeps its row with no text, so that it is known and never store
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from sqlalchemy import Boolean, Column, ColumnElement, Integer, Table, Text, func, or_, select, true
@@ -54,6 +54,15 @@ class Arrival(Struct, frozen=True):
 
     turn: StoredTurn
     wording: str
+
+
+class Neighbours(NamedTuple):
+    """The rows around one in its conversation."""
+
+    before: int | None
+    after: int | None
+    second_before: int | None
+    second_after: int | None
 
 
 class Turns:
@@ -121,10 +130,7 @@ class Turns:
 
     def passages(self, seqs: Iterable[int]) -> dict[int, str]:
         """The text to embed for each of these rows."""
-        return {
-            seq: f"{turn.speaker}: {turn.text}" if turn.speaker else turn.text
-            for seq, turn in self.at(seqs).items()
-        }
+        return {seq: turn.text for seq, turn in self.at(seqs).items()}
 
     def texts(self, keys: Iterable[str]) -> list[str]:
         """The text of the turns that `Evidence.turn` names."""
@@ -135,7 +141,7 @@ class Turns:
         """At most two turns whose id starts so."""
         start = prefix if prefix.startswith("turn_") else f"turn_{prefix}"
         within = turns.c.id.between(start, f"{start}~")
-        return self._rows.select(within, *_here(place), limit=2)
+        return self._rows.select(within, *_here(place, indexed=False), limit=2)
 
     def conversations_starting(self, place: Place, prefix: str) -> list[str]:
         """At most two conversations whose id starts so. An exact match comes first."""
@@ -147,15 +153,31 @@ class Turns:
     def of(self, place: Place, conversation: str) -> Iterator[StoredTurn]:
         return self._rows.stream(turns.c.conversation == conversation, *_here(place))
 
+    def page(
+        self, place: Place, conversation: str, start: StoredTurn | None, offset: int, limit: int
+    ) -> list[StoredTurn]:
+        """Some of a conversation, from its first turn or from two turns before `start`."""
+        query = turns.select().where(turns.c.conversation == conversation, *_here(place))
+        if start:
+            seq = self._by_id(place, [start.id])[start.id].seq
+            near = self.neighbours([seq])[seq]
+            query = query.where(turns.c.seq >= (near.second_before or near.before or seq))
+        found = self._db.rows(query.order_by(turns.c.seq).offset(offset).limit(limit))
+        return [self._rows.from_row(row) for row in found]
+
     def holding(self, place: Place, phrases: Iterable[str]) -> Iterator[StoredTurn]:
         """The turns with any of these ASCII phrases, in either case."""
         holds = (turns.c.text.contains(phrase, autoescape=True) for phrase in phrases)
-        return self._rows.stream(or_(*holds), *_here(place))
+        return self._rows.stream(or_(*holds), *_here(place, indexed=False))
 
     def typed_live(self, place: Place, since: datetime, limit: int) -> list[StoredTurn]:
         """What the user was last seen to type in this project, the newest first."""
         typed = (turns.c.live == true(), turns.c.role == Role.USER, turns.c.created_at >= since)
-        query = turns.select().where(*typed, *_here(place)).order_by(turns.c.seq.desc())
+        query = (
+            turns.select()
+            .where(*typed, *_here(place, indexed=False))
+            .order_by(turns.c.created_at.desc())
+        )
         return [self._rows.from_row(row) for row in self._db.rows(query.limit(limit))]
 
     def summaries(self, place: Place, limit: int | None) -> list[ConversationSummary]:
@@ -184,16 +206,29 @@ class Turns:
             for conversation, source, count, started, ended, first in found
         ]
 
-    def around(self, place: Place, seq: int, reach: int) -> tuple[list[int], list[int]]:
-        """The rows before and after one in its conversation, each the nearest first."""
-        query = (
-            f"SELECT seq FROM turns INDEXED BY turns_conversation WHERE {_HERE} AND text != '' "
-            "AND conversation = (SELECT conversation FROM turns WHERE seq = ?) AND seq {} LIMIT ?"
+    def neighbours(self, seqs: Iterable[int]) -> dict[int, Neighbours]:
+        near = ", ".join(
+            "(SELECT seq FROM turns AS n INDEXED BY turns_conversation WHERE n.text != '' "
+            "AND (n.project, n.conversation) = (t.project, t.conversation) "
+            "AND (n.profile, n.resource) = (t.profile, t.resource) "
+            f"AND n.seq {side} t.seq ORDER BY n.seq {order} LIMIT 1 OFFSET {skip})"
+            for skip in (0, 1)
+            for side, order in (("<", "DESC"), (">", "ASC"))
         )
-        values = (*place.scope.shelf, seq, seq, reach)
-        before = self._db.rows(query.format("< ? ORDER BY seq DESC"), values)
-        after = self._db.rows(query.format("> ? ORDER BY seq"), values)
-        return [it for (it,) in before], [it for (it,) in after]
+        return {
+            seq: Neighbours(*others)
+            for batch in batches(seqs)
+            for seq, *others in self._db.rows(
+                f"SELECT seq, {near} FROM turns AS t WHERE seq IN ({_slots(batch)})", tuple(batch)
+            )
+        }
+
+    def speakers(self, place: Place) -> list[str]:
+        query = (
+            "SELECT DISTINCT speaker FROM turns INDEXED BY turns_speaker "
+            f"WHERE {_HERE} AND speaker IS NOT NULL"
+        )
+        return [speaker for (speaker,) in self._db.rows(query, place.scope.shelf)]
 
     def between(self, place: Place, start: datetime, end: datetime, limit: int) -> list[int]:
         query = (
@@ -286,12 +321,13 @@ def says_something(text: str) -> bool:
     return bool(text.replace(FORGOTTEN, "").strip())
 
 
-def _here(place: Place) -> list[ColumnElement[bool]]:
+def _here(place: Place, *, indexed: bool = True) -> list[ColumnElement[bool]]:
+    """Unless `indexed`, SQLite is kept from choosing an index by project over a better way."""
     column = turns.c
     return [
         column.profile == place.profile,
         column.resource == place.resource,
-        column.project == place.project,
+        (column.project if indexed else column.project + "") == place.project,
         _HAS_TEXT,
     ]
 
