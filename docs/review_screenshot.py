@@ -72,8 +72,8 @@ def fill(engine):
 
 async def picture(engine):
     app = ReviewApp(engine)
-    async with app.run_test(size=(120, 21)) as pilot:
-        await pilot.press("a", "j")
+    async with app.run_test(size=(126, 19)) as pilot:
+        await pilot.press("j", "j")
         await pilot.pause()
         svg = app.export_screenshot(simplify=True)
     # Rich links a web font. Without it the picture loads nothing, and uses the reader's own.

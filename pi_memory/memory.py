@@ -172,7 +172,7 @@ def open_engine(
 
 def recall(engine: Engine, request: Request) -> Block:
     """The block, with remote recall merged in. Notes what was recalled, if that is quick."""
-    block = build_block(engine, _with_remote(engine, request))
+    block = build_block(engine, _with_remote(engine, request, keep=True))
     store = engine.store
     recalled = [id_ for id_ in block.ids if not id_.startswith(("cap_", "remote"))]
     with suppress(StoreUnavailable), store.db.patience(_BOOKKEEPING_SECONDS):

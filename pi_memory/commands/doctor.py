@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from pi_memory.commands import hindsight_checks
 from pi_memory.commands.call import Call
 from pi_memory.commands.declare import command
 from pi_memory.commands.lines import Line, Table, bad, good
@@ -66,6 +67,7 @@ def _checks(engine: Engine) -> Iterator[Check]:
     if store.meta.get(PENDING):
         yield Check("purge", False, "A purge is not finished. Run `pi-memory reindex`.")
     yield _secrets(engine)
+    yield from hindsight_checks.checks(engine)
     yield Check("inbox", True, announcement(engine) or "It is empty.")
 
 

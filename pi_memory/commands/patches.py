@@ -116,7 +116,7 @@ def apply(
     call: Call,
     patch_id: PatchId,
     *,
-    only: Annotated[Sequence[int], Arg("Apply this op and leave the others.", "N", "--op")] = (),
+    only: Annotated[Sequence[int], Arg("Apply this op and leave the others.", "N")] = (),
 ) -> dict[str, Any]:
     """Apply a patch, or some of its ops.
 

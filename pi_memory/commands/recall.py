@@ -80,6 +80,7 @@ def _facts(entry: Entry) -> str:
     facts = (
         entry.keyword_score is not None and f"keyword {entry.keyword_score:.2f}{matched}",
         entry.semantic_score is not None and f"semantic {entry.semantic_score:.2f}",
+        *entry.cues,
         entry.kind,
         entry.trust_class,
         entry.evidence_status and f"evidence {entry.evidence_status}",

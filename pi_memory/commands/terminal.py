@@ -65,7 +65,8 @@ class Prompts:
     def choose(self, question: str, options: Sequence[str]) -> str | None:
         numbered = {str(number): option for number, option in enumerate(options, 1)}
         notify("\n".join((question, *(f"  {n}. {option}" for n, option in numbered.items()))))
-        return numbered.get(self.ask("Number, or Enter to leave:") or "")
+        keyed = {option[1]: option for option in options if option[:1] + option[2:3] == "[]"}
+        return (numbered | keyed).get(self.ask("Your choice, or Enter to leave:") or "")
 
     def ask(self, question: str, default: str = "") -> str | None:
         sys.stderr.write(printable(f"{question} [{default}] " if default else f"{question} "))

@@ -52,7 +52,8 @@ class Engine:
         self.notify = notify or logging.getLogger("pi_memory").warning
         self.progress = progress
         self._download = download
-        self._project: str | None = None
+        # The project that this checkout's aliases were last saved for.
+        self._registered: str | None = None
         self._marks: tuple[str | None, Marks] | None = None
         self._use(Store(self.home / STORE, self.home / BACKUPS, lock_seconds))
 
@@ -60,7 +61,7 @@ class Engine:
     def place(self) -> Place:
         """Reading it stores nothing: a new project is registered by its first write."""
         projects = self.store.projects
-        project = self._project or identity.known_project(projects, self.checkout)
+        project = identity.known_project(projects, self.checkout)
         return Place(
             profile=self.profile,
             resource=self.resource,
@@ -82,29 +83,20 @@ class Engine:
     @contextmanager
     def write(self) -> Iterator[None]:
         """A transaction in which this project exists."""
-        if self._project:
-            with self.store.write():
-                yield
-            return
-        projects = self.store.projects
-        identity.known_project(projects, self.checkout)  # ask git before taking the lock
+        if self._registered is None:
+            _ = self.place  # ask git before taking the lock
         try:
             with self.store.write():
-                project = identity.known_project(projects, self.checkout)
-                if project is None:
-                    projects.add(new := identity.new_project(projects, self.checkout))
-                    project = new.id
-                identity.learn(projects, project, self.checkout)
-                self._project = project
+                self._register()
                 yield
         except BaseException:
-            self._project = None
+            self._registered = None
             raise
 
     def at(self, *, cwd: PathLike | None = None, thread: str | None = None) -> Self:
         """The same store, seen from another folder or conversation."""
         other = copy.copy(self)
-        other._project = None
+        other._registered = None
         if cwd is not None:
             other.checkout = _checkout(cwd)
         if thread is not None:
@@ -125,6 +117,17 @@ class Engine:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _register(self) -> None:
+        # Looked up each time: another process may have linked the project, or restored the store.
+        projects = self.store.projects
+        project = identity.known_project(projects, self.checkout)
+        if project is None:
+            projects.add(new := identity.new_project(projects, self.checkout))
+            project, self._registered = new.id, None
+        if project != self._registered:
+            identity.learn(projects, project, self.checkout)
+            self._registered = project
 
     def _use(self, store: Store) -> None:
         self.store = store

@@ -91,7 +91,7 @@ def _apply(
         whole = statuses == {OpStatus.APPLIED}
         status = PatchStatus.APPLIED if whole else PatchStatus.PARTIALLY_APPLIED
         patch = replace(patch, status=status, applied_at=run.now, approved_by=by)
-    elif not statuses & {OpStatus.PENDING, OpStatus.APPLIED}:
+    elif not statuses & {OpStatus.PENDING, OpStatus.APPLIED, OpStatus.UNDONE}:
         patch = replace(patch, status=PatchStatus.REJECTED)
     store.patches.replace(patch)
     if len(chosen) <= _WITH_VECTORS and _has_new_text(ops):

@@ -22,12 +22,12 @@ def undo(engine: Engine, patch_id: str | None, *, by: str) -> Patch:
             store.patches.find(patch_id) if patch_id else _latest(engine)
         )
         applied = [op for op in patch.ops if op.status is OpStatus.APPLIED]
+        if not applied and (later := store.patches.all(undoes=patch.id)):
+            raise Refused(f"{patch.id} was undone by {later[-1].id}. Undo that to bring it back.")
         if not applied:
             raise Refused(f"{patch.id} was never applied. `pi-memory patch reject` turns it down.")
         if any(op.purge for op in applied):
             raise Refused(f"{patch.id} is a purge, and a purge is final.")
-        if later := store.patches.all(undoes=patch.id):
-            raise Refused(f"{patch.id} was undone by {later[0].id}. Undo that to bring it back.")
         inverse = commit(
             engine,
             "undo",
@@ -36,6 +36,7 @@ def undo(engine: Engine, patch_id: str | None, *, by: str) -> Patch:
             by=by,
             undoes=patch.id,
         )
+        store.patches.settle_ops(patch.id, (replace(op, status=OpStatus.UNDONE) for op in applied))
         reopen_conflicts(engine, patch.id)
     return inverse
 
@@ -51,8 +52,10 @@ def _latest(engine: Engine) -> Patch:
 
 def _inverse(engine: Engine, patch: Patch, applied: list[Op]) -> list[Op]:
     made: dict[str, list[Version]] = defaultdict(list)
+    positions = {op.position for op in applied}
     for version in engine.store.ledger.made_by(patch.id):
-        made[version.record_id].append(version)
+        if version.position in positions:
+            made[version.record_id].append(version)
     states = {(it.record_id, it.version): it.record for it in engine.store.ledger.history(made)}
     current = engine.store.records.get_many(made)
     ops = []

@@ -155,6 +155,7 @@ class OpKind(StrEnum):
 class OpStatus(StrEnum):
     PENDING = auto()
     APPLIED = auto()
+    UNDONE = auto()
     OUTDATED = auto()
     BLOCKED = auto()
     REJECTED = auto()

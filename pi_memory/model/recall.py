@@ -44,6 +44,8 @@ class Scores(Struct, frozen=True, kw_only=True):
     keyword: float = 0.0
     semantic: float | None = None
     terms: tuple[str, ...] = ()
+    # What else brought it up, such as "action add-dependency" or "path src/api/**".
+    cues: tuple[str, ...] = ()
 
 
 class Hit(Record, frozen=True, kw_only=True):
@@ -73,6 +75,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     keyword_score: float | None = None
     semantic_score: float | None = None
     matched_terms: tuple[str, ...] = ()
+    cues: tuple[str, ...] = ()
     layer: Layer | None = None
     status: Status | None = None
     kind: Kind | None = None

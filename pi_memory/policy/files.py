@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -38,20 +38,25 @@ def set_override(home: Path, key: str, value: str | None) -> None:
     *sections, name = key.split(".")
     table: Any = document
     for section in sections:
-        table = table.setdefault(section, tomlkit.table())
+        table = table.setdefault(_as_spelled(section, table), tomlkit.table())
         if not isinstance(table, dict):
             raise BadPolicy(f"`{section}` is a value, not a section. See `pi-memory config`.")
     if value is not None:
-        table[name] = _typed(value)
-    elif table.pop(name, None) is None:
+        table[_as_spelled(name, table)] = _typed(value)
+    elif table.pop(_as_spelled(name, table), None) is None:
         _check_keys({key: None}, _defaults("strict"), path)
-    if sections and not document[sections[0]]:
-        del document[sections[0]]
+    if sections and not document[outermost := _as_spelled(sections[0], document)]:
+        del document[outermost]
     _policy_with(document.unwrap(), path)
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = path.with_suffix(".new")
+    draft.touch(mode=0o600)
     draft.write_text(document.as_string(), encoding="utf-8")
     draft.replace(path.resolve())
+
+
+def _as_spelled(name: str, table: Iterable[str]) -> str:
+    return next((key for key in table if key.lower() == name), name)
 
 
 def _policy_with(overrides: dict[str, Any], path: Path) -> Policy:

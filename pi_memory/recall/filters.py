@@ -111,7 +111,8 @@ class Filters:
 
     def stale(self, record: Record) -> bool:
         since = self._now - timedelta(days=self._engine.policy.recall.stale_days)
-        if record.updated_at >= since:
+        # Decay is a change too, but one that comes of neglect.
+        if record.updated_at >= since and not _just_decayed(record):
             return False
         confirmed = self._engine.store.reinforcements.all(
             record_id=record.id, outcome=Outcome.EXPLICIT_REINFORCEMENT
@@ -180,6 +181,11 @@ class Filters:
             for record_id in record_ids:
                 rivals[record_id] += [other for other in record_ids if other != record_id]
         return rivals
+
+
+def _just_decayed(record: Record) -> bool:
+    overdue = record.review_at is not None and record.review_at < record.updated_at
+    return overdue and record.decayed_at is not None
 
 
 def retired(status: Status, successors: Sequence[str] = ()) -> Drop:

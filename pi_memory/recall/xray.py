@@ -120,6 +120,7 @@ def _entry(run: Run, item: Item) -> Entry:
             keyword_score=round(scores.keyword, 4),
             semantic_score=None if scores.semantic is None else round(scores.semantic, 4),
             matched_terms=scores.terms,
+            cues=scores.cues,
         )
     if isinstance(subject, Record | Candidate):
         entry = replace(

@@ -16,10 +16,6 @@ from pi_memory.store.rows import Rows, batches, shelf_of, text_key
 from pi_memory.store.vectors import VectorIndex
 from pi_memory.text.terms import terms
 
-# Spelled as in the partial indexes, or SQLite would not use them.
-_STANDING = "memories_standing WHERE (layer = 'L1' OR pinned)"
-_CUED = "memories_cued WHERE (applies_when != '[]' OR paths != '[]')"
-
 
 def terms_of(statement: Statement) -> list[str]:
     return terms(" ".join((statement.passage, *statement.tags)), stop_words=True)
@@ -88,11 +84,14 @@ class Records(Rows[Record]):
         ]
 
     def standing(self, place: Place) -> list[Record]:
-        return self._active(_STANDING, place)
-
-    def cued(self, place: Place) -> list[Record]:
-        """The active records here that have cues or path globs."""
-        return self._active(_CUED, place)
+        # Spelled as in the partial index, or SQLite could not use it.
+        found = self.db.rows(
+            "SELECT seq FROM memories INDEXED BY memories_standing "
+            "WHERE (layer = 'L1' OR pinned) AND status = 'active' "
+            "AND profile = ? AND resource = ? AND ifnull(project, ?) = ?",
+            (place.profile, place.resource, place.project, place.project),
+        )
+        return [record for _, record in sorted(self.at(seq for (seq,) in found).items())]
 
     def changed_since(self, place: Place, moment: datetime) -> list[Record]:
         """Those that existed at that moment and have changed since, wherever they are now."""
@@ -110,14 +109,6 @@ class Records(Rows[Record]):
         """The ids of the evidence that records other than these rest on."""
         found = self.db.rows("SELECT memories.id, value FROM memories, json_each(evidence_ids)")
         return {evidence_id for record_id, evidence_id in found if record_id not in besides}
-
-    def _active(self, index: str, place: Place) -> list[Record]:
-        found = self.db.rows(
-            f"SELECT seq FROM memories INDEXED BY {index} AND status = 'active' "
-            "AND profile = ? AND resource = ? AND ifnull(project, ?) = ?",
-            (place.profile, place.resource, place.project, place.project),
-        )
-        return [record for _, record in sorted(self.at(seq for (seq,) in found).items())]
 
     def _index(self, records: dict[int, Record]) -> None:
         shelved = [(seq, shelf_of(record.scope), record) for seq, record in records.items()]

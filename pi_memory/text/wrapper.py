@@ -26,7 +26,10 @@ _BLOCK_LINE = re.compile(
     + "|".join(re.escape(line).replace(r"\{\}", r"\d+") for line in _FIXED)
     + r")\s*)"
 )
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# The last range is Unicode's tags: ASCII that a model reads and a reviewer cannot see.
+_CONTROL = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
+)
 
 
 def strip_recalled(text: str) -> str:

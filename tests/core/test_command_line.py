@@ -66,14 +66,16 @@ def test_an_id_may_be_any_unique_prefix(cli):
 
 
 def test_stored_text_cannot_drive_the_terminal(cli, monkeypatch):
-    record = cli.json("remember", "Use \x1b[2J [bold red]pnpm[/] \u202enow.")["record"]["id"]
+    record = cli.json("remember", "Use \x1b[2J [bold red]pnpm[/] \u202enow\U000e0041.")["record"][
+        "id"
+    ]
     for is_terminal in (False, True):
         monkeypatch.setattr(sys.stdout, "isatty", lambda it=is_terminal: it)
         for words in (["list"], ["show", record], ["history", record], ["xray", "pnpm"]):
             said = cli(*words).out
             assert "[bold" in said
             assert "\x1b[2J" not in said
-            assert "\u202e" not in said
+            assert not {"\u202e", "\U000e0041"} & set(said)
 
 
 @pytest.mark.parametrize(

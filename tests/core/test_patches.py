@@ -60,10 +60,10 @@ def test_a_person_applies_some_ops_and_leaves_the_others(cli):
     assert "evidence: write (agent_inference)" in shown
     assert texts(cli) == []
 
-    assert cli.json("patch", "apply", patch, "--op", "2")["status"] == "partially_applied"
+    assert cli.json("patch", "apply", patch, "--only", "2")["status"] == "partially_applied"
     assert texts(cli) == [RULES[1]]
-    assert "no pending op 2" in cli("patch", "apply", patch, "--op", "2", code=1).err
-    cli("patch", "apply", patch, "--op", "3")
+    assert "no pending op 2" in cli("patch", "apply", patch, "--only", "2", code=1).err
+    cli("patch", "apply", patch, "--only", "3")
     cli("patch", "reject", patch)
     assert texts(cli) == list(RULES[1:])
     assert [it["text"] for it in cli.json("inbox")["candidates"]] == [RULES[0]]
@@ -71,6 +71,17 @@ def test_a_person_applies_some_ops_and_leaves_the_others(cli):
     assert texts(cli) == []
     assert cli.json("inbox")["total"] == 3
     assert cli.json("verify")["ok"]
+
+
+def test_ops_applied_after_an_undo_can_be_undone_too(cli):
+    for rule in RULES[:2]:
+        cli("write", rule)
+    patch = cli.json("curate")["patch_id"]
+    for position in ("1", "2"):
+        cli("patch", "apply", patch, "--only", position)
+        cli("patch", "undo", patch)
+    assert (texts(cli), cli.json("inbox")["total"]) == ([], 2)
+    assert "was undone by" in cli("patch", "undo", patch, code=1).err
 
 
 def test_curating_twice_leaves_one_proposal(cli):

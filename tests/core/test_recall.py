@@ -56,15 +56,13 @@ def test_chinese_is_found_by_keyword(memory, query):
     assert [hit.id for hit in memory.search(query, mode="keyword")] == [records[-1].id]
 
 
-def test_standing_records_are_byte_stable_and_take_at_most_half(memory):
+def test_standing_records_are_byte_stable_and_take_at_most_half(engine, memory):
     memory.remember("Answer in British English.", layer="L1")
     memory.remember_many(DATABASE_NOTES)
     quiet = memory.context("what is a monad?").text
     assert memory.context("edit the database migrations").text.startswith(quiet.rsplit("\n", 1)[0])
-    for number in range(30):
-        memory.remember(
-            f"Standing order {number} concerns topic {number * 7919}.", pin=True, paths=()
-        )
+    for record in memory.remember_many(f"Service {n} is on port {8000 + n}." for n in range(8)):
+        revise(engine, record, OpKind.UPDATE, by="test", pinned=True)
     block = memory.context("what is a monad?", budget=300)
     assert block.tokens <= 150
     assert "left out" in block.text
