@@ -1,0 +1,216 @@
+"""evidence list, show, delete, link and add-codebase-analysis."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pi_memory.commands import arguments as shared
+from pi_memory.commands.call import Call
+from pi_memory.commands.declare import Arg, command, group
+from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step
+from pi_memory.commands.terminal import read_stdin
+from pi_memory.govern.evidence import delete_evidence
+from pi_memory.memory import scope_for
+from pi_memory.model.enums import Kind, Redaction
+from pi_memory.model.errors import BadUsage
+from pi_memory.model.evidence import Analysis, Evidence
+from pi_memory.model.inbox import Receipt
+from pi_memory.model.limits import EXCERPT_CHARS, LABEL_CHARS, check_length
+from pi_memory.model.wording import count
+from pi_memory.reflect.analysis.formats import Format, read_runs
+from pi_memory.reflect.analysis.run import MOST_BYTES, Run
+from pi_memory.reflect.evidence import add_analysis
+from pi_memory.reflect.evidence import link as link_statement
+from pi_memory.reflect.report import shorten
+from pi_memory.text.files import read_text
+
+EvidenceId = Annotated[str, Arg("The evidence, or the start of its id.", "ID")]
+AnalysisKind = Literal[
+    "typecheck", "lint", "test", "e2e", "dependency", "dead_code", "complexity", "security",
+    "duplication", "custom",
+]  # fmt: skip
+
+_KIND_OF_TOOL = {"tsc": "typecheck", "eslint": "lint", "vitest": "test", "playwright": "e2e"}
+
+
+def _state(item: Evidence) -> str:
+    return (item.redaction if item.redaction is Redaction.DELETED else item.polarity).value
+
+
+def _listed(result: dict[str, Any]) -> Iterator[Line]:
+    if not result["evidence"]:
+        yield "There is no evidence in this project yet."
+        return
+    yield Table(
+        [
+            (
+                name(it.id),
+                faint(f"{it.created_at:%Y-%m-%d}"),
+                it.source_kind.value,
+                _state(it),
+                shorten(it.excerpt or it.source, 100),
+            )
+            for it in result["evidence"]
+        ]
+    )
+
+
+def _shown(result: dict[str, Any]) -> Iterator[Line]:
+    item: Evidence = result["evidence"]
+    yield (name(item.id), f"  {_state(item)}", faint(f"  {item.created_at:%Y-%m-%d %H:%M}"))
+    facts = {
+        "source": " ".join(filter(None, (item.source_kind.value, item.source))),
+        "trust": item.trust_class.value,
+        "command": item.analysis and item.analysis.command,
+        "cites": ", ".join(citation.path for citation in item.cites),
+        "supports": ", ".join((*result["record_ids"], *result["candidate_ids"])),
+        "excerpt": item.excerpt,
+    }
+    yield Table([(faint(key), value) for key, value in facts.items() if value], indent=2)
+
+
+def _deleted(result: dict[str, Any]) -> Iterator[Line]:
+    yield ("Deleted ", name(result["evidence"].id), ".")
+    if lost := result["invalidated_ids"]:
+        yield caution(
+            f"Recall now leaves out {count(len(lost), 'record')} that rested on it alone."
+        )
+        yield next_step("To see which", "diagnostics")
+
+
+def _added(result: dict[str, Any]) -> Iterator[Line]:
+    for item in result["evidence"]:
+        yield (good("Kept as "), name(item.id), faint(f" ({_state(item)})"))
+        yield Table([(item.excerpt,)], indent=2)
+    yield next_step("To draw a rule from it", f'evidence link {result["evidence_id"]} "TEXT"')
+
+
+def _linked(receipt: Receipt) -> Iterator[Line]:
+    if receipt.candidate_id:
+        yield (good("In the inbox as "), name(receipt.candidate_id), ".")
+    elif receipt.inquiry_id:
+        yield ("Too vague to be a rule, so it is the inquiry ", name(receipt.inquiry_id), ".")
+    else:
+        yield caution("Nothing was stored.")
+    yield from (faint(f"  {reason}") for reason in receipt.reasons)
+
+
+evidence = group(
+    "evidence", "See and add what records rest on.", slash="memory-evidence", default="list"
+)
+
+
+@command("evidence list", view=_listed)
+def list_evidence(call: Call, *, limit: shared.Limit = None) -> dict[str, Any]:
+    """List this project's evidence, the newest first."""
+    found = call.engine.store.evidence.all(call.engine.place)
+    return {"evidence": found[::-1][:limit], "total": len(found)}
+
+
+@command("evidence show", view=_shown)
+def show(call: Call, evidence_id: EvidenceId) -> dict[str, Any]:
+    """Show one piece of evidence, and what rests on it."""
+    store = call.engine.store
+    item = store.evidence.find(evidence_id)
+    return {
+        "evidence": item,
+        "record_ids": [it.id for it in store.records.stream() if item.id in it.evidence_ids],
+        "candidate_ids": [
+            it.id for it in store.candidates.pending(None) if item.id in it.evidence_ids
+        ],
+    }
+
+
+@command("evidence delete", view=_deleted)
+def delete(call: Call, evidence_id: EvidenceId) -> dict[str, Any]:
+    """Withdraw evidence, and erase its excerpt for good.
+
+    Recall leaves out a record that has no other evidence. The record itself is not changed.
+    """
+    store = call.engine.store
+    item = delete_evidence(call.engine, evidence_id)
+    dead = set(store.deleted_evidence())
+    resting = (it for it in store.records.stream() if it.is_current and item.id in it.evidence_ids)
+    return {
+        "evidence": item,
+        "invalidated_ids": [it.id for it in resting if dead.issuperset(it.evidence_ids)],
+    }
+
+
+@command("evidence link", view=_linked)
+def link(
+    call: Call,
+    evidence_id: EvidenceId,
+    text: Annotated[str | None, Arg("The statement, or - for stdin.", text=True)] = None,
+    *,
+    statement: Annotated[str | None, Arg("The same as TEXT.", "TEXT", text=True)] = None,
+    everywhere: shared.Everywhere = False,
+    paths: shared.Paths = (),
+    kind: Annotated[Kind | None, "Its kind."] = None,
+    tags: shared.Tags = (),
+    confidence: Annotated[float | None, Arg("No more than its evidence earns.", "N")] = None,
+    force_review: Annotated[bool, "Put it in the inbox whatever its worth."] = False,
+) -> Receipt:
+    """Offer a statement that rests on this evidence, for review."""
+    if (text is None) == (statement is None):
+        raise BadUsage("Give the statement once: as TEXT, or with --statement.")
+    return link_statement(
+        call.engine,
+        evidence_id,
+        text or statement or "",
+        scope_for(call.engine, everywhere, paths=paths),
+        kind=kind,
+        tags=tags,
+        confidence=confidence,
+        force_review=force_review,
+    )
+
+
+@command("evidence add-codebase-analysis", view=_added)
+def add_codebase_analysis(
+    call: Call,
+    output: Annotated[str | None, Arg("The tool's output, or - for stdin.", "FILE")] = None,
+    *,
+    format_: Annotated[Format | None, "The output's format, if it cannot be told."] = None,
+    tool: Annotated[str, Arg("The tool that ran.", "NAME")] = "",
+    analysis_kind: Annotated[AnalysisKind | None, Arg("What it checked.", "KIND")] = None,
+    ran: Annotated[str | None, Arg("The command that was run.", "TEXT", "--command")] = None,
+    exit_code: Annotated[int | None, Arg("How it exited.", "N")] = None,
+    summary: Annotated[str, Arg("What it found.", "TEXT")] = "",
+    file: Annotated[str | None, Arg("The source file that this is about.", "PATH")] = None,
+    symbol: Annotated[str | None, Arg("The symbol in that file.", "NAME")] = None,
+) -> dict[str, Any]:
+    """Keep the result of a linter, type checker or test run.
+
+    FILE may be SARIF, JUnit XML, ESLint JSON or the output of tsc. Without one, describe the run
+    with --tool. Nothing is executed, and no record is made.
+    """
+    if output is None and not tool.strip():
+        raise BadUsage("Name the tool's output file, or describe its run with --tool.")
+    check_length(summary, EXCERPT_CHARS, "summary")
+    for label, value in {"tool": tool, "command": ran, "file": file, "symbol": symbol}.items():
+        check_length(value or "", LABEL_CHARS, label)
+    given = Analysis(
+        tool=tool.strip(),
+        kind=analysis_kind or _KIND_OF_TOOL.get(tool.lower(), ""),
+        command=ran,
+        exit_code=exit_code,
+        file=file,
+        symbol=symbol,
+    )
+    runs = _runs(call, output, format_, tool) if output is not None else [None]
+    with call.engine.write():
+        kept = [add_analysis(call.engine, given, summary.strip(), run) for run in runs]
+    return {"evidence_id": kept[0].id, "evidence": kept}
+
+
+def _runs(call: Call, output: str, expected: Format | None, tool: str) -> list[Run]:
+    if output != "-":
+        text = read_text(call.path(Path(output)), MOST_BYTES)
+    elif call.channel == "cli":
+        text = read_stdin()
+    else:
+        raise BadUsage("There is no stdin to read here. Name a file.")
+    clean_tsc = tool.lower() == "tsc" and not text.strip()
+    name_ = "The input" if output == "-" else output
+    return read_runs(text, name_, "tsc" if clean_tsc else expected)

@@ -1,0 +1,240 @@
+"""Checks that the store is sound and that its records still rest on something."""
+
+from collections.abc import Iterable, Iterator
+from enum import StrEnum, auto
+from functools import lru_cache
+from typing import ClassVar
+
+from msgspec import Struct
+
+from pi_memory.engine import Engine
+from pi_memory.govern.audit import audit
+from pi_memory.model.enums import Polarity, Redaction, Status
+from pi_memory.model.errors import StoreDamaged
+from pi_memory.model.record import Record, Statement
+from pi_memory.model.wording import count
+from pi_memory.reflect.report import Item, Outline, Report, command, sections
+from pi_memory.reflect.survey import Survey
+from pi_memory.store.store import Collection
+from pi_memory.text.secrets import find_secrets
+from pi_memory.workspace.citations import Freshness, freshness
+
+
+class Check(StrEnum):
+    INTEGRITY = auto()
+    INDEX = auto()
+    SECRETS = auto()
+    PROVENANCE = auto()
+    REVERIFICATION = auto()
+
+
+class Severity(StrEnum):
+    ERROR = auto()
+    WARNING = auto()
+
+
+_HEADINGS = {
+    Check.INTEGRITY: ("Integrity", "The store is not as its patches and tombstones left it."),
+    Check.INDEX: ("Indexes", "Recall can miss records until the indexes agree with them."),
+    Check.SECRETS: ("Secrets", "Output is redacted, but the file holds these. Rotate them too."),
+    Check.PROVENANCE: ("Provenance", "Nothing says where these came from."),
+    Check.REVERIFICATION: (
+        "To verify again",
+        "What these rested on is gone, or speaks against them.",
+    ),
+}
+_REINDEX = command("reindex")
+_RESTORE = command("restore", "BACKUP")
+
+
+class Diagnosis(Struct, frozen=True, kw_only=True):
+    check: Check
+    code: str
+    severity: Severity
+    message: str
+    command: str
+    # The record, or other row, that it is about.
+    id: str | None = None
+    text: str | None = None
+
+
+class Diagnostics(Report, frozen=True, kw_only=True):
+    NAME: ClassVar[str] = "diagnostics"
+
+    # False if any finding is an error.
+    ok: bool
+    findings: tuple[Diagnosis, ...]
+
+    def outline(self) -> Outline:
+        errors = sum(it.severity is Severity.ERROR for it in self.findings)
+        summary = f"{count(errors, 'error')} and {count(len(self.findings) - errors, 'warning')}."
+        healthy = "No findings: integrity, indexes, secrets, provenance and evidence were checked."
+        by_check = (
+            (*_HEADINGS[check], [_item(it) for it in self.findings if it.check is check])
+            for check in Check
+        )
+        return Outline(
+            title="Diagnostics",
+            summary=summary if self.findings else healthy,
+            sections=sections(*by_check),
+        )
+
+
+def diagnose(engine: Engine) -> Diagnostics:
+    """Integrity, indexes and secrets are checked in the whole store, the rest in this project."""
+    findings: list[Diagnosis] = []
+    with engine.store.read():
+        survey = Survey(engine)
+        for check in (_integrity, _indexes, _secrets, _provenance, _reverification):
+            try:
+                findings.extend(check(survey))
+            except StoreDamaged as error:
+                findings.append(_error(Check.INTEGRITY, "unreadable", str(error), _RESTORE))
+    return Diagnostics(
+        ok=all(it.severity is not Severity.ERROR for it in findings),
+        findings=tuple(dict.fromkeys(findings)),
+    )
+
+
+def _integrity(survey: Survey) -> Iterator[Diagnosis]:
+    store = survey.engine.store
+    for fault in audit(survey.engine):
+        yield _error(Check.INTEGRITY, "ledger_fault", fault, _RESTORE)
+    if store.meta.get("purge_pending"):
+        message = "A purge has left the tables, but not yet every file."
+        yield _error(Check.INTEGRITY, "purge_unfinished", message, _REINDEX)
+    blocked = (it.record_id for it in store.tombstones.all() if it.record_id and it.marks)
+    for record in store.records.get_many(blocked).values():
+        if record.is_current:
+            message, fix = "It has a tombstone, yet it is current.", command("forget", record.id)
+            yield _error(Check.INTEGRITY, "tombstoned_but_current", message, fix, record.id)
+
+
+def _indexes(survey: Survey) -> Iterator[Diagnosis]:
+    store = survey.engine.store
+    records = store.records
+    expected = set(records.seqs(it.id for it in records.stream() if not it.is_purged).values())
+    for name, held in (("keyword", records.keywords.seqs()), ("vector", records.vectors.seqs())):
+        if missing := expected - held:
+            message = f"The {name} index lacks {count(len(missing), 'record')}."
+            yield _error(Check.INDEX, f"{name}_index_incomplete", message, _REINDEX)
+        if extra := held - expected:
+            message = f"The {name} index holds {count(len(extra), 'entry')} for no record."
+            yield _error(Check.INDEX, f"{name}_index_orphans", message, _REINDEX)
+    if store.db.has_vectors and (lost := _lost_vectors(records)):
+        message = f"The vector index has lost {count(lost, 'vector')}."
+        yield _error(Check.INDEX, "vectors_lost", message, _REINDEX)
+    if waiting := len(records.vectors.pending()):
+        message = f"{count(waiting, 'record')} can be found by keyword only, for want of a vector."
+        yield _warning(Check.INDEX, "vectors_pending", message, _REINDEX)
+
+
+def _lost_vectors(collection: Collection) -> int:
+    made = collection.vectors.seqs() - set(collection.vectors.pending())
+    return len(made) - len(collection.vectors.get(made))
+
+
+def _secrets(survey: Survey) -> Iterator[Diagnosis]:
+    """Text that was stored before its secret's shape was known. No finding quotes any of it."""
+    store = survey.engine.store
+    scan = lru_cache(maxsize=4096)(lambda text: [it.kind for it in find_secrets(text)])
+
+    def found(id_: str, texts: Iterable[str], where: str, *fix: str) -> Iterator[Diagnosis]:
+        if kinds := [kind for text in texts for kind in scan(text)]:
+            message = f"{where} holds what looks like a secret ({kinds[0]})."
+            yield _error(Check.SECRETS, "secret", message, command(*fix), id_)
+
+    for id_, state in store.ledger.states():
+        texts = _prose(store.ledger.decode(state))
+        yield from found(id_, texts, "This record or its history", "forget", id_, "--purge")
+    by_phrase = ("forget", "--matching", "THE SECRET", "--purge")
+    for candidate in store.candidates.stream():
+        yield from found(candidate.id, _prose(candidate), "This candidate", *by_phrase)
+    for it in store.evidence.stream():
+        run = (it.analysis.command or "") if it.analysis else ""
+        yield from found(it.id, (it.excerpt, it.source, run), "This evidence", *by_phrase)
+    for inquiry in store.inquiries.stream():
+        asked = (inquiry.question, inquiry.context, inquiry.answer)
+        yield from found(inquiry.id, asked, "This inquiry", *by_phrase)
+    for rows in (store.notes, store.scratchpad):
+        for note in rows.stream():
+            yield from found(note.id, [note.text], "This note", *by_phrase)
+
+
+def _prose(statement: Statement) -> list[str]:
+    texts: list[str] = []
+
+    def collect(text: str) -> str:
+        texts.append(text)
+        return text
+
+    statement.map_prose(collect)
+    return texts
+
+
+def _provenance(survey: Survey) -> Iterator[Diagnosis]:
+    """The compatibility policy accepts records from before trust and evidence were kept."""
+    if not survey.engine.policy.governance.require_trust:
+        return
+    for record in survey.current:
+        lacking = {"evidence": not record.evidence_ids, "trust class": record.trust_class is None}
+        missing = [name for name, lacks in lacking.items() if lacks]
+        if missing and survey.confirmed_at(record) is None:
+            message, fix = f"It has no {' and no '.join(missing)}.", command("reinforce", record.id)
+            yield _warning(Check.PROVENANCE, "no_provenance", message, fix, record)
+
+
+def _reverification(survey: Survey) -> Iterator[Diagnosis]:
+    place = survey.place
+    state = lru_cache(maxsize=None)(lambda citation: freshness(citation, place.root))
+    for record in survey.current:
+        evidence = survey.evidence_of(record.evidence_ids)
+        dead = [it.id for it in evidence if it.redaction is Redaction.DELETED]
+        against = [it.id for it in evidence if it.polarity is Polarity.CONTRADICTS]
+        cites = record.cites if record.scope.branch in (None, place.branch) else ()
+        unconfirmed = survey.confirmed_at(record) is None
+        problems = []
+        if dead and len(dead) == len(evidence):
+            message = "All its evidence was deleted, so recall leaves it out."
+            problems.append(("evidence_deleted", message, command("deprecate", record.id)))
+        elif dead and unconfirmed:
+            message = f"Part of its evidence was deleted: {', '.join(dead)}."
+            problems.append(("evidence_partly_deleted", message, command("reinforce", record.id)))
+        if (against := [it for it in against if it not in dead]) and unconfirmed:
+            message = f"Evidence contradicts it: {', '.join(against)}."
+            if record.status is Status.ACTIVE:
+                problems.append(("contradicted", message, command("contest", record.id)))
+        if gone := [it.path for it in cites if state(it) is Freshness.GONE]:
+            message = f"What it cites in {', '.join(gone)} is gone, so recall leaves it out."
+            problems.append(("citation_gone", message, command("maintain")))
+        yield from (_warning(Check.REVERIFICATION, *problem, record) for problem in problems)
+
+
+def _error(check: Check, code: str, message: str, fix: str, id_: str | None = None) -> Diagnosis:
+    return Diagnosis(
+        check=check, code=code, severity=Severity.ERROR, message=message, command=fix, id=id_
+    )
+
+
+def _warning(
+    check: Check, code: str, message: str, fix: str, record: Record | None = None
+) -> Diagnosis:
+    return Diagnosis(
+        check=check,
+        code=code,
+        severity=Severity.WARNING,
+        message=message,
+        command=fix,
+        id=record.id if record else None,
+        text=record.text if record else None,
+    )
+
+
+def _item(found: Diagnosis) -> Item:
+    message = f"{found.severity.capitalize()}: {found.message}"
+    return Item(
+        id=found.id or "",
+        text=found.text or message,
+        details=(message,) if found.text else (),
+        command=found.command,
+    )

@@ -1,0 +1,1 @@
+"""Finds the records that need attention, and proposes one patch for them."""

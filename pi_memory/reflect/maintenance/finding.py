@@ -1,0 +1,37 @@
+"""What a maintenance check hands back."""
+
+from enum import StrEnum, auto
+from typing import Any
+
+from msgspec import Struct
+
+from pi_memory.model.enums import OpKind
+from pi_memory.model.record import Record
+
+
+class Concern(StrEnum):
+    """The most pressing first."""
+
+    CONFLICT = auto()
+    CORRECTED = auto()
+    CITATION_GONE = auto()
+    CITATION_MOVED = auto()
+    CITATION_CHANGED = auto()
+    EXPIRED = auto()
+    DUPLICATE = auto()
+    REVIEW_DUE = auto()
+    NEVER_RECALLED = auto()
+    OLD_CANDIDATE = auto()
+    REINFORCED = auto()
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    """With no `command`, applying the proposed op is what settles it."""
+
+    concern: Concern
+    record: Record
+    reason: str
+    command: str = ""
+    other: Record | None = None
+    op: OpKind | None = None
+    changes: dict[str, Any] = {}

@@ -1,0 +1,242 @@
+"""Gathers the findings into one report and one proposed patch."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import Any, ClassVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pi_memory.engine import Engine
+from pi_memory.govern.propose import op_on
+from pi_memory.model.enums import CandidateStatus, OpKind
+from pi_memory.model.patch import Op
+from pi_memory.model.wording import age, count
+from pi_memory.reflect.maintenance.ageing import ageing
+from pi_memory.reflect.maintenance.drift import drift
+from pi_memory.reflect.maintenance.finding import Concern, Finding
+from pi_memory.reflect.maintenance.overlap import overlap
+from pi_memory.reflect.proposal import keep_proposed, pending_positions
+from pi_memory.reflect.report import Item, Outline, Report, command, sections
+from pi_memory.reflect.survey import Survey
+
+_CONFIRM = "`pi-memory reinforce ID`"
+HEADINGS = {
+    Concern.CONFLICT: (
+        "In conflict",
+        f"The command keeps the newer rule. If both hold, confirm each with {_CONFIRM}, "
+        "or withdraw their inquiry.",
+    ),
+    Concern.CORRECTED: ("Corrected in use", f"Replace each, or stand by it with {_CONFIRM}."),
+    Concern.CITATION_GONE: (
+        "Cited code is gone",
+        "Retire each, or cite other code with `pi-memory edit ID --clear cites --cite PATH`.",
+    ),
+    Concern.CITATION_MOVED: ("Cited code has moved", "The patch follows each rename."),
+    Concern.CITATION_CHANGED: (
+        "Cited code has changed",
+        "Read the code. If the record still holds, the command cites it as it is now.",
+    ),
+    Concern.EXPIRED: ("Expired", "Recall leaves these out already."),
+    Concern.DUPLICATE: (
+        "Said twice",
+        f"The command keeps one. If both are needed, confirm each with {_CONFIRM}.",
+    ),
+    Concern.REVIEW_DUE: (
+        "Due for review",
+        "Confirm each that still holds, and retire the rest with `pi-memory deprecate ID`.",
+    ),
+    Concern.NEVER_RECALLED: ("Not being recalled", f"Retire each, or keep it with {_CONFIRM}."),
+    Concern.OLD_CANDIDATE: (
+        "Waiting in the inbox",
+        "Approve each, or turn it down with `pi-memory reject ID`.",
+    ),
+    Concern.REINFORCED: ("Confirmed in use", "The patch gives each the standing that it earned."),
+}
+_RETIRING = (OpKind.DEPRECATE, OpKind.SUPERSEDE)
+_PROPOSALS = {
+    OpKind.DEPRECATE: "deprecate it",
+    OpKind.SUPERSEDE: "keep only the other",
+    OpKind.CONTEST: "contest it",
+    OpKind.FLAG_FOR_REVIEW: "show both as warnings until this is settled",
+}
+
+
+class Recommendation(Struct, frozen=True, kw_only=True):
+    kind: Concern
+    # None for a candidate.
+    record_id: str | None
+    text: str
+    reason: str
+    command: str
+    candidate_id: str | None = None
+    other_id: str | None = None
+    other_text: str | None = None
+    # The position in the patch of the op that deals with it, and what that op would do.
+    op: int | None = None
+    proposal: str | None = None
+
+
+class Maintenance(Report, frozen=True, kw_only=True):
+    NAME: ClassVar[str] = "maintain"
+
+    records_checked: int
+    recommendations: tuple[Recommendation, ...]
+    patch_id: str | None
+    unjudged_pairs: int = 0
+
+    def outline(self) -> Outline:
+        found = len(self.recommendations)
+        checked = count(self.records_checked, "record")
+        summary = f"{count(found, 'finding')} in {checked}."
+        by_kind = (
+            (*HEADINGS[kind], [_item(it) for it in self.recommendations if it.kind is kind])
+            for kind in Concern
+        )
+        return Outline(
+            title="Maintenance",
+            summary=summary if found else f"Nothing needs attention in {checked}.",
+            sections=sections(*by_kind, ("Next", "", self._next_steps())),
+        )
+
+    def _next_steps(self) -> Iterator[Item]:
+        if self.patch_id:
+            changes = count(len({it.op for it in self.recommendations if it.op}), "change")
+            yield Item(
+                text=f"{self.patch_id} proposes {changes}. No record changes until you apply it.",
+                command=command("patch", "apply", self.patch_id),
+            )
+        if self.unjudged_pairs:
+            yield Item(
+                text=f"{count(self.unjudged_pairs, 'pair')} of less similar records were skipped.",
+                command=command("maintain", "--thorough"),
+            )
+
+
+def maintain(engine: Engine, *, thorough: bool = False) -> Maintenance:
+    survey = Survey(engine)
+    overlaps, unjudged = overlap(survey, thorough=thorough)
+    findings = _worth_saying([*overlaps, *drift(survey), *ageing(survey)])
+    proposing = _proposing(findings)
+    # A supersede moves its replacement on by a version, so it comes after any op on that record.
+    ops = sorted(map(_op, proposing.values()), key=lambda op: op.kind is OpKind.SUPERSEDE)
+    patch = keep_proposed(engine, Maintenance.NAME, "Maintain", ops)
+    positions, patch_id = pending_positions(patch), patch.id if patch else None
+    recommendations = list(_old_candidates(survey))
+    for finding in findings:
+        proposed = any(it is finding for it in proposing.get(finding.record.id, ()))
+        position = positions.get(finding.record.id) if proposed else None
+        recommendations.append(_recommendation(finding, patch_id, position))
+    return Maintenance(
+        records_checked=len(survey.current),
+        recommendations=tuple(sorted(recommendations, key=lambda it: _urgency(it.kind))),
+        patch_id=patch_id,
+        unjudged_pairs=unjudged,
+    )
+
+
+def _worth_saying(findings: list[Finding]) -> list[Finding]:
+    """Of a record that should go, it is no news that it is old or unused."""
+    retiring = {it.record.id for it in findings if it.op in _RETIRING}
+    unreachable = retiring | {
+        it.record.id for it in findings if it.concern is Concern.CITATION_MOVED
+    }
+    moot = {
+        Concern.REVIEW_DUE: retiring,
+        Concern.REINFORCED: retiring,
+        Concern.NEVER_RECALLED: unreachable,
+    }
+    kept = (it for it in findings if it.record.id not in moot.get(it.concern, ()))
+    return sorted(kept, key=lambda it: _urgency(it.concern))
+
+
+def _proposing(findings: list[Finding]) -> dict[str, list[Finding]]:
+    """The findings behind each record's op. A second op would be outdated by the first."""
+    retiring = {it.record.id: it for it in reversed(findings) if it.op in _RETIRING}
+    proposing: dict[str, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        if finding.op is None or (finding.other and finding.other.id in retiring):
+            continue
+        chosen = proposing[finding.record.id]
+        second_rival = finding.other and any(it.other for it in chosen)
+        if retiring.get(finding.record.id, finding) is finding and not second_rival:
+            chosen.append(finding)
+    return {record_id: chosen for record_id, chosen in proposing.items() if chosen}
+
+
+def _op(findings: Sequence[Finding]) -> Op:
+    kinds = {it.op for it in findings if it.op}
+    kind = next(iter(kinds)) if len(kinds) == 1 else OpKind.UPDATE
+    changes: dict[str, Any] = {name: value for it in findings for name, value in it.changes.items()}
+    reason = " ".join(it.reason for it in findings)
+    op = op_on(
+        findings[0].record, OpKind.CONTEST if OpKind.CONTEST in kinds else kind, reason, **changes
+    )
+    other = next((it.other.id for it in findings if it.other), None)
+    if kind is OpKind.SUPERSEDE:
+        return replace(op, replacement_id=other)
+    return replace(op, conflicts_with=other)
+
+
+def _recommendation(finding: Finding, patch_id: str | None, position: int | None) -> Recommendation:
+    record, other = finding.record, finding.other
+    fallback = command("show", record.id)
+    if patch_id and position:
+        fallback = command("patch", "apply", patch_id, "--op", str(position))
+    return Recommendation(
+        kind=finding.concern,
+        record_id=record.id,
+        text=record.text,
+        reason=finding.reason,
+        command=finding.command or fallback,
+        other_id=other.id if other else None,
+        other_text=other.text if other else None,
+        op=position,
+        proposal=_proposal(finding) if position else None,
+    )
+
+
+def _proposal(finding: Finding) -> str:
+    changes, record = finding.changes, finding.record
+    parts = [_PROPOSALS[finding.op]] if finding.op in _PROPOSALS else []
+    if "cites" in changes:
+        parts.append("use the new path")
+    if "confidence" in changes:
+        parts.append(f"confidence {record.confidence:.2f} → {changes['confidence']:.2f}")
+    if "stability" in changes:
+        parts.append(f"stability {record.stability} → {changes['stability']}")
+    return ", ".join(parts)
+
+
+def _old_candidates(survey: Survey) -> Iterator[Recommendation]:
+    patience = timedelta(days=survey.engine.policy.maintain.candidate_days)
+    for candidate in survey.candidates:
+        waited = survey.now - candidate.created_at
+        if candidate.status is CandidateStatus.NEW and waited >= patience:
+            yield Recommendation(
+                kind=Concern.OLD_CANDIDATE,
+                record_id=None,
+                candidate_id=candidate.id,
+                text=candidate.text,
+                reason=f"It has waited {age(waited)} for review.",
+                command=command("approve", candidate.id),
+            )
+
+
+def _urgency(concern: Concern) -> int:
+    return list(Concern).index(concern)
+
+
+def _item(found: Recommendation) -> Item:
+    details = (
+        found.reason,
+        found.other_text and f"The other says: {found.other_text}",
+        found.proposal and f"Op {found.op} of the patch: {found.proposal}.",
+    )
+    return Item(
+        id=found.record_id or found.candidate_id or "",
+        text=found.text,
+        details=tuple(filter(None, details)),
+        command=found.command,
+    )

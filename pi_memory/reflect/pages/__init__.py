@@ -1,0 +1,1 @@
+"""Self-contained HTML pages for the reports that have a picture."""

@@ -1,0 +1,12 @@
+const rows = [...document.querySelectorAll("[data-row]")];
+const texts = rows.map((row) => `${row.dataset.row} ${row.textContent}`.toLowerCase());
+
+document.querySelector("#search").addEventListener("input", ({ target }) => {
+  const words = target.value.toLowerCase().split(/\s+/).filter(Boolean);
+  rows.forEach((row, n) => (row.hidden = !words.every((word) => texts[n].includes(word))));
+  for (const section of document.querySelectorAll("section")) {
+    section.hidden = !section.querySelector("[data-row]:not([hidden])");
+  }
+  const shown = rows.filter((row) => !row.hidden).length;
+  document.querySelector("#matches").value = words.length ? `${shown} of ${rows.length}` : "";
+});

@@ -1,0 +1,110 @@
+"""The timeline picture: a chart of activity, and under it a line for the life of each record."""
+
+from collections import Counter, defaultdict
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from pi_memory.reflect.timeline import Event, EventKind, Timeline
+
+_BARS = 60
+_TICKS = 6
+_TONES = {
+    EventKind.CREATED: "added",
+    EventKind.UPDATED: "changed",
+    EventKind.RESTORED: "changed",
+    EventKind.REINFORCED: "confirmed",
+    EventKind.CONTESTED: "doubted",
+    EventKind.CORRECTED: "doubted",
+    EventKind.SUPERSEDED: "retired",
+    EventKind.DEPRECATED: "retired",
+    EventKind.DELETED: "retired",
+    EventKind.PURGED: "retired",
+}
+_OTHER = "other"
+_STACK = (*dict.fromkeys(_TONES.values()), _OTHER)
+
+
+class Block(Struct, frozen=True, kw_only=True):
+    """Part of a bar. Like every position here, in percent of the chart."""
+
+    tone: str
+    x: float
+    y: float
+    height: float
+    label: str
+
+
+class Line(Struct, frozen=True, kw_only=True):
+    id: str
+    text: str
+    status: str
+    start: float
+    end: float
+    marks: list[tuple[float, str, Event]]
+
+
+class Lifelines(Struct, frozen=True, kw_only=True):
+    blocks: list[Block]
+    bar_width: float
+    tallest: int
+    tones: list[str]
+    ticks: list[tuple[float, str]]
+    lines: list[Line]
+
+
+def lifelines(report: Timeline, now: datetime) -> Lifelines:
+    end = max([now, *(event.at for event in report.events)])
+    start = min([end - timedelta(hours=1), *(event.at for event in report.events)])
+    span = (end - start) * 1.04
+    start -= span * 0.02
+
+    def percent(moment: datetime) -> float:
+        return round(max(0, min(100, 100 * (min(moment, end) - start) / span)), 2)
+
+    marks = defaultdict(list)
+    bars: dict[int, Counter[str]] = defaultdict(Counter)
+    for event in report.events:
+        x, tone = percent(event.at), _TONES.get(event.kind, _OTHER)
+        marks[event.id].append((x, tone, event))
+        bars[int(x * _BARS / 100)][tone] += 1
+    lives = {it.record_id: it for it in report.validity}
+    lines = []
+    for id_, own in marks.items():
+        life, (first, _, _), (last, _, event) = lives.get(id_), own[0], own[-1]
+        lines.append(
+            Line(
+                id=id_,
+                text=life.text if life else event.text,
+                status=life.status if life else event.kind.words.split()[0],
+                start=percent(life.start) if life else first,
+                end=percent(life.end or end) if life else last,
+                marks=own,
+            )
+        )
+    tallest = max((bar.total() for bar in bars.values()), default=0)
+    form = "%d %b %Y" if span > timedelta(days=_TICKS) else "%d %b %H:%M"
+    fractions = [(tick + 0.5) / _TICKS for tick in range(_TICKS)]
+    return Lifelines(
+        blocks=[
+            block
+            for number, bar in bars.items()
+            for block in _stacked(number, bar, tallest, f"{start + span * number / _BARS:{form}}")
+        ],
+        bar_width=round(85 / _BARS, 2),
+        tallest=tallest,
+        tones=[tone for tone in _STACK if any(bar[tone] for bar in bars.values())],
+        ticks=[(round(100 * it, 2), f"{start + span * it:{form}}") for it in fractions],
+        # What changed last comes first.
+        lines=sorted(lines, key=lambda line: line.marks[-1][2].at, reverse=True),
+    )
+
+
+def _stacked(number: int, bar: Counter[str], tallest: int, when: str) -> list[Block]:
+    blocks, top = [], 100.0
+    for tone in filter(bar.get, _STACK):
+        height = round(100 * bar[tone] / tallest, 2)
+        top = round(top - height, 2)
+        x, label = round(100 * number / _BARS, 2), f"From {when}: {bar[tone]:,} {tone}"
+        blocks.append(Block(tone=tone, x=x, y=top, height=height, label=label))
+    return blocks

@@ -1,0 +1,88 @@
+"""What the store holds for one project, read once and shared by a report's checks."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from functools import cached_property
+
+from pi_memory.engine import Engine
+from pi_memory.model.enums import Outcome, Status
+from pi_memory.model.evidence import Evidence, Reinforcement
+from pi_memory.model.inbox import Candidate, Inquiry
+from pi_memory.model.record import Record
+from pi_memory.model.scope import Scope
+from pi_memory.text.marks import FORGOTTEN
+
+
+class Survey:
+    """This project and the global scope, or with `every_project`, the whole profile."""
+
+    def __init__(self, engine: Engine, *, every_project: bool = False) -> None:
+        self.engine = engine
+        self.now = engine.now()
+        self.place = engine.place
+        self.where = None if every_project else self.place
+        self.whose = {"profile": self.place.profile, "resource": self.place.resource}
+        self._marks = engine.marks
+
+    @cached_property
+    def records(self) -> dict[str, Record]:
+        """Of every status, oldest first."""
+        return {it.id: it for it in self.engine.store.records.all(self.where, **self.whose)}
+
+    @cached_property
+    def current(self) -> list[Record]:
+        return [record for record in self.records.values() if record.is_current]
+
+    @cached_property
+    def candidates(self) -> list[Candidate]:
+        return self.engine.store.candidates.all(self.where, **self.whose)
+
+    @cached_property
+    def inquiries(self) -> list[Inquiry]:
+        return self.engine.store.inquiries.all(self.where, **self.whose)
+
+    @cached_property
+    def evidence(self) -> dict[str, Evidence]:
+        """What is in scope, and whatever else the records in scope rest on."""
+        evidence = self.engine.store.evidence
+        found = {it.id: it for it in evidence.all(self.where, **self.whose)}
+        cited = {id_ for record in self.records.values() for id_ in record.evidence_ids}
+        return found | evidence.get_many(cited - found.keys())
+
+    @cached_property
+    def reinforcements(self) -> dict[str, list[Reinforcement]]:
+        found = defaultdict(list)
+        for it in self.engine.store.reinforcements.all():
+            if it.record_id in self.records:
+                found[it.record_id].append(it)
+        return dict(found)
+
+    def evidence_of(self, ids: Iterable[str]) -> list[Evidence]:
+        return [self.evidence[id_] for id_ in ids if id_ in self.evidence]
+
+    def confirmed_at(self, record: Record) -> datetime | None:
+        """When a person last said that the record still holds."""
+        events = self.reinforcements.get(record.id, ())
+        return max(
+            (it.created_at for it in events if it.outcome is Outcome.EXPLICIT_REINFORCEMENT),
+            default=None,
+        )
+
+    def text_of(self, record: Record) -> str:
+        """A deletion keeps the text for `history` and `undo`, but reports get passed around."""
+        return FORGOTTEN if record.status is Status.DELETED else record.text
+
+    def unless_forgotten(self, text: str, scope: Scope) -> str:
+        return FORGOTTEN if self._marks.blocking(text, scope) else text
+
+    def excerpt_of(self, evidence: Evidence) -> str:
+        if evidence.id in self._evidence_of_forgotten:
+            return FORGOTTEN
+        return self.unless_forgotten(evidence.excerpt, evidence.scope)
+
+    @cached_property
+    def _evidence_of_forgotten(self) -> set[str]:
+        deleted = (it for it in self.records.values() if it.status is Status.DELETED)
+        in_use = {id_ for record in self.current for id_ in record.evidence_ids}
+        return {id_ for record in deleted for id_ in record.evidence_ids} - in_use
