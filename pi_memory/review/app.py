@@ -12,7 +12,6 @@ from textual.dom import DOMNode
 from textual.widgets import Static
 
 from pi_memory.engine import Engine
-from pi_memory.engine.embedding import no_progress
 from pi_memory.model.wording import count
 from pi_memory.review.decisions import Done
 from pi_memory.review.dialogs import Dialog
@@ -55,11 +54,10 @@ class ReviewApp(App[None]):
         self.register_theme(THEME)
         self.theme = THEME.name
         self.ansi_theme_dark = ANSI
-        self._engine = engine.at()
-        self._engine.progress = no_progress  # a bar would draw over the screen
+        self._project = engine.checkout.root.name
         self.history: list[Done] = []
-        self.queue = QueuePane(self._engine, self.history)
-        self.records = RecordsPane(self._engine, self.history)
+        self.queue = QueuePane(engine, self.history)
+        self.records = RecordsPane(engine, self.history)
         self.pane: Pane[Any] = self.queue
         self._header = Static(id="header")
 
@@ -79,7 +77,7 @@ class ReviewApp(App[None]):
         header.add_column(justify="center", ratio=1, no_wrap=True)
         header.add_column(no_wrap=True)
         left = Text(" ").join(Text(name, styles[pane is self.pane]) for pane, name in tabs.items())
-        project = line(f"pi-memory · {self._engine.checkout.root.name}", FAINT)
+        project = line(f"pi-memory · {self._project}", FAINT)
         header.add_row(left, project, hints(("tab", "switch"), ("?", "help"), ("q", "quit")))
         self._header.update(header)
 

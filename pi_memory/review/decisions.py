@@ -24,6 +24,8 @@ from pi_memory.retain.remember import remember
 from pi_memory.review.queue import Case, Item, Subject, examine, preview
 
 CHANNEL = "review"
+# Each is matched afresh while the keys wait, so one bulk approval takes no more than this.
+BULK_CANDIDATES = 200
 
 Step = Callable[[], object]
 
@@ -129,7 +131,9 @@ def answer_by_record(engine: Engine, inquiry: Inquiry, text: str) -> Done:
     _ = engine.embedding.usable  # a download must not happen while the store is locked
     with engine.write():
         made = remember(engine, text, by=CHANNEL, scope=inquiry.scope)
-        settle_inquiry(engine, inquiry.id, InquiryStatus.ANSWERED, record_id=made.record.id)
+        settle_inquiry(
+            engine, inquiry.id, InquiryStatus.ANSWERED, answer=text, record_id=made.record.id
+        )
     steps: list[Step] = [partial(reopen_inquiry, engine, inquiry.id)]
     if made.patch_id:
         steps.append(partial(undo, engine, made.patch_id, by=CHANNEL))
@@ -166,7 +170,7 @@ def gather(engine: Engine, items: Sequence[Item], *, marked: bool) -> Batch:
     ]
     ops = tuple(
         op
-        for op in preview(engine, candidates)
+        for op in preview(engine, candidates[:BULK_CANDIDATES])
         if op.risk in allowed and op.kind is not OpKind.REJECT_CANDIDATE
     )
     # A patch from `curate` would approve, by the back door, candidates that were left out above.

@@ -54,7 +54,7 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def line(text: str, style: str = "") -> Text:
-    return Text(" ".join(safe(text).split()), style, no_wrap=True, overflow="ellipsis")
+    return Text(" ".join(safe(text).split()), style)
 
 
 def hints(*keys: tuple[str, str]) -> Text:

@@ -6,7 +6,8 @@ ahead keep their order, and text typed after `/` or `e` is never taken for comma
 
 import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -33,6 +34,7 @@ R = TypeVar("R")
 # Someone is watching: say that the store is locked rather than wait a minute for it.
 LOCK_SECONDS = 2.0
 _SLOW_SECONDS = 0.3
+_WORKING = "Working…"
 
 
 def keys(**actions: str) -> list[BindingType]:
@@ -60,7 +62,9 @@ class Pane(Vertical, Generic[T]):
 
     def __init__(self, engine: Engine, history: list[Done]) -> None:
         super().__init__()
-        self.engine = engine
+        self.engine = engine.at()
+        self.engine.progress = self._progress
+        self._doing = _WORKING
         self.listing = Listing(self.row)
         self.field = Input(placeholder=self.PLACEHOLDER, compact=True, select_on_focus=False)
         self._history = history
@@ -136,11 +140,25 @@ class Pane(Vertical, Generic[T]):
                 return job(self.engine, *arguments, **options)
 
         running = asyncio.ensure_future(asyncio.to_thread(run))
-        if not (await asyncio.wait([running], timeout=_SLOW_SECONDS))[0]:
-            self.say("Working…")
-            await asyncio.wait([running])
+        self._doing, slow = _WORKING, False
+        while not (await asyncio.wait([running], timeout=_SLOW_SECONDS))[0]:
+            self.say(self._doing)
+            slow = True
+        if slow:
             self.say("")
         return running.result()
+
+    @contextmanager
+    def _progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
+        """In place of the terminal's bar, which would draw over the screen."""
+        done = 0
+
+        def advance(steps: int) -> None:
+            nonlocal done
+            done += steps
+            self._doing = f"{label} {done:,} of {total:,}…"
+
+        yield advance
 
     async def decide(self, decision: Callable[..., Done], *arguments: Any) -> None:
         try:

@@ -310,7 +310,7 @@ class QueuePane(Pane[Item]):
             return
         title = f"Approve {count(len(batch), 'marked item' if marked else 'low-risk item')}?"
         if left := len(items) - len(batch):
-            title += f" {left:,} will stay for a closer look."
+            title += f" {left:,} will stay in the queue."
         ids = batch.ids
         body = views.texts([item.text for item in items if item.id in ids])
         await self.confirm(title, body, self.later(decisions.approve_batch, batch), grave=False)

@@ -73,9 +73,16 @@ class RecordsPane(Pane[Record | Traced]):
 
     async def load(self, focus: str | None = None) -> None:
         query, current = self.field.value.strip(), self.listing.current
-        found, rows = await self.work(_look, query)
-        if query != self.field.value.strip():
-            return  # more was typed in the meantime
+
+        def outrun() -> bool:
+            return query != self.field.value.strip()
+
+        # Searches wait their turn at the store, and by then more may have been typed.
+        found, rows = await self.work(
+            lambda engine: (None, []) if outrun() else _look(engine, query)
+        )
+        if outrun():
+            return
         wanted, cursor = focus or (current and current.id), self.listing.cursor
         if query != self._query:
             wanted, cursor = None, 0

@@ -57,7 +57,7 @@ _WORD = re.compile(r"\w+\s*|\W\s*", re.ASCII)
 def item_row(item: Item, marked: bool, skipped: bool) -> Text:
     is_l1 = isinstance(item.subject, Candidate) and item.subject.layer is Layer.L1
     return Text.assemble(
-        ("✓ " if marked else " ", f"bold {GREEN}"),
+        ("✓ " if marked else "  ", f"bold {GREEN}"),
         (_RISKS[item.risk], RISK[item.risk]) if item.risk else ("ask ", FAINT),
         (f" {item.label:<9}", _LABELS[item.label]),
         ("L1 " * is_l1, f"bold {VIOLET}"),
@@ -159,9 +159,8 @@ def word_diff(old: str, new: str) -> RenderableType:
 
 
 def texts(statements: Iterable[str]) -> RenderableType:
-    """One line for each, for the confirmation of a bulk decision."""
-    rows = (Text.assemble(("· ", FAINT), line(text)) for text in statements)
-    return Text("\n", no_wrap=True, overflow="ellipsis").join(rows)
+    """Each of them whole, for the confirmation of a bulk decision."""
+    return Text("\n").join(Text.assemble(("· ", FAINT), line(text)) for text in statements)
 
 
 def empty_queue(hidden: int) -> RenderableType:

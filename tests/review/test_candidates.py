@@ -3,6 +3,7 @@ import pytest
 from pi_memory.govern.audit import audit
 from pi_memory.model.enums import Layer, Status
 from pi_memory.retain.write import citations
+from pi_memory.review import decisions
 from tests.review.driver import AGENT, SECRET, current, inbox, offer
 
 pytestmark = pytest.mark.anyio
@@ -172,11 +173,22 @@ async def test_bulk_approval_takes_only_low_risk_items(engine, memory, review):
     offer(engine, EMAIL)
     async with review() as screen:
         await screen.press("A")
-        assert f"Approve 2 low-risk items? 5 will stay for a closer look. · {CENTS}" in screen.text
+        assert f"Approve 2 low-risk items? 5 will stay in the queue. · {CENTS}" in screen.text
         await screen.press("y")
         assert inbox(engine) == [it.text for it in held]
         await screen.press("u")
         assert current(engine) == [TABS, later]
+
+
+async def test_a_bulk_approval_past_its_limit_goes_on_with_the_next(engine, review, monkeypatch):
+    monkeypatch.setattr(decisions, "BULK_CANDIDATES", 2)
+    for text in (CENTS, EMAIL, REDIS):
+        offer(engine, text)
+    async with review() as screen:
+        await screen.press("A", "y")
+        assert inbox(engine) == [REDIS]
+        await screen.press("A", "y")
+        assert current(engine) == [CENTS, EMAIL, REDIS]
 
 
 async def test_marks_reach_neither_high_risk_nor_what_the_filter_hides(engine, review):
