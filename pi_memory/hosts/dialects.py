@@ -1,6 +1,7 @@
 """How Claude Code, Codex and Cursor each speak to a hook. Only the standard library is loaded."""
 
 import os
+from collections.abc import Iterable
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ class Moment(Enum):
     START = auto()
     PROMPT = auto()
     ACTION = auto()
-    IDLE = auto()
+    ANSWER = auto()
     COMPACT = auto()
     END = auto()
 
@@ -21,7 +22,7 @@ _CLAUDE_EVENTS = {
     "SessionStart": Moment.START,
     "UserPromptSubmit": Moment.PROMPT,
     "PostToolUse": Moment.ACTION,
-    "Stop": Moment.IDLE,
+    "Stop": Moment.ANSWER,
     "PreCompact": Moment.COMPACT,
     "SessionEnd": Moment.END,
 }
@@ -32,14 +33,16 @@ EVENTS = {
         "sessionStart": Moment.START,
         "beforeSubmitPrompt": Moment.PROMPT,
         "postToolUse": Moment.ACTION,
-        "afterAgentResponse": Moment.IDLE,
-        "stop": Moment.IDLE,
+        "afterAgentResponse": Moment.ANSWER,
+        "stop": Moment.ANSWER,
         "preCompact": Moment.COMPACT,
         "sessionEnd": Moment.END,
     },
 }
-# Past this, each host cuts the text or moves it to a file.
-CONTEXT_CHARS = 10_000
+# These decide where the store and the model are. A desktop app does not read the shell's profile.
+PINNED = ("PI_MEMORY_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
+# Past 10,000 characters or 2,500 tokens, a host cuts the text or moves it to a file.
+CONTEXT_TOKENS = 2_400
 
 
 class Event(NamedTuple):
@@ -57,7 +60,20 @@ class Event(NamedTuple):
     source: str
     tool_input: Any
     # A subagent has the conversation's id but not its context, and its prompts are not the user's.
-    subagent: bool
+    subagent: str
+
+    def settled(self, in_context: Iterable[str], passed_over: Iterable[str]) -> set[str]:
+        """The ids that an action of this agent need not call up again."""
+        pairs = (mark.rpartition("/") for mark in passed_over)
+        own = {id_ for agent, _, id_ in pairs if agent == self.subagent}
+        return own if self.subagent else own | set(in_context)
+
+
+class Reply:
+    # For the model.
+    block = ""
+    # For the person, where the host shows one.
+    notice = ""
 
 
 def moment_of(host: str, name: str) -> Moment:
@@ -87,8 +103,14 @@ def read_event(host: str, name: str, payload: Any) -> Event:
         text=said.encode(errors="replace").decode(),
         source=text("source"),
         tool_input=payload.get("tool_input"),
-        subagent=bool(text("agent_id")),
+        subagent=text("agent_id")[:100],
     )
+
+
+def is_borrowed(host: str, payload: dict[str, Any]) -> bool:
+    """Cursor also runs Claude Code's hooks, which would then answer each event a second time."""
+    in_cursor = "CURSOR_VERSION" in os.environ and "CLAUDECODE" not in os.environ
+    return host == "claude-code" and (in_cursor or "cursor_version" in payload)
 
 
 def _folder(host: str, payload: dict[str, Any]) -> Path:
@@ -104,12 +126,14 @@ def _folder(host: str, payload: dict[str, Any]) -> Path:
     return next((folder for folder in folders if folder.is_dir()), None) or Path.cwd()
 
 
-def reply(event: Event, block: str, notice: str) -> dict[str, Any]:
-    """What to print: `block` for the model, and `notice` for the person where a host shows one."""
+def output(event: Event, reply: Reply) -> dict[str, Any]:
     if event.host == "cursor":
         allow = {"continue": True} if event.moment is Moment.PROMPT else {}
-        return {**allow, "additional_context": block} if block else {}
-    output: dict[str, Any] = {"systemMessage": notice} if notice else {}
-    if block:
-        output["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": block}
-    return output
+        return allow | ({"additional_context": reply.block} if reply.block else {})
+    printed: dict[str, Any] = {"systemMessage": reply.notice} if reply.notice else {}
+    if reply.block:
+        printed["hookSpecificOutput"] = {
+            "hookEventName": event.name,
+            "additionalContext": reply.block,
+        }
+    return printed

@@ -25,6 +25,7 @@ class LastRecall(Struct, frozen=True, kw_only=True):
     """What the latest block held. It names records and quotes none, so a purge has no work here."""
 
     at: datetime
+    # What called for it: "start", "prompt" or "action".
     trigger: str
     tokens: int
     reasons: dict[str, str]
@@ -36,6 +37,9 @@ class Conversation(Struct, frozen=True, kw_only=True):
     scope: Scope
     created_at: datetime
     updated_at: datetime
+    prompted_at: datetime | None = None
+    # The model has been asked for candidates from the turns up to here.
+    consolidated_at: datetime | None = None
     host: str = ""
     root: str = ""
     mode: Mode = Mode.NORMAL
@@ -51,7 +55,7 @@ class Conversation(Struct, frozen=True, kw_only=True):
     transcript_offset: int = 0
     # The records and candidates that the model can see, each with the version that it saw.
     in_context: dict[str, int] = {}
-    # Those that an action called up since the last prompt, and that recall then left out.
+    # Those that an action has called up since the last prompt. A subagent's are `agent/id`.
     passed_over: tuple[str, ...] = ()
     last_recall: LastRecall | None = None
 

@@ -48,8 +48,8 @@ _PROGRAM_NAMES = {"gradlew": "gradle", "mvnw": "mvn", "pip3": "pip"}
 
 _COMMAND_CHARS = 4_000
 _MOST = 30
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.M)
-_HEREDOC = re.compile(r"<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:\n\s*\1$|\Z)", re.S | re.M)
+_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+_HEREDOC = re.compile(r"(?sm)<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:\n\s*\1$|\Z)")
 _SEPARATORS = ";&|()\n"
 _NAME = re.compile(r"[a-z][\w.+-]{0,40}")
 
@@ -137,12 +137,12 @@ def _names(name: str, path: str) -> bool:
 
 
 def _speaks_of(text: str, call: Call) -> bool:
-    if _is_topic(call) and re.search(rf"(?<![\w-]){call.verb}(?:e?s|t?ing)?\b", text, re.I):
+    if _is_topic(call) and re.search(rf"(?i)(?<![\w-]){call.verb}(?:e?s|t?ing)?\b", text):
         return True
     verb = _SYNONYMS.get(call.verb, call.verb)
     for name in (call.program, *_rivals(call.program)):
         mention = rf"(`?)(?<![a-z0-9_./-]){re.escape(name)}(?![a-z0-9_/-]|\.\w)(?: ([\w-]+))?"
-        for quote, following in re.findall(mention, text, re.I):
+        for quote, following in re.findall(mention, text, re.IGNORECASE):
             if following and _SYNONYMS.get(following, following) in (verb, *call.arguments[:1]):
                 return True
             # `npm publish` is about publishing; a bare npm is about all that npm does.

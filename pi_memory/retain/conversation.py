@@ -15,6 +15,7 @@ from pi_memory.model.limits import LABEL_CHARS, LABELS, check_text
 ALWAYS = datetime.fromtimestamp(0, UTC)
 # A host that is killed never says that its conversation has ended.
 _OPEN_FOR = timedelta(hours=12)
+_CONTROLS = ("mode", "retain", "next_opt_out", "opted_out", "tags", "pauses")
 
 
 def find(engine: Engine, conversation_id: str) -> Conversation | None:
@@ -54,14 +55,51 @@ def update(engine: Engine, *, at: datetime | None = None, **changes: Any) -> Con
         if before.captures and not after.captures:
             after = replace(after, pauses=(*after.pauses, Pause(at or engine.now())))
         elif after.captures and not before.captures:
-            after = replace(after, pauses=closed(after.pauses, at or engine.now()))
+            after = replace(after, pauses=_closed(after.pauses, at or engine.now()))
         if engine.thread:
             engine.store.conversations.save(after)
     return after
 
 
-def closed(pauses: tuple[Pause, ...], end: datetime) -> tuple[Pause, ...]:
+def _closed(pauses: tuple[Pause, ...], end: datetime) -> tuple[Pause, ...]:
     return tuple(Pause(pause.start, pause.end or end) for pause in pauses)
+
+
+def begin(engine: Engine, parent: Conversation | None = None, **whereabouts: Any) -> Conversation:
+    """A host starts or resumes the conversation. A fork takes over its parent's controls."""
+    with engine.write():
+        if parent and engine.thread and not find(engine, engine.thread):
+            inherited = {name: getattr(parent, name) for name in _CONTROLS}
+            engine.store.conversations.save(replace(_new(engine), **inherited))
+        mode = _preset_mode() or current(engine).mode
+        return update(engine, mode=mode, ended=False, updated_at=engine.now(), **whereabouts)
+
+
+def prompted(engine: Engine, at: datetime, **changes: Any) -> Conversation:
+    """A prompt ends the exchange that was opted out, or begins the one that is to be."""
+    with engine.write():
+        before = current(engine)
+        # One that is delivered again must not end its own opt-out.
+        if before.prompted_at and at <= before.prompted_at:
+            return before
+        opted_out = before.next_opt_out and before.skipped(at)
+        return update(
+            engine,
+            at=at,
+            next_opt_out=before.next_opt_out and not opted_out,
+            opted_out=opted_out,
+            prompted_at=at,
+            updated_at=at,
+            ended=False,
+            **changes,
+        )
+
+
+def answered(engine: Engine, at: datetime) -> None:
+    """The agent has finished with the latest prompt."""
+    before = current(engine)
+    if before.opted_out and before.prompted_at and at > before.prompted_at:
+        update(engine, at=at, opted_out=False)
 
 
 def set_mode(engine: Engine, mode: Mode) -> Conversation:
@@ -96,15 +134,19 @@ def remove_tag(engine: Engine, tag: str) -> Conversation:
 
 
 def _new(engine: Engine) -> Conversation:
-    chosen = os.environ.get("PI_MEMORY_MODE", "").strip().lower().replace("_", "-") or Mode.NORMAL
-    if chosen not in tuple(Mode):
-        raise BadUsage(f"PI_MEMORY_MODE must be one of: {', '.join(Mode)}. Correct or unset it.")
-    now = engine.now()
+    mode, now = _preset_mode() or Mode.NORMAL, engine.now()
     return Conversation(
         id=engine.thread or "",
         scope=engine.place.scope,
         created_at=now,
         updated_at=now,
-        mode=Mode(chosen),
-        pauses=() if chosen == Mode.NORMAL else (Pause(ALWAYS),),
+        mode=mode,
+        pauses=() if mode is Mode.NORMAL else (Pause(ALWAYS),),
     )
+
+
+def _preset_mode() -> Mode | None:
+    chosen = os.environ.get("PI_MEMORY_MODE", "").strip().lower().replace("_", "-")
+    if chosen and chosen not in tuple(Mode):
+        raise BadUsage(f"PI_MEMORY_MODE must be one of: {', '.join(Mode)}. Correct or unset it.")
+    return Mode(chosen) if chosen else None

@@ -22,6 +22,8 @@ conversations = Table(
     *row_columns(),
     *scope_columns(),
     Column("updated_at", Moment),
+    Column("prompted_at", Moment),
+    Column("consolidated_at", Moment),
     *columns(Text, "host", "root", "mode", "transcript"),
     *columns(Boolean, "ended", "retain", "next_opt_out", "opted_out"),
     *columns(Json, "pauses", "in_context", "passed_over", "last_recall"),

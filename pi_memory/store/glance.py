@@ -4,11 +4,12 @@ It only says whether opening the store properly is worth the time; nothing read 
 """
 
 import json
-import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from pi_memory.store.driver import driver
 
 Query = Callable[[str, tuple[Any, ...]], Iterable[Sequence[Any]]]
 Shelf = tuple[str, str, str | None]
@@ -36,13 +37,14 @@ class Standpoint(NamedTuple):
     shelf: Shelf
     root: Path
     recalls: bool
-    settled: frozenset[str]
+    in_context: list[str]
+    passed_over: list[str]
 
 
 @contextmanager
 def glancing(path: Path) -> Iterator[Query]:
     uri = f"{path.absolute().as_uri()}?mode=rw"
-    with closing(sqlite3.connect(uri, uri=True, timeout=_LOCK_SECONDS)) as connection:
+    with closing(driver().connect(uri, uri=True, timeout=_LOCK_SECONDS)) as connection:
         connection.execute("PRAGMA query_only = ON")
         yield connection.execute
 
@@ -50,12 +52,12 @@ def glancing(path: Path) -> Iterator[Query]:
 def standpoint(query: Query, conversation: str) -> Standpoint | None:
     found = query(
         "SELECT profile, resource, project, root, mode, in_context, passed_over "
-        "FROM conversations WHERE id = ?",
+        "FROM conversations WHERE id = ? AND root != ''",
         (conversation,),
     )
     for profile, resource, project, root, mode, in_context, passed_over in found:
-        settled = frozenset((*json.loads(in_context), *json.loads(passed_over)))
-        return Standpoint((profile, resource, project), Path(root), mode != "ignored", settled)
+        held, passed = list(json.loads(in_context)), json.loads(passed_over)
+        return Standpoint((profile, resource, project), Path(root), mode != "ignored", held, passed)
     return None
 
 

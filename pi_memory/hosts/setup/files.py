@@ -28,6 +28,10 @@ class Edit(NamedTuple):
     before: str | None
     after: str | None
 
+    @property
+    def action(self) -> str:
+        return "create" if self.before is None else "delete" if self.after is None else "update"
+
 
 class WrongShape(Exception):
     """The file parses, but a key that setup needs holds another type of value."""

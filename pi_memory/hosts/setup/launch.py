@@ -8,8 +8,7 @@ import sysconfig
 from pathlib import Path
 from typing import Any
 
-# These decide where the store and the model are. A desktop app does not read the shell's profile.
-PINNED = ("PI_MEMORY_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
+from pi_memory.hosts.dialects import PINNED
 
 
 def program() -> list[str]:

@@ -3,11 +3,12 @@
 import json
 import os
 import re
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from pi_memory.hosts.dialects import EVENTS, Moment
+from pi_memory.hosts.dialects import EVENTS, PINNED, Moment
 from pi_memory.hosts.setup import launch
 from pi_memory.hosts.setup.files import (
     Edit,
@@ -16,6 +17,7 @@ from pi_memory.hosts.setup.files import (
     edit_toml,
     replace,
     section,
+    write,
 )
 
 
@@ -52,6 +54,21 @@ def plan(host: Host, *, remove: bool = False) -> list[Edit]:
     return [edit for edit in edits if edit.before != edit.after]
 
 
+def carry_out(host: Host, edits: list[Edit]) -> None:
+    for edit in edits:
+        write(edit)
+    if host is Host.PI:
+        with suppress(OSError):  # it stays unless removal has emptied it
+            (folder_of(host) / NAME).rmdir()
+
+
+def extension_is_outdated() -> bool:
+    """pi loads a copy, which an upgrade of this package leaves as it was."""
+    package = folder_of(Host.PI) / NAME
+    copies = [replace(package / name, text) for name, text in _shipped().items()]
+    return any(edit.before not in (None, edit.after) for edit in copies)
+
+
 def folder_of(host: Host) -> Path:
     variable, default = {
         Host.PI: ("PI_CODING_AGENT_DIR", ".pi/agent"),
@@ -62,10 +79,14 @@ def folder_of(host: Host) -> Path:
     return Path(os.environ.get(variable) or Path.home() / default).expanduser().absolute()
 
 
+def _shipped() -> dict[str, str]:
+    return {name: (_EXTENSION / name).read_text(encoding="utf-8") for name in _EXTENSION_FILES}
+
+
 def _extension(remove: bool) -> list[Edit]:
     agent = folder_of(Host.PI)
     package = agent / NAME
-    files = {name: (_EXTENSION / name).read_text(encoding="utf-8") for name in _EXTENSION_FILES}
+    files = _shipped()
     files["launch.json"] = json.dumps(launch.server("bridge"), indent=2) + "\n"
 
     def is_ours(entry: Any) -> bool:
@@ -97,7 +118,7 @@ def _server(host: Host, remove: bool) -> Edit:
             with section(servers, NAME, {}) as ours:
                 ours.update({name: value for name, value in entry.items() if name != "env"})
                 with section(ours, "env", {}) as env:
-                    for name in launch.PINNED:
+                    for name in PINNED:
                         env.pop(name, None)
                     env.update(entry.get("env", {}))
 

@@ -7,6 +7,9 @@ type Waiter = { resolve(result: any): void; reject(error: Error): void };
 type Answerer = (method: string, params: any) => Promise<unknown>;
 
 const MISSES_BEFORE_RESTART = 3;
+/** The user's own deadline for a recall, if they set one. No other deadline is shorter. */
+export const TIMEOUT_MS = Math.min(Math.max(Number(process.env.PI_MEMORY_TIMEOUT) || 0, 0), 3600) * 1000;
+const START_MS = Math.max(15_000, TIMEOUT_MS);
 const EXIT_MS = 2000;
 
 export class Child {
@@ -16,20 +19,28 @@ export class Child {
   private misses = 0;
   private patientCalls = 0;
   private closed = false;
+  private starts = 0;
+  private started: Promise<void> = Promise.resolve();
 
   constructor(
     private cwd: string,
-    private conversation: string,
+    private greeting: object,
     private answer: Answerer,
   ) {}
+
+  /** Starts a child unless one is running. Each is first told which conversation it serves. */
+  async ready(): Promise<void> {
+    this.running();
+    await this.started;
+  }
 
   /** Without a deadline the call waits for as long as the child lives. */
   async call(method: string, params: object = {}, deadlineMs?: number): Promise<any> {
     if (this.closed) throw new Error("The conversation has ended.");
+    const child = this.running();
     const id = ++this.lastId;
-    const child = (this.process ??= this.start());
-    const reply = new Promise((resolve, reject) => this.waiters.set(id, { resolve, reject }));
-    child.stdin.write(`${JSON.stringify({ id, method, params })}\n`);
+    const reply = new Promise<any>((resolve, reject) => this.waiters.set(id, { resolve, reject }));
+    child.stdin.write(lineOf({ id, method, params }));
     if (deadlineMs !== undefined) {
       const timer = setTimeout(() => this.miss(id, child), deadlineMs);
       return reply.finally(() => clearTimeout(timer));
@@ -46,9 +57,17 @@ export class Child {
     setTimeout(() => child?.kill("SIGKILL"), EXIT_MS).unref();
   }
 
-  private start(): ChildProcessWithoutNullStreams {
+  private running(): ChildProcessWithoutNullStreams {
+    if (this.process) return this.process;
+    const child = (this.process = this.spawn());
+    this.started = this.call("start", { ...this.greeting, again: this.starts++ > 0 }, START_MS);
+    this.started.catch(() => {});
+    return child;
+  }
+
+  private spawn(): ChildProcessWithoutNullStreams {
     const launch = JSON.parse(readFileSync(new URL("launch.json", import.meta.url), "utf8"));
-    const child = spawn(launch.command, [...launch.args, `--thread=${this.conversation}`], {
+    const child = spawn(launch.command, launch.args, {
       cwd: this.cwd,
       env: { ...process.env, ...launch.env },
       windowsHide: true,
@@ -78,7 +97,7 @@ export class Child {
         (result) => ({ answer: ask, result: result ?? null }),
         (error) => ({ answer: ask, error: String(error?.message ?? error) }),
       );
-      if (ask !== undefined) child.stdin.write(`${JSON.stringify(reply)}\n`);
+      if (ask !== undefined) child.stdin.write(lineOf(reply));
       return;
     }
     const waiter = this.waiters.get(id);
@@ -101,4 +120,10 @@ export class Child {
     for (const { reject } of this.waiters.values()) reject(new Error(`pi-memory stopped: ${cause}`));
     this.waiters.clear();
   }
+}
+
+/** Half of a surrogate pair, as a cut string has, is not text to Python. */
+function lineOf(message: object): string {
+  const whole = (_key: string, value: any) => (typeof value === "string" ? value.toWellFormed() : value);
+  return `${JSON.stringify(message, whole)}\n`;
 }

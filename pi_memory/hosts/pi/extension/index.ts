@@ -3,26 +3,25 @@
 
 import { createHash, randomUUID } from "node:crypto";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { Child } from "./child.ts";
+import { Child, TIMEOUT_MS } from "./child.ts";
 
 /** Why a message may have a block: it is a prompt, or it holds the result of these tool calls. */
-type Occasion = { prompt: string } | { calls: { tool: string; input: unknown }[] };
+type Occasion = { prompt: string } | { calls: object[] };
 /** A block, replayed byte for byte at its message so that the prompt cache keeps its prefix. */
 type Pin = { text: string; holds: Record<string, number> };
 
 const NO_PIN: Pin = { text: "", holds: {} };
-const START_MS = 15_000;
-const CAPTURE_MS = 10_000;
-const CONSOLIDATE_MS = 60_000;
+const RECALL_MS = TIMEOUT_MS || 3000;
+const CAPTURE_MS = Math.max(10_000, TIMEOUT_MS);
+const CONSOLIDATE_MS = Math.max(60_000, TIMEOUT_MS);
 const UNSENT_TURNS = 200;
 
 export default function (pi: ExtensionAPI) {
   let context: ExtensionContext;
   let child: Child | undefined;
-  let recallMs = 2000;
   let unsent: object[] = [];
   const pins = new Map<string, Pin>();
-  const calls = new Map<string, { tool: string; input: unknown }[]>();
+  const calls = new Map<string, object[]>();
   const offered = new Set<string>();
 
   /** Reports go to the person. In print mode there is no UI, and pi sends this to stderr. */
@@ -35,6 +34,8 @@ export default function (pi: ExtensionAPI) {
     switch (method) {
       case "show":
         return show(params.text, params.level);
+      case "announce":
+        return params.text && context.hasUI && show(params.text);
       case "status":
         return context.ui.setStatus("pi-memory", params.text || undefined);
       case "select":
@@ -63,8 +64,7 @@ export default function (pi: ExtensionAPI) {
     return textOf(reply.content);
   }
 
-  function offer({ tools, commands, recall_ms }: any) {
-    recallMs = recall_ms;
+  function offer({ tools, commands }: any) {
     for (const tool of tools) {
       if (offered.has(tool.name)) continue;
       offered.add(tool.name);
@@ -78,7 +78,7 @@ export default function (pi: ExtensionAPI) {
         },
       });
     }
-    for (const { name, description } of commands) registerCommand(name, description);
+    for (const [name, summary] of Object.entries<string>(commands)) registerCommand(name, summary);
   }
 
   function registerCommand(name: string, description: string) {
@@ -125,14 +125,15 @@ export default function (pi: ExtensionAPI) {
       if (!found) return [];
       const [key, occasion] = found;
       const pin = pins.get(key);
-      if (pin) return Object.keys(pin.holds).length ? [{ key, ...occasion, holds: pin.holds }] : [];
+      if (pin) return pin.text ? [{ key, sent: pin }] : [];
       // A message keeps the block that it was first sent with, even if that was none.
       pins.set(key, NO_PIN);
       const isNew = index > answered || messages[index].role === "compactionSummary";
       return isNew ? [{ key, ...occasion }] : [];
     });
     flush();
-    const changed = await child?.call("recall", { anchors }, recallMs).catch(() => ({}));
+    const due = (Date.now() + RECALL_MS) / 1000;
+    const changed = await child?.call("recall", { anchors, due }, RECALL_MS).catch(() => ({}));
     for (const [key, pin] of Object.entries<Pin>(changed ?? {})) pins.set(key, pin);
 
     return messages.flatMap((message, index) => {
@@ -150,12 +151,15 @@ export default function (pi: ExtensionAPI) {
   // Without this, asking why the child cannot start would go to the model as a prompt.
   registerCommand("memory-doctor", "Check pi-memory's health");
 
-  pi.on("session_start", async (event, current) => {
+  pi.on("session_start", async (_event, current) => {
     context = current;
-    child ??= new Child(current.cwd, current.sessionManager.getSessionId(), answer);
-    const transcript = current.sessionManager.getSessionFile();
-    const parent = event.reason === "fork" ? event.previousSessionFile : undefined;
-    await child.call("start", { transcript, parent }, START_MS).catch((error) => {
+    const greeting = {
+      thread: current.sessionManager.getSessionId(),
+      transcript: current.sessionManager.getSessionFile() ?? null,
+      parent: current.sessionManager.getHeader()?.parentSession ?? null,
+    };
+    child ??= new Child(current.cwd, greeting, answer);
+    await child.ready().catch((error) => {
       show(`${error.message}\nMemory is off for now. Run \`pi-memory doctor\`.`, "warning");
     });
   });
@@ -169,16 +173,22 @@ export default function (pi: ExtensionAPI) {
     if (text) hear("answer", text);
   });
 
-  pi.on("tool_result", ({ toolCallId, parentToolCallId, toolName, input }) => {
+  pi.on("tool_result", ({ toolCallId, parentToolCallId, input }) => {
     const id = parentToolCallId ?? toolCallId;
     const { command, path } = input as Record<string, unknown>;
-    calls.set(id, [...(calls.get(id) ?? []), { tool: toolName, input: { command, path } }]);
+    calls.set(id, [...(calls.get(id) ?? []), { command, path }]);
   });
 
   // An edit in the plain `context` event would make pi rewrite the head of the request.
   pi.on("context_with_system", async ({ messages }) => ({ messages: await withBlocks(messages) }));
 
   pi.on("agent_settled", () => void hear("idle"));
+
+  // Releases before 1.0 have neither of those two events, and no `mode`.
+  pi.on("context", async ({ messages }, { mode }) =>
+    mode ? undefined : { messages: await withBlocks(messages) },
+  );
+  pi.on("agent_end", (_event, { mode }) => void (mode || hear("idle")));
 
   pi.on("session_before_compact", async (_event, current) => {
     context = current;

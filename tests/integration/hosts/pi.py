@@ -8,7 +8,7 @@ from collections import deque
 from itertools import count
 from pathlib import Path
 
-PATIENCE = 120
+PATIENCE = 300
 DIALOGS = ("select", "confirm", "editor", "input")
 
 
@@ -30,7 +30,10 @@ class Pi:
 
     def say(self, prompt):
         self.send("prompt", message=prompt)
-        self._until(lambda event: event["type"] == "agent_settled")
+        self.wait_for("agent_settled")
+
+    def wait_for(self, kind):
+        self._until(lambda event: event["type"] == kind)
 
     def run(self, command, *answers):
         """Type a slash command, answer its dialogs in order, and return what it showed."""

@@ -1,0 +1,62 @@
+"""pi's slash commands: every declared one, and those that need pi's dialogs or its model."""
+
+from collections.abc import Callable
+
+from pi_memory.commands.call import Call
+from pi_memory.commands.catalogue import Catalogue
+from pi_memory.commands.slash import run_slash, slash_commands
+from pi_memory.hosts.pi import review
+from pi_memory.hosts.pi.consolidation import Complete, consolidate
+from pi_memory.hosts.pi.wire import Wire
+from pi_memory.model.errors import NotFound
+from pi_memory.model.wording import count
+
+_OWN = {
+    "memory-review": "Review candidates, patches and conflicts, one at a time.",
+    "consolidate-memory": "Ask this conversation's model what is worth keeping.",
+}
+# What each walks through when it is typed alone. With nothing to walk, it is the declared command.
+_WALKS: dict[str, Callable[[review.Review], bool]] = {
+    "memory-review": review.Review.everything,
+    "memory-inbox": review.Review.candidates,
+    "memory-patches": review.Review.patches,
+    "apply-memory-patch": review.Review.patches,
+}
+
+
+def descriptions() -> dict[str, str]:
+    return {name: it.summary for name, it in slash_commands(Catalogue()).items()} | _OWN
+
+
+def run(name: str, line: str, call: Call, wire: Wire, complete: Complete) -> None:
+    words = line.split()
+    if name == "consolidate-memory":
+        added = consolidate(call.engine, complete)
+        listed = "".join(f"\n  {it.id}  {it.text}" for it in added)
+        wire.show(f"{count(len(added), 'new candidate')}.{listed}")
+        return
+    if call.person and name in _WALKS:
+        walk = review.Review(call.engine, call.person, call.channel)
+        one = name == "apply-memory-patch" and len(words) == 1 and not words[0].startswith("-")
+        if walk.patches(words[0]) if one else not words and _WALKS[name](walk):
+            wire.show(walk.summary())
+            return
+    _run_declared("memory-inbox" if name == "memory-review" else name, line, call, wire)
+
+
+def _run_declared(name: str, line: str, call: Call, wire: Wire) -> None:
+    """A patch that the command proposes is put before the person at once."""
+    catalogue = Catalogue()
+    command = slash_commands(catalogue).get(name)
+    if command is None:
+        raise NotFound(f"/{name} is gone. Run `pi-memory setup pi`, then /reload.")
+    proposes = call.person and name in ("curate-memory", "maintain-memory")
+    before = {patch.id for patch in review.open_patches(call.engine)} if proposes else set()
+    reply = run_slash(catalogue, command, call, line)
+    wire.show(reply.text, "error" if reply.failed else "info")
+    if proposes and call.person:
+        for patch in review.open_patches(call.engine):
+            if patch.id not in before:
+                walk = review.Review(call.engine, call.person, call.channel)
+                walk.patches(patch.id)
+                wire.show(f"{reply.text}\n{walk.summary()}")

@@ -1,0 +1,137 @@
+"""Stand-ins for the hosts that call hooks, with the payloads that each one documents."""
+
+import json
+from datetime import UTC, datetime
+from itertools import count
+
+PNPM = "Use pnpm to install dependencies, never npm."
+MIGRATIONS = "Database migrations are written with Alembic and must be reversible."
+BRITISH = "Answer in British English."
+CORRECTION = "No, we always use pnpm in this repo, never npm."
+
+_NUMBERS = count(1)
+
+
+class Agent:
+    """One conversation. Each method fires a hook and returns the text that it gave the model."""
+
+    def __init__(self, cli, folder, transcripts):
+        self.id = f"conversation-{next(_NUMBERS)}"
+        self.transcript = transcripts / f"{self.id}.jsonl"
+        self.folder = folder
+        self.output = {}
+        self._cli = cli
+
+    def fire(self, event, **fields):
+        payload = json.dumps({**self.common(), "hook_event_name": event, **fields})
+        ran = self._cli("hook", self.host, event, stdin=payload)
+        assert ran.err == ""
+        self.output = json.loads(ran.out or "{}")
+        return self.context_in(event)
+
+    def writes(self, entry):
+        with self.transcript.open("a") as file:
+            file.write(json.dumps({"timestamp": datetime.now(UTC).isoformat(), **entry}) + "\n")
+
+
+class ClaudeCode(Agent):
+    host = "claude-code"
+
+    def common(self):
+        return {
+            "session_id": self.id,
+            "transcript_path": str(self.transcript),
+            "cwd": str(self.folder),
+            "permission_mode": "default",
+        }
+
+    def context_in(self, event):
+        specific = self.output.get("hookSpecificOutput", {"hookEventName": event})
+        assert specific["hookEventName"] == event
+        return specific.get("additionalContext", "")
+
+    def starts(self, source="startup"):
+        return self.fire("SessionStart", source=source)
+
+    def hears(self, prompt):
+        context = self.fire("UserPromptSubmit", prompt=prompt)
+        self.saves("user", prompt)
+        return context
+
+    def runs(self, command, **more):
+        call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": "call_1"}
+        return self.fire("PostToolUse", tool_response="done", **call, **more)
+
+    def edits(self, path):
+        edit = {"file_path": str(self.folder / path), "old_string": "a", "new_string": "b"}
+        return self.fire("PostToolUse", tool_name="Edit", tool_input=edit, tool_response={})
+
+    def answers(self, text):
+        self.saves("assistant", text)
+        return self.fire("Stop", stop_hook_active=False, last_assistant_message=text)
+
+    def compacts(self):
+        return self.fire("PreCompact", trigger="auto", custom_instructions="")
+
+    def ends(self):
+        return self.fire("SessionEnd", reason="other")
+
+    def saves(self, role, text):
+        message = {"role": role, "content": [{"type": "text", "text": text}]}
+        where = {"sessionId": self.id, "cwd": str(self.folder), "uuid": f"u{next(_NUMBERS)}"}
+        self.writes({"type": role, "message": message, **where})
+
+
+class Codex(ClaudeCode):
+    host = "codex"
+
+    def common(self):
+        return {**super().common(), "model": "gpt-5", "turn_id": "turn-1"}
+
+    def edits(self, path):
+        patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n-a\n+b\n*** End Patch"
+        return self.fire("PostToolUse", tool_name="apply_patch", tool_input={"command": patch})
+
+    def saves(self, role, text):
+        kind = "user_message" if role == "user" else "agent_message"
+        self.writes({"type": "event_msg", "payload": {"type": kind, "message": text}})
+
+
+class Cursor(Agent):
+    host = "cursor"
+
+    def common(self):
+        return {
+            "conversation_id": self.id,
+            "generation_id": "generation-1",
+            "cursor_version": "3.20.0",
+            "workspace_roots": [str(self.folder)],
+            "transcript_path": None,
+        }
+
+    def context_in(self, event):
+        assert self.output.get("continue") is (True if event == "beforeSubmitPrompt" else None)
+        return self.output.get("additional_context", "")
+
+    def starts(self):
+        return self.fire("sessionStart", session_id=self.id, is_background_agent=False)
+
+    def hears(self, prompt):
+        return self.fire("beforeSubmitPrompt", prompt=prompt, attachments=[])
+
+    def runs(self, command):
+        return self.fire("postToolUse", tool_name="Shell", tool_input={"command": command})
+
+    def edits(self, path):
+        edit = {"file_path": str(self.folder / path)}
+        return self.fire("postToolUse", tool_name="Write", tool_input=edit)
+
+    def answers(self, text):
+        self.fire("afterAgentResponse", text=text)
+        return self.fire("stop", status="completed", loop_count=0)
+
+    def compacts(self):
+        return self.fire("preCompact", trigger="auto", context_usage_percent=85)
+
+    def ends(self):
+        return self.fire("sessionEnd", session_id=self.id, reason="completed")

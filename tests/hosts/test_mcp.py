@@ -1,0 +1,85 @@
+"""The official client, against `pi-memory mcp` in a process of its own."""
+
+import asyncio
+import os
+import subprocess
+import sys
+
+from mcp import Client, StdioServerParameters
+
+from tests.hosts.agents import MIGRATIONS, PNPM, Codex
+
+ARGUMENTS = ["-m", "pi_memory", "mcp"]
+
+
+def connected(talk, *more, cwd):
+    async def run():
+        server = StdioServerParameters(
+            command=sys.executable, args=[*ARGUMENTS, *more], env=dict(os.environ), cwd=cwd
+        )
+        async with Client(server) as client:
+
+            async def call(name, fails=False, meta=None, **arguments):
+                result = await client.call_tool(name, arguments, meta=meta)
+                assert result.is_error is fails, result
+                return result.content[0].text
+
+            await talk((await client.list_tools()).tools, call)
+
+    asyncio.run(asyncio.wait_for(run(), 300))
+
+
+def test_a_client_uses_every_tool(repo, tmp_path, cli, claude, inbox):
+    record = cli.json("remember", MIGRATIONS)["record"]["id"]
+    codex = Codex(cli, repo, tmp_path)
+    codex.starts()
+    claude.hears("Why is the walrus report slow?")
+
+    async def talk(tools, call):
+        assert {it.name: it.annotations.read_only_hint for it in tools} == {
+            "memory_write": False,
+            "memory_search": True,
+            "memory_recall_xray": True,
+            "memory_read": True,
+            "scratchpad": False,
+            "session_search": True,
+        }
+        assert not any(it.annotations.destructive_hint for it in tools)
+        assert "waits for the user's review" in await call("memory_write", content=PNPM)
+        await call("memory_write", content="Chose Postgres #decision", target="daily")
+        assert "Chose Postgres" in await call("memory_read", target="daily")
+        assert MIGRATIONS in await call("memory_read", target=record)
+        assert MIGRATIONS in await call("memory_search", query="schema changes")
+        assert f"[{record}] included" in await call("memory_recall_xray", query=MIGRATIONS)
+        assert "open: Ship it" in await call("scratchpad", action="add", text="Ship it")
+        assert "walrus report" in await call("session_search", query="walrus")
+        assert "walrus report" in await call("session_search", session=claude.id)
+
+        assert "`query`" in await call("memory_search", fails=True)
+        assert "There is no tool 'approve'" in await call("approve", fails=True)
+
+        # A call is in the conversation that it names, or else in the one last heard from.
+        cli("conversation", "mode", "ignored", "--thread", claude.id)
+        assert "switched memory off" in await call("memory_search", fails=True, query="x")
+        await call("memory_search", meta={"sessionId": codex.id}, query="x")
+
+    connected(talk, f"--project-dir={repo}", cwd=tmp_path)
+    assert inbox() == [PNPM]
+
+
+def test_a_damaged_store_is_an_error_of_each_call_until_it_is_mended(repo, home):
+    home.mkdir()
+    (home / "memory.db").write_bytes(b"rubbish" * 1000)
+
+    async def talk(tools, call):
+        assert len(tools) == 6
+        assert "is damaged" in await call("memory_search", fails=True, query="x")
+        (home / "memory.db").unlink()
+        await call("memory_search", query="x")
+
+    connected(talk, cwd=repo)
+
+
+def test_the_server_ends_with_its_input(repo):
+    done = subprocess.run([sys.executable, *ARGUMENTS], input=b"", capture_output=True, timeout=300)
+    assert (done.returncode, done.stdout) == (0, b"")

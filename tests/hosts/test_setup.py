@@ -1,0 +1,139 @@
+import json
+import os
+import shlex
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from pi_memory.hosts.setup.plans import extension_is_outdated
+from pi_memory.model.errors import ModelUnavailable
+from tests.hosts.agents import BRITISH
+
+THEIR_HOOK = {"hooks": [{"type": "command", "command": "./notify.sh"}]}
+THEIR_SERVER = {"mcpServers": {"docs": {"command": "docs-server"}}}
+SETTINGS = {
+    "pi": {".pi/agent/settings.json": {"theme": "dark", "packages": ["npm:other"]}},
+    "claude-code": {
+        ".claude/settings.json": {"autoMemoryEnabled": True, "hooks": {"Stop": [THEIR_HOOK]}},
+        ".claude.json": {"projects": {"/ü": {}}, **THEIR_SERVER},
+    },
+    "codex": {
+        ".codex/hooks.json": {"hooks": {"Stop": [THEIR_HOOK]}},
+        ".codex/config.toml": '# Mine.\nmodel = "x"  # fast\n\n[mcp_servers.docs]\ncommand = "d"\n',
+    },
+    "cursor": {
+        ".cursor/hooks.json": {"version": 1, "hooks": {"stop": [{"command": "./notify.sh"}]}},
+        ".cursor/mcp.json": THEIR_SERVER,
+    },
+}
+
+
+def save(files):
+    for name, content in files.items():
+        path = Path.home() / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, dict):
+            content = json.dumps(content, indent=4, ensure_ascii=False) + "\n"
+        path.write_bytes(content.encode())
+
+
+def saved():
+    files = (path for path in Path.home().rglob("*") if path.is_file())
+    return {str(path.relative_to(Path.home())): path.read_bytes() for path in files}
+
+
+@pytest.mark.parametrize("host", SETTINGS)
+def test_setup_adds_its_own_entries_once_and_takes_them_out_again(cli, host):
+    save(SETTINGS[host])
+    before = saved()
+    planned = cli.json("setup", host, "--dry-run")["files"]
+    assert saved() == before
+
+    result = cli.json("setup", host)
+    assert result["files"] == planned
+    assert result["next_step"]
+    assert "are stored" in result["notes"][0]
+    after = saved()
+    assert all(b"pi-memory" in after[name] for name in SETTINGS[host])
+    assert cli.json("setup", host)["files"] == []
+    assert saved() == after
+
+    cli("setup", host, "--remove")
+    assert saved() == before
+
+
+@pytest.mark.parametrize("host", ["pi", "claude-code", "codex"])
+def test_removal_leaves_no_file_that_setup_made(cli, host):
+    cli("setup", host)
+    cli("setup", host, "--remove")
+    assert saved() == {}
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "text"),
+    [
+        ("pi", ".pi/agent/settings.json", '{"packages": {}}'),
+        ("claude-code", ".claude/settings.json", '{"hooks": {},}'),
+        ("claude-code", ".claude.json", "[]"),
+        ("codex", ".codex/config.toml", "model = "),
+        ("cursor", ".cursor/hooks.json", '{"hooks": {"stop": "x"}}'),
+    ],
+)
+def test_a_file_that_is_not_understood_stops_every_change(cli, host, name, text):
+    save({name: text})
+    assert name in cli("setup", host, code=1).err
+    assert saved() == {name: text.encode()}
+
+
+def test_a_linked_file_with_a_bom_and_crlf_stays_a_link_with_crlf(cli):
+    save({"dotfiles/claude.json": '\ufeff{\r\n\t"model": "x"\r\n}\r\n', ".claude/keep": ""})
+    link = Path.home() / ".claude" / "settings.json"
+    link.symlink_to(Path.home() / "dotfiles" / "claude.json")
+    link.chmod(0o640)
+    cli("setup", "claude-code")
+    assert (link.is_symlink(), link.stat().st_mode & 0o777) == (True, 0o640)
+    assert link.read_bytes().startswith(b'{\r\n\t"model": "x",\r\n\t"hooks"')
+
+
+def test_the_hook_that_setup_wrote_finds_the_store_with_no_help_from_the_shell(
+    cli, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PI_MEMORY_HOME", str(tmp_path / "my memory's home"))
+    cli("remember", BRITISH, "--pin")
+    cli("setup", "codex")
+    server = tomllib.loads(saved()[".codex/config.toml"].decode())["mcp_servers"]["pi-memory"]
+    assert server["env"]["PI_MEMORY_HOME"] == os.environ["PI_MEMORY_HOME"]
+
+    (group,) = json.loads(saved()[".codex/hooks.json"])["hooks"]["SessionStart"]
+    words = shlex.split(group["hooks"][0]["command"])
+    assert Path(words[0]).is_absolute()
+    monkeypatch.delenv("PI_MEMORY_HOME")
+    assert BRITISH in cli(*words[words.index("hook") :], stdin="{}").out
+
+
+def test_the_entries_of_an_installation_that_moved_are_replaced_where_they_stand(cli):
+    old = {"hooks": [{"type": "command", "command": "/old/bin/pi-memory hook codex Stop"}]}
+    save({".codex/hooks.json": {"hooks": {"Stop": [old, THEIR_HOOK]}}})
+    cli("setup", "codex")
+    ours, theirs = json.loads(saved()[".codex/hooks.json"])["hooks"]["Stop"]
+    assert ("/old/" in json.dumps(ours), theirs) == (False, THEIR_HOOK)
+
+
+def test_an_extension_from_another_version_is_noticed_and_renewed(cli):
+    cli("setup", "pi")
+    save({".pi/agent/pi-memory/index.ts": "// older"})
+    assert extension_is_outdated()
+    cli("setup", "pi")
+    assert not extension_is_outdated()
+
+
+def test_setup_goes_through_when_the_model_cannot_be_fetched(cli, tmp_path, monkeypatch):
+    def offline(name):
+        raise ModelUnavailable(f"The model {name} could not be downloaded.")
+
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "empty"))
+    monkeypatch.setattr("pi_memory.text.embedder._download", offline)
+    result = cli.json("setup", "cursor")
+    assert len(result["files"]) == 2
+    assert "pi-memory reindex" in result["warnings"][0]

@@ -1,0 +1,114 @@
+"""A scripted model on loopback that keeps every request. It speaks each host's own API."""
+
+import json
+import threading
+from collections import deque
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
+from typing import NamedTuple
+
+
+class Reply(NamedTuple):
+    text: str = "Done."
+    tool: str | None = None
+    arguments: str = "{}"
+
+
+class ScriptedModel(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.requests = []
+        self.script = deque()
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.ids = count(1)
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def will_say(self, text):
+        self.script.append(Reply(text))
+
+    def will_call(self, tool, /, **arguments):
+        self.script.append(Reply(tool=tool, arguments=json.dumps(arguments)))
+
+    def seen(self, role=None):
+        """The text of the latest request's messages."""
+        request = self.requests[-1]
+        messages = request.get("messages") or request["input"]
+        return "\n".join(text_of(it) for it in messages if role in (None, it.get("role")))
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+def text_of(part):
+    if isinstance(part, dict):
+        return text_of(part.get("content") or part.get("text") or part.get("output") or "")
+    return part if isinstance(part, str) else "\n".join(map(text_of, part))
+
+
+def _chat_completion(reply, number):
+    function = {"name": reply.tool, "arguments": reply.arguments}
+    call = {"index": 0, "id": f"call_{number}", "type": "function", "function": function}
+    delta = {"tool_calls": [call]} if reply.tool else {"content": reply.text}
+    yield {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]}
+    yield {
+        "choices": [
+            {"index": 0, "delta": {}, "finish_reason": "tool_calls" if reply.tool else "stop"}
+        ],
+        "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
+    }
+
+
+def _message(reply, number):
+    usage = {"input_tokens": 100, "output_tokens": 10}
+    message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": "scripted"}
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": reply.text}
+    if reply.tool:
+        block = {"type": "tool_use", "id": f"toolu_{number}", "name": reply.tool, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": reply.arguments}
+    yield {"type": "message_start", "message": {**message, "content": [], "usage": usage}}
+    yield {"type": "content_block_start", "index": 0, "content_block": block}
+    yield {"type": "content_block_delta", "index": 0, "delta": delta}
+    yield {"type": "content_block_stop", "index": 0}
+    stop = {"stop_reason": "tool_use" if reply.tool else "end_turn"}
+    yield {"type": "message_delta", "delta": stop, "usage": usage}
+    yield {"type": "message_stop"}
+
+
+def _response(reply, number):
+    content = [{"type": "output_text", "text": reply.text}]
+    item = {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": content}
+    if reply.tool:
+        namespace, _, name = reply.tool.rpartition(".")
+        item = {"type": "function_call", "call_id": f"call_{number}", "name": name}
+        item |= {"arguments": reply.arguments, "namespace": namespace or None}
+    usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
+    yield {"type": "response.created", "response": {"id": f"resp_{number}"}}
+    yield {"type": "response.output_item.done", "item": item}
+    yield {"type": "response.completed", "response": {"id": f"resp_{number}", "usage": usage}}
+
+
+_APIS = {
+    "/v1/chat/completions": _chat_completion,
+    "/v1/messages": _message,
+    "/v1/responses": _response,
+}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        model = self.server
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if not (events := _APIS.get(self.path.partition("?")[0])):
+            return self.send_error(404)
+        model.requests.append(request)
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for event in events(model.script.popleft() if model.script else Reply(), next(model.ids)):
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+        return None
+
+    def log_message(self, *arguments):
+        pass
