@@ -32,12 +32,12 @@ class Cleanup(Struct, frozen=True, kw_only=True):
 
 
 def clean_up(engine: Engine, path: Path | None, *, prune: bool) -> Cleanup:
-    active = conversation.current(engine).transcript
+    active = _active_transcript(engine)
     if path is None and (prune or not active):
         raise BadUsage("Name the transcript: `pi-memory hindsight recall-cleanup FILE`.")
     path = path or Path(active or "")
     lines = Lines(path)
-    found = {lines.number: entry for entry in lines if _holds_block(entry)}
+    found = dict((lines.number, entry) for entry in lines if _holds_block(entry))  # noqa: C402
     if not (prune and found):
         return Cleanup(path=str(path), lines=tuple(found))
     if active and Path(active).resolve() == path.resolve():
@@ -50,6 +50,11 @@ def clean_up(engine: Engine, path: Path | None, *, prune: bool) -> Cleanup:
         raise BadInput(f"{backup} could not be written: {error.strerror}. Check it.") from None
     write_file(path.resolve(), text)
     return Cleanup(path=str(path), lines=tuple(found), pruned=True, backup=str(backup))
+
+
+def _active_transcript(engine: Engine) -> str | None:
+    here = [conversation.current(engine)] if engine.thread else conversation.running(engine)
+    return here[0].transcript if here else None
 
 
 def _holds_block(entry: Entry) -> bool:

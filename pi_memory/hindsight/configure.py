@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pi_memory.engine import Engine
-from pi_memory.hindsight import consent
+from pi_memory.hindsight import consent, presence
 from pi_memory.hindsight import settings as files
 from pi_memory.hindsight.client import check_bank
 from pi_memory.hindsight.connection import Connection
@@ -19,7 +19,7 @@ def init(engine: Engine, url: str | None, bank: str | None, global_bank: str | N
     """Write the server and bank down, and accept them. Only a person's command may call this."""
     before = consent.configuration(engine)
     current = before.settings.url
-    if url is None and before.off and consent.project_file(engine):
+    if url is None and before.off and presence.project_file(engine):
         raise Refused(before.off)
     url = files.server_url(url) if url else current
     changes: Layer = {files.URL: url}
@@ -38,7 +38,6 @@ def init(engine: Engine, url: str | None, bank: str | None, global_bank: str | N
 
 def change(engine: Engine, name: str, value: Any) -> Path:
     """A person's edit. It keeps an acceptance up to date, but is not a first one."""
-    name = files.current_name(name)
     was_on = not consent.configuration(engine).off
     _refuse_overridden({name: value})
     path = write_settings(engine, {name: value})
@@ -49,7 +48,7 @@ def change(engine: Engine, name: str, value: Any) -> Path:
 
 def write_settings(engine: Engine, changes: Layer) -> Path:
     """Change some settings and keep the rest. None removes one."""
-    path = consent.project_file(engine)
+    path = presence.project_file(engine)
     old = files.read_tree(path) if path else {}
     tree = json.loads(json.dumps(old))
     for name, value in changes.items():

@@ -8,12 +8,12 @@ from typing import Self
 from msgspec import Struct
 
 from pi_memory.engine import Engine, identity
-from pi_memory.hindsight.client import Client, check_bank
+from pi_memory.hindsight.client import Client, bank_path, check_bank
 from pi_memory.hindsight.consent import configuration
 from pi_memory.hindsight.errors import NotConfigured
 from pi_memory.hindsight.settings import GLOBAL_BANK, GLOBAL_ENABLED, PROJECT_BANK, Settings
 from pi_memory.model.scope import DEFAULT_PROFILE, LOCAL_RESOURCE, Scope
-from pi_memory.model.sync import Target
+from pi_memory.model.sync import Link, Target
 from pi_memory.store.sync_jobs import Selection
 
 
@@ -38,6 +38,10 @@ class Bank(Struct, frozen=True, kw_only=True):
 
 def digest(text: str, digits: int) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:digits]
+
+
+def session_key(conversation_id: str) -> str:
+    return digest(conversation_id, 16) if conversation_id else "manual"
 
 
 def connect(engine: Engine) -> "Connection":
@@ -95,6 +99,10 @@ class Connection:
         known = next((bank for bank in self.banks if bank.id == name), None)
         return known or self._part_for_project(name or "")
 
+    def exists(self, bank: Bank) -> bool:
+        """A bank exists from its first write."""
+        return self.client.find("GET", bank_path(bank.id, "tags"), params={"limit": 1}) is not None
+
     def target(self, bank: Bank) -> Target:
         return Target(scope=bank.scope, server=self.settings.url, bank=bank.id)
 
@@ -114,6 +122,11 @@ class Connection:
         jobs = self.engine.store.sync.jobs
         return jobs.within_reach(self.place, self.settings.url, global_id, document_id)
 
+    def reaches(self, link: Link) -> bool:
+        """The same rule as `reach`."""
+        mine = link.scope.project or (self.global_bank and self.global_bank.id == link.bank)
+        return bool(mine) and link.server == self.settings.url
+
     def observation_scopes(self, bank: Bank) -> list[list[str]] | None:
         if not self.settings.observations:
             return None
@@ -121,7 +134,7 @@ class Connection:
             return [list(bank.tags)]
         values = {
             "repoKey": self.repo_key,
-            "sessionId": self.place.thread or "none",
+            "sessionId": session_key(self.place.thread or ""),
             "cwdHash": digest(str(self.place.cwd), 12),
             "projectBankId": self.project_bank.id if self.project_bank else bank.id,
             "bankId": bank.id,
@@ -154,7 +167,8 @@ class Connection:
         checkout = self.engine.checkout
         known = self.engine.store.projects.aliases(self.place.project)
         remotes = [checkout.remote, *(value for kind, value in known if kind == "remote")]
-        commits = [value for kind, value in known if kind == "commit"] or [checkout.root_commit]
+        commits: list[str | None] = [value for kind, value in known if kind == "commit"]
+        commits = commits or [checkout.root_commit]
         keys = [self._key(remote.rpartition("/")[2], remote) for remote in remotes if remote]
         keys += [self._key("repo", commit) for commit in commits if commit]
         return list(dict.fromkeys(keys)) or [self._path_key(identity.link_alias(checkout)[1])]

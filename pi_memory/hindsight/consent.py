@@ -1,11 +1,11 @@
 """Whether Hindsight is on here. A file that came with a repository cannot decide that."""
 
-import os
 from pathlib import Path
 
 from msgspec import Struct
 
 from pi_memory.engine import Engine
+from pi_memory.hindsight import presence
 from pi_memory.hindsight import settings as files
 from pi_memory.hindsight.settings import Layer, Settings
 from pi_memory.workspace.git import git
@@ -28,7 +28,6 @@ _GRANTS = (
     "import.includeBranches",
     "tools",
 )
-_SWITCHES = ("HINDSIGHT_BASE_URL", "PI_HINDSIGHT_ENABLED")
 
 
 class Configuration(Struct, frozen=True, kw_only=True):
@@ -40,21 +39,9 @@ class Configuration(Struct, frozen=True, kw_only=True):
     off: str = ""
 
 
-def may_be_on(engine: Engine) -> bool:
-    """Cheap enough for every prompt: it reads no file."""
-    switched = any(os.environ.get(name, "").strip() for name in _SWITCHES)
-    return bool(switched or files.user_file() or project_file(engine))
-
-
-def project_file(engine: Engine) -> Path | None:
-    """A linked worktree without a file of its own uses that of the main one."""
-    checkout = engine.checkout
-    return files.project_file(checkout.root) or files.project_file(checkout.path)
-
-
 def configuration(engine: Engine) -> Configuration:
     problems: list[str] = []
-    user_file, local_file = files.user_file(), project_file(engine)
+    user_file, local_file = presence.user_file(), presence.project_file(engine)
     user, local = files.file_layer(user_file, problems), files.file_layer(local_file, problems)
     environment = files.environment_layer(problems)
     settings = files.settings_of(user | local | environment)

@@ -6,12 +6,17 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from pi_memory.engine import Engine
+from pi_memory.hindsight.client import bank_path
+from pi_memory.hindsight.connection import Bank, Connection
 from pi_memory.model.enums import Kind, Layer, RuleType, Status
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Scope
+from pi_memory.model.sync import PULLED, RECORD_DOCUMENT, Link
 
 RECORD_TAG = "kind:record"
 _TERMS = "pi_memory"
+_PAGE = 500
 
 
 class Terms(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -57,6 +62,37 @@ class Listed(Struct, frozen=True):
     content_hash: str | None = None
     original_text: str | None = None
     document_metadata: dict[str, Any] | None = None
+    tags: list[str] | None = None
+
+
+class _Page(Struct):
+    items: list[Listed]
+    total: int
+
+
+def listed(connection: Connection, bank: Bank, prefix: str) -> dict[str, Listed] | None:
+    """The scope's documents whose ids start so. None if there is no such bank."""
+    client, path = connection.client, bank_path(bank.id, "documents")
+    query = {"q": prefix, "tags": bank.tags, "tags_match": "any_strict", "limit": _PAGE}
+    found: dict[str, Listed] = {}
+    offset = 0
+    while (reply := client.find("GET", path, params=query | {"offset": offset})) is not None:
+        page, known = client.shaped(reply, _Page), len(found)
+        found |= {it.id: it for it in reversed(page.items)}
+        offset += len(page.items)
+        if offset >= page.total or len(found) == known:
+            return {id_: it for id_, it in found.items() if id_.startswith(prefix)}
+    return None
+
+
+def record_of(engine: Engine, document_id: str, link: Link | None = None) -> Record | None:
+    """The record that a document stands for here, whichever machine wrote it first."""
+    records, place = engine.store.records, engine.place
+    if link and link.record_id:
+        return records.get(link.record_id)
+    found = records.all(place, id=document_id.removeprefix(RECORD_DOCUMENT))
+    found += records.all(place, origin=PULLED + document_id)
+    return found[-1] if found else None
 
 
 def terms_of(record: Record) -> Terms:

@@ -18,6 +18,7 @@ from pi_memory.hindsight.client import bank_path, document_path, segment
 from pi_memory.hindsight.connection import Connection
 from pi_memory.hindsight.errors import Outage, Rejected, Unauthorised
 from pi_memory.hindsight.outgoing import UNKNOWN, Outgoing, Step
+from pi_memory.hindsight.purges import queue_rewrites
 from pi_memory.model.errors import BadInput, SecretFound, StoreLocked
 from pi_memory.model.sync import ABSENT, Delivery, Source, SyncJob
 
@@ -57,11 +58,12 @@ def flush(connection: Connection, *, wait: float = 0, document_id: str | None = 
     try:
         with sole_flusher(connection, wait):
             run.run()
+            if document_id is None and queue_rewrites(connection):
+                run.run()
     except Outage as outage:
         run.result.outage = outage
-    except StoreLocked:
-        if wait:
-            raise
+    except StoreLocked as locked:
+        run.result.outage = Outage(str(locked)) if wait else None
     return run.result
 
 
@@ -80,6 +82,22 @@ def sole_flusher(connection: Connection, seconds: float) -> Iterator[None]:
 def operation(connection: Connection, bank: str, operation_id: str) -> Operation:
     reply = connection.client.find("GET", operation_path(bank, operation_id))
     return connection.client.shaped(reply or {}, Operation)
+
+
+def cancel(connection: Connection, bank: str, operation_id: str) -> list[str]:
+    """The ids that were cancelled. Cancelling only the parent would leave its children to write."""
+    cancelled = []
+    for child in operation(connection, bank, operation_id).child_operations or []:
+        with suppress(Rejected):
+            connection.client.request("DELETE", operation_path(bank, child.operation_id))
+            cancelled.append(child.operation_id)
+    try:
+        connection.client.request("DELETE", operation_path(bank, operation_id))
+    except Rejected:
+        # The parent ends with its last child.
+        if not cancelled:
+            raise
+    return [operation_id, *cancelled]
 
 
 def operation_path(bank: str, operation_id: str) -> str:
@@ -189,10 +207,17 @@ class _Flush:
             still_here = self._jobs.get_many(job.id for job in jobs).values()
             prepared = [self._outgoing.prepare(job) for job in still_here]
             self._jobs.replace(
-                *(replace(it, status=Delivery.SENT, operation_id=operation_id) for it, _ in prepared)
+                *(
+                    replace(it, status=Delivery.SENT, operation_id=operation_id)
+                    for it, _ in prepared
+                )
             )
         if prepared:
-            body = {"items": [it for _, it in prepared], "async": True, "operation_id": operation_id}
+            body = {
+                "items": [it for _, it in prepared],
+                "async": True,
+                "operation_id": operation_id,
+            }
             self._client.request("POST", bank_path(first.bank, "memories"), json=body)
         return True
 
@@ -235,7 +260,7 @@ class _Flush:
             # Read again, since a purge may have scrubbed them meanwhile.
             stored = self._jobs.get_many(job.id for job in jobs)
             for job in jobs:
-                if job.source is Source.RECORD and job.revision is not None:
+                if job.revision is not None:
                     self._outgoing.note(job, job.revision)
                 if receipt := stored.get(job.id):
                     deleted = job.revision == ABSENT

@@ -1,54 +1,52 @@
-"""What a running conversation asks of Hindsight. None of it may harm the host."""
+"""What hosts and recall ask of Hindsight. It never harms them, and is free while it is off."""
+
+from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from pi_memory.engine import Engine
-from pi_memory.hindsight.consent import configuration, may_be_on
-from pi_memory.model.conversation import Conversation
+from pi_memory.hindsight.presence import may_be_on
 from pi_memory.model.errors import PiMemoryError
-from pi_memory.model.sync import Source
-from pi_memory.model.turn import Role, Turn
 
 if TYPE_CHECKING:
     from pi_memory.hindsight.connection import Connection
+    from pi_memory.model.conversation import Conversation
+    from pi_memory.model.recall import Remote
+    from pi_memory.model.turn import Turn
+
+_FORGETTING_SECONDS = 10.0
 
 
-def connection_if_on(engine: Engine) -> "Connection | None":
+def connection_if_on(engine: Engine) -> Connection | None:
     """None also when the settings are broken; `hindsight status` says why."""
-    if not may_be_on(engine):
-        return None
-    from pi_memory.hindsight.connection import Connection
+    if may_be_on(engine):
+        from pi_memory.hindsight.connection import connect
 
-    try:
-        found = configuration(engine)
-        return None if found.off else Connection(engine, found.settings)
-    except PiMemoryError:
-        return None
+        with suppress(PiMemoryError):
+            return connect(engine)
+    return None
+
+
+def recall(engine: Engine, prompt: str, *, keep: bool, seconds: float = 60.0) -> Sequence[Remote]:
+    """What the server adds to a block. With `keep`, a snapshot is saved if the user wants one."""
+    if connection := connection_if_on(engine):
+        from pi_memory.hindsight import remote
+
+        with _reported(engine), connection, connection.client.within(seconds):
+            return remote.recall(connection, prompt, keep=keep)
+    return ()
 
 
 def retain_turns(engine: Engine, conversation: Conversation, turns: Sequence[Turn]) -> None:
     """Queue new turns as an append to the conversation's document, if the user has opted in."""
     connection = connection_if_on(engine) if turns and conversation.captures else None
-    if not connection or not connection.settings.retain:
-        return
-    from pi_memory.hindsight import queue
+    if connection and connection.settings.retain:
+        from pi_memory.hindsight.retaining import queue_turns
 
-    session = session_key(conversation)
-    with _reported(engine):
-        for name, chosen in _routed(connection, turns).items():
-            job = queue.text_job(
-                connection,
-                connection.bank(name),
-                Source.CONVERSATION,
-                f"pi-session:{session}",
-                [message_of(turn) for turn in chosen],
-                context="A conversation between a developer and their coding agent",
-                tags=(f"session:{session}", *conversation.tags),
-                update_mode="append",
-            )
-            queue.enqueue(engine, job)
+        with _reported(engine):
+            queue_turns(connection, conversation, turns)
 
 
 def deliver(engine: Engine, seconds: float) -> None:
@@ -60,27 +58,30 @@ def deliver(engine: Engine, seconds: float) -> None:
             flush(connection)
 
 
-def session_key(conversation: Conversation) -> str:
-    from pi_memory.hindsight.connection import digest
+def after_forgetting(engine: Engine) -> None:
+    """Take what was forgotten off the server now, or say that it is still there."""
+    if connection := connection_if_on(engine):
+        from pi_memory.hindsight.flush import flush
 
-    return digest(conversation.id, 16) if conversation.id else "manual"
+        with _reported(engine), connection, connection.client.within(_FORGETTING_SECONDS):
+            flush(connection, wait=_FORGETTING_SECONDS)
+    from pi_memory.model.sync import Source
+
+    sync, place = engine.store.sync, engine.place
+    if sync.jobs.census(sync.jobs.visible(place), (Source.RECORD, Source.PURGE)) or sync.unchecked(
+        place
+    ):
+        engine.notify("Hindsight may still hold it. Run `pi-memory hindsight flush`.")
 
 
-def message_of(turn: Turn) -> dict[str, Any]:
-    time = turn.time and turn.time.isoformat(timespec="seconds")
-    fields = {"role": turn.role.value, "speaker": turn.speaker, "timestamp": time}
-    return {name: value for name, value in fields.items() if value} | {"content": turn.text}
+def status_line(engine: Engine) -> str:
+    """Empty while Hindsight is off."""
+    if connection := connection_if_on(engine):
+        from pi_memory.hindsight.queue import summary
 
-
-def _routed(connection: "Connection", turns: Sequence[Turn]) -> dict[str, list[Turn]]:
-    """The project bank gets the conversation. The router adds what the user says of themselves."""
-    from pi_memory.hindsight.routing import route
-
-    routed = {"project": list(turns)} if connection.project_bank else {}
-    if connection.settings.routing == "router" and connection.global_bank:
-        words = (turn for turn in turns if turn.role is Role.USER)
-        routed["global"] = [it for it in words if route(it.text).route in ("global", "both")]
-    return {name: chosen for name, chosen in routed.items() if chosen}
+        with suppress(PiMemoryError):
+            return f"Hindsight: {summary(connection)}"
+    return ""
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What a job has to do on the server, decided when its turn comes."""
 
+from contextlib import suppress
 from enum import Enum, auto
 from typing import Any
 
@@ -9,9 +10,10 @@ from msgspec.structs import replace
 from pi_memory.govern.screening import refuse_secret
 from pi_memory.hindsight import documents
 from pi_memory.hindsight.connection import Bank, Connection
-from pi_memory.model.enums import Status
+from pi_memory.model.enums import CandidateStatus, Status
+from pi_memory.model.errors import SecretFound
 from pi_memory.model.record import Record
-from pi_memory.model.sync import ABSENT, Link, Source, SyncJob, document_id_of, is_pulled
+from pi_memory.model.sync import ABSENT, Content, Link, Source, SyncJob, document_id_of, is_pulled
 
 # The revision of a document while a write to it may or may not have happened.
 UNKNOWN = "?"
@@ -27,7 +29,7 @@ class Step(Enum):
     DELETE = auto()
 
 
-def rendered(content: str | list[dict[str, Any]] | None) -> str:
+def rendered(content: Content | None) -> str:
     """Messages go as a JSON array, which the server extends on an append."""
     return content if isinstance(content, str) else msgspec.json.encode(content).decode()
 
@@ -58,10 +60,19 @@ class Outgoing:
             return Step.RETAIN
         return Step.DELETE if link or revision == ABSENT else Step.NOTHING
 
+    def drop_needless(self) -> None:
+        """Remove the jobs that would send nothing, such as that of a record just pulled."""
+        jobs = self._store.sync.jobs
+        for job in jobs.ready(self._connection.reach()):
+            with suppress(SecretFound):
+                if self.step(job) is Step.NOTHING:
+                    jobs.remove([job.id])
+
     def prepare(self, job: SyncJob) -> tuple[SyncJob, Item]:
         """The job as it is once sent, and its item. A repeat is built from today's record too."""
         item: Item = {"document_id": job.document_id, "update_mode": job.update_mode}
         if job.source is not Source.RECORD:
+            self.track(job)
             fields = {"content": rendered(job.content), "context": job.context, "tags": job.tags}
             return job, job.options | fields | item
         record = self._store.records.get(job.record_id or "")
@@ -76,6 +87,12 @@ class Outgoing:
         size = len(record.text.encode())
         return replace(job, revision=revision, size=size, tags=tuple(bank.tags)), item
 
+    def track(self, job: SyncJob) -> None:
+        """Remember a document that is not a record's, so that a later purge can find it."""
+        sync = self._store.sync
+        if not sync.links.of(job):
+            sync.links.put(_link(job, None, sync.purges()))
+
     def note(self, job: SyncJob, revision: str) -> None:
         """Remember what the server now has of a record."""
         links = self._store.sync.links
@@ -83,24 +100,14 @@ class Outgoing:
             links.drop(job)
             return
         known = links.of(job)
-        links.put(
-            Link(
-                scope=job.scope,
-                server=job.server,
-                bank=job.bank,
-                document_id=job.document_id,
-                record_id=(known and known.record_id) or job.record_id,
-                local=revision,
-                remote=revision,
-            )
-        )
+        links.put(_link(job, (known and known.record_id) or job.record_id, revision))
 
     def _record_item(self, record: Record, bank: Bank) -> Item:
         replaced = self._store.records.get_many(record.supersedes).values()
         tags = ("source:pi", *bank.tags, documents.RECORD_TAG, f"status:{record.status}")
         return {
             "content": record.text,
-            "context": f"A {record.kind} in pi-memory: {record.heading}".rstrip(": "),
+            "context": f"A reviewed record ({record.kind}): {record.heading}".rstrip(": "),
             "timestamp": record.created_at.isoformat(),
             # A record's own tags get a prefix, so that none can pass for a scope's.
             "tags": [*tags, f"layer:{record.layer}", *(f"topic:{tag}" for tag in record.tags)],
@@ -123,4 +130,16 @@ class Outgoing:
         """That only returns another machine's record to the inbox; it does not retract it."""
         if record.status is not Status.DEPRECATED or not is_pulled(record.origin):
             return False
-        return not self._store.candidates.count(record_id=record.id)
+        return not self._store.candidates.count(record_id=record.id, status=CandidateStatus.PATCHED)
+
+
+def _link(job: SyncJob, record_id: str | None, revision: str) -> Link:
+    return Link(
+        scope=job.scope,
+        server=job.server,
+        bank=job.bank,
+        document_id=job.document_id,
+        record_id=record_id,
+        local=revision,
+        remote=revision,
+    )

@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from pi_memory.model.errors import BadInput, Refused
+from pi_memory.model.errors import BadInput, NotFound, Refused, TooLarge
 from pi_memory.model.limits import check_text
 
 _PATH_CHARS = 4_096
@@ -21,6 +21,17 @@ def inside_project(root: Path, path: Path) -> Path:
     if not real.is_relative_to(root) or ".git" in real.relative_to(root).parts:
         raise Refused(f"{path} is not among the project's files in {root}. Copy it there first.")
     return real
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    if not path.is_file():
+        raise NotFound(f"There is no file at {path}. Check the path.")
+    try:
+        if path.stat().st_size > limit:
+            raise TooLarge(f"{path} takes the call over its limit. Send fewer or smaller files.")
+        return path.read_bytes()
+    except OSError as error:
+        raise BadInput(f"{path} could not be read: {error.strerror}. Check it.") from None
 
 
 def write_file(path: Path, content: str | bytes) -> None:

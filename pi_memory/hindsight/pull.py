@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pi_memory.engine import Engine
 from pi_memory.govern.evidence import new_evidence
 from pi_memory.govern.propose import op_on, propose, reject_patch
 from pi_memory.govern.screening import check_statement, tombstones_against
 from pi_memory.hindsight import documents
-from pi_memory.hindsight.client import bank_path, document_path
+from pi_memory.hindsight.client import document_path
 from pi_memory.hindsight.connection import Bank, Connection
-from pi_memory.hindsight.documents import Listed, Terms
+from pi_memory.hindsight.documents import Listed, Terms, record_of
 from pi_memory.hindsight.flush import PATIENCE_SECONDS, sole_flusher
-from pi_memory.hindsight.outgoing import UNKNOWN
+from pi_memory.hindsight.outgoing import UNKNOWN, Outgoing
 from pi_memory.model.enums import CandidateStatus, OpKind, OpStatus, SourceKind, Status, TrustClass
 from pi_memory.model.errors import BadInput, Refused
 from pi_memory.model.patch import Op
@@ -27,7 +26,6 @@ from pi_memory.text.wrapper import strip_recalled
 SOURCE = "hindsight pull"
 # Whoever can write to the bank can claim any trust class, so a claim counts for nothing.
 TRUST = TrustClass.THIRD_PARTY_DOCUMENTATION
-_PAGE = 500
 
 
 class Pulled(Struct, kw_only=True):
@@ -44,26 +42,11 @@ class Pulled(Struct, kw_only=True):
     missing_banks: list[str] = []
 
 
-class _Page(Struct):
-    items: list[Listed]
-    total: int
-
-
 def pull(connection: Connection) -> Pulled:
     connection.aim()
     with sole_flusher(connection, PATIENCE_SECONDS):
         connection.client.check_health()
         return _Pull(connection).run()
-
-
-def record_of(engine: Engine, document_id: str, link: Link | None) -> Record | None:
-    """The record that a document stands for here, whichever machine wrote it first."""
-    records, place = engine.store.records, engine.place
-    if link and link.record_id:
-        return records.get(link.record_id)
-    found = records.all(place, id=document_id.removeprefix(RECORD_DOCUMENT))
-    found += records.all(place, origin=PULLED + document_id)
-    return found[-1] if found else None
 
 
 class _Pull:
@@ -74,8 +57,7 @@ class _Pull:
         self._store = store = engine.store
         with engine.write():
             self._key = store.tombstones.key()
-        # What this machine has yet to send would look like another's change.
-        self._unsent = {job.document_id for job in store.sync.jobs.undelivered(connection.place)}
+            Outgoing(connection).drop_needless()
         patches = store.patches.all(connection.place, source=SOURCE)
         self._earlier = [store.patches.with_ops(patch) for patch in patches]
         self._overtaken = self._overtaken_proposals()
@@ -96,13 +78,15 @@ class _Pull:
         return self._result
 
     def _pull(self, bank: Bank) -> None:
-        listed = self._list(bank)
+        listed = documents.listed(self._connection, bank, RECORD_DOCUMENT)
         if listed is None:
             # A wiped or mistyped bank is not a retraction of everything.
             self._result.missing_banks.append(bank.id)
             return
         links = self._store.sync.links.under(self._connection.target(bank))
-        wanted = [id_ for id_ in dict.fromkeys((*listed, *links)) if id_ not in self._unsent]
+        # What this machine has yet to send would look like another's change.
+        unsent = self._store.sync.jobs.documents_waiting(bank.id)
+        wanted = [id_ for id_ in dict.fromkeys((*listed, *links)) if id_ not in unsent]
         with self._engine.progress("Pulling", len(wanted)) as advance:
             for document_id in wanted:
                 link = links.get(document_id) or Link(
@@ -119,21 +103,6 @@ class _Pull:
                 else:
                     self._visit(bank, link)
                 advance(1)
-
-    def _list(self, bank: Bank) -> dict[str, Listed] | None:
-        found: dict[str, Listed] = {}
-        query = {"q": RECORD_DOCUMENT, "tags": bank.tags, "tags_match": "any_strict"}
-        offset = 0
-        while True:
-            page = query | {"limit": _PAGE, "offset": offset}
-            reply = self._client.find("GET", bank_path(bank.id, "documents"), params=page)
-            if reply is None:
-                return None
-            listing, known = self._client.shaped(reply, _Page), len(found)
-            found |= {it.id: it for it in reversed(listing.items)}
-            offset += len(listing.items)
-            if offset >= listing.total or len(found) == known:
-                return {id_: it for id_, it in found.items() if id_.startswith(RECORD_DOCUMENT)}
 
     def _visit(self, bank: Bank, link: Link) -> None:
         try:
@@ -187,7 +156,7 @@ class _Pull:
     def _admit(self, statement: Statement, document: Listed) -> str | None:
         engine = self._engine
         superseded = str((document.document_metadata or {}).get("supersedes", "")).split()[:10]
-        replaced = (record_of(engine, document_id, None) for document_id in superseded)
+        replaced = (record_of(engine, document_id) for document_id in superseded)
         evidence = new_evidence(
             engine,
             statement.text,

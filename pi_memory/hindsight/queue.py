@@ -1,8 +1,9 @@
 """Puts text and deletions in the queue, and shows the queue without its payloads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -12,17 +13,21 @@ from pi_memory.engine import Engine
 from pi_memory.govern.screening import clean, refuse_secret
 from pi_memory.hindsight.client import check_document_id
 from pi_memory.hindsight.connection import Bank, Connection
+from pi_memory.hindsight.documents import record_of
 from pi_memory.hindsight.outgoing import rendered
 from pi_memory.model.errors import BadInput, Refused, TooLarge
-from pi_memory.model.limits import LABEL_CHARS, LABELS, check_text
-from pi_memory.model.sync import RECORD_DOCUMENT, Delivery, Source, SyncJob
+from pi_memory.model.limits import LABEL_CHARS, LABELS, SETTINGS_BYTES, check_length, check_text
+from pi_memory.model.sync import RECORD_DOCUMENT, Content, Delivery, Source, SyncJob
 from pi_memory.model.values import map_text, new_id
 from pi_memory.retain import conversation
+from pi_memory.text.secrets import redact
+
+T = TypeVar("T")
 
 DOCUMENT_BYTES = 2_000_000
 CONTEXT_CHARS = 1_000
 # A caller's tag with one of these would show its text to another scope.
-_SCOPE_TAGS = ("repo:", "scope:")
+SCOPE_TAGS = ("repo:", "scope:")
 
 
 class JobView(Struct, frozen=True, kw_only=True):
@@ -50,6 +55,19 @@ class Summary(Struct, frozen=True, kw_only=True):
     dead: int
     # For a server or global bank that the settings here no longer name.
     elsewhere: int
+    # Documents that have yet to be checked against a purge.
+    unchecked: int
+
+    def __str__(self) -> str:
+        numbers = {
+            "queued": self.queued,
+            "in flight": self.in_flight,
+            "dead": self.dead,
+            "for another server or bank": self.elsewhere,
+            "to check against a purge": self.unchecked,
+        }
+        parts = [f"{number:,} {state}" for state, number in numbers.items() if number]
+        return ", ".join(parts) or "nothing queued"
 
 
 def text_job(
@@ -57,7 +75,7 @@ def text_job(
     bank: Bank,
     source: Source,
     document_id: str,
-    content: str | list[dict[str, Any]],
+    content: Content,
     *,
     context: str,
     tags: Sequence[str] = (),
@@ -70,8 +88,8 @@ def text_job(
     if refuse_secret(check_document_id(document_id)).startswith(RECORD_DOCUMENT):
         raise Refused("That document belongs to a record, which changes only by patch.")
     content, context, metadata, options = map_text(
-        (content, context, dict(metadata), msgspec.to_builtins(options)),
-        lambda text: clean(engine, text),
+        (content, context, _without_secrets(metadata), msgspec.to_builtins(options)),
+        lambda text: clean(engine, text.encode(errors="replace").decode()),
     )
     if not rendered(content).strip():
         raise BadInput("Nothing is left to retain once recalled memory is taken out of it.")
@@ -103,6 +121,33 @@ def text_job(
     )
 
 
+def cleaned(engine: Engine, messages: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Without those that held nothing but recalled memory."""
+    kept = (map_text(message, lambda text: clean(engine, text)) for message in messages)
+    return [message for message in kept if message["content"].strip()]
+
+
+def outbound(engine: Engine, value: T) -> T:
+    """What a tool sends outside the queue. A secret is refused: a redacted rule would mislead."""
+    try:
+        text = msgspec.json.encode(value).decode()
+    except (UnicodeEncodeError, RecursionError):
+        raise BadInput("An argument is not valid text. Pass UTF-8.") from None
+    check_length(text, SETTINGS_BYTES, "request")
+    # Once as JSON, where a value stands beside the name that gives it away.
+    refuse_secret(text)
+    return map_text(value, lambda it: clean(engine, refuse_secret(it)))
+
+
+def refuse_record(engine: Engine, document_id: str) -> None:
+    record = record_of(engine, document_id) if document_id.startswith(RECORD_DOCUMENT) else None
+    if record and record.is_current:
+        raise Refused(
+            f"That document is the record {record.id}, which changes only by patch. "
+            "A person can edit, deprecate or forget it."
+        )
+
+
 def provenance(connection: Connection, source: Source) -> dict[str, str]:
     """The metadata that a caller cannot set."""
     return {
@@ -119,7 +164,7 @@ def full_tags(engine: Engine, bank: Bank, tags: Sequence[str]) -> tuple[str, ...
         raise TooLarge(f"There are more than {LABELS} tags. Keep fewer.")
     for tag in tags:
         check_text(tag, LABEL_CHARS, "tag")
-    own = [clean(engine, tag) for tag in tags if not tag.startswith(_SCOPE_TAGS)]
+    own = [clean(engine, tag) for tag in tags if not tag.startswith(SCOPE_TAGS)]
     return tuple(dict.fromkeys(filter(None, ("source:pi", *bank.tags, *own))))
 
 
@@ -148,10 +193,16 @@ def summary(connection: Connection) -> Summary:
         in_flight=here[Delivery.SENT],
         dead=here[Delivery.DEAD],
         elsewhere=everywhere.total() - here.total(),
+        unchecked=len(connection.engine.store.sync.unchecked(connection.place)),
     )
 
 
-def view(job: SyncJob) -> JobView:
+def views(engine: Engine, limit: int | None) -> list[JobView]:
+    """The jobs that have not been delivered, oldest first."""
+    return [_view(job) for job in islice(engine.store.sync.jobs.undelivered(engine.place), limit)]
+
+
+def _view(job: SyncJob) -> JobView:
     return JobView(
         id=job.id,
         bank_id=job.bank,
@@ -175,14 +226,21 @@ def receipt(job: SyncJob) -> dict[str, Any]:
         "bankId": job.bank,
         "documentId": job.document_id,
         "queueJobId": job.id,
-        "updateMode": job.update_mode,
+        "updateMode": "delete" if job.source is Source.DELETION else job.update_mode,
         "status": job.status.value,
         "operationId": job.operation_id,
         "createdAt": job.created_at.isoformat(timespec="seconds"),
         "source": job.source.value,
         "context": job.context,
         "tags": list(job.tags),
-    }
+    } | ({"found": job.options["found"]} if "found" in job.options else {})
+
+
+def receipts(
+    engine: Engine, limit: int | None, sources: Sequence[Source] = tuple(Source)
+) -> list[dict[str, Any]]:
+    """The newest first, whether delivered yet or not."""
+    return [receipt(job) for job in engine.store.sync.jobs.latest(engine.place, sources, limit)]
 
 
 def retry(engine: Engine, job_ids: Sequence[str]) -> list[SyncJob]:
@@ -202,6 +260,14 @@ def discard(engine: Engine, job_ids: Sequence[str]) -> list[SyncJob]:
         chosen = [jobs.find(id_) for id_ in job_ids] or _dead_letters(engine, ())
         jobs.remove(job.id for job in chosen)
     return chosen
+
+
+def _without_secrets(metadata: Mapping[str, str]) -> dict[str, str]:
+    """Some values are known for secrets only by their names."""
+    return {
+        name: redact(f"{name}: {value}").removeprefix(f"{name}: ")
+        for name, value in metadata.items()
+    }
 
 
 def _dead_letters(engine: Engine, job_ids: Sequence[str]) -> list[SyncJob]:

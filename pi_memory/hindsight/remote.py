@@ -11,25 +11,22 @@ from msgspec import Struct
 
 from pi_memory.engine import Engine
 from pi_memory.govern.screening import clean
-from pi_memory.hindsight import documents
+from pi_memory.hindsight import documents, snapshot
 from pi_memory.hindsight.client import bank_path, in_background
-from pi_memory.hindsight.connection import Bank, Connection, digest
-from pi_memory.hindsight.live import session_key
-from pi_memory.hindsight.pull import record_of
+from pi_memory.hindsight.connection import Bank, Connection, digest, session_key
+from pi_memory.hindsight.documents import record_of
+from pi_memory.hindsight.replies import is_forgotten
 from pi_memory.model.enums import CandidateStatus
 from pi_memory.model.errors import PiMemoryError
 from pi_memory.model.recall import Remote
 from pi_memory.model.sync import PULLED, RECORD_DOCUMENT, Delivery, Source
-from pi_memory.retain import conversation
 from pi_memory.text.normalise import normalise
 from pi_memory.text.tokens import count_tokens
 from pi_memory.text.wrapper import inert, strip_recalled
 
 MEMORY_CHARS = 600
 _RESULTS_READ = 200
-# The server joins a fact's parts with a bar, and a conversation comes back as JSON.
-_SEAMS = re.compile(r'\\n| \| |"\s*[:,}\]]\s*"?|[{\[]"| \((?=mentioned_at=)')
-_BLOCK = re.compile(r"</?\s{0,9}(?:pi|hindsight)[-_]memory", re.I)
+_BLOCK = re.compile(r"</?\s{0,9}(?:pi|hindsight)[-_]memory", re.IGNORECASE)
 
 
 class Fact(Struct, frozen=True, omit_defaults=True):
@@ -61,22 +58,30 @@ def scope_filter(bank: Bank) -> dict[str, Any]:
     return {"tags": bank.matching, "match": "any_strict"}
 
 
-def recall(connection: Connection, prompt: str) -> list[Remote]:
+def recall(connection: Connection, prompt: str, *, keep: bool) -> list[Remote]:
     """For the block. A bank that fails or is late adds nothing, and does not hold up the other."""
     engine, settings = connection.engine, connection.settings
-    query = _query(engine, prompt, settings.max_query_chars)
-    if not (settings.recall and query):
+    query = _query(engine, prompt, settings.max_query_chars) if settings.recall else ""
+    if not query:
         return []
-    session = f"pi-session:{session_key(conversation.current(engine))}"
+    ranked, asked = [], []
     with connection.client.within(settings.recall_timeout_ms / 1000):
-        asked = [(it, in_background(partial(_ask, connection, it, query))) for it in connection.banks]
-        answers = [(bank, _answer(engine, reply)) for bank, reply in asked]
-    ranked = [
-        [fact for fact in usable(engine, bank, answer) if _is_news(engine, answer, fact, session)]
-        for bank, answer in answers
-    ]
+        replies = [in_background(partial(_ask, connection, it, query)) for it in connection.banks]
+        for bank, reply in zip(connection.banks, replies, strict=True):
+            answer, error = _answer(engine, reply)
+            news = [fact for fact in usable(engine, bank, answer) if _is_news(engine, answer, fact)]
+            ranked.append(news)
+            asked.append(
+                snapshot.Asked(
+                    bank_id=bank.id, returned=len(answer.results), usable=len(news), error=error
+                )
+            )
     facts = [fact for fact in chain.from_iterable(zip_longest(*ranked)) if fact]
-    return list(_within_budget(connection, facts))
+    memories = list(_within_budget(connection, facts))
+    if keep and settings.store_last_recall:
+        taken = snapshot.Snapshot(at=engine.now(), query=query, banks=asked, memories=memories)
+        snapshot.save(engine, taken)
+    return memories
 
 
 def usable(engine: Engine, bank: Bank, recalled: Recalled) -> Iterator[Fact]:
@@ -87,22 +92,17 @@ def usable(engine: Engine, bank: Bank, recalled: Recalled) -> Iterator[Fact]:
     said = {""}
     for fact in recalled.results[:_RESULTS_READ]:
         facts = (fact, *recalled.sources(fact))
-        if normalise(fact.text) not in said and all(it and _fit(engine, bank, it) for it in facts):
+        if normalise(fact.text) not in said and all(it and fit(engine, bank, it) for it in facts):
             said.add(normalise(fact.text))
             yield fact
 
 
-def is_forgotten(engine: Engine, bank: Bank, text: str) -> bool:
-    spellings = {text, _SEAMS.sub("\n", text)}
-    return any(engine.marks.blocking(spelling, bank.scope) for spelling in spellings)
-
-
-def _fit(engine: Engine, bank: Bank, fact: Fact) -> bool:
+def fit(engine: Engine, bank: Bank, fact: Fact) -> bool:
     if not set(fact.tags or ()) & set(bank.matching):
         return False
     if _BLOCK.search(fact.text) or strip_recalled(fact.text) != fact.text:
         return False
-    return not is_forgotten(engine, bank, fact.text) and not _withdrawn(engine, bank, fact)
+    return not is_forgotten(engine, bank.scope, fact.text) and not _withdrawn(engine, bank, fact)
 
 
 def _withdrawn(engine: Engine, bank: Bank, fact: Fact) -> bool:
@@ -114,7 +114,7 @@ def _withdrawn(engine: Engine, bank: Bank, fact: Fact) -> bool:
         jobs = store.sync.jobs.all(document_id=document_id, bank=bank.id, source=Source.DELETION)
         return any(job.status is not Delivery.DELIVERED for job in jobs)
     origin = PULLED + document_id
-    record = record_of(engine, document_id, None)
+    record = record_of(engine, document_id)
     return bool(
         (record and not record.is_current)
         or engine.marks.of_origin(origin, bank.scope)
@@ -122,8 +122,9 @@ def _withdrawn(engine: Engine, bank: Bank, fact: Fact) -> bool:
     )
 
 
-def _is_news(engine: Engine, recalled: Recalled, fact: Fact, session: str) -> bool:
+def _is_news(engine: Engine, recalled: Recalled, fact: Fact) -> bool:
     """The store speaks for its own records, and the model has this conversation before it."""
+    session = f"pi-session:{session_key(engine.thread or '')}"
     sources = [source for source in recalled.sources(fact) if source]
     # An observation of a single fact that was recalled too only says it again.
     if len(sources) == 1 and any(it.id == sources[0].id for it in recalled.results):
@@ -132,7 +133,7 @@ def _is_news(engine: Engine, recalled: Recalled, fact: Fact, session: str) -> bo
         document_id, terms = each.document_id or "", documents.terms_in(each.metadata)
         if document_id == session or (terms and terms.conditional):
             return False
-        if document_id.startswith(RECORD_DOCUMENT) and record_of(engine, document_id, None):
+        if document_id.startswith(RECORD_DOCUMENT) and record_of(engine, document_id):
             return False
     return True
 
@@ -159,12 +160,12 @@ def _ask(connection: Connection, bank: Bank, query: str) -> Recalled:
     return connection.client.shaped(reply or {}, Recalled)
 
 
-def _answer(engine: Engine, reply: Future[Recalled]) -> Recalled:
+def _answer(engine: Engine, reply: Future[Recalled]) -> tuple[Recalled, str]:
     try:
-        return reply.result()
+        return reply.result(), ""
     except PiMemoryError as error:
         engine.notify(f"Remote recall was left out. {error}")
-        return Recalled()
+        return Recalled(), str(error)
 
 
 def _within_budget(connection: Connection, facts: Sequence[Fact]) -> Iterator[Remote]:

@@ -29,7 +29,7 @@ class Route(Struct, frozen=True, kw_only=True):
 
 def route(text: str) -> Route:
     passing, user, project = (
-        [found[0].lower() for found in re.finditer(pattern, text, re.I)][:5]
+        [found[0].lower() for found in re.finditer(pattern, text, re.IGNORECASE)][:5]
         for pattern in (_PASSING, _USER, _PROJECT)
     )
     choice: Literal["project", "global", "both", "skip"]

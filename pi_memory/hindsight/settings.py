@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -18,7 +19,7 @@ from pi_memory.text.files import read_text
 Count = Annotated[int, Meta(ge=1, le=10_000_000)]
 Name = Annotated[str, Meta(min_length=1)]
 FactType = Literal["world", "experience", "observation"]
-Group = Literal["core", "inspect", "import", "models", "admin"]
+Group = Literal["core", "inspect", "import", "models", "admin", "delete"]
 # A flat map of dotted names to values.
 Layer = dict[str, Any]
 
@@ -75,7 +76,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     types: tuple[FactType, ...] = field(name="recall.types", default=())
     top_k: Count = field(name="recall.topK", default=8)
     max_query_chars: Count = field(name="recall.maxQueryChars", default=800)
-    recall_timeout_ms: Count = field(name="recall.timeoutMs", default=1_500)
+    recall_timeout_ms: Count = field(name="recall.timeoutMs", default=3_000)
+    store_last_recall: bool = field(name="recall.storeLastRecall", default=False)
 
     retain: bool = field(name="retain.enabled", default=False)
     retain_async: bool = field(name="retain.async", default=True)
@@ -117,20 +119,6 @@ class Settings(Struct, frozen=True, kw_only=True):
 
 
 NAMES = Settings.__struct_encode_fields__
-
-
-def user_file() -> Path | None:
-    folder = os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
-    return _file_in(Path(os.path.expanduser(folder)))  # noqa: PTH111 - Path's raises with no home
-
-
-def project_file(root: Path) -> Path | None:
-    return _file_in(root / ".pi")
-
-
-def _file_in(folder: Path) -> Path | None:
-    files = (folder / "hindsight.json", folder / "hindsight.jsonc")
-    return next(filter(os.path.isfile, files), None)
 
 
 def read_tree(path: Path) -> dict[str, Any]:
@@ -188,9 +176,25 @@ def current_name(name: str) -> str:
     return name
 
 
-def checked(name: str, value: Any) -> Any:
-    if name not in NAMES:
+def known_name(name: str) -> str:
+    if current_name(name) not in NAMES:
         raise BadInput(f"{name[:60]!r} is not a setting. See `pi-memory hindsight config`.")
+    return current_name(name)
+
+
+def typed_value(name: str, text: str) -> Any:
+    """A value as a person types it: JSON, plain text, on or off, or a list with commas."""
+    readings: list[Any] = [text, _BOOLEANS.get(text.lower(), text), re.findall(r"[^,\s]+", text)]
+    with suppress(ValueError, RecursionError):
+        readings.insert(0, json.loads(text))
+    for value in readings:
+        with suppress(BadInput):
+            return checked(name, value)
+    return checked(name, readings[0])
+
+
+def checked(name: str, value: Any) -> Any:
+    known_name(name)
     try:
         settings_of({name: value})
     except msgspec.ValidationError as error:

@@ -14,6 +14,9 @@ PULLED = "hindsight:"
 # The revision of a document that does not exist.
 ABSENT = ""
 
+# A text, or the messages of a conversation.
+Content = str | list[dict[str, Any]]
+
 
 class Source(StrEnum):
     """What a sync job carries."""
@@ -23,6 +26,8 @@ class Source(StrEnum):
     CONVERSATION = auto()
     IMPORT = auto()
     DELETION = auto()
+    # A document sent again without what has been purged since.
+    PURGE = auto()
 
 
 class Delivery(StrEnum):
@@ -55,7 +60,7 @@ class SyncJob(Struct, frozen=True, kw_only=True):
     record_id: str | None = None
     revision: str | None = None
     # Messages stay apart until they are sent, so that a purge sees their sentences.
-    content: str | list[dict[str, Any]] | None = None
+    content: Content | None = None
     options: dict[str, Any] = {}
     context: str = ""
     tags: tuple[str, ...] = ()
@@ -69,7 +74,11 @@ class SyncJob(Struct, frozen=True, kw_only=True):
 
 
 class Link(Struct, frozen=True, kw_only=True):
-    """A record's document, with the revision of each side that was last dealt with."""
+    """A document on the server.
+
+    For a record's, the revision of each side that was last dealt with. For any other that this
+    home sent, `local` names the purges that it has been checked against.
+    """
 
     scope: Scope
     server: str

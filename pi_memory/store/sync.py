@@ -5,11 +5,12 @@ from datetime import datetime
 from typing import Any
 
 from msgspec.structs import replace
-from sqlalchemy import Column, Integer, Table, Text, or_, select
+from sqlalchemy import Column, Integer, Table, Text, func, or_, select
 
+from pi_memory.model.enums import DeletionMode
 from pi_memory.model.record import Record
-from pi_memory.model.scope import Scope
-from pi_memory.model.sync import Link, Source, SyncJob, Target, document_id_of
+from pi_memory.model.scope import Place, Scope
+from pi_memory.model.sync import RECORD_DOCUMENT, Link, Source, SyncJob, Target, document_id_of
 from pi_memory.model.values import new_id
 from pi_memory.store import tables
 from pi_memory.store.database import Database
@@ -34,6 +35,7 @@ sync_acceptances = Table(
     Column("grants", Json),
 )
 
+_OF_RECORD = sync_links.c.document_id.startswith(RECORD_DOCUMENT)
 _LINK = "document_id = ? AND server = ? AND bank = ? AND profile = ? AND resource = ?"
 
 
@@ -42,11 +44,12 @@ class Links(Rows[Link]):
         super().__init__(db, sync_links, Link, "document", "hindsight status")
 
     def of(self, job: SyncJob) -> Link | None:
-        found = self.all(**dict(zip(_KEY_NAMES, _key(job), strict=True)))
+        found = self.all(None, **dict(zip(_KEY_NAMES, _key(job), strict=True)))
         return found[0] if found else None
 
     def under(self, target: Target) -> dict[str, Link]:
-        found = self.all(**_address(target))
+        """The documents of records."""
+        found = self.select(_OF_RECORD, *self._where(None, _address(target)))
         return {link.document_id: link for link in found}
 
     def put(self, *links: Link) -> None:
@@ -120,6 +123,18 @@ class Sync:
         found = self._records.stream(*(column[name] == value for name, value in shelf))
         for batch in batches(record for record in found if record.is_current):
             self._queue(batch, [target], at)
+
+    def purges(self) -> str:
+        """A token that changes with every purge. Empty while there has been none."""
+        column = tables.tombstones.c
+        query = select(func.count(), func.max(column.created_at))
+        ((number, latest),) = self._db.rows(query.where(column.mode == DeletionMode.PRIVACY_PURGE))
+        return f"{number} {latest}" if number else ""
+
+    def unchecked(self, place: Place) -> list[Link]:
+        """The documents, other than records', that may quote something purged since they left."""
+        stale = sync_links.c.local != self.purges()
+        return self.links.select(*self.links.visible(place), ~_OF_RECORD, stale)
 
     def acceptance(self, project: str) -> dict[str, Any] | None:
         column = sync_acceptances.c

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Column, ColumnElement, Integer, Table, Text, and_, exists, func, or_, select
 
 from pi_memory.model.scope import Place, Scope
-from pi_memory.model.sync import Delivery, Source, SyncJob
+from pi_memory.model.sync import Delivery, Link, Source, SyncJob
 from pi_memory.store.database import Database
 from pi_memory.store.rows import Rows
 from pi_memory.store.tables import Json, Moment, columns, metadata, prose
@@ -77,17 +77,28 @@ class SyncJobs(Rows[SyncJob]):
         )
         return self.stream(*selection, _job.status == Delivery.QUEUED, ~ahead)
 
+    def under_way(self, link: Link) -> bool:
+        """Whether a write to this document is queued or in flight."""
+        same = self._where(None, {"document_id": link.document_id, "bank": link.bank})
+        moving = _job.status.in_((Delivery.QUEUED, Delivery.SENT))
+        return bool(self.select(*same, _job.server == link.server, moving, limit=1))
+
     def undelivered(self, place: Place) -> Iterator[SyncJob]:
         return self.stream(*self.visible(place), _job.status != Delivery.DELIVERED)
 
-    def census(self, selection: Selection, source: Source | None = None) -> Counter[Delivery]:
+    def documents_waiting(self, bank: str) -> set[str]:
+        """Those with a job that has not been delivered."""
+        query = select(_job.document_id).where(_job.bank == bank, _job.status != Delivery.DELIVERED)
+        return {document_id for (document_id,) in self.db.rows(query)}
+
+    def census(self, selection: Selection, sources: Sequence[Source] = ()) -> Counter[Delivery]:
         """How many are not delivered yet, by status."""
         where = [*selection, _job.status != Delivery.DELIVERED]
-        where += [_job.source == source] if source else []
+        where += [_job.source.in_(sources)] if sources else []
         query = select(_job.status, func.count()).where(*where).group_by(_job.status)
         return Counter({Delivery(status): number for status, number in self.db.rows(query)})
 
-    def latest(self, place: Place, sources: Sequence[Source], limit: int) -> list[SyncJob]:
+    def latest(self, place: Place, sources: Sequence[Source], limit: int | None) -> list[SyncJob]:
         query = sync_jobs.select().where(*self.visible(place), _job.source.in_(sources))
         found = self.db.rows(query.order_by(_job.seq.desc()).limit(limit))
         return [self.from_row(row) for row in found]

@@ -17,14 +17,15 @@ import threading
 import time
 import zlib
 from contextlib import ExitStack, contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import httpx
 from filelock import FileLock
 
+from tests.hindsight.gate import API_KEY, serving
+
 VERSION = "1.1.0"
-API_KEY = "loopback-only-test-key"
 CACHE = Path(__file__).parents[3] / ".cache" / "hindsight"
 DIMENSIONS = 384
 NOBODY = 65534
@@ -41,6 +42,8 @@ SETTINGS = {
     "RERANKER_PROVIDER": "rrf",
     "WORKER_POLL_INTERVAL_MS": "100",
     "WORKER_TASK_RETRY_BACKOFF_SECONDS": "1",
+    # A restarted server takes up the work of the one that was killed, by this name.
+    "WORKER_ID": "tests",
     "MCP_ENABLED": "false",
     "LLM_TRACE_ENABLED": "false",
     "TENANT_EXTENSION": "hindsight_api.extensions.builtin.tenant:ApiKeyTenantExtension",
@@ -74,7 +77,9 @@ def install_postgres(prefix):
     """PostgreSQL runs unprivileged and may not be able to read the checkout, so only its
     downloads are kept there."""
     micromamba = shutil.which("micromamba")
-    assert micromamba, "The Hindsight tests get PostgreSQL and pgvector with micromamba. Install it."
+    assert micromamba, (
+        "The Hindsight tests get PostgreSQL and pgvector with micromamba. Install it."
+    )
     create = [micromamba, "create", "--quiet", "--yes", "--root-prefix", CACHE / "mamba"]
     packages = ["--override-channels", "--channel", "conda-forge", "postgresql=18", "pgvector=0.8"]
     subprocess.run([*create, "--prefix", prefix, *packages], check=True, umask=0o022)
@@ -110,7 +115,11 @@ def postgres(folder):
 class Embeddings(BaseHTTPRequestHandler):
     """The OpenAI embeddings endpoint, over a bag of hashed words."""
 
+    # A test clears it to keep the server's work from finishing.
+    answering = threading.Event()
+
     def do_POST(self):
+        self.answering.wait()
         texts = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["input"]
         texts = [texts] if isinstance(texts, str) else texts
         data = [{"index": n, "embedding": _embed(text)} for n, text in enumerate(texts)]
@@ -135,17 +144,6 @@ def _embed(text):
     return [value / length for value in vector]
 
 
-@contextmanager
-def serving(handler):
-    """Serve a handler on a free loopback port, and give its URL."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
-
-
 class Hindsight:
     """The API process. It can be stopped and started again on the same database and port."""
 
@@ -162,6 +160,7 @@ class Hindsight:
         self._environment = {f"HINDSIGHT_API_{name}": value for name, value in settings.items()}
         self._environment |= NO_TELEMETRY | {"HOME": str(folder), "PATH": os.defpath}
         self._process = None
+        self._program = install_hindsight()
         # The nearest .env would override the variables.
         (folder / ".env").touch()
 
@@ -169,7 +168,7 @@ class Hindsight:
         log = self.folder / "hindsight.log"
         with log.open("ab") as output:
             self._process = subprocess.Popen(
-                [install_hindsight()],
+                [self._program],
                 cwd=self.folder,
                 env=self._environment,
                 stdout=output,
@@ -182,6 +181,20 @@ class Hindsight:
                     return
             time.sleep(0.25)
         raise RuntimeError(f"Hindsight did not start:\n{log.read_text()[-4000:]}")
+
+    @contextmanager
+    def stalled(self):
+        Embeddings.answering.clear()
+        try:
+            yield
+        finally:
+            Embeddings.answering.set()
+
+    def dump(self):
+        """Every row of every table."""
+        program = self.folder / "postgres" / "bin" / "pg_dump"
+        command = [program, "--data-only", self.database_url]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
     def stop(self):
         """Kill it, as a crash would."""
@@ -196,6 +209,7 @@ def running():
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hindsight-")))
         folder.chmod(0o755)
         database_url = stack.enter_context(postgres(folder))
+        Embeddings.answering.set()
         server = Hindsight(folder, database_url, stack.enter_context(serving(Embeddings)))
         stack.callback(server.stop)
         server.start()

@@ -1,0 +1,1 @@
+"""Imports into a bank: sessions, seed files and chat logs."""

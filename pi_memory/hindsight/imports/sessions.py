@@ -1,0 +1,182 @@
+"""Imports a host's transcripts, a branch at a time."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from pi_memory.engine import Engine
+from pi_memory.exchange.transcripts import pi
+from pi_memory.exchange.transcripts.discovery import host_folders, transcript_files
+from pi_memory.exchange.transcripts.lines import Lines, text_at
+from pi_memory.exchange.transcripts.transcript import Format, Transcript, open_transcript
+from pi_memory.hindsight import queue
+from pi_memory.hindsight.connection import Connection, session_key
+from pi_memory.hindsight.imports.batch import WHOLE_BYTES, Batch, Document, Message, chunks
+from pi_memory.hindsight.imports.messages import Messages
+from pi_memory.hindsight.retaining import message_of
+from pi_memory.model.conversation import Conversation
+from pi_memory.model.errors import BadInput, NotFound
+from pi_memory.retain import conversation as conversations
+from pi_memory.workspace.git import Checkout
+
+# The leaf of a transcript that has no tree.
+_ONLY = "main"
+
+
+class _Entry(Struct, frozen=True):
+    messages: list[Message]
+    size: int = 0
+
+
+class _Session(Struct, frozen=True, kw_only=True):
+    # By line number.
+    entries: dict[int, _Entry]
+    # The lines of each branch to import, by its leaf.
+    branches: dict[str, list[int]]
+    lines_by_id: dict[str, int] = {}
+    bad_lines: int = 0
+    parent: str = ""
+
+
+def current_transcript(engine: Engine) -> Path:
+    transcript = conversations.current(conversations.addressed(engine)).transcript
+    if not transcript:
+        raise NotFound("This conversation has no transcript on disk. Name the file to import.")
+    return Path(transcript)
+
+
+def project_sessions(connection: Connection, *, all_leaves: bool) -> Iterator[Batch]:
+    """Every host's transcripts that were made in this repository or one of its worktrees."""
+    engine = connection.engine
+    own = conversations.current(engine).transcript
+    beside = [Path(own).parent] if own else []
+
+    @cache
+    def is_here(cwd: str) -> bool:
+        folder = Path(cwd)
+        if folder.is_dir() and (checkout := Checkout(folder)).is_git:
+            return checkout.path == engine.checkout.path
+        return folder.resolve().is_relative_to(engine.checkout.root)
+
+    for path in transcript_files(*host_folders(engine.checkout.root), *beside):
+        try:
+            transcript = open_transcript(path)
+        except (BadInput, NotFound):
+            continue
+        if transcript.cwd and not transcript.subagent and is_here(transcript.cwd):
+            yield session(connection, transcript, all_leaves=all_leaves)
+
+
+def session(connection: Connection, transcript: Transcript, *, all_leaves: bool) -> Batch:
+    all_leaves = all_leaves or connection.settings.branches == "all-leaves"
+    read = _read_pi if transcript.format is Format.PI else _read_turns
+    found = read(connection, transcript, all_leaves)
+    live = conversations.find(connection.engine, transcript.conversation)
+    prefix = f"pi-import:{session_key(transcript.conversation)}:leaf:"
+    curated = connection.settings.import_mode == "curated"
+    seen: set[int] = set()
+    kept: dict[int, list[Message]] = {}
+    documents: list[Document] = []
+    for leaf, lines in found.branches.items():
+        for line in set(lines) - seen:
+            kept[line] = [it for it in found.entries[line].messages if not _paused(live, it)]
+        # What branches share is told once, or the server would take it for repeated evidence.
+        own = [line for line in lines if not (curated and line in seen)]
+        seen.update(lines)
+        messages = [message for line in own for message in kept[line]]
+        tags = (*_tags(transcript, leaf, found.parent), *(live.tags if live else ()))
+        documents += _documents(connection, transcript, prefix + leaf, messages, tags)
+    covered = {quote(id_, safe="") for id_, line in found.lines_by_id.items() if line in seen}
+    covered |= set(found.branches)
+    dropped = [found.entries[line] for line in seen if not kept[line]]
+    return Batch(
+        documents=documents,
+        prefix=prefix,
+        replaces=lambda listed: listed.id.removeprefix(prefix).split(":")[0] in covered,
+        kept=len(seen) - len(dropped),
+        dropped=len(dropped),
+        dropped_bytes=sum(entry.size for entry in dropped),
+        bad_lines=found.bad_lines,
+    )
+
+
+def _read_pi(connection: Connection, transcript: Transcript, all_leaves: bool) -> _Session:
+    tree, lines = pi.tree_of(Lines(transcript.path)), Lines(transcript.path)
+    leaves = tree.leaves()[: None if all_leaves else 1]
+    branches = {quote(leaf, safe=""): sorted(tree.branch(leaf)) for leaf in leaves}
+    wanted = {line for branch in branches.values() for line in branch}
+    messages = Messages(connection.engine, connection.settings)
+    entries, parent, start = {}, "", 0
+    for entry in lines:
+        if entry.get("type") == "session":
+            parent = text_at(entry, "parentSession") or text_at(entry, "branchedFrom")
+        elif lines.number in wanted or not leaves:
+            entries[lines.number] = _Entry(messages.of(entry), lines.bytes_read - start)
+        start = lines.bytes_read
+    return _Session(
+        entries=entries,
+        branches=branches or {_ONLY: list(entries)},
+        lines_by_id=tree.lines,
+        bad_lines=lines.bad_count,
+        # A session's file is named `<time>_<id>.jsonl`.
+        parent=Path(parent).stem.rpartition("_")[2],
+    )
+
+
+def _read_turns(connection: Connection, transcript: Transcript, all_leaves: bool) -> _Session:
+    """The other hosts' formats give only what was said."""
+    reading = transcript.read(all_leaves=all_leaves)
+    entries = {
+        number: _Entry(queue.cleaned(connection.engine, [message_of(turn)]), len(turn.text))
+        for number, turn in enumerate(reading)
+    }
+    branches = {_ONLY: list(entries)}
+    return _Session(entries=entries, branches=branches, bad_lines=reading.lines.bad_count)
+
+
+def _paused(live: Conversation | None, message: Message) -> bool:
+    """What was said while memory was off stays out. Without a time, any pause may cover it."""
+    if live is None or "timestamp" not in message:
+        return bool(live and live.pauses)
+    # The timestamp has lost its fraction of a second.
+    time = datetime.fromisoformat(message["timestamp"])
+    return live.skipped(time) or live.skipped(time.replace(microsecond=999_999))
+
+
+def _tags(transcript: Transcript, leaf: str, parent: str) -> Iterator[str]:
+    yield f"session:{session_key(transcript.conversation)}"
+    yield from (f"branch:{leaf}", "import:historical")
+    if parent:
+        yield from (f"parent:{session_key(parent)}", "forked:true")
+
+
+def _documents(
+    connection: Connection,
+    transcript: Transcript,
+    name: str,
+    messages: Sequence[Message],
+    tags: Sequence[str],
+) -> Iterator[Document]:
+    settings = connection.settings
+    curated = settings.import_mode == "curated"
+    turns = settings.turns_per_document if curated else sys.maxsize
+    size = min(settings.max_document_bytes, WHOLE_BYTES) if curated else WHOLE_BYTES
+    for number, (start, chunk) in enumerate(chunks(messages, turns, size)):
+        if curated:
+            place = f"chunk-{number}-{start}-{start + len(chunk) - 1}"
+            document_id = f"{name}:turns-{turns}-bytes-{size}:curated-turns-v1:{place}"
+        else:
+            document_id = f"{name}:part-{number + 1}" if number else name
+        yield Document(
+            id=document_id,
+            content=chunk,
+            context=f"An earlier conversation between a developer and {transcript.format}",
+            tags=(*tags, f"document:{document_id}"),
+            metadata={"source_file": str(transcript.path), "import_mode": settings.import_mode},
+            timestamp=chunk[0].get("timestamp"),
+        )

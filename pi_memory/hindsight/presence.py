@@ -1,0 +1,29 @@
+"""Where the settings files are. Every prompt asks, so this reads none and imports little."""
+
+import os
+from pathlib import Path
+
+from pi_memory.engine import Engine
+
+_SWITCHES = ("HINDSIGHT_BASE_URL", "PI_HINDSIGHT_ENABLED")
+
+
+def may_be_on(engine: Engine) -> bool:
+    switched = any(os.environ.get(name, "").strip() for name in _SWITCHES)
+    return bool(switched or user_file() or project_file(engine))
+
+
+def user_file() -> Path | None:
+    folder = os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
+    return _file_in(Path(os.path.expanduser(folder)))  # noqa: PTH111 - Path's raises with no home
+
+
+def project_file(engine: Engine) -> Path | None:
+    """A linked worktree without a file of its own uses that of the main one."""
+    checkout = engine.checkout
+    return _file_in(checkout.root / ".pi") or _file_in(checkout.path / ".pi")
+
+
+def _file_in(folder: Path) -> Path | None:
+    files = (folder / "hindsight.json", folder / "hindsight.jsonc")
+    return next(filter(os.path.isfile, files), None)

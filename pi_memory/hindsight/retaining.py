@@ -1,0 +1,182 @@
+"""Retains what is not a record: a text that was asked for, a conversation's turns, and files."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from msgspec.structs import replace
+
+from pi_memory.govern.screening import clean, forgotten
+from pi_memory.hindsight import queue
+from pi_memory.hindsight.client import bank_path, document_path
+from pi_memory.hindsight.connection import Bank, Connection, digest, session_key
+from pi_memory.hindsight.documents import Listed
+from pi_memory.hindsight.flush import flush
+from pi_memory.hindsight.outgoing import Outgoing
+from pi_memory.hindsight.paths import given_path, inside_project, read_bytes
+from pi_memory.hindsight.routing import route
+from pi_memory.model.conversation import Conversation
+from pi_memory.model.decoding import decode
+from pi_memory.model.errors import BadInput, Refused, TooLarge
+from pi_memory.model.limits import check_text
+from pi_memory.model.sync import RECORD_DOCUMENT, Delivery, Source, SyncJob
+from pi_memory.model.turn import Role, Turn
+from pi_memory.retain import conversation as conversations
+
+UPLOAD_FILES = 10
+UPLOAD_BYTES = 100_000_000
+_MANUAL_CONTEXT = "Retained on request"
+# The server reads these with a parser of its own. Any other file has to be text, and is cleaned.
+_BINARY = {".pdf", ".doc", ".docx", ".ppt", ".pptx", ".xls", ".xlsx", ".odt", ".epub", ".png"}
+_BINARY |= {".jpg", ".jpeg", ".gif", ".webp", ".tif", ".tiff", ".mp3", ".m4a", ".wav", ".mp4"}
+
+
+def retain(
+    connection: Connection,
+    bank: Bank,
+    content: str,
+    *,
+    context: str = "",
+    tags: Sequence[str] = (),
+    document_id: str | None = None,
+    wait: bool,
+    **options: Any,
+) -> dict[str, Any]:
+    """Queue a text, try to send it, and return its receipt. An outage leaves it queued."""
+    engine = connection.engine
+    check_text(content, queue.DOCUMENT_BYTES, "content")
+    if against := engine.marks.blocking(content, bank.scope):
+        raise forgotten(against[0])
+    session = session_key(conversations.current(engine).id)
+    # Hashed once cleaned, so that the id gives away no secret.
+    identity = {"bankId": bank.id, "content": clean(engine, content)}
+    identity["context"] = clean(engine, context)
+    key = digest(json.dumps(identity, separators=(",", ":"), ensure_ascii=False), 16)
+    job = queue.text_job(
+        connection,
+        bank,
+        Source.EXPLICIT,
+        document_id or f"pi-explicit:{session}:{key}",
+        content,
+        context=context or _MANUAL_CONTEXT,
+        tags=(f"session:{session}", *tags),
+        **options,
+    )
+    return _send(connection, job, wait=wait)
+
+
+def delete_document(connection: Connection, bank: Bank, document_id: str) -> dict[str, Any]:
+    """Through the queue, so that it waits for a retain that would bring the document back."""
+    queue.refuse_record(connection.engine, document_id)
+    return _send(connection, queue.deletion_job(connection, bank, document_id), wait=True)
+
+
+def retag(
+    connection: Connection, bank: Bank, document_id: str, tags: Sequence[str]
+) -> dict[str, Any]:
+    """The tags that give a document its scope stay, or recall would lose or leak it."""
+    if document_id.startswith(RECORD_DOCUMENT):
+        raise Refused("That document belongs to a record, which changes only by patch.")
+    client, path = connection.client, document_path(bank.id, document_id)
+    before = client.shaped(client.request("GET", path), Listed).tags or []
+    scope = tuple(tag for tag in before if tag.startswith(queue.SCOPE_TAGS))
+    after = queue.full_tags(connection.engine, replace(bank, tags=scope), tags)
+    client.request("PATCH", path, json={"tags": after})
+    return {"documentId": document_id, "before": before, "tags": list(after)}
+
+
+def _send(connection: Connection, job: SyncJob, *, wait: bool) -> dict[str, Any]:
+    queue.enqueue(connection.engine, job)
+    patience = connection.settings.timeout_ms / 1000 if wait else 0
+    outage = flush(connection, wait=patience, document_id=job.document_id).outage
+    job = connection.engine.store.sync.jobs.get(job.id) or job
+    if job.status is Delivery.DEAD:
+        raise Refused(f"{job.error} It is kept as the dead letter {job.id}.")
+    problem = job.error or str(outage or "")
+    note = {"note": f"It stays queued, and will be sent later. {problem}"} if problem else {}
+    return queue.receipt(job) | note
+
+
+def queue_turns(connection: Connection, conversation: Conversation, turns: Sequence[Turn]) -> None:
+    """The project bank gets the conversation. The router adds what the user says of themselves."""
+    routed = [(connection.project_bank, list(turns))]
+    if connection.settings.routing == "router":
+        words = (turn for turn in turns if turn.role is Role.USER)
+        personal = [turn for turn in words if route(turn.text).route in ("global", "both")]
+        routed.append((connection.global_bank, personal))
+    session = session_key(conversation.id)
+    for bank, chosen in routed:
+        messages = queue.cleaned(connection.engine, map(message_of, chosen)) if bank else []
+        if bank and messages:
+            job = queue.text_job(
+                connection,
+                bank,
+                Source.CONVERSATION,
+                f"pi-session:{session}",
+                messages,
+                context="A conversation between a developer and their coding agent",
+                tags=(f"session:{session}", *conversation.tags),
+                update_mode="append",
+            )
+            queue.enqueue(connection.engine, job)
+
+
+def message_of(turn: Turn) -> dict[str, Any]:
+    time = turn.time and turn.time.isoformat(timespec="seconds")
+    fields = {"role": turn.role.value, "speaker": turn.speaker, "timestamp": time}
+    return {name: value for name, value in fields.items() if value} | {"content": turn.text}
+
+
+def upload(
+    connection: Connection, bank: Bank, paths: Sequence[str], *, context: str, tags: Sequence[str]
+) -> dict[str, Any]:
+    """Hand files to the server's own parsers. They are too large to wait in the queue."""
+    engine, root = connection.engine, connection.place.root
+    if len(paths) > UPLOAD_FILES:
+        raise TooLarge(f"One call takes up to {UPLOAD_FILES} files. Send them in several.")
+    found = dict.fromkeys(
+        inside_project(root, given_path(connection.place.cwd, it)) for it in paths
+    )
+    files, jobs, left = [], [], UPLOAD_BYTES
+    for path in found:
+        data = _fit_to_upload(connection, path, read_bytes(path, left))
+        left -= len(data)
+        name = path.relative_to(root).as_posix()
+        files.append(("files", (path.name, data)))
+        job = queue.text_job(
+            connection,
+            bank,
+            Source.EXPLICIT,
+            f"pi-file:{quote(name, safe='')}",
+            name,
+            context=context or f"The file {name}",
+            tags=tags,
+        )
+        jobs.append(replace(job, content=None, size=len(data)))
+    with engine.write():
+        for job in jobs:
+            Outgoing(connection).track(job)
+    described = [
+        {"document_id": it.document_id, "context": it.context, "tags": it.tags}
+        | {name: it.options[name] for name in ("metadata", "timestamp")}
+        for it in jobs
+    ]
+    form = {"request": json.dumps({"files_metadata": described})}
+    reply = connection.client.request(
+        "POST", bank_path(bank.id, "files/retain"), data=form, files=files
+    )
+    operations = connection.client.shaped(reply, dict[str, list[str]]).get("operation_ids", [])
+    with engine.write():
+        done = (replace(job, status=Delivery.DELIVERED, options={}) for job in jobs)
+        engine.store.sync.jobs.add(*done)
+    return {"documentIds": [job.document_id for job in jobs], "operationIds": operations}
+
+
+def _fit_to_upload(connection: Connection, path: Path, data: bytes) -> bytes:
+    if path.suffix.lower() not in _BINARY:
+        data = clean(connection.engine, decode(data, str(path))).encode()
+    if not data.strip():
+        raise BadInput(f"{path} is empty. Leave it out.")
+    return data

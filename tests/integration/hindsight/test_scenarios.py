@@ -1,0 +1,8 @@
+"""The scenarios that `make test` runs against a stand-in, here against the real server."""
+
+import pytest
+
+from tests.hindsight.test_imports import *  # noqa: F403
+from tests.hindsight.test_sync import *  # noqa: F403
+
+pytestmark = pytest.mark.integration
