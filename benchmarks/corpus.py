@@ -11,6 +11,8 @@ from pi_memory.text.embedder import Embedder
 
 DEVELOPMENT = Path(__file__).parent / "development"
 
+# Fixed, so that the development set can grow without changing the corpus.
+_SOURCES = 250
 _SYLLABLES = [first + second for first in "bdfgklmnprstvz" for second in "aeiou"]
 _PARTS = ["service", "worker", "module", "job", "client", "gateway", "screen", "pipeline"]
 
@@ -25,7 +27,8 @@ def records(count: int, seed: int = 0) -> list[str]:
 
     A longer list begins with the shorter one.
     """
-    sources = [row["text"] for row in read_lines(DEVELOPMENT / "recall" / "memories.jsonl")]
+    rows = read_lines(DEVELOPMENT / "recall" / "memories.jsonl")[:_SOURCES]
+    sources = [row["text"] for row in rows]
     worded = [text.split() for text in sources if text.isascii()]
     chance = random.Random(seed)
     texts: dict[str, None] = {}

@@ -75,6 +75,14 @@ class Embedding:
     def vector(self, text: str) -> Vector | None:
         return self._embed(text) if self.usable else None
 
+    def vectors(self, texts: Sequence[str]) -> Vector | None:
+        """A row for each text. None if there are no texts, or any cannot be embedded."""
+        import numpy as np
+
+        made = [self._embed(text) for text in texts] if texts and self.usable else []
+        rows = [vector for vector in made if vector is not None]
+        return np.stack(rows) if rows and len(rows) == len(texts) else None
+
     def fill(self, collection: Collection, seqs: Sequence[int]) -> int:
         """Embed these waiting rows. The write lock is taken only to store the result."""
         if not seqs or not self.usable or self.model is None:
@@ -84,7 +92,7 @@ class Embedding:
         try:
             vectors = self.model.embed_many(texts) if len(texts) > 8 else map(self._embed, texts)
         except Exception as error:  # the text is committed, and its vector can follow later
-            self._failed(error)
+            self.failed(error)
             return 0
         made = {seq: it for seq, it in zip(passages, vectors, strict=True) if it is not None}
         with self._store.write():
@@ -129,10 +137,10 @@ class Embedding:
         try:
             return self.model.embed(text) if self.model else None
         except Exception as error:  # a broken model must not cost a write or a recall
-            self._failed(error)
+            self.failed(error)
             return None
 
-    def _failed(self, error: Exception) -> None:
+    def failed(self, error: Exception) -> None:
         self._give_up(f"The model {self._name} failed ({type(error).__name__}). {_BY_KEYWORD}.")
 
     def _give_up(self, problem: str) -> None:

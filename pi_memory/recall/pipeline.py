@@ -15,8 +15,8 @@ from pi_memory.recall.ranking import Ranker
 from pi_memory.text import wrapper
 from pi_memory.text.normalise import normalise
 
-# Each index offers at least this many, so that a search and a block rank the same records.
-_POOL = 12
+# These take the place of a record that is too long for the budget, and X-ray shows them.
+_RUNNERS_UP = 7
 _LIVE_CANDIDATES = 200
 
 OVER_BUDGET = Drop("budget", "over_budget", "The token budget was used up.")
@@ -45,19 +45,20 @@ class Run:
         if self.budget < 0:
             raise BadUsage("A budget is a number of tokens, from 0 up. Give one.")
         self.filters = Filters(engine, self.place, request)
-        self.ranker = Ranker(engine, self.place, request.query, request.search_mode)
+        self.ranker = Ranker(engine, self.place, request)
         self.items: dict[str, Item] = {}
 
     def rank(self, wanted: int) -> list[tuple[Record, Scores]]:
         """The eligible records that match at all, best first."""
         if not self.request.query.strip():
             return []
-        found = self.ranker.best(max(wanted, _POOL), self._eligible_now)
-        found += [(it, self.ranker.score(it)) for it in self._as_they_were() if self._passes(it)]
+        found = self.ranker.best(wanted, self._eligible_now)
+        earlier = filter(self._passes, self._as_they_were())
+        found += [(it, self.ranker.score_apart(it)) for it in earlier]
         for record, scores in found:
             self.items[record.id].scores = scores
         matching = (it for it in found if it[1].semantic is not None or it[1].total > 0)
-        return sorted(matching, key=lambda it: (-it[1].total, -it[0].updated_at.timestamp(), it[0].id))
+        return sorted(matching, key=lambda it: -it[1].total)
 
     def block(self) -> Block:
         if self.mode is not BlockMode.SCOPED:
@@ -94,7 +95,7 @@ class Run:
 
     def _add_relevant(self, layout: Layout, settled: set[str]) -> None:
         most, chosen = self.engine.policy.recall.max_records, 0
-        for record, scores in self.rank(most + len(settled)):
+        for record, scores in self.rank(most + len(settled) + _RUNNERS_UP):
             item = self.items[record.id]
             if record.id in settled:
                 continue
@@ -111,7 +112,7 @@ class Run:
     def _add_unreviewed(self, layout: Layout) -> None:
         most, chosen = self.engine.policy.recall.max_unreviewed, 0
         live = self.engine.store.candidates.live(self.place, _LIVE_CANDIDATES)
-        scored = [(it, self.ranker.score(it, vector)) for it, vector in live]
+        scored = [(it, self.ranker.score_apart(it, vector)) for it, vector in live]
         for candidate, scores in sorted(scored, key=lambda it: -it[1].total):
             item = self.items[candidate.id] = Item(candidate, scores, Tier.UNREVIEWED)
             item.drop = (
@@ -166,9 +167,9 @@ class Run:
         self.items.setdefault(record.id, Item(record, drop=drop))
         return drop is None
 
-    def _eligible_now(self, record: Record) -> Record | None:
+    def _eligible_now(self, record: Record) -> bool:
         as_of = self.request.as_of
-        return record if (not as_of or record.updated_at <= as_of) and self._passes(record) else None
+        return (not as_of or record.updated_at <= as_of) and self._passes(record)
 
     def _as_they_were(self) -> list[Record]:
         """The indexes know today's text, so what has changed since the date is scored apart."""

@@ -7,9 +7,10 @@ be written where sqlite-vec does not load: a row with no stamp is waiting for it
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pi_memory.store.database import Database
+from pi_memory.store.matrix import Matrix
 from pi_memory.store.meta import Meta
 from pi_memory.store.rows import batches
 
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
     from pi_memory.text.embedder import Vector
 
 _LARGEST_K = 256
+_SEARCHES_IN_SQL = 2
+# sqlite-vec rounds the query too, so it is asked for a few more rows than are wanted.
+_SPARE = 8
 
 
 class VectorIndex:
@@ -27,7 +31,7 @@ class VectorIndex:
         self._table = f"{collection}_vectors"
         self._searches = 0
         self._epoch: str | None = None
-        self._matrices: dict[int, _Matrix] = {}
+        self._matrices: dict[int, Matrix] = {}
 
     def expect(self, entries: Iterable[tuple[int, int]]) -> None:
         """Note that each (seq, shelf) needs a new vector."""
@@ -81,30 +85,35 @@ class VectorIndex:
 
     def nearest(self, shelves: Sequence[int], query: Vector, limit: int) -> list[tuple[int, float]]:
         """The closest rows with their cosines, closest first."""
-        if not self._exists():
-            return []
-        # One search is quicker in SQLite. A process that asks again keeps the vectors in memory.
-        self._searches += 1
-        if self._searches <= 2 and limit <= _LARGEST_K:
-            close = [seq for shelf in shelves for seq in self._search(shelf, query, limit + 8)]
-            found = [(seq, float(vector @ query)) for seq, vector in self.get(close).items()]
-        else:
-            found = [hit for shelf in shelves for hit in self._matrix(shelf).nearest(query, limit)]
+        seqs = list(self.around(shelves, query[None], limit + _SPARE))
+        vectors, _ = self.stack(seqs, len(query))
+        found = zip(seqs, (vectors @ query).tolist(), strict=True)
         return sorted(found, key=lambda hit: (-hit[1], hit[0]))[:limit]
 
-    def get(self, seqs: Iterable[int]) -> dict[int, Vector]:
+    def around(self, shelves: Sequence[int], probes: Vector, limit: int) -> set[int]:
+        """On each shelf, the `limit` rows that are closest to each of the probes."""
         if not self._exists():
-            return {}
-        found = (
-            row
-            for batch in batches(seqs)
-            for row in self._db.rows(
-                f"SELECT seq, vector FROM embeddings CROSS JOIN {self._table} AS v ON v.rowid = seq "
-                f"WHERE collection = ? AND +stamp IS NOT NULL AND seq IN ({_slots(batch)})",
-                (self._collection, *batch),
-            )
-        )
-        return {seq: unpack(blob) for seq, blob in found}
+            return set()
+        # One search is quicker in SQLite. A process that keeps asking holds the vectors in memory.
+        self._searches += 1
+        if self._searches <= _SEARCHES_IN_SQL and limit <= _LARGEST_K:
+            pairs = ((shelf, probe) for shelf in shelves for probe in probes)
+            return {seq for shelf, probe in pairs for seq in self._search(shelf, probe, limit)}
+        return {seq for it in self._in_memory(shelves) for seq in it.around(probes, limit)}
+
+    def stack(self, seqs: Sequence[int], width: int) -> tuple[Vector, list[int]]:
+        """A unit vector for each seq, and the positions of those that have none and hold zeros."""
+        import numpy as np
+
+        packed = self._packed(seqs)
+        blank = bytes(width)
+        rows = np.frombuffer(b"".join(packed.get(seq, blank) for seq in seqs), dtype=np.int8)
+        vectors = rows.reshape(len(seqs), width).astype(np.float32)
+        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
+        return vectors, [at for at, seq in enumerate(seqs) if seq not in packed]
+
+    def get(self, seqs: Iterable[int]) -> dict[int, Vector]:
+        return {seq: unpack(blob) for seq, blob in self._packed(list(seqs)).items()}
 
     def seqs(self) -> set[int]:
         """Every row that has a vector or waits for one."""
@@ -127,7 +136,9 @@ class VectorIndex:
     def reset(self) -> None:
         """Drop every vector, for another model to fill in."""
         self._db.rows(f"DROP TABLE IF EXISTS {self._table}")
-        self._db.rows("UPDATE embeddings SET stamp = NULL WHERE collection = ?", (self._collection,))
+        self._db.rows(
+            "UPDATE embeddings SET stamp = NULL WHERE collection = ?", (self._collection,)
+        )
         self._meta.renew("vector_epoch")
 
     def _created(self) -> bool:
@@ -142,54 +153,50 @@ class VectorIndex:
 
     def _search(self, shelf: int, query: Vector, limit: int) -> list[int]:
         found = self._db.rows(
-            f"SELECT rowid FROM {self._table} WHERE vector MATCH vec_int8(?) AND k = ? AND shelf = ?",
+            f"SELECT rowid FROM {self._table} "
+            "WHERE vector MATCH vec_int8(?) AND k = ? AND shelf = ?",
             (pack(query), limit, shelf),
         )
         return [seq for (seq,) in found]
 
-    def _matrix(self, shelf: int) -> _Matrix:
+    def _packed(self, seqs: Sequence[int]) -> dict[int, bytes]:
+        packed: dict[int, bytes] = {}
+        for matrix in self._in_memory(list(self._matrices)) if self._matrices else ():
+            packed |= matrix.packed(seqs)
+        return packed | self._read([seq for seq in seqs if seq not in packed])
+
+    def _read(self, seqs: Sequence[int]) -> dict[int, bytes]:
+        if not seqs or not self._exists():
+            return {}
+        return {
+            seq: blob
+            for batch in batches(seqs)
+            for seq, blob in self._db.rows(
+                f"SELECT seq, vector FROM embeddings CROSS JOIN {self._table} AS v "
+                "ON v.rowid = seq WHERE collection = ? AND +stamp IS NOT NULL "
+                f"AND seq IN ({_slots(batch)})",
+                (self._collection, *batch),
+            )
+        }
+
+    def _in_memory(self, shelves: Sequence[int]) -> list[Matrix]:
+        """The shelves' vectors, brought up to date with what any process has written."""
         if (epoch := self._meta.get("vector_epoch")) != self._epoch:
             self._epoch, self._matrices = epoch, {}
-        matrix = self._matrices.setdefault(shelf, _Matrix())
-        fresh = self._db.rows(
-            "SELECT seq, stamp FROM embeddings INDEXED BY embeddings_stamp "
-            "WHERE collection = ? AND stamp > ? AND shelf = ?",
-            (self._collection, matrix.stamp, shelf),
-        )
-        for batch in batches(fresh):
-            matrix.extend(self.get(seq for seq, _ in batch), room=len(fresh))
-        matrix.stamp = int(self._meta.get("vector_stamp") or 0)
-        return matrix
-
-
-class _Matrix:
-    def __init__(self) -> None:
-        self.stamp = 0
-        self._seqs: list[int] = []
-        self._rows: Any = None
-
-    def extend(self, vectors: dict[int, Vector], room: int) -> None:
-        import numpy as np
-
-        if not vectors:
-            return
-        used, block = len(self._seqs), np.stack(list(vectors.values()))
-        if self._rows is None or used + len(block) > len(self._rows):
-            grown = np.empty(((used + room) * 2, block.shape[1]), dtype=np.float32)
-            if used:
-                grown[:used] = self._rows[:used]
-            self._rows = grown
-        self._rows[used : used + len(block)] = block
-        self._seqs.extend(vectors)
-
-    def nearest(self, query: Vector, limit: int) -> list[tuple[int, float]]:
-        import numpy as np
-
-        if not self._seqs:
-            return []
-        cosines = self._rows[: len(self._seqs)] @ query
-        best = np.argpartition(-cosines, min(limit, len(cosines) - 1))[:limit]
-        return [(self._seqs[row], float(cosines[row])) for row in best]
+        stamp = int(self._meta.get("vector_stamp") or 0)
+        for shelf in shelves:
+            matrix = self._matrices.setdefault(shelf, Matrix())
+            if matrix.stamp == stamp:
+                continue
+            fresh = self._db.rows(
+                "SELECT seq FROM embeddings INDEXED BY embeddings_stamp "
+                "WHERE collection = ? AND stamp > ? AND shelf = ?",
+                (self._collection, matrix.stamp, shelf),
+            )
+            for batch in batches(seq for (seq,) in fresh):
+                matrix.extend(self._read(batch))
+            matrix.stamp = stamp
+        return [self._matrices[shelf] for shelf in shelves]
 
 
 def pack(vector: Vector) -> bytes:

@@ -51,17 +51,26 @@ class Embedder:
     def embed(self, text: str) -> Vector:
         import numpy as np
 
-        encodable = text[:_MAX_CHARS].encode(errors="replace").decode()
-        ids = np.array([self._tokenizer.encode(encodable).ids], dtype=np.int64)
+        pooled = self.embed_tokens(text)[1].mean(axis=0)
+        vector: Vector = (pooled / (np.linalg.norm(pooled) or 1.0)).astype(np.float32)
+        return vector
+
+    def embed_tokens(self, text: str) -> tuple[list[tuple[int, int]], Vector]:
+        """Each token's span in the text, and its vector in context.
+
+        Special tokens have empty spans. A model that pools by itself gives one vector in all.
+        """
+        import numpy as np
+
+        encoding = self._tokenizer.encode(text[:_MAX_CHARS].encode(errors="replace").decode())
+        ids = np.array([encoding.ids], dtype=np.int64)
         feed = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
         output = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
-        pooled = output.mean(axis=0) if output.ndim == 2 else output
-        vector: Vector = (pooled / (np.linalg.norm(pooled) or 1.0)).astype(np.float32)
-        return vector
+        return (encoding.offsets, output) if output.ndim == 2 else ([(0, 0)], output[None])
 
     def embed_many(self, texts: Sequence[str]) -> list[Vector]:
         if len(texts) < 8:
