@@ -22,7 +22,8 @@ _SENTENCE_END = re.compile(r"(?<=[.?!])\s+|(?<=[。？！])")
 _FRAME = re.compile(r"""\s+(?:at |File "|from \S+:\d|\d+: |\S+:\d)|\s*(?:#\d+ |\d+ {2}|\d* *\|)""")
 _MACHINE_START = re.compile(
     r"Traceback|During handling|Caused by|[\w.]*(?:Error|Exception)\b.*:|[$>\[{]"
-    r"|(?:error|warning|fatal|panic|note)\b\S*:|npm (?:ERR|WARN|error|warn)|(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL|FAIL|FAILED)\b"
+    r"|(?:error|warning|fatal|panic|note)\b\S*:|npm (?:ERR|WARN|error|warn)"
+    r"|(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL|FAIL|FAILED)\b"
 )
 # Letters outside the Latin alphabets, with the punctuation that goes with them.
 _OTHER_SCRIPT = "[\u0370-\u1dff\u2e80-\ud7ff\uf900-\ufdff\uff00-\uffef\U00020000-\U0003ffff]+"
