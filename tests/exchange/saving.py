@@ -17,3 +17,7 @@ however_saved = pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
 
 def made_up_key():
     return "gh" + "p_" + "Zq3" * 12
+
+
+def stored_bytes(home):
+    return b"".join(file.read_bytes() for file in home.rglob("*") if file.is_file())

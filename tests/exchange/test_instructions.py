@@ -5,7 +5,7 @@ from pi_memory.exchange.instructions import import_instructions
 from pi_memory.govern.audit import audit
 from pi_memory.govern.curate import approve, reject
 from pi_memory.model.errors import BadInput, NotFound, TooLarge
-from tests.exchange.saving import however_saved, made_up_key
+from tests.exchange.saving import however_saved, made_up_key, stored_bytes
 
 RULES = "# Shop\n\n## Packages\n\n- Install packages with pnpm.\n- 日時は協定世界時で保存する。\n"
 
@@ -75,8 +75,8 @@ def test_a_rule_with_a_secret_is_refused_by_line_and_the_rest_go_in(cli, repo, h
     ran = cli("import", "instructions", "--apply")
     assert "AGENTS.md:7: This holds what looks like a secret" in ran.out
     assert "Added 2 candidates" in ran.out
-    stored = b"".join(file.read_bytes() for file in home.rglob("*") if file.is_file())
-    assert made_up_key().encode() not in stored + (ran.out + ran.err).encode()
+
+    assert made_up_key().encode() not in stored_bytes(home) + (ran.out + ran.err).encode()
 
 
 def test_globs_and_folders_become_path_scope(engine, repo):

@@ -1,0 +1,81 @@
+"""export."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Raw, Struct
+
+from pi_memory.commands.call import Call
+from pi_memory.commands.declare import Arg, command
+from pi_memory.commands.lines import Line, good, name
+from pi_memory.engine.home import STORE
+from pi_memory.exchange import export as exporting
+from pi_memory.exchange.export import Format
+from pi_memory.model.errors import BadInput
+
+
+class Exported(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    format: Format
+    saved: tuple[Path, ...] = ()
+    text: str = ""
+
+
+def _exported(result: Exported | Raw) -> Iterator[Line]:
+    if isinstance(result, Raw):
+        yield bytes(result).decode()
+    elif result.saved:
+        yield (good("Exported to "), name(str(result.saved[0])), ".")
+    else:
+        yield result.text.removesuffix("\n")
+
+
+@command("export", slash="memory-export", view=_exported, redacted=False)
+def export(
+    call: Call,
+    *,
+    format_: Annotated[
+        Format, "json is the whole store; markdown is this project's rules."
+    ] = Format.JSON,
+    redacted: Annotated[bool, "Leave out conversations, history and personal details."] = False,
+    project_only: Annotated[bool, "Leave out global records and other projects."] = False,
+    output: Annotated[Path | None, Arg("Write to this file instead of stdout.", "FILE")] = None,
+) -> Exported | Raw:
+    """Write memory out as JSON, pi-governance or Markdown.
+
+    `import bundle FILE --apply --as-mine` restores a JSON export without loss.
+    """
+    text = exporting.export(call.engine, format_, redacted=redacted, project_only=project_only)
+    if output is None:
+        is_json = format_ is not Format.MARKDOWN
+        return Raw(text.removesuffix("\n")) if is_json else Exported(format=format_, text=text)
+    target, home = output.resolve(), call.engine.home.resolve()
+    if target.parent == home and target.name.startswith(STORE):
+        raise BadInput(f"{output} is the store itself. Name another file.")
+    if output.exists() and not output.is_file():
+        output.write_bytes(text.encode())  # a pipe or a device, which must not be replaced
+    else:
+        _save(target, text, private=not redacted and format_ is not Format.MARKDOWN)
+    if target.is_relative_to(home):
+        call.notify("A purge does not reach an export, even one in the home folder.")
+    return Exported(format=format_, saved=(output,))
+
+
+def _save(target: Path, text: str, *, private: bool) -> None:
+    """An earlier export is replaced only by a whole new one."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".pi-memory-export.{os.getpid()}.partial")
+    try:
+        partial.touch(mode=0o600 if private else 0o666, exist_ok=False)
+        with partial.open("wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    except OSError as error:
+        raise BadInput(
+            f"{target} could not be written: {error.strerror}. Name another file."
+        ) from None
+    finally:
+        partial.unlink(missing_ok=True)
