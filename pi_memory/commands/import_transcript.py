@@ -8,7 +8,6 @@ from pi_memory.commands.call import Call
 from pi_memory.commands.declare import Arg, command
 from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step, strong
 from pi_memory.exchange.transcripts.importer import (
-    CANDIDATES_PER_FILE,
     FileImport,
     Imported,
     import_transcripts,
@@ -57,8 +56,8 @@ def _problems(file: FileImport) -> Iterator[str]:
         yield f"{file.path}: line {bad.line} was left out, as {bad.reason}."
     if file.torn:
         yield f"{file.path}: its last line is not whole, and was left out."
-    if file.more_candidates:
-        yield f"{file.path}: only its first {CANDIDATES_PER_FILE} candidates are taken."
+    if file.mined_in_part:
+        yield f"{file.path}: mining stopped early, as it has too many statements to review."
 
 
 def _some(lines: list[str]) -> Iterator[Line]:

@@ -8,7 +8,6 @@ from datetime import datetime
 from msgspec.structs import asdict, replace
 
 from pi_memory.engine import Engine
-from pi_memory.engine.embedding import IN_PASSING
 from pi_memory.model.enums import SearchMode
 from pi_memory.model.errors import Ambiguous, BadUsage, NotFound, StoreUnavailable
 from pi_memory.model.limits import QUERY_CHARS, check_length
@@ -20,6 +19,7 @@ from pi_memory.text.secrets import redact
 from pi_memory.text.terms import terms
 from pi_memory.text.wrapper import inert
 
+_CATCH_UP_TURNS = 100
 _CATCH_UP_SECONDS = 0.05
 _LARGEST_LIMIT = 10**9
 
@@ -137,7 +137,7 @@ def _catch_up(engine: Engine) -> None:
     """Capture leaves vectors for later, so that no prompt waits for them."""
     turns = engine.store.turns
     with suppress(StoreUnavailable), engine.store.db.patience(_CATCH_UP_SECONDS):
-        waiting = turns.vectors.pending(IN_PASSING, [shelf_of(engine.place.scope)])
+        waiting = turns.vectors.pending(_CATCH_UP_TURNS, [shelf_of(engine.place.scope)])
         engine.embedding.fill(turns, waiting)
 
 

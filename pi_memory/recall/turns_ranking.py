@@ -21,7 +21,9 @@ _QUESTION_CHARS = 2_000
 
 # A turn's own match is at most 1. These are added to it.
 _NEIGHBOUR = 0.2
+_SECOND_NEIGHBOUR = 0.1
 _ANSWERS = 0.3
+_CONVERSATION = 0.2
 _TERMS_NEARBY = 0.3
 _EVERY_TERM = 0.5
 _SPEAKER = 0.5
@@ -96,9 +98,13 @@ class Ranking:
             near |= self._turns.neighbours(beside - seeds)
         found = self._turns.at({*near, *(it.before for it in near.values() if it.before)})
         nearby = _scaled({seq: self._terms_among(seq, *it) for seq, it in near.items()})
+        best_in: dict[str, float] = defaultdict(float)
+        for seq, turn in found.items():
+            best_in[turn.conversation] = max(best_in[turn.conversation], own.get(seq, 0))
         scores = {
             seq: self._match(seq, around, own, found)
             + _TERMS_NEARBY * nearby.get(seq, 0)
+            + _CONVERSATION * best_in[found[seq].conversation]
             + self._question.fit(found[seq])
             for seq, around in near.items()
             if seq in found
@@ -117,6 +123,7 @@ class Ranking:
             own.get(seq, 0)
             + (_NEIGHBOUR + _ANSWERS * answers) * own.get(before, 0)
             + _NEIGHBOUR * own.get(after, 0)
+            + _SECOND_NEIGHBOUR * sum(own.get(it or 0, 0) for it in around[2:])
             + _EVERY_TERM * complete
         )
 

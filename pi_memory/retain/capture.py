@@ -87,6 +87,8 @@ class Capture:
         dry_run: bool = False,
     ) -> None:
         self.source = source
+        # What was off the record in a conversation stays so in a copy of it.
+        self.forked_from: str | None = None
         self.miner = Miner(engine, live=live, dry_run=dry_run)
         self._engine = engine
         self._live = live
@@ -98,7 +100,12 @@ class Capture:
         engine, store = self._engine, self._engine.store
         key, now, place = store.turns.key(), engine.now(), engine.place
         controls = store.conversations.get_many({storable(turn.conversation) for turn in turns})
-        allowed = (it for it in turns if not self._paused(it, controls.get(it.conversation)))
+        parent = store.conversations.get(storable(self.forked_from)) if self.forked_from else None
+        allowed = (
+            it
+            for it in turns
+            if not (self._paused(it, controls.get(it.conversation)) or self._paused(it, parent))
+        )
         made = (arrival_of(it, key, now, live=self._live, source=self.source) for it in allowed)
         arrivals = [arrival for arrival in made if arrival]
         unseen = (it for it in arrivals if it.turn.id not in self._pretended)

@@ -21,6 +21,9 @@ from pi_memory.retain.worth import judge
 from pi_memory.retain.write import citations
 from pi_memory.text.normalise import normalise
 
+# A statement that is turned down has still cost a run of the model.
+_COST_OF_A_MISS = 0.1
+
 
 class Found(Struct, frozen=True):
     """A candidate. It has no id in a dry run."""
@@ -49,7 +52,7 @@ class Miner:
         return self._room < 0
 
     def allow(self, candidates: int) -> None:
-        """Take no more than this many from here on."""
+        """Take no more than this many from here on, and fewer if most statements fail."""
         self._room = candidates
 
     def leads(self, turn: StoredTurn, recalled: Sequence[str]) -> Leads:
@@ -93,10 +96,9 @@ class Miner:
         ):
             return None
         worth = judge(heard.text, engine.embedding.model)
-        if not heard.passes(worth):
-            return None
-        self._room -= 1
-        if self.overflowed:
+        passes = heard.passes(worth)
+        self._room -= 1 if passes else _COST_OF_A_MISS
+        if self.overflowed or not passes:
             return None
         engine.embedding.vector(heard.text)  # cached for the match, which runs under the lock
         return worth

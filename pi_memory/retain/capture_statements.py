@@ -21,7 +21,8 @@ _PROMPT_CHARS = 2_000
 _PARAGRAPH_CHARS = 600
 _SENTENCE_CHARS = 400
 _MOST_STATEMENTS = 8
-_MOST_OBJECTIONS = 3
+# An objection colours its own sentence and the next two.
+_OBJECTION_REACH = 3
 
 _PATTERNS = {
     "fence": r"(?s)(```|~~~).*?(\1|\Z)",
@@ -88,12 +89,13 @@ class Heard(Struct, frozen=True):
 
 def statements_in(prompt: str) -> list[Heard]:
     found: list[Heard] = []
-    objected = False
+    since_objection = _OBJECTION_REACH
     for paragraph in _own_paragraphs(prompt):
         parts = sentences(paragraph)
         while parts:
             quote = parts.pop(0)
-            objected = objected or _has("objects", quote)
+            since_objection = 0 if _has("objects", quote) else since_objection + 1
+            objected = since_objection < _OBJECTION_REACH
             text = _tidy(quote)
             if len(text) > _SENTENCE_CHARS or (explicit := _lasts(text, objected)) is None:
                 continue
@@ -108,7 +110,7 @@ def objections_in(prompt: str) -> list[Heard]:
     rest = dropwhile(lambda quote: not _has("objects", quote), own_sentences(prompt))
     return [
         Heard(text, quote, corrects=True, explicit=False)
-        for quote in islice(rest, _MOST_OBJECTIONS)
+        for quote in islice(rest, _OBJECTION_REACH)
         if len(quote) <= _SENTENCE_CHARS and word_count(text := _tidy(quote)) >= 2
         if not has_cue(text, "question") and not _has("this_once", text)
     ]
@@ -140,6 +142,10 @@ def _own_paragraphs(prompt: str) -> Iterator[str]:
 
 def _lasts(text: str, objected: bool) -> bool | None:
     """True if the wording makes it a rule, False if it may be one, None if it is not."""
+    # Most sentences end here, before the costlier search for every cue.
+    signs = ("of_the_project", "chooses", "obliges")
+    if not (objected or has_cue(text, "standing", "asks_to_keep") or _has_any(signs, text)):
+        return None
     cue = cues(text)
     if word_count(text) < 2 or "question" in cue or _has("this_once", text):
         return None
@@ -182,6 +188,10 @@ def _span(paragraph: str, first: str, last: str) -> str:
 
 def _has(name: str, text: str) -> bool:
     return _pattern(name).search(fold(text)) is not None
+
+
+def _has_any(names: tuple[str, ...], text: str) -> bool:
+    return any(_has(name, text) for name in names)
 
 
 @cache

@@ -237,6 +237,10 @@ class Turns:
         found = self._db.rows(query, (*place.scope.shelf, stamp(start), stamp(end), limit))
         return [seq for (seq,) in found]
 
+    def without_vectors(self, place: Place) -> int:
+        query = "SELECT count(*) FROM embeddings WHERE collection = 'turn' AND stamp IS NULL"
+        return int(self._db.scalar(f"{query} AND shelf = ?", (shelf_of(place.scope),)))
+
     def cited(self, ids: Iterable[str]) -> int:
         """How many pieces of evidence quote these turns."""
         count = select(func.count()).select_from(tables.evidence)

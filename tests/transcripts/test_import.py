@@ -1,12 +1,14 @@
 import json
 import shutil
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
 from pi_memory.exchange.transcripts import importer
 from pi_memory.exchange.transcripts.importer import import_transcripts
-from pi_memory.retain import capture
+from pi_memory.model.conversation import Pause
+from pi_memory.retain import capture, conversation
 from tests.transcripts import samples
 from tests.transcripts.samples import save
 
@@ -77,7 +79,7 @@ def test_turns_are_found_by_keyword_before_their_vectors_are_made(
     engine, memory, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(importer, "VECTORS_PER_IMPORT", 1)
-    monkeypatch.setattr("pi_memory.recall.turns.IN_PASSING", 0)
+    monkeypatch.setattr("pi_memory.recall.turns._CATCH_UP_TURNS", 0)
     file = save(tmp_path / "talk.jsonl", samples.chat("the quokka cache is slow", "I see.", "bye"))
 
     result = import_transcripts(engine, file, apply=True)
@@ -102,6 +104,17 @@ def test_a_session_that_pi_migrated_to_fresh_ids_is_not_imported_twice(engine, t
     )
 
     assert import_transcripts(engine, save(tmp_path / "a.jsonl", entries), apply=True).added == 0
+
+
+def test_what_was_off_the_record_stays_out_of_a_fork(engine, tmp_path):
+    pause = Pause(samples.START + timedelta(seconds=2), samples.START + timedelta(seconds=3))
+    conversation.update(engine.at(thread="pi-0"), pauses=(pause,))
+    header, *entries = samples.pi("before", "private", "after")
+    header["parentSession"] = "/home/a_b/sessions/2026-03-02T09-00-00-000Z_pi-0.jsonl"
+
+    import_transcripts(engine, save(tmp_path / "fork.jsonl", [header, *entries]), apply=True)
+
+    assert texts(engine) == ["after", "before"]
 
 
 def test_chat_lines_with_no_id_or_time_are_each_a_turn(engine, tmp_path):
@@ -146,7 +159,7 @@ def test_one_file_gives_a_bounded_number_of_candidates(engine, tmp_path, monkeyp
 
     result = import_transcripts(engine, save(tmp_path / "talk.jsonl", rules), apply=True)
 
-    assert (result.added, result.candidates, result.files[0].more_candidates) == (3, 2, True)
+    assert (result.added, result.candidates, result.files[0].mined_in_part) == (3, 2, True)
 
 
 def test_a_missing_path_or_no_path_is_a_clear_error(cli):

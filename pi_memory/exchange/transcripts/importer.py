@@ -17,7 +17,6 @@ from pi_memory.model.turn import Role, Turn
 from pi_memory.retain.capture import Capture, in_batches
 from pi_memory.retain.capture_arrivals import TURN_CHARS
 from pi_memory.retain.capture_mining import Found
-from pi_memory.store.rows import shelf_of
 
 # More than this from one file is not a person's corrections, and nobody would review them.
 CANDIDATES_PER_FILE = 100
@@ -44,7 +43,7 @@ class FileImport(Counts, kw_only=True):
     # The first of the bad lines.
     problems: list[BadLine] = field(default_factory=list)
     torn: bool = False
-    more_candidates: bool = False
+    mined_in_part: bool = False
 
 
 class Imported(Counts, kw_only=True):
@@ -78,7 +77,7 @@ def import_transcripts(
         **{name: sum(getattr(it, name) for it in run.files) for name in Counts.__struct_fields__},
         applied=apply,
         conversations=len(run.conversations),
-        vectors_pending=len(turns.vectors.pending(-1, [shelf_of(engine.place.scope)])),
+        vectors_pending=turns.without_vectors(engine.place),
         statements=run.statements,
         files=run.files,
         skipped=skipped,
@@ -100,7 +99,7 @@ class _Run:
         result = FileImport(path=shown(transcript.path), format=transcript.format)
         file, state = self._checkpoint(transcript.path)
         done, position = store.turns.imported(file, state), 0
-        capture.source = transcript.format.value
+        capture.source, capture.forked_from = transcript.format.value, transcript.forked_from
         capture.miner.allow(CANDIDATES_PER_FILE)
         reading = transcript.read(all_leaves=self._all_leaves)
         self.files.append(result)
@@ -121,7 +120,7 @@ class _Run:
         advance(size - position)
         lines = reading.lines
         result.bad_lines, result.problems, result.torn = lines.bad_count, lines.bad, lines.torn
-        result.more_candidates = capture.miner.overflowed
+        result.mined_in_part = capture.miner.overflowed
 
     def _take_batch(self, batch: list[Turn], result: FileImport) -> None:
         captured = self._capture.take(batch)

@@ -1,6 +1,7 @@
 """pi's sessions. Version 1 is a list without ids; versions 2 and 3 are a tree."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import PureWindowsPath
 
 from pi_memory.exchange.transcripts.content import prompt_in, reply_in, time_in
 from pi_memory.exchange.transcripts.lines import Entry, Lines, text_at, value_at
@@ -24,6 +25,12 @@ def turns(entries: Iterable[Entry], conversation: str) -> Iterator[Turn]:
             )
 
 
+def parent_of(header: Entry) -> str | None:
+    """The id of the session that this one was forked from, which ends the name of its file."""
+    path = text_at(header, "parentSession") or text_at(header, "branchedFrom")
+    return PureWindowsPath(path).stem.split("_", 1)[-1] or None
+
+
 def tree_of(lines: Lines) -> Tree:
     tree = Tree()
     for entry in lines:
@@ -36,4 +43,5 @@ def tree_of(lines: Lines) -> Tree:
 def abandoned(lines: Lines, leaf: str | None = None) -> set[int]:
     """The lines that do not lead to this leaf, or to the active one."""
     tree = tree_of(lines)
-    return tree.parents.keys() - tree.branch(leaf)
+    branch = tree.branch(leaf)
+    return {line for line in tree.parents if line not in branch}

@@ -33,6 +33,8 @@ class Transcript(Struct, frozen=True, kw_only=True):
     conversation: str
     cwd: str | None = None
     remote: str | None = None
+    # The conversation whose turns it starts with a copy of.
+    forked_from: str | None = None
     # An agent wrote the prompts, so they are not a user's words and the file gives no turns.
     subagent: bool = False
 
@@ -109,6 +111,7 @@ def _detect(path: Path, entry: Entry) -> Transcript | None:
             format=Format.PI,
             conversation=(kind == "session" and text_at(entry, "id")) or name,
             cwd=text_at(entry, "cwd") or None,
+            forked_from=pi.parent_of(entry),
         )
     if kind in ("session_meta", "event_msg") and "payload" in entry:
         header = entry["payload"] if kind == "session_meta" else None
@@ -118,6 +121,7 @@ def _detect(path: Path, entry: Entry) -> Transcript | None:
             conversation=text_at(header, "id") or name,
             cwd=text_at(header, "cwd") or None,
             remote=text_at(header, "git", "repository_url") or None,
+            forked_from=text_at(header, "forked_from_id") or None,
             subagent=value_at(header, "source", "subagent") is not None,
         )
     if kind and ("sessionId" in entry or (kind in ("user", "assistant") and "message" in entry)):
