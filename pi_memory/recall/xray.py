@@ -37,7 +37,9 @@ def xray(engine: Engine, request: Request, why: str | None = None) -> Xray:
         small = records.count() <= _LISTED_WHOLE
         for record in (*(records.all() if small else ()), *([asked] if asked else ())):
             run.items.setdefault(record.id, Item(record, drop=run.filters.drop(record)))
-        missed = [_explained(run, item) for id_, item in run.items.items() if id_ not in shown]
+        missed = [item for id_, item in run.items.items() if id_ not in shown]
+        for rank, item in enumerate(missed):
+            _explain(run, item, scored=small or rank < _NEAR_MISSES or item.subject is asked)
         missed.sort(key=lambda item: -item.scores.total if item.scores else 1)
         reasons = Counter(item.drop.reason for item in missed if item.drop) + _unseen(run)
         return Xray(
@@ -60,18 +62,18 @@ def xray(engine: Engine, request: Request, why: str | None = None) -> Xray:
         )
 
 
-def _explained(run: Run, item: Item) -> Item:
-    """Give a score and a reason to what the run passed over without needing either."""
+def _explain(run: Run, item: Item, *, scored: bool) -> None:
+    """Give a reason to what the run passed over. What a filter dropped is `scored` on request."""
     record = item.subject
     if not isinstance(record, Record):
-        return item
-    if item.scores is None and not _hidden(item) and item.drop is not OVER_BUDGET:
+        return
+    wanted = item.drop is None or (scored and not _hidden(item) and item.drop is not OVER_BUDGET)
+    if item.scores is None and wanted:
         item.scores = run.ranker.score(record)
     if item.drop is None and run.mode is not BlockMode.SCOPED:
         item.drop = Drop("mode", run.mode.value, f"The mode {run.mode} holds no records.")
     if item.drop is None and item.scores:
         item.drop = run.below_threshold(item.scores) or _OUTRANKED
-    return item
 
 
 def _unseen(run: Run) -> Counter[str]:

@@ -5,16 +5,22 @@ from pathlib import Path
 from pi_memory.model.decoding import decode
 from pi_memory.model.errors import BadInput, NotFound, TooLarge
 
+_PIECE_BYTES = 2**20
+
 
 def read_text(path: Path, limit: int) -> str:
     """Read a file of at most `limit` bytes, however its encoding and line endings were saved."""
+    data = bytearray()
     try:
         with path.open("rb") as file:
-            data = b"" if (size := path.stat().st_size) > limit else file.read(limit + 1)
+            # In pieces: a pipe has no size, and one large read reserves all that it may need.
+            size = path.stat().st_size
+            while max(size, len(data)) <= limit and (piece := file.read(_PIECE_BYTES)):
+                data += piece
     except FileNotFoundError:
         raise NotFound(f"There is no file at {path}. Check the path.") from None
     except OSError as error:
         raise BadInput(f"{path} could not be read: {error.strerror}. Check the path.") from None
     if max(size, len(data)) > limit:
         raise TooLarge(f"{path} is over the limit of {limit:,} bytes. Split it up.")
-    return decode(data, str(path))
+    return decode(bytes(data), str(path))

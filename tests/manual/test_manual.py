@@ -1,0 +1,69 @@
+"""The README's examples run, the reference is current, and every link leads somewhere."""
+
+import re
+import shlex
+
+import pytest
+
+from docs.generate import REFERENCE, reference
+from tests.conftest import ROOT
+
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+ID = r"(?:mem|cap|patch)_[0-9a-f]{12}"
+
+
+def fenced(language):
+    return re.findall(rf"^```{language}\n(.*?)^```", README, re.MULTILINE | re.DOTALL)
+
+
+def pattern_for(shown):
+    """Ids and dates differ from run to run, and `...` stands for any lines."""
+    pattern = re.escape(shown.strip()).replace("\\\n\\.\\.\\.", ".*")
+    return re.sub(ID, f"({ID})", re.sub(r"\d{4}\\-\d\d\\-\d\d", r"[-\\d]{10}", pattern))
+
+
+def test_the_readmes_session_runs_as_it_is_shown(cli):
+    steps = re.findall(
+        r"^\$ pi-memory (.*?)\n(.*?)(?=^\$|\Z)",
+        "".join(fenced("console")),
+        re.MULTILINE | re.DOTALL,
+    )
+    assert len(steps) >= 5
+    real = {}
+    for typed, shown in steps:
+        said = cli(*(real.get(word, word) for word in shlex.split(typed))).out.strip()
+        found = re.fullmatch(pattern_for(shown), said, re.DOTALL)
+        assert found, said
+        for printed, actual in zip(re.findall(ID, shown), found.groups(), strict=True):
+            assert real.setdefault(printed, actual) == actual
+
+
+def test_the_readmes_commands_succeed(cli, repo):
+    (repo / "AGENTS.md").write_text("- Run the linter before every commit.\n")
+    commands = re.findall(r"^pi-memory (.*)", "".join(fenced("sh")), re.MULTILINE)
+    assert len(commands) >= 4
+    for typed in commands:
+        cli(*shlex.split(typed, comments=True))
+
+
+def test_the_readmes_python_runs(repo):
+    [example] = fenced("python")
+    exec(example, {})
+
+
+def test_the_reference_is_current():
+    assert REFERENCE.read_text(encoding="utf-8") == reference(), "Run `make reference`."
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_page_is_listed_and_its_links_lead_somewhere(page):
+    assert page.parent == ROOT or f"(docs/{page.name})" in README
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings
+            ]
