@@ -5,6 +5,7 @@ that transcript, and from an import.
 """
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
@@ -26,11 +27,14 @@ LEFT_OUT = "[…]"
 _TIMED_SOURCES = ("pi", "claude-code", "codex")
 # How far a host's own clock for a message may be from the time in its transcript.
 _SKEW = timedelta(minutes=10)
+# Pasted terminal output keeps these, and they would hide a word from the index or a secret scan.
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 def arrival_of(turn: Turn, key: bytes, now: datetime, *, live: bool, source: str) -> Arrival | None:
     """None if nothing is left of it. The id is that of the text before any purge."""
-    text = redact(_bounded(strip_recalled(storable(turn.text).replace("\r\n", "\n")).strip()))
+    plain = _COLOUR.sub("", storable(_bounded(turn.text))).replace("\r\n", "\n")
+    text = redact(strip_recalled(plain).strip())
     if not text:
         return None
     conversation, time = _label(turn.conversation) or "unnamed", aware(turn.time)

@@ -259,6 +259,10 @@ class Turns:
         self._empty(seqs)
         return len(seqs)
 
+    def forgotten(self) -> list[str]:
+        """The ids of the turns that were erased, for a restore to erase again."""
+        return [id_ for (id_,) in self._db.rows("SELECT id FROM turns WHERE text = ''")]
+
     def expire(self, before: datetime, limit: int = -1) -> int:
         """Delete live turns that were stored before then, unless evidence cites them."""
         found = self._db.rows(

@@ -152,7 +152,7 @@ def test_secrets_and_recall_blocks_are_not_stored(engine, memory, home):
 
 def test_text_that_sqlite_cannot_hold_and_huge_turns_are_stored_in_part(engine):
     huge = "first line\n" + "filler words here\n" * 20_000 + "last line"
-    capture(engine, [agent("half \ud83d pair\0"), agent(huge)], live=False)
+    capture(engine, [agent("half \ud83d \x1b[32mpair\0"), agent(huge)], live=False)
 
     odd, cut = stored(engine)
     assert odd == "half ? pair"
@@ -175,6 +175,19 @@ def test_a_purge_reaches_turns_and_they_do_not_come_back(engine, memory, home):
     assert stored(engine, "c2") == ["Hello there. [forgotten]"]
     assert engine.store.turns.vectors.get([1, 2]) == {}
     assert on_disk(home, b"quokkapay") == []
+
+
+def test_purging_a_captured_record_takes_its_whole_source_turn(engine, cli, home):
+    prompt = "The wombat build broke. Ugh, never use the damn quokkapay sandbox in tests."
+    (found,) = capture(engine, [user(prompt)], live=True).candidates
+    cli("approve", found.id)
+    (record,) = cli.json("list")["records"]
+
+    cli("forget", record["id"], "--purge", "--yes")
+    again = capture(engine, [user(prompt, conversation="c2", time=START)], live=False)
+
+    assert (stored(engine), again.turns, again.candidates) == ([], (), ())
+    assert on_disk(home, b"quokkapay") == on_disk(home, b"wombat") == []
 
 
 def test_a_deleted_statement_is_not_captured_again(engine, memory):

@@ -95,7 +95,7 @@ def test_a_file_that_was_written_anew_is_read_from_its_start(tmp_path):
     [
         ("", "no whole line"),
         ("# Notes\n", "line 1 is bad"),
-        (json.dumps(chat("one"), indent=2), "line 1 is bad"),
+        (json.dumps(chat("one"), indent=2), "starts a JSON array"),
         ('{"question": "why"}\n', "no line is a turn"),
     ],
 )

@@ -104,12 +104,12 @@ def test_decisions_are_the_marked_lines_and_the_sentences_that_state_one(engine,
 
 
 def test_the_views_show_text_without_its_terminal_controls(engine, cli):
-    tell(engine, "a", "we decided on \x1b[31mquokka")
+    tell(engine, "a", "we decided on \x1b[2Jquokka")
 
     for words in (["search", "quokka"], ["list"], ["read", "a"], ["decisions"]):
         out = cli("sessions", *words).out
         assert "quokka" in out
-        assert "\x1b[31m" not in out
+        assert "\x1b[2J" not in out
 
 
 def test_the_agents_tool_is_bounded_and_cannot_close_the_recall_block(engine):

@@ -99,6 +99,8 @@ def _parse(line: bytes) -> Entry | None:
     try:
         # Joined files carry a byte order mark in the middle, and a crash can leave NULs.
         text = line.decode().strip("\ufeff\0 \t\r\n")
+        if text == "[" or text.startswith("[{"):
+            raise BadInput("it starts a JSON array, and a transcript has one object on each line")
         entry = json.loads(text, strict=False) if text else None
     except UnicodeDecodeError:
         raise BadInput("it is not UTF-8") from None
