@@ -1,6 +1,7 @@
 """Looks for a principle behind L2 records that keep saying one thing, and for what denies it."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import ClassVar
 
 from msgspec import Struct
@@ -27,10 +28,12 @@ from pi_memory.reflect.proposal import keep_proposed, pending_positions
 from pi_memory.reflect.report import Item, Outline, Report, command, sections
 from pi_memory.reflect.survey import Survey
 
-_SAME_POINT = 0.65
+_CLUSTERED = 0.6
+# So close that they make one point, though neither may be a rewording of the other.
+_SAME_POINT = 0.75
 _SAME_SUBJECT = 0.45
-_MOST_CLUSTERS = 20
-_MOST_COMPARED = 30
+_MOST_CLUSTERS = 12
+_MOST_COMPARED = 12
 _ENOUGH_IN_ONE_PROJECT = 3
 
 
@@ -98,7 +101,7 @@ class Consolidation(Report, frozen=True, kw_only=True):
             *(f"Except when: {exception}" for exception in principle.exceptions),
             *(f"Against, {it.id} {it.reason}: {it.text}" for it in principle.counter_examples),
         )
-        step = ("patch", "apply", self.patch_id or "", "--op", str(principle.op))
+        step = ("patch", "apply", self.patch_id or "", "--only", str(principle.op))
         return Item(
             id=principle.record_id,
             text=principle.text,
@@ -112,10 +115,10 @@ def consolidate(engine: Engine) -> Consolidation:
     survey = Survey(engine, every_project=True)
     space = Space(engine, [it for it in survey.records.values() if not it.is_purged])
     stable = [row for row, record in enumerate(space.records) if _is_stable(record)]
-    clusters = (it for it in space.clusters(stable, _SAME_POINT) if _recurs(space, it))
+    clusters = (it for it in space.clusters(stable, _CLUSTERED) if _recurs(space, it))
     principles = [
         principle
-        for _, cluster in zip(range(_MOST_CLUSTERS), clusters, strict=False)
+        for cluster in islice(clusters, _MOST_CLUSTERS)
         if (principle := _principle(survey, space, cluster))
     ]
     sound = [it for it in principles if not it.counter_examples]
@@ -150,12 +153,18 @@ def _recurs(space: Space, cluster: list[int]) -> bool:
 
 def _principle(survey: Survey, space: Space, cluster: list[int]) -> Principle | None:
     middle, records = cluster[0], space.records
-    near = space.around(middle, _SAME_SUBJECT, _MOST_COMPARED)
+    around, clustered = space.around(middle, _SAME_SUBJECT), set(cluster)
+    members = [row for row in around if row in clustered][:_MOST_COMPARED]
+    near = members + [row for row in around if row not in clustered][:_MOST_COMPARED]
     relations = {row: space.relation(middle, row) for row in near}
     alike = [row for row in near if relations[row] is MatchKind.DUPLICATE]
     if any(records[row].layer is Layer.L1 and records[row].is_current for row in alike):
         return None
-    agreeing = [row for row in cluster if relations.get(row) is not MatchKind.CONFLICT]
+    close = set(space.around(middle, _SAME_POINT)) | set(alike)
+    agreeing = [middle]
+    agreeing += (
+        row for row in members if row in close and relations[row] is not MatchKind.CONFLICT
+    )
     if not _recurs(space, agreeing):
         return None
     centre, sources = records[middle], [records[row] for row in agreeing]

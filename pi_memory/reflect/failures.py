@@ -25,6 +25,7 @@ from pi_memory.model.job import JobStatus
 from pi_memory.model.record import Statement
 from pi_memory.model.wording import count
 from pi_memory.policy.rules import confidence_for
+from pi_memory.reflect.analysis.junit import UNNAMED_RUNNER
 from pi_memory.reflect.evidence import runs_by_check
 from pi_memory.reflect.report import Item, Outline, Report, command, sections, shorten
 from pi_memory.reflect.survey import Survey
@@ -117,10 +118,8 @@ def _tools(survey: Survey) -> Iterator[Lesson]:
         failed = [run for run in runs if run.polarity is not Polarity.SUPPORTS]
         if not failed or (len(failed) == 1 and failed[0] is not runs[-1]):
             continue
-        # From the first failure, so that later ones do not reword the lesson.
-        file = failed[0].analysis.file if failed[0].analysis else None
-        change = f"a change to {file}" if file else "a change"
-        lesson = f"Run `{check}` before finishing {change}, as it has caught failures before."
+        what = "the tests" if check == UNNAMED_RUNNER else f"`{check}`"
+        lesson = f"Run {what} before finishing a change, as that has caught failures before."
         candidate_id = _offer(survey, lesson, [run.id for run in failed[-5:]], RuleType.TESTING)
         yield Lesson(
             origin=Origin.TOOL,
@@ -160,8 +159,9 @@ def _from_rejection(survey: Survey, candidates: list[Candidate], reason: str) ->
     record = survey.records.get(first.match.record_id or "")
     lesson = candidate_id = inquiry_id = None
     step = ""
-    if reason and judge(reason, survey.engine.embedding.model).decision is Decision.CANDIDATE:
-        lesson = reason
+    worth = judge(reason, survey.engine.embedding.model) if reason else None
+    if worth and worth.decision is Decision.CANDIDATE:
+        lesson = worth.statement
         candidate_id = _offer(survey, lesson, [], RuleType.CORRECTION)
         step = command("approve", candidate_id) if candidate_id else ""
     elif len(candidates) > 1 and record and record.is_current and not record.pinned:

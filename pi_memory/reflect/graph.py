@@ -18,7 +18,6 @@ from pi_memory.model.enums import (
     Status,
 )
 from pi_memory.model.wording import count
-from pi_memory.reflect.meaning import Space
 from pi_memory.reflect.report import Item, Outline, Report, command, sections
 from pi_memory.reflect.survey import Survey
 from pi_memory.reflect.topics import topics
@@ -114,7 +113,7 @@ class Graph(Report, frozen=True, kw_only=True):
 def graph(engine: Engine) -> Graph:
     survey = Survey(engine)
     visible = [it for it in survey.records.values() if it.status is not Status.DELETED]
-    topic_of = topics(Space(engine, visible))
+    topic_of = topics(engine, visible)
     with engine.store.read():
         parts = [*_records(survey, topic_of), *_waiting(survey), *_tombstones(survey)]
         parts += _evidence(survey, [it for it in parts if isinstance(it, Edge)])

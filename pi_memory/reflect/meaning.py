@@ -17,6 +17,8 @@ Matrix = NDArray[np.float32]
 
 _BLOCK_CELLS = 8_000_000
 _TERM_BUCKETS = 512
+# One write can afford a doubtful match. A sweep asks about so many pairs that it cannot.
+_SURE = 0.7
 
 
 class Space:
@@ -29,7 +31,7 @@ class Space:
         self.vectors = _term_vectors(records) if stored is None else stored
 
     def near_pairs(self, least: float, each: int) -> list[tuple[int, int, float]]:
-        """Each record with its closest earlier ones, as (earlier, later, cosine), closest first."""
+        """Each record with its closest earlier ones, as (earlier, later, cosine)."""
         total, pairs = len(self.records), []
         step = max(1, _BLOCK_CELLS // max(1, total))
         for start in range(0, total, step):
@@ -45,14 +47,14 @@ class Space:
                     for row in np.flatnonzero(found >= least)
                 ]
                 cosines[rows, best] = -1
-        return sorted(pairs, key=lambda pair: (-pair[2], pair[0], pair[1]))
+        return pairs
 
-    def around(self, row: int, least: float, most: int) -> list[int]:
+    def around(self, row: int, least: float) -> list[int]:
         """The other rows that are close to this one, closest first."""
         cosines = self.vectors @ self.vectors[row]
         close = np.flatnonzero(cosines >= least)
         ranked = close[np.argsort(-cosines[close], kind="stable")]
-        return [int(other) for other in ranked[: most + 1] if other != row][:most]
+        return [int(other) for other in ranked if other != row]
 
     def clusters(self, rows: Sequence[int], least: float) -> list[list[int]]:
         """Groups among these rows, largest first. Each is close to its first member, its centre.
@@ -78,11 +80,13 @@ class Space:
         """Whether the later of two records repeats the earlier, contradicts it, or neither."""
         earlier, later = sorted((one, other))
         cosine = float(self.vectors[one] @ self.vectors[other]) if self._model else None
-        return relate(self.records[later].text, self.records[earlier].text, cosine, self._model)[0]
+        texts = (self.records[later].text, self.records[earlier].text)
+        kind, confidence = relate(*texts, cosine, self._model)
+        return kind if confidence >= _SURE else MatchKind.NEW
 
 
 def _stored_vectors(engine: Engine, records: Sequence[Record]) -> Matrix | None:
-    if not records or not engine.embedding.usable:
+    if len(records) < 2 or not engine.embedding.usable:
         return None
     rows = engine.store.records
     engine.embedding.catch_up(rows)

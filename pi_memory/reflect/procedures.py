@@ -127,7 +127,7 @@ def _by_meaning(engine: Engine, records: list[Record]) -> Iterator[tuple[str, st
     """Jobs of this project's own. Each is known by its oldest record."""
     clusters = Space(engine, records).clusters(range(len(records)), _SAME_JOB)
     groups = [[records[row] for row in sorted(cluster)] for cluster in clusters]
-    names = names_for([[record.text for record in group] for group in groups], words=2)
+    names = names_for([[record.text for record in group] for group in groups])
     for group, name in zip(groups, names, strict=True):
         yield group[0].id, f"working with {name.replace(', ', ' and ')}", group
 

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pi_memory.engine import Engine
+from pi_memory.model.record import Record
 from pi_memory.reflect.meaning import Matrix, Space
 from pi_memory.text.secrets import redact
 from pi_memory.text.terms import STOP_WORDS, terms
@@ -18,12 +20,12 @@ _WORD = re.compile(r"\[redacted_secret:[^]]*]|([^\W\d_][\w+#-]{1,23})")
 _IN_ANY_RULE = frozenset(terms("use always never must run every instead before after keep new"))
 
 
-def topics(space: Space) -> dict[str, str]:
+def topics(engine: Engine, records: Sequence[Record]) -> dict[str, str]:
     """The topic of each record, by id. A screenful of records needs none."""
-    records = space.records
     if len(records) <= _ONE_TOPIC_UP_TO:
         return {}
-    labels = _k_means(space.vectors, min(_MOST_TOPICS, round(math.sqrt(len(records) / 2))))
+    wanted = min(_MOST_TOPICS, round(math.sqrt(len(records) / 2)))
+    labels = _k_means(Space(engine, records).vectors, wanted)
     groups = [
         [records[int(row)] for row in np.flatnonzero(labels == it)] for it in np.unique(labels)
     ]
@@ -31,8 +33,8 @@ def topics(space: Space) -> dict[str, str]:
     return {record.id: name for group, name in zip(groups, names, strict=True) for record in group}
 
 
-def names_for(groups: Sequence[Sequence[str]], words: int = 3) -> list[str]:
-    """For each group of texts, the words that are common in it and rare in the others."""
+def names_for(groups: Sequence[Sequence[str]]) -> list[str]:
+    """For each group of texts, the two words that are common in it and rare in the others."""
     spellings: dict[str, str] = {}
     counts = [Counter(it for text in group for it in _stems(text, spellings)) for group in groups]
     overall: Counter[str] = Counter()
@@ -41,7 +43,7 @@ def names_for(groups: Sequence[Sequence[str]], words: int = 3) -> list[str]:
     names = []
     for found in counts:
         weights = {stem: times**2 / (overall[stem] + 1) for stem, times in found.items()}
-        best = sorted(weights, key=weights.__getitem__, reverse=True)[:words]
+        best = sorted(weights, key=weights.__getitem__, reverse=True)[:2]
         names.append(", ".join(spellings[stem] for stem in best) or "other")
     return names
 

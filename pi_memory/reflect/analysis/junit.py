@@ -5,6 +5,8 @@ from xml.parsers import expat
 from pi_memory.model.errors import BadInput, TooLarge
 from pi_memory.reflect.analysis.run import MOST_DEPTH, Problem, Run
 
+UNNAMED_RUNNER = "junit"
+
 _RUNNERS = ("pytest", "vitest", "jest", "playwright", "mocha")
 _READ_CHARS = 10_000
 
@@ -26,7 +28,7 @@ def read_junit(text: str, name: str, lines_before: int = 0) -> Run:
             f"{error.lineno + lines_before}. Have the tool write it again."
         ) from None
     return Run(
-        tool=reader.runner or "junit",
+        tool=reader.runner or UNNAMED_RUNNER,
         kind="test",
         problems=tuple(reader.problems),
         tests=max(reader.tests, len(reader.problems)),

@@ -1,7 +1,7 @@
 """SARIF 2.1, as CodeQL, Semgrep, Ruff and many others write it."""
 
 import re
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 from urllib.parse import unquote
 
 import msgspec
@@ -11,6 +11,7 @@ from pi_memory.model.errors import BadInput, TooLarge
 from pi_memory.reflect.analysis.run import Problem, Run
 
 T = TypeVar("T")
+_Level = Literal["error", "warning", "note", "none"]
 
 _MOST_RUNS = 100
 _FILE_URI = re.compile(r"^file:(?://[^/]*)?(?:/(?=[A-Za-z]:))?")
@@ -28,7 +29,7 @@ class _Message(_Part, frozen=True):
 
 
 class _Configuration(_Part, frozen=True):
-    level: str | None = None
+    level: _Level | None = None
 
 
 class _Rule(_Part, frozen=True):
@@ -81,7 +82,7 @@ class _Result(_Part, frozen=True):
     rule_index: int | None = None
     rule: _Rule | None = None
     kind: str | None = None
-    level: str | None = None
+    level: _Level | None = None
     baseline_state: str | None = None
     locations: tuple[_Location, ...] | None = None
     suppressions: tuple[_Suppression, ...] | None = None
@@ -147,7 +148,7 @@ def _problem(result: _Result, run: _Run, rules: dict[str | None, _Rule]) -> Prob
         file = (_at(run.artifacts, file.index) or _Artifact()).location or file
     return Problem(
         message=text,
-        is_error=level.lower() == "error",
+        is_error=level == "error",
         file=unquote(_FILE_URI.sub("", file.uri or "")),
         line=place.region.start_line if place.region else None,
         rule=rule_id or rule.id or "",

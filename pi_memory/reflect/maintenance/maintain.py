@@ -183,7 +183,7 @@ def _recommendation(finding: Finding, patch_id: str | None, position: int | None
     record, other = finding.record, finding.other
     fallback = command("show", record.id)
     if patch_id and position:
-        fallback = command("patch", "apply", patch_id, "--op", str(position))
+        fallback = command("patch", "apply", patch_id, "--only", str(position))
     return Recommendation(
         kind=finding.concern,
         record_id=record.id,

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 
 from pi_memory.model.enums import InquiryStatus, Layer, MatchKind, OpKind
 from pi_memory.model.record import Record
@@ -10,11 +11,13 @@ from pi_memory.reflect.meaning import Space
 from pi_memory.reflect.report import command
 from pi_memory.reflect.survey import Survey
 from pi_memory.text.normalise import normalise
+from pi_memory.text.terms import terms
 
-# Judging a pair takes a few milliseconds of the model, so a large store's closest pairs go first.
-MOST_PAIRS = 500
+# Judging a pair takes two runs of the model, so in a large store only the likeliest are judged.
+MOST_PAIRS = 300
 
-_NEAR = 0.45
+_NEAR = 0.4
+_PER_DIFFERING_TERM = 0.03
 _NEIGHBOURS = 3
 
 
@@ -27,7 +30,7 @@ def overlap(survey: Survey, *, thorough: bool) -> tuple[list[Finding], int]:
     space = Space(survey.engine, records)
     pairs = [
         (earlier, later)
-        for earlier, later, _ in space.near_pairs(_NEAR, _NEIGHBOURS)
+        for earlier, later in _likeliest_first(records, space.near_pairs(_NEAR, _NEIGHBOURS))
         if _is_open_question(survey, records[earlier], records[later], asked)
     ]
     judged = pairs if thorough else pairs[:MOST_PAIRS]
@@ -44,6 +47,18 @@ def overlap(survey: Survey, *, thorough: bool) -> tuple[list[Finding], int]:
                 findings.append(found)
                 retiring.add(found.record.id)
     return findings, len(pairs) - len(judged)
+
+
+def _likeliest_first(
+    records: list[Record], pairs: list[tuple[int, int, float]]
+) -> list[tuple[int, int]]:
+    """A short rule and its reverse differ by a word, yet long texts on one subject lie closer."""
+    words = cache(lambda row: frozenset(terms(records[row].text)))
+    ranked = sorted(
+        (_PER_DIFFERING_TERM * len(words(earlier) ^ words(later)) - cosine, earlier, later)
+        for earlier, later, cosine in pairs
+    )
+    return [(earlier, later) for _, earlier, later in ranked]
 
 
 def _known_conflicts(survey: Survey) -> Iterator[Finding]:

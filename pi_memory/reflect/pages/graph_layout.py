@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from msgspec import Struct
 
 from pi_memory.model.enums import Status
-from pi_memory.reflect.graph import Edge, EdgeKind, Graph, Node, NodeKind
+from pi_memory.reflect.graph import Edge, Graph, Node, NodeKind
 
 _CARD_WIDTH, _CARD_HEIGHT = 250, 84
 _GAP_X, _GAP_Y = 80, 40
@@ -192,12 +192,12 @@ def _link(edge: Edge, boxes: dict[str, Box], owners: dict[str, str]) -> Link:
         return Link(edge=edge, path=f"M{other.middle} {one.y + one.height}V{other.y}")
     if one.y == other.y and abs(one.x - other.x) == _CELL_WIDTH:
         start, end = (one.x + one.width, other.x) if one.x < other.x else (one.x, one.x - _GAP_X)
-        # Two links may join one pair, and this kind is the one that can be the second.
-        y = one.y + one.height // 2 + (10 if edge.kind is EdgeKind.CONFLICTS_WITH else 0)
+        y = one.y + one.height // 2
         return Link(edge=edge, path=f"M{start} {y}H{end}", label=((start + end) // 2, y))
     if one.y == other.y:
         arch = f"{one.middle} {one.y - 24} {other.middle} {one.y - 24}"
-        return Link(edge=edge, path=f"M{one.middle} {one.y}C{arch} {other.middle} {other.y}")
+        path = f"M{one.middle} {one.y}C{arch} {other.middle} {other.y}"
+        return Link(edge=edge, path=path, label=((one.middle + other.middle) // 2, one.y - 18))
     down = one.y < other.y
     start, end = (one.y + one.height, other.y) if down else (one.y, other.y + other.height)
     bend = f"{one.middle} {(start + end) // 2} {other.middle} {(start + end) // 2}"
