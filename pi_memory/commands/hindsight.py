@@ -148,7 +148,7 @@ def config(
         raise BadUsage("--unset takes the name of a setting, and no value.")
     if chosen and (unset or value is not None):
         configure.change(
-            call.engine, chosen, None if value is None else settings.typed_value(chosen, value)
+            call.engine, chosen, None if value is None else settings.as_meant(chosen, value)
         )
         # So that the next patch is queued for the banks that are named now.
         with suppress(NotConfigured), connect(call.engine) as connection:

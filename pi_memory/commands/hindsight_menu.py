@@ -61,14 +61,14 @@ def _set_up(call: Call, person: Person) -> str:
 def _edit_setting(call: Call, person: Person) -> str:
     layer = settings.layer_of(configuration(call.engine).settings)
     del layer[settings.KEY]
-    values = {name: it if isinstance(it, str) else json.dumps(it) for name, it in layer.items()}
+    values = {name: "" if it is None else json.dumps(it).strip('"') for name, it in layer.items()}
     options = {f"{name} = {value}": name for name, value in values.items()}
     name = options.get(person.choose("Which setting?", list(options)) or "")
     if name is None:
         return ""
     flipped = json.dumps(not layer[name]) if isinstance(layer[name], bool) else None
     value = flipped or person.ask(f"{name}:", values[name])
-    if value in (None, values[name]):
+    if not value or value == values[name]:
         return ""
     return _said(hindsight.config, call, setting=name, value=value)
 

@@ -55,7 +55,7 @@ def check_bank(bank: str) -> str:
 
 
 def segment(value: str, what: str = "id") -> str:
-    # The server decodes an escaped slash before it routes, so only documents may hold one.
+    # The server decodes an escaped slash before it routes, so most ids cannot hold one.
     if "/" in check_id(value, what):
         raise BadInput(f"The {what} cannot hold a slash. Give the exact id.")
     return quote(value, safe="")
@@ -67,6 +67,11 @@ def bank_path(bank: str, rest: str = "") -> str:
 
 def document_path(bank: str, document_id: str) -> str:
     return bank_path(bank, f"documents/{quote(check_document_id(document_id), safe='')}")
+
+
+def chunk_path(chunk_id: str) -> str:
+    """A chunk's id holds its document's, slashes included."""
+    return f"/v1/default/chunks/{quote(check_id(chunk_id, 'chunk id'), safe='')}"
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:

@@ -122,10 +122,14 @@ class Connection:
         jobs = self.engine.store.sync.jobs
         return jobs.within_reach(self.place, self.settings.url, global_id, document_id)
 
-    def reaches(self, link: Link) -> bool:
-        """The same rule as `reach`."""
-        mine = link.scope.project or (self.global_bank and self.global_bank.id == link.bank)
-        return bool(mine) and link.server == self.settings.url
+    def unchecked(self) -> list[Link]:
+        """The documents within reach that a purge has yet to be carried into."""
+        global_id = self.global_bank.id if self.global_bank else None
+        return [
+            link
+            for link in self.engine.store.sync.unchecked(self.place)
+            if link.server == self.settings.url and (link.scope.project or link.bank == global_id)
+        ]
 
     def observation_scopes(self, bank: Bank) -> list[list[str]] | None:
         if not self.settings.observations:

@@ -36,7 +36,7 @@ def queue_rewrites(connection: Connection) -> bool:
     engine, client = connection.engine, connection.client
     sync = engine.store.sync
     purges, queued = sync.purges(), False
-    links = [link for link in sync.unchecked(connection.place) if connection.reaches(link)]
+    links = connection.unchecked()
     if links:
         client.check_health()
     for link in links:

@@ -193,7 +193,7 @@ def summary(connection: Connection) -> Summary:
         in_flight=here[Delivery.SENT],
         dead=here[Delivery.DEAD],
         elsewhere=everywhere.total() - here.total(),
-        unchecked=len(connection.engine.store.sync.unchecked(connection.place)),
+        unchecked=len(connection.unchecked()),
     )
 
 

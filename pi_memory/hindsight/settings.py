@@ -76,7 +76,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     types: tuple[FactType, ...] = field(name="recall.types", default=())
     top_k: Count = field(name="recall.topK", default=8)
     max_query_chars: Count = field(name="recall.maxQueryChars", default=800)
-    recall_timeout_ms: Count = field(name="recall.timeoutMs", default=3_000)
+    recall_timeout_ms: Count = field(name="recall.timeoutMs", default=2_000)
     store_last_recall: bool = field(name="recall.storeLastRecall", default=False)
 
     retain: bool = field(name="retain.enabled", default=False)
@@ -143,7 +143,7 @@ def file_layer(path: Path | None, problems: list[str]) -> Layer:
         current = current_name(name)
         if current == name or current not in given:
             try:
-                layer[current] = checked(current, value)
+                layer[current] = as_meant(current, value)
             except BadInput as error:
                 # The default could be another server or bank than the one that was meant.
                 if current in (URL, PROJECT_BANK):
@@ -182,15 +182,25 @@ def known_name(name: str) -> str:
     return current_name(name)
 
 
-def typed_value(name: str, text: str) -> Any:
-    """A value as a person types it: JSON, plain text, on or off, or a list with commas."""
-    readings: list[Any] = [text, _BOOLEANS.get(text.lower(), text), re.findall(r"[^,\s]+", text)]
-    with suppress(ValueError, RecursionError):
-        readings.insert(0, json.loads(text))
-    for value in readings:
+def as_meant(name: str, value: Any) -> Any:
+    """A value as people write it: `"30"` for 30, `off` for false, `Low`, or a list with commas."""
+    for reading in _readings(value):
         with suppress(BadInput):
-            return checked(name, value)
-    return checked(name, readings[0])
+            return checked(name, reading)
+    return checked(name, value)
+
+
+def _readings(value: Any) -> Iterator[Any]:
+    if isinstance(value, str):
+        plain = value.strip().lower()
+        yield from (value.strip(), plain, _BOOLEANS.get(plain, plain))
+        with suppress(ValueError, RecursionError):
+            yield from _readings(json.loads(value))
+        yield re.findall(r"[^,\s]+", plain)
+    elif isinstance(value, list):
+        yield from (value, [it.strip().lower() if isinstance(it, str) else it for it in value])
+    else:
+        yield int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def checked(name: str, value: Any) -> Any:
@@ -237,5 +247,5 @@ def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
         name = prefix + key
         if isinstance(value, dict) and name not in NAMES and name.count(".") < 2:
             yield from _flatten(value, f"{name}.")
-        elif name != "$schema":
+        elif name != "$schema" and value is not None:
             yield name, value

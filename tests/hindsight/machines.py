@@ -43,7 +43,7 @@ class Machine:
         return self
 
     def set(self, name, value):
-        self("hindsight", "config", name, json.dumps(value))
+        self("hindsight", "config", name, value if isinstance(value, str) else json.dumps(value))
 
     def remember(self, text, *flags):
         return self.json("remember", text, *flags)["record"]["id"]

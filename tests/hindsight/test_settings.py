@@ -145,6 +145,14 @@ def test_a_file_is_read_as_people_save_it(fresh, encoding):
     assert len(found["problems"]) == 2
 
 
+def test_a_value_is_read_as_it_is_meant(fresh):
+    recall = {"enabled": "false", "topK": "3", "maxTokens": 90.0, "budget": " Low", "types": None}
+    write(fresh.repo / ".pi", {"recall": recall})
+    found = fresh.json("hindsight", "config")
+    assert [found["settings"][f"recall.{name}"] for name in recall] == [False, 3, 90, "low", []]
+    assert found["problems"] == []
+
+
 def test_a_broken_file_is_named_and_harms_no_recall(fresh):
     fresh.remember(RULE)
     write(fresh.repo / ".pi", b'{\n"enabled": tru}')

@@ -16,7 +16,7 @@ from pi_memory.commands.hindsight_tools.declaration import (
 )
 from pi_memory.commands.tools import Arguments
 from pi_memory.hindsight import replies
-from pi_memory.hindsight.client import bank_path, document_path, segment
+from pi_memory.hindsight.client import bank_path, chunk_path, document_path, segment
 from pi_memory.hindsight.connection import Connection
 from pi_memory.hindsight.queue import outbound
 from pi_memory.hindsight.settings import Group
@@ -116,6 +116,8 @@ class Endpoint(Struct, frozen=True):
     def _url(self, bank: str | None, arguments: Any) -> str:
         if bank and self._ids == ["document_id"]:
             return document_path(bank, arguments.document_id)
+        if self._ids == ["chunk_id"]:
+            return chunk_path(arguments.chunk_id)
         ids = {it: segment(getattr(arguments, it), it.replace("_", " ")) for it in self._ids}
         return bank_path(bank, self._path.format(**ids)) if bank else self._path.format(**ids)
 

@@ -7,6 +7,7 @@ from tests.hindsight.conftest import desktop, global_bank, laptop, machine  # no
 from tests.hindsight.gate import HANG_UP, gate_to
 from tests.integration.hindsight.contract import Contract
 from tests.integration.hindsight.server import running
+from tests.integration.hosts.conftest import env, model  # noqa: F401
 
 
 @pytest.fixture(scope="session")
