@@ -13,6 +13,7 @@ from pi_memory.commands.lines import Line, good, name
 from pi_memory.engine.home import STORE
 from pi_memory.exchange import export as exporting
 from pi_memory.exchange.export import Format
+from pi_memory.exchange.json_rows import FILE_BYTES
 from pi_memory.model.errors import BadInput
 
 
@@ -47,6 +48,8 @@ def export(
     `import bundle FILE --apply --as-mine` restores a JSON export without loss.
     """
     text = exporting.export(call.engine, format_, redacted=redacted, project_only=project_only)
+    if format_ is not Format.MARKDOWN and len(text.encode()) > FILE_BYTES:
+        call.notify("This export is too large to import again. Use `pi-memory backup` as well.")
     if output is None:
         is_json = format_ is not Format.MARKDOWN
         return Raw(text.removesuffix("\n")) if is_json else Exported(format=format_, text=text)

@@ -14,7 +14,7 @@ from pi_memory.text.secrets import redact
 
 T = TypeVar("T")
 
-FILE_BYTES = 500_000_000
+FILE_BYTES = 2_000_000_000
 NESTING = 32
 
 _TIMES = frozenset(

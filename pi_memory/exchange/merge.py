@@ -14,7 +14,7 @@ from pi_memory.exchange.sieve import Sieve, restates
 from pi_memory.govern import matching
 from pi_memory.govern.apply import commit
 from pi_memory.govern.propose import op_on, propose
-from pi_memory.govern.verification import verify_candidate
+from pi_memory.govern.verification import RESEMBLES_FORGOTTEN, verify_candidate
 from pi_memory.model.enums import (
     CandidateStatus,
     DeletionMode,
@@ -57,7 +57,10 @@ class Merge:
         self._source = source
         self._by = by
         self._bundle = bundle = renamed(engine, bundle)
-        self._matches = self._matched(bundle)
+        self._matches: dict[str, Match] = {}
+        # The ids of the statements that seem to reword a record that was deleted here.
+        self._reworded: set[str] = set()
+        self._match(bundle)
 
     def plan(self, report: Report) -> None:
         """Decide on every row, and write nothing."""
@@ -99,7 +102,7 @@ class Merge:
             summary = f"Import {count(len(self._held), 'change')} that a person must approve"
             report.waiting_patch_id = propose(engine, source, summary, self._held).id
 
-    def _matched(self, bundle: Bundle) -> dict[str, Match]:
+    def _match(self, bundle: Bundle) -> None:
         """Done first, as the model is too slow to run while the store is locked."""
         here = self._store.records.get_many(it.id for it in bundle.records)
         new: list[Record | Candidate] = [
@@ -107,14 +110,14 @@ class Merge:
         ]
         new += [it for it in bundle.candidates if it.status is CandidateStatus.NEW]
         if not self._store.records.count() or len(new) > MOST_MATCHED:
-            return {}
-        found = {}
+            return
         with self._engine.progress("Matching", len(new)) as advance:
             for statement in new:
                 if len(statement.text) <= STATEMENT_CHARS:
-                    found[statement.id] = matching.match(self._engine, statement)
+                    self._matches[statement.id] = matching.match(self._engine, statement)
+                    if matching.resembles_forgotten(self._engine, statement):
+                        self._reworded.add(statement.id)
                 advance(1)
-        return found
 
     def _plan_tombstones(self) -> None:
         """A file can keep text out. Only a person can delete what is here already."""
@@ -187,6 +190,8 @@ class Merge:
     def _why_held(self, record: Record, rival: str | None) -> str | None:
         if rival:
             return f"It may contradict {rival}."
+        if record.id in self._reworded:
+            return f"It {RESEMBLES_FORGOTTEN}."
         if self._believed or record.status is Status.DELETED:
             return None
         if record.layer is Layer.L1 or record.pinned:
@@ -234,6 +239,7 @@ class Merge:
         ):
             tally.known += 1
             return None
+        reworded = candidate.id in self._reworded
         candidate = replace(
             self._as_kept(candidate),
             id=new_id("cap") if candidates.get(candidate.id) else candidate.id,
@@ -241,7 +247,7 @@ class Merge:
             match=self._matches.get(candidate.id, Match()),
         )
         support = [self._evidence[id_] for id_ in candidate.evidence_ids]
-        verdict, concerns = verify_candidate(candidate, support, engine.policy)
+        verdict, concerns = verify_candidate(candidate, support, engine.policy, forgotten=reworded)
         tally.added += 1
         return replace(candidate, verification=verdict, concerns=concerns)
 

@@ -22,7 +22,7 @@ _SHELLS = {"sh", "bash", "zsh", "shell", "console", "fish", "powershell", "pwsh"
 _DIRECTIVE = re.compile(
     r"(?i)^(?:add|ask|avoid|be|call|check|commit|create|do|document|ensure|fix|follow|group|handle"
     r"|import|include|install|keep|maintain|make|name|no|only|pass|prefer|put|read|remove|return"
-    r"|review|run|set|test|update|use|verify|write)\b(?!:)|\b(?:always|never|must|should|don't)\b"
+    r"|review|run|set|test|update|use|verify|write)\b(?!:)|\b(?:always|never|must|should|don['’]t)\b"
     r"|必须|禁止|不要|使用|优先|避免|すること|しない|ください"
 )
 _FORBIDDING = re.compile(

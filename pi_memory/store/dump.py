@@ -47,7 +47,7 @@ class PlacedTurn(StoredTurn, frozen=True, kw_only=True):
 
 
 def history(store: Store) -> list[Application]:
-    latest = {row.id: row.version for row in store.db.rows("SELECT id, version FROM memories")}
+    latest = {row[0]: row[1] for row in store.db.rows("SELECT id, version FROM memories")}
     changes: dict[int, list[Change]] = defaultdict(list)
     for row in stream(store.db, versions, list(versions.c)):
         is_past = row.state and row.version != latest.get(row.record_id)

@@ -17,7 +17,8 @@ _SHORTEST = 8
 _LONG_RUN = re.compile(r"(?<![\w-])[\w-]{20}", re.ASCII)
 _CUE = re.compile(
     "pass|pwd|secret|token|key|auth|bearer|basic|cookie|credential|sig|curl|mysql|mariadb|login"
-    "|redis-cli|@|密|口令|令牌|パス|トークン|キー|シークレット"
+    "|log in|redis-cli|identified|@|密|口令|令牌|パス|トークン|キー|シークレット|비밀번호|пароль"
+    "|contraseña|senha|kennwort|wachtwoord"
 )
 _UNSEEN = re.compile(
     f"{INVISIBLE.pattern}|[\u034f\u061c\u180e\ufe00-\ufe0f\U000e0000-\U000e007f\U000e0100-\U000e01ef]"

@@ -17,12 +17,25 @@ _IS = (
     r"(?:\\?[\"'`]|\*\*)?\]?[ \t]{0,20}(?::=|=>|[=:：](?![=:]))(?:\*\*)?[ \t]{0,20}"
     r"|(?: (?:for|of|to|on|in)(?: [\w.@/'-]{1,40}){1,4}?)?"
     r" (?:is|was|(?:is |was )?(?:now|still|set to|changed to)):? "
-    r"| ?(?:是|为|為|は|改成|改为|设为)[:：、]? ?"
+    r"| (?:ist|lautet|est|es|é):? "
+    r"| ?(?:是|为|為|は|改成|改为|设为|는)[:：、]? ?"
+    # As a tag, as the first argument of a call, or as the name in a pair of name and value.
+    r"|>(?=[^<>\s]{1,200}</)|[\"'], ?(?=[\"'][^\"'\s]{1,200}[\"']\))"
+    r"|[\"']?,?\s{1,20}[\"']?value[\"']?[=:] ?"
 )
 _STAGE = r"(?:[_-]?(?:value|base|prod|production|staging|dev|test|live|\d))?"
-_PASSWORD = r"(?:pass(?:word|wd|phrase|code)|(?<![a-z])pass|pwd|密码|密碼|口令|パスワード)"
+_PASSWORD = (
+    r"(?:pass(?:word|wd|phrase|code|wort)|(?<![a-z])pass|pwd|mot de passe|contraseña|senha"
+    r"|kennwort|wachtwoord|[Пп]ароль|密码|密碼|口令|パスワード|비밀번호)"
+)
+# Keys that sort or find something, and tokens that mark a place.
+_NOT_A_LOCK = "".join(
+    f"(?<!{name})"
+    for name in ("PARTITION", "SORT", "PRIMARY", "FOREIGN", "CACHE", "ROUTING", "PUBLIC")
+)
 _KEY = (
-    r"(?:secret|token|credentials?|(?<![a-z])auth|authorization|(?-i:_KEY)"
+    r"(?:secret|(?<!page)(?<!page_)token|credentials?|(?<![a-z])auth|authorization"
+    rf"|(?=_KEY){_NOT_A_LOCK}(?-i:_KEY)"
     r"|(?:api|access|account|app|auth|client|encryption|license|master|private|secret|service"
     r"|signing|subscription)[ _.-]?key|密钥|令牌|トークン|シークレット|(?:api|アクセス) ?キー)"
 )
@@ -37,6 +50,9 @@ _CODE = (
     r"(?:!?\((?:$|[\w$.,=*&\[\]]*\)|[a-z_.]+[,(=]?$)|\[(?:$|[\w.:,\[-]*\]?$)|<[A-Za-z&]+(?:[>,<]|$))"
     r"|[a-z_]+(?:(?:\??\.|::|->)[A-Za-z_]+\d?)+!?$|[a-z_]+\.[a-z]+\.[A-Z][A-Z0-9_]+!?$"
     r"|[A-Z][A-Z0-9]{0,11}(?:_[A-Z][A-Z0-9]{0,11})+$|\d{4}-\d\d-\d\d|[~^<>=v]*\d+\.\d+"
+    r"|[a-z_][a-z0-9_]*(?:\.[a-z_][a-z0-9_]*)+\([a-z_]+[.(]"
+    r"|O\([\w^ *+]{1,12}\)|[a-z]+(?:\.[a-z]+)+\.\d{1,3}$"
+    r"|(?:[A-Z]{1,3}[a-z]{2,12}\d{0,3}){0,3}(?:Token|Bearer|Credentials|Provider|Config)$"
     r"|(?i:(?:token|key|secret|password|pass|value|user|arg)_?\d{1,2})$"
 )
 # Words of the trade that hold a digit, and amounts such as `32-byte` or `15min`.
@@ -74,7 +90,18 @@ def _is_mixed(value: str) -> bool:
         return False
     plain = _compiled(_TERM).sub("", value.strip("*_").rstrip("!?"))
     has_both = _compiled(r"[A-Za-z]").search(plain) and _compiled(r"[\d!@#$%^&*+~]").search(plain)
-    return bool(has_both) or _is_random(value)
+    return bool(has_both) or _is_random(value) or _is_jumbled(value)
+
+
+def _is_jumbled(value: str) -> bool:
+    """Letters in both cases that do not spell words, as a random value without a digit is."""
+    if len(value) < 10 or not value.isalnum() or value.islower() or value.isupper():
+        return False
+    words = _compiled(r"[A-Z]?[a-z]{2,}").findall(value)
+    spelled = sum(len(word) for word in words if _compiled("(?i)[aeiouy]").search(word))
+    return spelled < 0.7 * len(value) or bool(
+        _compiled(r"[A-Z][a-z][A-Z]+[a-z][A-Z]").search(value)
+    )
 
 
 def _is_password(value: str) -> bool:
@@ -97,6 +124,11 @@ def _is_login(value: str) -> bool:
     return len(value) >= 3 and value.lower() not in defaults.split() and _is_filled(value)
 
 
+def _is_word(value: str) -> bool:
+    """In an environment variable, plain letters are a value too."""
+    return len(value) >= 10 and value.isalpha() and _is_login(value)
+
+
 class _Label(NamedTuple):
     kind: str
     cues: str
@@ -113,6 +145,7 @@ _LABELS = (
         r"@[\w\[](?![^\s@,\0]{0,60}(?<!/)@))",
         _is_login,
     ),
+    _Label("url_token", "://", r"https?://(?=(?P<quoted>[\w-]{20,200})@\w)", _is_long_key),
     _Label("bearer_token", "bearer basic", rf"(?i:\b(?:bearer|basic) +){_VALUE}", _is_long_key),
     _Label("bearer_token", "authorization", rf"(?i:authorization: \w{{1,12}} ){_VALUE}", _is_key),
     _Label(
@@ -132,7 +165,7 @@ _LABELS = (
     ),
     _Label(
         "password",
-        "pass pwd 密 口令 パス",
+        "pass pwd 密 口令 パス 비밀번호 пароль contraseña senha kennwort wachtwoord",
         rf"(?i:{_PASSWORD}{_STAGE}(?:{_IS})|--password |sshpass -p ?|\bpassword (?:to )?(?=[\"'`])"
         rf"|\bpassword to |\blogin \S{{1,40}} password ){_VALUE}",
         _is_password,
@@ -156,6 +189,25 @@ _LABELS = (
         r"\b(?:(?:mysql|mariadb)[a-z-]{0,8} (?:[^\n|;&]{0,200}? )??-p(?![ \d])"
         rf"|redis-cli (?:[^\n|;&]{{0,200}}? )??-a |login (?:[^\n|;&]{{0,200}}? )??-p ){_VALUE}",
         _is_password,
+    ),
+    _Label(
+        "password",
+        "identified auth",
+        r"(?i:identified (?:with \w{1,30} )?by |auth ?=? ?\([\"'][^\"'\s]{1,60}[\"'], ?)"
+        rf"(?=[\"']){_VALUE}",
+        _is_login,
+    ),
+    _Label(
+        "password",
+        "log credential",
+        rf"(?i:\b(?:log ?in|credentials)(?: as| with| is| are|:) [\w.@-]{{1,40}} / ){_VALUE}",
+        _is_password,
+    ),
+    _Label(
+        "credential",
+        "password= passwd= secret= token= key=",
+        rf"(?:PASSWORD|PASSWD|SECRET|TOKEN|(?:API|SECRET|ACCESS)_KEY)={_VALUE}",
+        _is_word,
     ),
     _Label(
         "credential",
@@ -213,7 +265,7 @@ def _bare_end(found: re.Match[str], ends_at: str) -> int:
     value = found["bare"]
     if len(value) == 200 and not ends_at:
         return found.end("bare")
-    stops = rf"[&;,][A-Za-z_]{{2,30}}=|\\n{''.join(f'|[{stop}]' for stop in ends_at)}"
+    stops = rf"[&;,][A-Za-z_]{{2,30}}=|</|\\n{''.join(f'|[{stop}]' for stop in ends_at)}"
     value = _compiled(stops).split(value, maxsplit=1)[0]
     closers = "".join(close for open_, close in ("()", "[]", "{}") if open_ not in value)
     return found.start("bare") + len(value.rstrip(".,;:\\" + closers))

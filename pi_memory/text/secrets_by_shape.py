@@ -12,6 +12,11 @@ from importlib import import_module
 # A key starts a word, or follows an escape such as `\n` or `%3D`.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
 _MIXED = r"(?=[\w-]{0,60}\d)(?=[\w-]{0,60}[A-Z])"
+# Names made of words have no such runs of capitals, nor digits between letters.
+_RANDOM = (
+    r"(?=[A-Za-z0-9]{0,60}[a-z])(?=[A-Za-z0-9]{0,60}[A-Z]{2})(?=[A-Za-z0-9]{0,60}\d[A-Za-z])"
+    r"(?!(?:[A-Za-z0-9]{0,30}?[A-Z][a-z]{4}){3})"
+)
 
 # The kind, the plugin, and what each of its patterns begins with. The library takes 200 ms to
 # import, so it is loaded only for a text that holds one of these beginnings.
@@ -51,14 +56,25 @@ _SHAPES = {
     "artifactory_key": r"AKCp[A-Za-z0-9]{20}",
     "telegram_token": r"(?:bot)?\d{8,10}:AA[\w-]{33}",
     "age_key": r"AGE-SECRET-KEY-1[A-Z0-9]{20}",
+    "shopify_token": r"shp(?:at|ca|pa|ss)_[0-9a-fA-F]{30}",
+    "databricks_token": r"dapi[0-9a-f]{32}",
+    "postman_key": r"PMAK-[0-9a-f]{24}-",
     "webhook": r"https://discord(?:app)?\.com/api/webhooks/\d{1,24}/[\w-]{20}",
     # Nothing but the start of a run may begin one, or a run of beginnings would be read many times.
     "jwt": r"(?<![_-])eyJ[\w-]{8,}+={0,2}\.[\w-]{2,}+={0,2}\.[\w-]*+",
     "api_key": (
         r"(?<!\\)[a-z]{2,12}[_-](?:live|test|prod|sk|pat|api|key|secret|token)[_-]"
         rf"{_MIXED}[A-Za-z0-9]{{24}}"
+        r"|(?:sbp_|rubygems_|pul-|xkeysib-|lsv2_(?:pt|sk)_)[0-9a-f]{32}|NRAK-[A-Z0-9]{27}"
+        r"|(?:ATATT|ATCTT|sntry[su]_|figd_|nvapi-|tskey-|tvly-|pcsk_|pscale_|sb_secret_|dckr_pat_"
+        rf"|fo1_|glc_|dp\.(?:st|pt|sa)\.(?:\w{{1,20}}\.)?|1//0){_MIXED}[\w-]{{24}}"
     ),
 }
+# Most vendors put a short prefix before a long random run. The ids of objects are shorter.
+_UNLISTED = (
+    r"(?<![_/.\\-])(?!sha\d|md5|msg_|req_|resp_|call_|toolu_|chatcmpl-|file[_-]|run_|id[_-])"
+    rf"[a-z][a-z0-9]{{1,7}}[_-]{_RANDOM}[A-Za-z0-9]{{32}}"
+)
 _REST = r"(?:[\w+/-]|\.(?=[\w-]))*+=*+"
 _BLANKED = r"(?i:x{12})|\*{4}|(?i:your[_-])"
 
@@ -69,7 +85,7 @@ def spans(text: str) -> Iterator[tuple[str, int, int]]:
     at = 0
     while found := beginning.search(text, at):
         origin, _, kind = str(found.lastgroup).partition("__")
-        whole = found if origin == "own" else _catalogued(kind, text, found.start())
+        whole = _catalogued(kind, text, found.start()) if origin == "listed" else found
         if whole is None:
             at = found.end()
             continue
@@ -97,8 +113,9 @@ def catalogue_patterns(kind: str) -> tuple[re.Pattern[str], ...]:
 def _patterns() -> tuple[re.Pattern[str], re.Pattern[str], re.Pattern[str]]:
     own = [f"(?P<own__{kind}>{shape})" for kind, shape in _SHAPES.items()]
     listed = [f"(?P<listed__{kind}>{start})" for kind, (_, start) in CATALOGUE.items()]
+    every = "|".join((*own, *listed, f"(?P<unlisted__api_key>{_UNLISTED})"))
     return (
-        re.compile(f"{_START}(?=[\\w.:=/+-]{{20}})(?:{'|'.join(own + listed)})", re.ASCII),
+        re.compile(f"{_START}(?=[\\w.:=/+-]{{20}})(?:{every})", re.ASCII),
         re.compile(_REST, re.ASCII),
         re.compile(_BLANKED),
     )

@@ -286,7 +286,7 @@ def test_a_damaged_bundle_is_refused_whole_with_the_cause(
 def test_a_file_past_the_limit_is_refused_unread(engine, tmp_path):
     with (path := tmp_path / "huge.json").open("wb") as file:
         file.truncate(FILE_BYTES + 1)
-    with pytest.raises(TooLarge, match="500,000,000 bytes"):
+    with pytest.raises(TooLarge, match="2,000,000,000 bytes"):
         import_bundle(engine, path, apply=True, by="test")
 
 
@@ -327,3 +327,23 @@ def test_any_history_survives_a_round_trip(another, carry, steps):
     assert export(copy, Format.JSON) == export(source, Format.JSON)
     for engine in (source, copy):
         engine.close()
+
+
+def test_our_bundle_has_every_field_that_the_original_always_writes(engine, shared_data):
+    import_bundle(
+        engine, path := shared_data / "pi" / "bundle.json", apply=True, by="test", as_mine=True
+    )
+    theirs, ours = json.loads(path.read_text()), json.loads(export(engine, Format.GOVERNANCE))
+    assert set(ours) == set(theirs)
+    for name in ("records", "patches", "inquiries", "sessions", "reinforcement", "tombstones"):
+        always = set.intersection(*map(set, theirs[name])) - {
+            "profile_id",
+            "resource_id",
+            "content_hash",
+        }
+        assert len(ours[name]) == len(theirs[name])
+        assert all(always <= set(row) for row in ours[name]), name
+    for field in ("claim", "status", "layer", "class", "scope"):
+        assert {it["id"]: it[field] for it in ours["records"] if it["status"] != "deleted"} == {
+            it["id"]: it[field] for it in theirs["records"] if it["status"] != "deleted"
+        }

@@ -147,6 +147,12 @@ def test_a_record_that_contradicts_one_here_waits(engine, memory, bring):
     assert op.conflicts_with == ours.id
 
 
+def test_a_rewording_of_what_was_deleted_here_waits(engine, memory, bring):
+    memory.forget(memory.remember("Always install with bun.").record.id)
+    (op,) = (it for it in waiting(engine, bring(as_mine=True)))
+    assert (op.record.id, op.reason) == ("mem_bun", "It resembles something you forgot.")
+
+
 def test_another_stores_record_with_the_same_id_is_another_record(engine, bring):
     bring()
     files = sample()

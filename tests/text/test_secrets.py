@@ -52,6 +52,12 @@ KEYS = [
     ("telegram_token", made_up(9, "123456789") + ":AA" + made_up(33)),
     ("jwt", "ey" + f"J{made_up(30)}.eyJ{made_up(50)}.{made_up(43)}"),
     ("api_key", "acme" + "_live_" + made_up(32)),
+    ("api_key", "zed" + "_" + "7Qx2LMp9" * 5),
+    ("api_key", "tskey" + "-auth-" + made_up(12) + "-" + made_up(32)),
+    ("api_key", "sbp" + "_" + made_up(40, HEX)),
+    ("shopify_token", "shp" + "at_" + made_up(32, HEX)),
+    ("databricks_token", "da" + "pi" + made_up(32, HEX)),
+    ("postman_key", "PM" + "AK-" + made_up(24, HEX) + "-" + made_up(34, HEX)),
 ]
 PASSWORD = "Tr" + "0ub4dor&3"
 LABELLED = [
@@ -79,6 +85,18 @@ LABELLED = [
     ("client_secret = '{}'", made_up(24)),
     ("token: {} # pragma: allowlist secret", made_up(300)),
     ("Here is the key we got from the vendor, {} for now", made_up(44)),
+    ("<password>{}</password>", PASSWORD),
+    ('<add key="SmtpSecret" value="{}" />', PASSWORD),
+    ("- name: DB_PASSWORD\n  value: {}", PASSWORD),
+    ("define('DB_PASSWORD', '{}');", PASSWORD),
+    ("requests.get(url, auth=('deploy', '{}'))", PASSWORD),
+    ("CREATE USER app IDENTIFIED BY '{}';", PASSWORD),
+    ("log in as admin / {}", PASSWORD),
+    ("Das Passwort lautet {}", PASSWORD),
+    ("비밀번호는 {} 입니다", PASSWORD),
+    ("git clone https://{}@git.test/acme/api", made_up(40, HEX)),
+    ("Deploy with DB_PASSWORD={} from now on.", "maple" + "otterviolin"),
+    ('password: "{}"', "qZyyLoaGF" + "OBQToEDnz"),
 ]
 HARMLESS = [
     "mem_3fa9c01b77de",
@@ -110,6 +128,15 @@ HARMLESS = [
     "Basic authentication/authorization is required.",
     "PWD=/home/dev1/project",
     "密码是必填项。",
+    "nextPageToken: " + made_up(28),
+    "credentials = base64.b64encode(pair.encode()).decode()",
+    "PARTITION_KEY=tenant_id#2024",
+    "Design token: color.blue.500",
+    "auth: OAuth2PasswordBearer = Depends(scheme)",
+    "token: Erc20Token; secret: getSecretFromAWSVault; password: SecureString",
+    "First pass: O(n^2), second pass: O(n).",
+    "test_ReturnsHTTP404WhenTheOrderIsMissingFromStore",
+    "fields = ('password', 'password2', 'email')",
 ]
 
 
