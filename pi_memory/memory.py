@@ -228,7 +228,9 @@ def _with_remote(engine: Engine, request: Request, *, keep: bool = False) -> Req
     from pi_memory.hindsight import live
 
     scoped = (request.block_mode or engine.policy.recall.mode) is BlockMode.SCOPED
-    found = live.recall(engine, request.query, keep=keep) if scoped and request.query else ()
+    if not (scoped and request.query):
+        return request
+    found = live.recall(engine, request.query, keep=keep, seconds=request.remote_seconds)
     return replace(request, remote=tuple(found)) if found else request
 
 

@@ -58,18 +58,28 @@ def forget(
         raise BadUsage("Name the records, or give --matching TEXT.")
     engine = call.engine
     if matching is None:
-        records = list({it.id: it for it in map(engine.store.records.find, record_ids)}.values())
+        named = (_record(engine, record_id) for record_id in record_ids)
+        records = list({record.id: record for record in named}.values())
     else:
         records = _holding(engine, matching := matching.strip(), purge)
-    if purge or matching:
+    if purge or (matching and call.person):
         call.confirm(_question(records, purge, bool(matching)), yes=yes)
     # A phrase reaches its own sentences. The rest of a record that holds it is not forgotten.
-    named = [] if purge and matching else records
+    whole = [] if purge and matching else records
     result = purging.forget(
-        engine, named, by=call.channel, purge=purge, phrase=matching, reason=reason
+        engine, whole, by=call.channel, purge=purge, phrase=matching, reason=reason
     )
     after_forgetting(engine)
     return result
+
+
+def _record(engine: Engine, record_id: str) -> Record:
+    if record_id.startswith(("cap_", "note_", "item_", "inq_", "ev_")):
+        raise NotFound(
+            f"{record_id[:40]} is not a record. "
+            "To erase its text, use `pi-memory forget --matching TEXT --purge`."
+        )
+    return engine.store.records.find(record_id)
 
 
 def _holding(engine: Engine, phrase: str, purge: bool) -> list[Record]:

@@ -10,9 +10,10 @@ from pi_memory.commands.call import Call
 from pi_memory.commands.declare import Arg, command
 from pi_memory.commands.diff import traits
 from pi_memory.commands.lines import Cell, Line, Table, caution, faint, name, next_step
-from pi_memory.commands.patches import described, nothing_applied, outcome
+from pi_memory.commands.patches import attempted, described, nothing_applied, outcome
 from pi_memory.engine import Engine
 from pi_memory.govern import curate as curation
+from pi_memory.govern.verification import RESEMBLES_FORGOTTEN
 from pi_memory.model.enums import Layer, MatchKind
 from pi_memory.model.errors import BadUsage, NotFound
 from pi_memory.model.inbox import Candidate, Match
@@ -43,8 +44,8 @@ def _rows(candidate: Candidate) -> Iterator[tuple[Cell, Cell]]:
     if match.record_id and match.kind is not MatchKind.NEW:
         verb = "contradict" if match.kind is MatchKind.CONFLICT else "repeat"
         yield "", (caution(f"may {verb} {match.record_id}: "), match.text or "")
-    if resembles := [concern for concern in candidate.concerns if "forgot" in concern]:
-        yield "", caution(resembles[0])
+    if RESEMBLES_FORGOTTEN in candidate.concerns:
+        yield "", caution(RESEMBLES_FORGOTTEN)
 
 
 def _curated(result: dict[str, Any]) -> Iterator[Line]:
@@ -94,7 +95,7 @@ def approve(
         chosen = [amended(engine, it, scope=replace(it.scope, project=None)) for it in chosen]
     if supersede:
         chosen = [replace(it, replaces=records.find(supersede).id) for it in chosen]
-    return described(engine, curation.approve(engine, chosen, by=call.channel))
+    return attempted(engine, curation.approve(engine, chosen, by=call.channel))
 
 
 @command("reject", view=outcome)

@@ -1,6 +1,6 @@
 """patch list, show, apply, reject and undo."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Annotated, Any
 
 import msgspec
@@ -15,6 +15,7 @@ from pi_memory.govern.apply import apply_patch
 from pi_memory.govern.propose import reject_patch
 from pi_memory.govern.undo import undo as undo_patch
 from pi_memory.model.enums import OpStatus, PatchStatus
+from pi_memory.model.errors import Outdated, Refused
 from pi_memory.model.patch import Patch
 from pi_memory.model.wording import count
 
@@ -40,8 +41,18 @@ def described(engine: Engine, patch: Patch) -> dict[str, Any]:
     }
 
 
+def attempted(engine: Engine, patch: Patch, chosen: Collection[int] = ()) -> dict[str, Any]:
+    """As `described`, with an error if not one of the chosen ops could be applied."""
+    tried = [op for op in patch.ops if not chosen or op.position in chosen]
+    if any(op.status is OpStatus.APPLIED for op in tried):
+        return described(engine, patch)
+    first = next(op for op in tried if op.problem)
+    code = Outdated.code if first.status is OpStatus.OUTDATED else Refused.code
+    return described(engine, patch) | {"error": {"code": code, "message": first.problem}}
+
+
 def nothing_applied(result: dict[str, Any]) -> bool:
-    return bool(result["status"] is PatchStatus.REJECTED)
+    return "error" in result
 
 
 def outcome(result: dict[str, Any]) -> Iterator[Line]:
@@ -123,7 +134,7 @@ def apply(
     An op whose record has changed since is marked outdated, and the rest are applied.
     """
     applied = apply_patch(call.engine, patch_id, by=call.channel, only=only or None)
-    return described(call.engine, applied)
+    return attempted(call.engine, applied, only)
 
 
 @command("patch reject", view=outcome)

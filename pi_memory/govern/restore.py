@@ -44,6 +44,7 @@ def restore(engine: Engine, backup: Path, damaged: Path | None = None) -> Path:
                 raise StoreDamaged(f"{backup} fails verification: {faults[0]} Choose another.")
             enforce(copy, tombstones)
             with staged.write():
+                staged.turns.forget(live.turns.forgotten())
                 if all(collection.vectors.drop_orphans() for collection in staged.collections):
                     staged.meta.set(PENDING, live.meta.get(PENDING))
                 staged.meta.renew("vector_epoch")

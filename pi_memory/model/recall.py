@@ -37,6 +37,8 @@ class Request(Struct, frozen=True, kw_only=True):
     # Ids that the model has in its context already.
     in_context: frozenset[str] = frozenset()
     remote: tuple[Remote, ...] = ()
+    # The longest that the caller can wait for a server.
+    remote_seconds: float = 60.0
 
 
 class Scores(Struct, frozen=True, kw_only=True):

@@ -14,7 +14,7 @@ from pi_memory.govern.evidence import keep, new_evidence
 from pi_memory.govern.inquiries import conflict_about
 from pi_memory.govern.propose import new_record, op_on
 from pi_memory.govern.screening import check_statement
-from pi_memory.model.enums import Layer, MatchKind, OpKind, SourceKind, TrustClass
+from pi_memory.model.enums import CandidateStatus, Layer, MatchKind, OpKind, SourceKind, TrustClass
 from pi_memory.model.errors import BadInput, PiMemoryError
 from pi_memory.model.evidence import Evidence
 from pi_memory.model.inbox import Match
@@ -71,6 +71,7 @@ def remember(
             )
         if op.record:
             keep(engine, evidence)
+            op = replace(op, candidate_id=_waiting(engine, statement))
         patch = commit(
             engine, "remember", "Remember 1 record", [replace(op, overrule=overrule)], by=by
         )
@@ -170,6 +171,13 @@ def _op(
     if old and old.id != same.id:
         return replace(op_on(old, OpKind.SUPERSEDE, **changes), replacement_id=same.id)
     return op_on(same, OpKind.UPDATE, **changes) if changes else None
+
+
+def _waiting(engine: Engine, statement: Statement) -> str | None:
+    """A candidate that says the same, and so needs no review now."""
+    same = engine.store.candidates.saying(statement.text)
+    waiting = (it for it in same if it.status is CandidateStatus.NEW)
+    return next((it.id for it in waiting if statement.scope.covers(it.scope)), None)
 
 
 def _additions(record: Record, statement: Statement) -> dict[str, Any]:

@@ -52,6 +52,8 @@ class Database:
                 json_serializer=lambda value: msgspec.json.encode(value).decode(),
                 json_deserializer=msgspec.json.decode,
             ).connect()
+            # Only in SQLAlchemy's books, so that Alembic leaves committing to `transaction`.
+            self.connection.begin()
         try:
             for pragma in _PRAGMAS:
                 self.rows(f"PRAGMA {pragma}")
@@ -69,9 +71,11 @@ class Database:
             return []
         with self._turn, self.translated():
             if isinstance(statement, str):
-                result = self.connection.exec_driver_sql(statement, parameters or None)
-            else:
-                result = self.connection.execute(statement, parameters or None)
+                # Straight to the driver, at a tenth of the cost. Its rows are plain tuples.
+                run = self.raw.executemany if isinstance(parameters, list) else self.raw.execute
+                found: Sequence[AnyRow] = run(statement, parameters).fetchall()
+                return found
+            result = self.connection.execute(statement, parameters or None)
             return result.all() if result.returns_rows else []
 
     def scalar(self, statement: Executable | str, parameters: Parameters = ()) -> Any:
@@ -130,6 +134,8 @@ class Database:
             raise damaged(self.path, "a field is not valid JSON") from error
 
     def _explain(self, cause: str) -> PiMemoryError:
+        if "closed database" in cause:
+            return StoreUnavailable(f"{self.path} has been closed. Open it again.")
         if "locked" in cause or "busy" in cause:
             return StoreLocked(
                 f"Another process has kept {self.path} locked. Let it finish and try again."

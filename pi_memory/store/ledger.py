@@ -145,6 +145,11 @@ class Ledger:
 
 _LOOSE_ENDS = (
     (
+        """SELECT 'memories_' || column1 FROM (VALUES ('insert'), ('update'), ('delete'))
+            EXCEPT SELECT name FROM sqlite_master WHERE type = 'trigger'""",
+        "The trigger {}, which guards the records, was dropped.",
+    ),
+    (
         """SELECT version, record_id FROM versions AS v WHERE state IS NULL AND NOT EXISTS (
             SELECT 1 FROM versions WHERE record_id = v.record_id AND version > v.version AND erases)
         """,

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Integer, and_, bindparam, func, select
+import msgspec
+from sqlalchemy import Integer, and_, func, select
 
 from pi_memory.model.enums import Status
 from pi_memory.model.record import Record, Statement
@@ -26,9 +27,6 @@ class Records(Rows[Record]):
         super().__init__(db, tables.memories, Record, "record", "list")
         self.keywords = KeywordIndex(db, "record_terms")
         self.vectors = VectorIndex(db, "record")
-        self._by_seq = self.table.select().where(
-            self.table.c.seq.in_(bindparam("seqs", expanding=True))
-        )
 
     def save(self, records: Sequence[Record], before: dict[str, Record]) -> None:
         """Write new and changed records, and index them. Triggers allow it only within a patch."""
@@ -48,40 +46,35 @@ class Records(Rows[Record]):
     def reindex(self) -> None:
         """Rebuild the keyword index from the records, and queue any vector that is missing."""
         self.keywords.remove(self.keywords.seqs())
-        known = self.vectors.seqs()
+        unclaimed = self.vectors.seqs()
         for batch in batches(seq for (seq,) in self.db.rows(select(self.table.c.seq))):
             live = {seq: record for seq, record in self.at(batch).items() if not record.is_purged}
             self.keywords.put((seq, shelf_of(it.scope), terms_of(it)) for seq, it in live.items())
+            known = self.vectors.get(live) if self.db.has_vectors else unclaimed
             self.vectors.expect(
                 (seq, shelf_of(it.scope)) for seq, it in live.items() if seq not in known
             )
+            unclaimed.difference_update(live)
+        self.vectors.remove(unclaimed)
 
     def at(self, seqs: Iterable[int]) -> dict[int, Record]:
-        return {
-            row.seq: self.from_row(row)
-            for batch in batches(seqs)
-            for row in self.db.rows(self._by_seq, {"seqs": batch})
-        }
+        return {row.seq: self.from_row(row) for row in self.among("seq", seqs)}
 
     def passages(self, seqs: Iterable[int]) -> dict[int, str]:
         return {seq: record.passage for seq, record in self.at(seqs).items()}
 
     def seqs(self, ids: Iterable[str]) -> dict[str, int]:
-        column = self.table.c
+        query = "SELECT id, seq FROM memories WHERE id IN (SELECT value FROM json_each(?))"
         return {
             id_: seq
             for batch in batches(ids)
-            for id_, seq in self.db.rows(select(column.id, column.seq).where(column.id.in_(batch)))
+            for id_, seq in self.db.rows(query, (msgspec.json.encode(batch).decode(),))
         }
 
     def saying(self, texts: Iterable[str]) -> list[Record]:
         """The records, of any scope and status, that equal one of the texts once normalised."""
-        keys = self.table.c.text_key
-        return [
-            record
-            for batch in batches({text_key(text) for text in texts})
-            for record in self.select(keys.in_(batch))
-        ]
+        rows = self.among("text_key", {text_key(text) for text in texts})
+        return [self.from_row(row) for row in sorted(rows, key=lambda row: row.seq)]
 
     def standing(self, place: Place) -> list[Record]:
         # Spelled as in the partial index, or SQLite could not use it.

@@ -3,11 +3,21 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import cache
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import msgspec
-from sqlalchemy import ColumnElement, Table, bindparam, func, literal_column, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    Executable,
+    Table,
+    bindparam,
+    func,
+    literal_column,
+    or_,
+    select,
+)
 
 from pi_memory.model.errors import Ambiguous, NotFound
 from pi_memory.model.scope import Place, Scope
@@ -72,17 +82,18 @@ class Rows(Generic[V]):
         return self.get_many([id_]).get(id_)
 
     def get_many(self, ids: Iterable[str]) -> dict[str, V]:
-        return {
-            row.id: self.from_row(row)
-            for batch in batches(ids)
-            for row in self.db.rows(self.table.select().where(self.table.c.id.in_(batch)))
-        }
+        return {row.id: self.from_row(row) for row in self.among("id", ids)}
+
+    def among(self, column: str, values: Iterable[Any]) -> Iterator[AnyRow]:
+        """The rows whose column holds one of the values."""
+        for batch in batches(values):
+            yield from self.db.rows(_among(self.table, column), {"values": batch})
 
     def find(self, prefix: str) -> V:
         """The one value whose id starts so. The part before the underscore may be left off."""
         id_ = self.table.c.id
         wanted = prefix.strip()
-        found = self.select(id_ == wanted) if wanted else []
+        found = list(self.get_many([wanted]).values())
         if wanted and not found:
             rest = func.substr(id_, func.instr(id_, "_") + 1)
             starts = (part.startswith(wanted, autoescape=True) for part in (id_, rest))
@@ -145,6 +156,12 @@ class Rows(Generic[V]):
     def _where(self, place: Place | None, equal: dict[str, Any]) -> list[ColumnElement[bool]]:
         same = [self.table.c[name] == value for name, value in equal.items()]
         return [*self.visible(place), *same] if place else same
+
+
+@cache
+def _among(table: Table, column: str) -> Executable:
+    # Built once: building a statement takes longer than running it.
+    return table.select().where(table.c[column].in_(bindparam("values", expanding=True)))
 
 
 def stream(

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from pi_memory import Memory
+from pi_memory import Memory, PiMemoryError
 from pi_memory.govern import screening
 from pi_memory.store import database
 from pi_memory.text.embedder import Embedder
@@ -101,6 +101,15 @@ def test_a_bad_backup_changes_nothing(cli, home, tmp_path):
         cli("restore", backup, code=1)
     assert "exists already" in cli("backup", junk, code=1).err
     assert found(cli, "money") == [RULE]
+
+
+def test_a_closed_memory_says_so(home, repo):
+    with Memory.open(home, repo) as memory:
+        memory.remember(RULE)
+    memory.close()
+    for use in (memory.search, memory.remember, memory.context):
+        with pytest.raises(PiMemoryError, match="closed"):
+            use(RULE)
 
 
 def test_only_the_user_can_read_the_store(cli, home):

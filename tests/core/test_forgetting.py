@@ -6,6 +6,7 @@ from pi_memory import Memory, PiMemoryError
 from pi_memory.govern.purge import forget
 from pi_memory.store.vectors import pack
 from tests.core.traces import files_holding
+from tests.transcripts.samples import chat, save
 
 SECRET_PLAN = "Our takeover of Quillfeather stays confidential until March."
 
@@ -63,6 +64,14 @@ def test_purging_many_records_shrinks_the_file_and_removes_their_vectors(engine,
     assert engine.store.path.stat().st_size < size
 
 
+def test_a_restore_does_not_bring_back_a_forgotten_conversation(cli, home, tmp_path):
+    cli("import", "transcript", save(tmp_path / "chat.jsonl", chat("Quillfeather?")), "--apply")
+    cli("backup", tmp_path / "before.db")
+    cli("sessions", "forget", "chat-1", "--yes")
+    cli("restore", tmp_path / "before.db")
+    assert files_holding(home, "Quillfeather") == []
+
+
 def test_a_purge_of_a_short_rule_does_not_block_its_opposite(memory):
     memory.forget(memory.remember("Use pnpm.").record.id, purge=True)
     assert memory.remember("Never use pnpm.").patch_id
@@ -86,7 +95,7 @@ def test_forget_matching_deletes_this_projects_records(cli):
     assert (
         cli.json("forget", "--matching", "absent", "--yes", code=1)["error"]["code"] == "not_found"
     )
-    cli("forget", "--matching", "quillfeather", "--yes")
+    cli("forget", "--matching", "quillfeather")
     assert [it["text"] for it in cli.json("list")["records"]] == ["Use pnpm."]
 
 

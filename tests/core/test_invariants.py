@@ -116,6 +116,12 @@ def test_the_ledger_proves_the_store(cli, home, tampering):
     assert cli.json("verify", code=1)["faults"]
 
 
+def test_verify_notices_a_dropped_trigger(cli, home):
+    cli("remember", "Use pnpm.")
+    plain_client(home).execute("DROP TRIGGER memories_update")
+    assert "memories_update" in cli("verify", code=1).out
+
+
 def test_the_ledger_survives_a_purge(cli):
     record = cli.json("remember", RULE)["record"]
     cli("edit", record["id"], "Run the migrations first.")

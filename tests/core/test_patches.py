@@ -84,6 +84,14 @@ def test_ops_applied_after_an_undo_can_be_undone_too(cli):
     assert "was undone by" in cli("patch", "undo", patch, code=1).err
 
 
+def test_a_patch_of_which_nothing_can_be_applied_is_a_failure(cli):
+    candidate = cli.json("write", RULES[0])["candidate_id"]
+    patch = cli.json("curate")["patch_id"]
+    cli("reject", candidate)
+    assert cli.json("patch", "apply", patch, code=1)["error"]["code"] == "outdated"
+    assert cli.json("patch", "show", patch)["status"] == "rejected"
+
+
 def test_curating_twice_leaves_one_proposal(cli):
     assert cli.json("curate")["patch_id"] is None
     cli("write", RULES[0])

@@ -32,6 +32,12 @@ def test_a_lasting_rule_waits_in_the_inbox_until_it_is_approved(cli):
     assert cli.json("inbox")["candidates"] == []
 
 
+def test_remembering_what_waits_in_the_inbox_settles_it(cli):
+    cli("write", RULE)
+    cli("remember", RULE)
+    assert cli.json("inbox")["candidates"] == []
+
+
 def test_worth_stores_nothing_and_always_names_its_match(engine, memory):
     record = memory.remember(RULE).record
     worth = memory.worth(RULE.lower())

@@ -93,5 +93,5 @@ def test_an_upgrade_first_leaves_a_backup_in_the_old_schema(cli, home, revision)
 
 def test_the_migrations_make_the_columns_that_the_code_declares(engine):
     for table in metadata.tables.values():
-        made = {row.name for row in engine.store.db.rows(f"PRAGMA table_info({table.name})")}
+        made = {row[1] for row in engine.store.db.rows(f"PRAGMA table_info({table.name})")}
         assert made == set(table.c.keys()), table.name

@@ -61,6 +61,9 @@ class Model:
         self.current[record_id] = text
         self.wordings.setdefault(record_id, []).append(text)
 
+    def settle(self, text):
+        self.inbox = {id_: said for id_, said in self.inbox.items() if said != text}
+
 
 def one_of(items, pick):
     return list(items)[pick % len(items)]
@@ -141,6 +144,7 @@ class Store(RuleBasedStateMachine):
         result = self.change("remember", text, succeeds=known or self.model.is_free(text))
         if result and not known:
             self.model.say(result["record"]["id"], text)
+            self.model.settle(text)
         self.prompt = text
 
     @precondition(lambda self: self.model.current)
@@ -161,6 +165,7 @@ class Store(RuleBasedStateMachine):
         ):
             del model.current[old]
             model.say(result["record"]["id"], text)
+            model.settle(text)
 
     @precondition(lambda self: self.model.current)
     @rule(pick=PICK)
@@ -176,7 +181,7 @@ class Store(RuleBasedStateMachine):
             return  # what becomes of earlier wordings is for tests/core/test_forgetting.py
         self.run("forget", record_id, "--purge", "--yes")
         model.purged.add(text := model.current.pop(record_id))
-        model.inbox = {id_: said for id_, said in model.inbox.items() if said != text}
+        model.settle(text)
         # A purged record takes the candidate that it came from with it.
         model.offered &= {it.text for it in self.engine.store.candidates.all()}
         self.undoable.clear()
