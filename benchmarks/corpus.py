@@ -43,7 +43,7 @@ def records(count: int, seed: int = 0) -> list[str]:
 def queries() -> list[str]:
     """The development prompts that something should answer, stack traces included."""
     prompts = read_lines(DEVELOPMENT / "recall" / "prompts.jsonl")
-    return [row["prompt"] for row in prompts if row["relevant"]]
+    return list(dict.fromkeys(row["prompt"] for row in prompts if row["relevant"]))
 
 
 def digest(texts: list[str], embedder: Embedder) -> str:

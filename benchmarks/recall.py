@@ -1,73 +1,92 @@
-"""Recall@5, and the recall and quiet of the block, on a set of coding prompts."""
+"""Recall@5, and the recall and quiet of the block, on a set of coding prompts.
 
-import tempfile
+A set is a folder with memories.jsonl and prompts.jsonl. Each project in it gets its own store.
+"""
+
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import fmean
+from tempfile import TemporaryDirectory
 
 from benchmarks.corpus import DEVELOPMENT, read_lines
+from benchmarks.workers import started
 from pi_memory.memory import Memory, open_engine
 from pi_memory.model.enums import SearchMode
 from pi_memory.model.recall import Request
 from pi_memory.recall.pipeline import build_block, search
 
-# Given a project and a prompt, returns ids of the set's memories.
-Recaller = Callable[[str, str], list[str]]
-
-_TRACE = (DEVELOPMENT / "trace.txt").read_text(encoding="utf-8")
-
-
-def recall_of(prompts: list[dict], recaller: Recaller) -> float:
-    """The share of a prompt's relevant memories that come back, over the prompts that have any."""
-    return fmean(
-        len({*row["relevant"]} & {*recaller(row["project"], row["prompt"])}) / len(row["relevant"])
-        for row in prompts
-        if row["relevant"]
-    )
+# Given a row of prompts.jsonl, returns the texts that came back for it.
+Recaller = Callable[[dict], list[str]]
 
 
 def measure(folder: Path, mode: SearchMode = SearchMode.HYBRID) -> dict[str, float]:
-    """`folder` holds memories.jsonl and prompts.jsonl. Each project gets a store of its own."""
-    prompts = read_lines(folder / "prompts.jsonl")
-    by_type = defaultdict(list)
-    for row in prompts:
-        by_type[row["type"]].append(row)
-    unrelated = by_type.pop("none")
-    buried = [row | {"prompt": f"{_TRACE}\n{row['prompt']}"} for row in prompts]
-    with _recallers(read_lines(folder / "memories.jsonl"), mode) as (first_five, block):
-        sizes = [len(block(row["project"], row["prompt"])) for row in prompts if row["relevant"]]
-        return {
-            "recall_at_5": recall_of(prompts, first_five),
-            **{name: recall_of(rows, first_five) for name, rows in sorted(by_type.items())},
-            "after_a_trace": recall_of(buried, first_five),
-            "block_recall": recall_of(prompts, block),
-            "block_records": fmean(sizes),
-            "quiet": fmean(not block(row["project"], row["prompt"]) for row in unrelated),
+    memories, prompts = _read(folder)
+    with TemporaryDirectory() as scratch, ExitStack() as stores:
+        engines, texts = {}, {}
+        for at, (project, its_texts) in enumerate(memories.items()):
+            engines[project] = stores.enter_context(open_engine(Path(scratch, str(at)), scratch))
+            records = Memory(engines[project]).remember_many(its_texts)
+            texts |= {record.id: text for record, text in zip(records, its_texts, strict=True)}
+
+        def first_five(row: dict) -> list[str]:
+            request = Request(query=row["prompt"], search_mode=mode)
+            return [texts[hit.id] for hit in search(engines[row["project"]], request, 5)]
+
+        def block(row: dict) -> list[str]:
+            request = Request(query=row["prompt"], search_mode=mode)
+            return [texts[id_] for id_ in build_block(engines[row["project"]], request).ids]
+
+        blocks = [(row, block(row)) for row in prompts]
+        return _search_figures(prompts, first_five) | {
+            "block recall": fmean(_share(row, found) for row, found in blocks if row["relevant"]),
+            "block size": fmean(len(found) for row, found in blocks if row["relevant"]),
+            "quiet": fmean(not found for row, found in blocks if not row["relevant"]),
         }
 
 
-@contextmanager
-def _recallers(memories: list[dict], mode: SearchMode) -> Iterator[tuple[Recaller, Recaller]]:
-    with tempfile.TemporaryDirectory() as scratch:
-        engines, names = {}, {}
-        for project in dict.fromkeys(row["project"] for row in memories):
-            engines[project] = engine = open_engine(Path(scratch, project), scratch)
-            rows = [row for row in memories if row["project"] == project]
-            records = Memory(engine).remember_many(row["text"] for row in rows)
-            names |= {record.id: row["id"] for record, row in zip(records, rows, strict=True)}
+def measure_other(folder: Path, contender: str) -> dict[str, float]:
+    memories, prompts = _read(folder)
+    with TemporaryDirectory() as scratch, ExitStack() as running:
+        asks = {}
+        for at, (project, texts) in enumerate(memories.items()):
+            asks[project] = running.enter_context(started(contender, Path(scratch, str(at))))
+            asks[project]("load", texts, None)
+        return _search_figures(
+            prompts, lambda row: asks[row["project"]]("search", row["prompt"], 5).result
+        )
 
-        def first_five(project: str, prompt: str) -> list[str]:
-            hits = search(engines[project], Request(query=prompt, search_mode=mode), 5)
-            return [names[hit.id] for hit in hits]
 
-        def block(project: str, prompt: str) -> list[str]:
-            built = build_block(engines[project], Request(query=prompt, search_mode=mode))
-            return [names[id_] for id_ in built.ids]
+def _read(folder: Path) -> tuple[dict[str, list[str]], list[dict]]:
+    """The texts of each project, and the prompts with the texts that are relevant to them."""
+    memories, texts = defaultdict(list), {}
+    for row in read_lines(folder / "memories.jsonl"):
+        memories[row["project"]].append(row["text"])
+        texts[row["project"], row["id"]] = row["text"]
+    return memories, [
+        row | {"relevant": {texts[row["project"], id_] for id_ in row["relevant"]}}
+        for row in read_lines(folder / "prompts.jsonl")
+    ]
 
-        try:
-            yield first_five, block
-        finally:
-            for engine in engines.values():
-                engine.close()
+
+def _search_figures(prompts: list[dict], first_five: Recaller) -> dict[str, float]:
+    answerable = [row for row in prompts if row["relevant"]]
+    by_type = defaultdict(list)
+    for row in answerable:
+        by_type[row["type"]].append(_share(row, first_five(row)))
+    return {
+        "Recall@5": fmean(share for shares in by_type.values() for share in shares),
+        **{f"Recall@5, {name}": fmean(shares) for name, shares in sorted(by_type.items())},
+        "Recall@5, after a trace": fmean(_share(it, first_five(it)) for it in _buried(answerable)),
+    }
+
+
+def _buried(prompts: list[dict]) -> Iterator[dict]:
+    """Each prompt under a stack trace that has nothing to do with it."""
+    trace = (DEVELOPMENT / "trace.txt").read_text(encoding="utf-8")
+    return (row | {"prompt": f"{trace}\n{row['prompt']}"} for row in prompts)
+
+
+def _share(row: dict, found: list[str]) -> float:
+    return len(row["relevant"].intersection(found)) / len(row["relevant"])

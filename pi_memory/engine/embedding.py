@@ -50,7 +50,7 @@ class Embedding:
     @cached_property
     def model(self) -> Embedder | None:
         try:
-            return load_embedder(self._name, download=self._download)
+            return load_embedder(self._name, download=self._download, notify=self._notify)
         except ModelUnavailable as error:
             self._give_up(f"{error} {_BY_KEYWORD} until `pi-memory reindex` can load it.")
             return None

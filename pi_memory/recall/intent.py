@@ -94,6 +94,8 @@ def _by_examples(
     # The scraps of English in a Chinese question say nothing of what kind of question it is.
     if not unread:
         aside = float(((votes[:, -1].min() - _NO_ASIDE) / _SURE_ASIDE).clip(0, 1))
+        # Against the words of an action, only a sure vote counts.
+        aside = max(2 * aside - 1, 0.0) if named else aside
         asked = (votes[:-1] if has_paste else votes)[:, :-1].max(axis=0)
         strengths = dict(enumerate((_VOTE_GAIN * asked).clip(0, 1).tolist())) | named
     chosen = _strongest({it: strength * (1 - aside**2) for it, strength in strengths.items()})

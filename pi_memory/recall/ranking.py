@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from pi_memory.text.embedder import Vector
 
 # Each index offers at least this many, so that a search and a block score the same records.
-_OFFERED = 64
+_OFFERED = 48
 # Beside a vector, a term that this many records hold is not worth reading the index for.
 _COMMON = 3_000
 _CUE_BONUS = 0.25
@@ -59,7 +60,7 @@ class Ranker:
     @property
     def threshold(self) -> float:
         """Once `best` has run, what is far behind the best record is under it too."""
-        least = max(self._formula.threshold, SHARE_OF_BEST * self._best)
+        least = max(self._formula.threshold, SHARE_OF_BEST * min(self._best, 1))
         return least + self._engine.policy.recall.threshold_shift
 
     def best(self, wanted: int, eligible: Callable[[Record], bool]) -> list[tuple[Record, Scores]]:
@@ -109,7 +110,7 @@ class Ranker:
 
         holders, held = self._held
         chosen = set(self._bonuses)
-        for column in held.T:
+        for column in (held[:, 0], self._formula.recalled(held).max(axis=1, initial=0)):
             rows = np.flatnonzero(column)[::-1]
             chosen.update(holders[rows[(-column[rows]).argsort(kind="stable")[:offered]]].tolist())
         vectors = None
@@ -142,7 +143,8 @@ class Ranker:
         return holders, np.stack(sums, axis=1).astype(np.float32)
 
     def _held_by(self, seq: int) -> set[str]:
-        return {term for term in self._prompt.terms if seq in self._holders.get(term, ())}
+        asked = ((it, self._holders[it].data) for it in self._prompt.terms if it in self._holders)
+        return {it for it, seqs in asked if bisect_left(seqs, seq) < bisect_right(seqs, seq)}
 
     def _vectors(self, seqs: list[int], width: int) -> Vector:
         """Stored vectors, and for a small backlog fresh ones. The rest score by their words."""

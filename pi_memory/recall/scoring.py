@@ -8,27 +8,31 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pi_memory.recall.intent import Intent
 from pi_memory.recall.vocabulary import recalled_by
-from pi_memory.text.terms import is_unspaced
+from pi_memory.text.terms import is_stop_term, is_unspaced
 
 if TYPE_CHECKING:
     from pi_memory.text.embedder import Vector
 
 # Chosen on benchmarks/development/. docs/ranking.md explains each.
-_EVIDENCE = 0.2
+_EVIDENCE = 0.35
 _HALF_EVIDENCE = 3.0
 _COVERAGE = 0.2
 _ACTION = 0.8
-_ACTION_TERMS = 0.6
+_ACTION_TERMS = 0.7
 _ACTION_FLOOR = 0.3
+_MOST_IMPLIED = 0.4
+_CLEAR_ACTION = 0.5
 _WORDS_EVIDENCE = 0.6
 _WORDS_COVERAGE = 0.1
 _WORDS_ACTION = 0.45
 # Written without spaces, one word is several terms: its characters and their pairs.
 _CHARACTER = 0.25
 _PAIR = 0.85
+# Asked for only by a query that has nothing else.
+_STOP_TERM = 0.02
 
-_THRESHOLD = 0.19
-_ASIDE = 0.25
+_THRESHOLD = 0.2
+_ASIDE = 0.35
 _CROWD = 0.02
 _FEW_RECORDS = 60
 SHARE_OF_BEST = 0.4
@@ -77,44 +81,52 @@ class Formula:
         import numpy as np
 
         parts, topics = self._intent.parts, self._intent.topics
-        if parts is None or topics is None or not len(topics):
+        if parts is None or topics is None or self._strengths.max(initial=0) < _CLEAR_ACTION:
             return parts
         return np.vstack([parts, parts[0] + _ACTION * self._strengths @ topics])
+
+    def recalled(self, held: Vector) -> Vector:
+        """For each row and action, from 0 to the action's strength: how far it uses its words."""
+        return self._strengths * held[:, 1:] / (held[:, 1:] + 1)
 
     def __call__(self, held: Vector, vectors: Vector | None) -> Signals:
         """`held` is, for each row, the sum of `weights` over the terms that it holds."""
         import numpy as np
 
-        intent = self._intent
+        intent, recalled = self._intent, self.recalled(held)
         evidence: Vector = held[:, 0] / (held[:, 0] + _HALF_EVIDENCE)
         coverage: Vector = held[:, 0] / self._all_asked
-        # All of a query is strong evidence only if the query has a rare term.
-        covered = coverage**2 * np.minimum(held[:, 0], 1)
-        recalled = held[:, 1:] / (held[:, 1:] + 1)
-        implied = _WORDS_ACTION * self._strengths * recalled
-        total = _WORDS_EVIDENCE * evidence + _WORDS_COVERAGE * coverage + _largest(implied)
+        implied = _WORDS_ACTION * recalled
+        by_words = _WORDS_EVIDENCE * evidence + _WORDS_COVERAGE * coverage + _largest(implied)
         if intent.parts is None or vectors is None:
-            return Signals(total, coverage, None, implied)
-        semantic = self._cosines(vectors, intent.parts).max(axis=1)
+            return Signals(by_words, coverage, None, implied)
+        semantic = _largest(self._cosines(vectors, intent.parts), least=-math.inf)
         if intent.topics is not None:
-            fit = self._cosines(vectors, intent.topics) + _ACTION_TERMS * recalled - _ACTION_FLOOR
-            implied = _ACTION * self._strengths * fit
-        fused = semantic + _EVIDENCE * evidence + _COVERAGE * covered + _largest(implied)
-        return Signals(
-            np.maximum(fused, total) if intent.unread else fused, coverage, semantic, implied
-        )
+            fit = self._strengths * (self._cosines(vectors, intent.topics) - _ACTION_FLOOR)
+            # Bounded, so that a rule which is only implied stays behind a direct answer.
+            implied = _ACTION * (fit + _ACTION_TERMS * recalled)
+            implied = _MOST_IMPLIED * np.tanh(implied / _MOST_IMPLIED)
+        # To hold all of a query is strong evidence only if the query has a rare term.
+        covered = coverage**2 * np.minimum(held[:, 0], 1)
+        total = semantic + _EVIDENCE * evidence + _COVERAGE * covered + _largest(implied)
+        if intent.unread:
+            total = np.maximum(total, by_words)
+        return Signals(total, coverage, semantic, implied)
 
     def _cosines(self, vectors: Vector, others: Vector) -> Vector:
-        return (vectors @ others.T - self._intent.baseline) / (1 - self._intent.baseline)
+        products: Vector = vectors @ others.T
+        return (products - self._intent.baseline) / (1 - self._intent.baseline)
 
 
 def _rarity(term: str, count: int, size: int) -> float:
     """1 for a word that one record holds, and less the more of them do."""
     size = max(size, 1)
     rarity = math.log(1 + (size + 1) / (max(count, 1) + 1)) / math.log(1 + (size + 1) / 2)
+    if is_stop_term(term):
+        return rarity * _STOP_TERM
     return rarity * (_CHARACTER if len(term) == 1 else _PAIR) if is_unspaced(term) else rarity
 
 
-def _largest(columns: Vector) -> Vector:
-    largest: Vector = columns.max(axis=1, initial=0)
+def _largest(columns: Vector, least: float = 0) -> Vector:
+    largest: Vector = columns.max(axis=1, initial=least)
     return largest

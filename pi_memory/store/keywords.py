@@ -3,23 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
 from pi_memory.store.database import Database
+from pi_memory.store.meta import Meta
 from pi_memory.store.rows import batches
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    Seqs = NDArray[np.int32]
+
+_KEPT_TERMS = 2_000
+
+
+class _Known(NamedTuple):
+    """What has been read about some shelves since the index last changed."""
+
+    key: tuple[object, ...]
+    # Without the empty ones, which would cost a look-up for every term.
+    shelves: Sequence[int]
+    size: int
+    holders: dict[tuple[str, int | None], Seqs | None]
+
 
 class KeywordIndex:
     def __init__(self, db: Database, table: str) -> None:
         self._db = db
         self._table = table
-        self._counted: tuple[object, int] = (None, 0)
+        self._meta = Meta(db)
+        self._state = f"{table}_state"
+        self._last: _Known | None = None
 
     def put(self, entries: Iterable[tuple[int, int, Sequence[str]]]) -> None:
         """Index each (seq, shelf, terms), in place of what that row had."""
@@ -32,9 +49,12 @@ class KeywordIndex:
             self._db.rows(
                 f"INSERT OR REPLACE INTO {self._table} (rowid, terms) VALUES (?, ?)", rows
             )
+            self._meta.renew(self._state)
 
     def remove(self, seqs: Iterable[int]) -> None:
-        self._db.rows(f"DELETE FROM {self._table} WHERE rowid = ?", [(seq,) for seq in seqs])
+        if rows := [(seq,) for seq in seqs]:
+            self._db.rows(f"DELETE FROM {self._table} WHERE rowid = ?", rows)
+            self._meta.renew(self._state)
 
     def best(
         self, shelves: Sequence[int], terms: Sequence[str], limit: int
@@ -51,28 +71,27 @@ class KeywordIndex:
 
     def holders(
         self, shelves: Sequence[int], terms: Sequence[str], most: int | None = None
-    ) -> dict[str, NDArray[np.int64]]:
-        """For each term, the rows that hold it. A term that more than `most` hold is left out."""
+    ) -> dict[str, Seqs]:
+        """For each term its rows, in order. A term that more than `most` hold is left out."""
         import numpy as np
 
-        queries = msgspec.json.encode([_any_of(shelves, [term]) for term in terms]).decode()
-        found = self._db.rows(
-            f"SELECT (SELECT group_concat(rowid) FROM (SELECT rowid FROM {self._table} "
-            f"WHERE {self._table} MATCH asked.value LIMIT ?)) FROM json_each(?) AS asked",
-            (-1 if most is None else most + 1, queries),
-        )
-        return {
-            term: np.fromstring(listed or "", dtype=np.int64, sep=",")
-            for term, (listed,) in zip(terms, found, strict=True)
-            if most is None or (listed or "").count(",") < most
-        }
+        known = self._known(shelves)
+        if len(known.holders) > _KEPT_TERMS:
+            known.holders.clear()
+        if new := [term for term in terms if (term, most) not in known.holders]:
+            queries = [_any_of(known.shelves, [term]) for term in new]
+            found = self._db.rows(
+                f"SELECT (SELECT group_concat(rowid) FROM (SELECT rowid FROM {self._table} WHERE "
+                f"{self._table} MATCH asked.value ORDER BY rowid LIMIT ?)) FROM json_each(?) asked",
+                (-1 if most is None else most + 1, msgspec.json.encode(queries).decode()),
+            )
+            for term, (listed,) in zip(new, found, strict=True):
+                seqs = np.fromstring(listed or "", dtype=np.int32, sep=",")
+                known.holders[term, most] = seqs if most is None or len(seqs) <= most else None
+        return {term: it for term in terms if (it := known.holders[term, most]) is not None}
 
     def size(self, shelves: Sequence[int]) -> int:
-        """How many rows there are. They are counted again only once the file has changed."""
-        (state,) = self._db.rows("SELECT data_version, total_changes() FROM pragma_data_version")
-        if self._counted[0] != (key := (*shelves, *state)):
-            self._counted = (key, self.frequency(shelves, ""))
-        return self._counted[1]
+        return self._known(shelves).size
 
     def frequency(self, shelves: Sequence[int], term: str) -> int:
         """How many rows hold a term. Every row holds the empty one."""
@@ -85,6 +104,14 @@ class KeywordIndex:
     def merge(self) -> None:
         """Rewrite the index as one segment. Until then it still holds the terms of removed rows."""
         self._db.rows(f"INSERT INTO {self._table} ({self._table}) VALUES ('optimize')")
+
+    def _known(self, shelves: Sequence[int]) -> _Known:
+        key = (self._meta.get(self._state), *shelves)
+        if self._last is None or self._last.key != key:
+            sizes = {shelf: self.frequency([shelf], "") for shelf in shelves}
+            filled = [shelf for shelf, size in sizes.items() if size]
+            self._last = _Known(key, filled or shelves, sum(sizes.values()), {})
+        return self._last
 
 
 def _on(shelf: int, term: str) -> str:

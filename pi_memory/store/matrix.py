@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
     from pi_memory.text.embedder import Vector
 
 # This many rows fit the processor's cache as floats. Widening them there is quicker than reading
@@ -38,9 +41,12 @@ class Matrix:
         self._bytes += joined
         self._scales = np.append(self._scales, 1 / np.maximum(np.linalg.norm(rows, axis=1), 1))
 
-    def packed(self, seqs: Iterable[int]) -> dict[int, bytes]:
-        starts = ((seq, self._row_of[seq] * self._width) for seq in seqs if seq in self._row_of)
-        return {seq: bytes(self._bytes[start : start + self._width]) for seq, start in starts}
+    def fill(self, vectors: Vector, wanted: dict[int, int]) -> dict[int, int]:
+        """Write the unit vector of each wanted seq at its position. Returns those that it lacks."""
+        if rows := {at: self._row_of[seq] for at, seq in wanted.items() if seq in self._row_of}:
+            chosen = list(rows.values())
+            vectors[list(rows)] = self._rows()[chosen] * self._scales[chosen, None]
+        return {at: seq for at, seq in wanted.items() if at not in rows}
 
     def around(self, probes: Vector, limit: int) -> list[int]:
         """The `limit` rows that are closest to each probe."""
@@ -48,7 +54,7 @@ class Matrix:
 
         if len(self._seqs) <= limit:
             return self._seqs
-        rows = np.frombuffer(self._bytes, dtype=np.int8).reshape(-1, self._width)
+        rows = self._rows()
         cosines = np.empty((len(probes), len(rows)), dtype=np.float32)
         room = np.empty((_CHUNK, self._width), dtype=np.float32)
         for start in range(0, len(rows), _CHUNK):
@@ -59,3 +65,8 @@ class Matrix:
         cosines *= self._scales
         closest = np.argpartition(cosines, -limit, axis=1)[:, -limit:]
         return [self._seqs[row] for row in closest.ravel().tolist()]
+
+    def _rows(self) -> NDArray[np.int8]:
+        import numpy as np
+
+        return np.frombuffer(self._bytes, dtype=np.int8).reshape(-1, self._width)

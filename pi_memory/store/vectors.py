@@ -7,6 +7,7 @@ be written where sqlite-vec does not load: a row with no stamp is waiting for it
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import TYPE_CHECKING
 
 from pi_memory.store.database import Database
@@ -92,28 +93,31 @@ class VectorIndex:
 
     def around(self, shelves: Sequence[int], probes: Vector, limit: int) -> set[int]:
         """On each shelf, the `limit` rows that are closest to each of the probes."""
-        if not self._exists():
+        if not self._db.has_vectors:
             return set()
         # One search is quicker in SQLite. A process that keeps asking holds the vectors in memory.
         self._searches += 1
-        if self._searches <= _SEARCHES_IN_SQL and limit <= _LARGEST_K:
-            pairs = ((shelf, probe) for shelf in shelves for probe in probes)
-            return {seq for shelf, probe in pairs for seq in self._search(shelf, probe, limit)}
-        return {seq for it in self._in_memory(shelves) for seq in it.around(probes, limit)}
+        if self._searches > _SEARCHES_IN_SQL or limit > _LARGEST_K:
+            return {seq for it in self._in_memory(shelves) for seq in it.around(probes, limit)}
+        pairs = product(shelves, probes) if self._created() else ()
+        return {seq for shelf, probe in pairs for seq in self._search(shelf, probe, limit)}
 
     def stack(self, seqs: Sequence[int], width: int) -> tuple[Vector, list[int]]:
         """A unit vector for each seq, and the positions of those that have none and hold zeros."""
         import numpy as np
 
-        packed = self._packed(seqs)
-        blank = bytes(width)
-        rows = np.frombuffer(b"".join(packed.get(seq, blank) for seq in seqs), dtype=np.int8)
-        vectors = rows.reshape(len(seqs), width).astype(np.float32)
-        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
-        return vectors, [at for at, seq in enumerate(seqs) if seq not in packed]
+        vectors = np.zeros((len(seqs), width), dtype=np.float32)
+        missing = dict(enumerate(seqs))
+        for matrix in self._in_memory(list(self._matrices)) if self._matrices else ():
+            missing = matrix.fill(vectors, missing)
+        if missing:
+            read = Matrix()
+            read.extend(self._read(list(missing.values())))
+            missing = read.fill(vectors, missing)
+        return vectors, list(missing)
 
     def get(self, seqs: Iterable[int]) -> dict[int, Vector]:
-        return {seq: unpack(blob) for seq, blob in self._packed(list(seqs)).items()}
+        return {seq: unpack(blob) for seq, blob in self._read(list(seqs)).items()}
 
     def seqs(self) -> set[int]:
         """Every row that has a vector or waits for one."""
@@ -158,12 +162,6 @@ class VectorIndex:
             (pack(query), limit, shelf),
         )
         return [seq for (seq,) in found]
-
-    def _packed(self, seqs: Sequence[int]) -> dict[int, bytes]:
-        packed: dict[int, bytes] = {}
-        for matrix in self._in_memory(list(self._matrices)) if self._matrices else ():
-            packed |= matrix.packed(seqs)
-        return packed | self._read([seq for seq in seqs if seq not in packed])
 
     def _read(self, seqs: Sequence[int]) -> dict[int, bytes]:
         if not seqs or not self._exists():

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +23,7 @@ MAX_TOKENS = 256
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
+_HUB_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 # The tokenizer reads all that it is given before it truncates.
 _MAX_CHARS = MAX_TOKENS * 12
 
@@ -45,6 +47,8 @@ class Embedder:
         self._tokenizer = Tokenizer.from_file(str(tokenizer))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MAX_TOKENS)
+        # A new statement is read twice: for its vector, and word by word beside its neighbour.
+        self._output = lru_cache(maxsize=4)(self._run)
         self.name = name
         self.fingerprint = _fingerprint(weights)
 
@@ -60,16 +64,8 @@ class Embedder:
 
         Special tokens have empty spans. A model that pools by itself gives one vector in all.
         """
-        import numpy as np
-
         encoding = self._tokenizer.encode(text[:_MAX_CHARS].encode(errors="replace").decode())
-        ids = np.array([encoding.ids], dtype=np.int64)
-        feed = {
-            "input_ids": ids,
-            "attention_mask": np.ones_like(ids),
-            "token_type_ids": np.zeros_like(ids),
-        }
-        output = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        output = self._output(tuple(encoding.ids))
         return (encoding.offsets, output) if output.ndim == 2 else ([(0, 0)], output[None])
 
     def embed_many(self, texts: Sequence[str]) -> list[Vector]:
@@ -80,13 +76,35 @@ class Embedder:
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
             return list(pool.map(self.embed, texts))
 
+    def _run(self, tokens: tuple[int, ...]) -> Vector:
+        import numpy as np
 
-def load_embedder(name: str = DEFAULT_MODEL, *, download: bool = True) -> Embedder:
+        ids = np.array([tokens], dtype=np.int64)
+        feed = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        output: Vector = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        output.flags.writeable = False
+        return output
+
+
+def load_embedder(
+    name: str = DEFAULT_MODEL,
+    *,
+    download: bool = True,
+    notify: Callable[[str], None] = lambda _message: None,
+) -> Embedder:
     """Load a model by its Hugging Face name or from a folder. One copy serves the process."""
     files = _files_in(Path(name).expanduser()) or _files_in(_cached_snapshot(name))
     if files is None:
+        if not _HUB_NAME.fullmatch(name):
+            raise ModelUnavailable(f"The folder {name} holds no model.onnx and {_TOKENIZER}.")
         if not download:
             raise ModelUnavailable(f"The model {name} has not been downloaded.")
+        # On a terminal, the hub's client goes on to draw a bar.
+        notify(f"Downloading the model {name}. This happens once.")
         files = _download(name)
     try:
         return _load(name, *files)

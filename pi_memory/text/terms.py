@@ -65,6 +65,10 @@ def is_unspaced(term: str) -> bool:
     return not term.isascii() and _unspaced().match(term) is not None
 
 
+def is_stop_term(term: str) -> bool:
+    return term in STOP_WORDS or (is_unspaced(term) and _is_grammar(term))
+
+
 def _analyse(token: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Every term of a token, and those of them that are not stop words."""
     if is_unspaced(token):
