@@ -31,13 +31,13 @@ OWN_RULES = Path(__file__).parent / "development" / "recall" / "memories.jsonl"
 
 
 def measure(data: Path) -> Figures:
-    pairs = _rows(data / "judgement" / "pairs.jsonl")
+    pairs = rows_of(data / "judgement" / "pairs.jsonl")
     return {
-        **worth(_rows(data / "judgement" / "worth.jsonl")),
+        **worth(rows_of(data / "judgement" / "worth.jsonl")),
         **pairs_alone(pairs),
         **pairs_in_one_store(pairs),
         **false_alarms("instructions", _instruction_files(data / "instructions")),
-        **false_alarms("unrelated", _projects(_rows(OWN_RULES))),
+        **false_alarms("unrelated", _projects(rows_of(OWN_RULES))),
     }
 
 
@@ -61,13 +61,11 @@ def pairs_alone(pairs: list[dict[str, str]]) -> Figures:
             with Memory.open(Path(folder, "home"), folder, profile=f"pair{number}") as memory:
                 memory.remember(pair["existing"])
                 judged.append((KINDS[pair["label"]], memory.worth(pair["new"]).match))
-    related = [match for label, match in judged if label is not MatchKind.NEW]
     conflicts = [match for label, match in judged if label is MatchKind.CONFLICT]
     others = [match for label, match in judged if label is not MatchKind.CONFLICT]
     return {
         "pairs": len(judged),
         "relation_accuracy": fmean(label is match.kind for label, match in judged),
-        "shown_alone": fmean(match.kind is not MatchKind.NEW for match in related),
         "conflict_recall": fmean(match.kind is MatchKind.CONFLICT for match in conflicts),
         "false_conflicts": fmean(match.kind is MatchKind.CONFLICT for match in others),
         "conflicts_dropped": sum(match.exact for match in conflicts),
@@ -75,7 +73,10 @@ def pairs_alone(pairs: list[dict[str, str]]) -> Figures:
 
 
 def pairs_in_one_store(pairs: list[dict[str, str]]) -> Figures:
-    """With every record in one project, the right one also has to be found among the rest."""
+    """With every record in one project, the right one also has to be found among the rest.
+
+    A match is shown if it names the record, and flagged if it also says duplicate or conflict.
+    """
     with _scratch() as memory:
         records = memory.remember_many([pair["existing"] for pair in pairs])
         judged = [
@@ -83,8 +84,12 @@ def pairs_in_one_store(pairs: list[dict[str, str]]) -> Figures:
             for pair, record in zip(pairs, records, strict=True)
             if pair["label"] != "distinct"
         ]
-    shown = (match.kind is not MatchKind.NEW and match.record_id == own for own, match in judged)
-    return {"shown_beside_record": fmean(shown)}
+    beside = [match for own, match in judged if match.record_id == own]
+    flagged = [match for match in beside if match.kind is not MatchKind.NEW]
+    return {
+        "shown_beside_record": len(beside) / len(judged),
+        "flagged_beside_record": len(flagged) / len(judged),
+    }
 
 
 def false_alarms(name: str, groups: Iterable[list[str]]) -> Figures:
@@ -119,7 +124,7 @@ def _projects(rows: list[dict[str, str]]) -> Iterator[list[str]]:
         yield [row["text"] for row in rows if row["project"] == project]
 
 
-def _rows(path: Path) -> list[dict[str, str]]:
+def rows_of(path: Path) -> list[dict[str, str]]:
     return [json.loads(line) for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
 
 

@@ -1,1 +1,1 @@
-"""Trains the two judgements. Run `python -m training`; docs/judgement.md explains it."""
+"""Trains the small models in policies/. Run `python -m training`."""

@@ -1,4 +1,4 @@
-"""Write policies/worth.npz and policies/relation.npz from the examples in this folder."""
+"""Write the trained weights in policies/ from the examples in this folder."""
 
 import argparse
 from importlib import import_module
@@ -9,12 +9,12 @@ from pi_memory.shipped import shipped
 from pi_memory.text.embedder import load_embedder
 from pi_memory.text.weights import PROBE
 
-MODELS = ("worth", "relation")
+MODELS = ("worth", "relation", "intent")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
-    parser.add_argument("--only", choices=MODELS, help="train one model instead of both")
+    parser.add_argument("--only", choices=MODELS, help="train one model instead of all")
     parser.add_argument("--validate", action="store_true", help="print cross-validated scores")
     arguments = parser.parse_args()
     embedder = load_embedder()

@@ -1,17 +1,36 @@
 """Whether a statement repeats a record, contradicts it, or says something else."""
 
+from __future__ import annotations
+
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from pi_memory.govern.relation_words import Word, choices, content_words, plain
 from pi_memory.model.enums import MatchKind
+from pi_memory.model.errors import ModelUnavailable
 from pi_memory.model.inbox import Match
-from pi_memory.text.embedder import Embedder
-from pi_memory.text.terms import terms
+from pi_memory.text.weights import weights_for
 
-_NEGATION = re.compile(r"\b(never|not|no|avoid|don'?t)\b|不要|禁止|ない", re.IGNORECASE)
-_FILLER = frozenset(terms("use always never avoid must"))
+if TYPE_CHECKING:
+    from pi_memory.text.embedder import Embedder
+
+KINDS = (MatchKind.NEW, MatchKind.DUPLICATE, MatchKind.CONFLICT)
+
+# Records less similar than this are not read at all.
+_UNRELATED = 0.25
+# Nor are those this far behind the most similar one.
+_BEHIND = 0.15
+# A record with this chance of being a match is named to the reviewer, even if it is not called one.
+_WORTH_A_LOOK = 0.1
+# The examples are mostly of this many content words or fewer. Longer rules share more by chance.
+_USUAL_WORDS = 7
+_NUMBERED = re.compile(r"[a-z]+ #?(\d+)(?::| (?:must|should|is|has|uses|runs|listens|owns) )")
+_LEAD_IN_END = re.compile(r": |：")
 
 
 class Neighbour(Struct, frozen=True):
@@ -22,27 +41,121 @@ class Neighbour(Struct, frozen=True):
     similarity: float | None = None
 
 
+class Verdict(Struct, frozen=True):
+    kind: MatchKind
+    # The chance that the two are a duplicate or a conflict.
+    related: float
+
+
 def closest(text: str, neighbours: Sequence[Neighbour], embedder: Embedder | None) -> Match:
-    """The neighbour that the text most surely repeats or contradicts, if any."""
-    best, surest = Match(), 0.0
-    for near in neighbours:
-        kind, confidence = relate(text, near.text, near.similarity, embedder)
-        if kind is not MatchKind.NEW and confidence > surest:
-            surest = confidence
-            best = Match(kind=kind, record_id=near.id, text=near.text, similarity=near.similarity)
-    return best
+    """The neighbour that the text most surely repeats or contradicts.
+
+    A match of kind `new` may still name a record, one that the text only resembles.
+    """
+    nearest = max((near.similarity or 0 for near in neighbours), default=0)
+    crowd = [it for it in neighbours if it.similarity is None or it.similarity >= nearest - _BEHIND]
+    judged = [(_judge(text, it.text, it.similarity, embedder, len(crowd)), it) for it in crowd]
+    judged = [(verdict, near) for verdict, near in judged if verdict.related >= _WORTH_A_LOOK]
+    if not judged:
+        return Match()
+    verdict, near = max(judged, key=lambda it: (it[0].kind is not MatchKind.NEW, it[0].related))
+    return Match(kind=verdict.kind, record_id=near.id, text=near.text, similarity=near.similarity)
 
 
 def relate(
     new: str, existing: str, similarity: float | None, embedder: Embedder | None
 ) -> tuple[MatchKind, float]:
     """How `new` relates to `existing`, and the confidence in that from 0 to 1."""
-    ours, theirs = set(terms(new)) - _FILLER, set(terms(existing)) - _FILLER
-    shared = len(ours & theirs)
-    fewer, more = sorted((len(ours), len(theirs)))
-    if shared and shared == fewer and more - shared <= max(1, shared // 2):
-        opposed = bool(_NEGATION.search(new)) != bool(_NEGATION.search(existing))
-        return (MatchKind.CONFLICT if opposed else MatchKind.DUPLICATE), 0.7
-    if shared >= 2 and more - shared == 1 and terms(new)[:-1] == terms(existing)[:-1]:
-        return MatchKind.CONFLICT, 0.6
-    return MatchKind.NEW, 0.6
+    verdict = _judge(new, existing, similarity, embedder)
+    return verdict.kind, 1 - verdict.related if verdict.kind is MatchKind.NEW else verdict.related
+
+
+def decide(logits: Iterable[float], caution: float = 1) -> Verdict:
+    """The verdict for the model's scores, which are in the order of KINDS.
+
+    `caution` raises the odds that a duplicate or conflict has to beat.
+    """
+    odds = dict(zip(KINDS, map(math.exp, logits), strict=True))
+    # A missed match leaves a stale rule in force, and a false duplicate costs only a glance.
+    # A false conflict turns two rules into warnings.
+    bars = {MatchKind.DUPLICATE: caution / 2.5, MatchKind.CONFLICT: caution**2}
+    kind = max(bars, key=odds.__getitem__)
+    if odds[kind] <= odds[MatchKind.NEW] * bars[kind]:
+        kind = MatchKind.NEW
+    return Verdict(kind, 1 - odds[MatchKind.NEW] / sum(odds.values()))
+
+
+def by_wording(new: str, existing: str) -> MatchKind:
+    """The fallback. It finds only statements that share nearly all of their words."""
+    ours, theirs = ({it.key: it for it in content_words(plain(text))} for text in (new, existing))
+    shared = ours.keys() & theirs.keys()
+    added, lost = ([side[key] for key in side if key not in shared] for side in (ours, theirs))
+    fewer, more = sorted((len(added), len(lost)))
+    opposed = sum(ours[key].denied != theirs[key].denied for key in shared)
+    if not fewer and shared and more <= max(1, len(shared) // 2):
+        return MatchKind.CONFLICT if opposed * 2 >= len(shared) else MatchKind.DUPLICATE
+    # "Use pnpm" and "Use yarn" share no content word.
+    one_value = fewer == 1 and more <= 1 + (len(shared) > 1)
+    if one_value and not opposed and any(_excludes(it, other) for it in added for other in lost):
+        return MatchKind.CONFLICT
+    ends_differ = more == fewer == 1 and list(ours)[:-1] == list(theirs)[:-1]
+    if ends_differ and len(shared) > 1 and not (opposed or added[0].denied or lost[0].denied):
+        return MatchKind.CONFLICT
+    return MatchKind.NEW
+
+
+def _without_lead_in(new: str, old: str) -> tuple[str, str]:
+    """Items of one list share its lead-in ("When releasing: ..."), which makes them look alike."""
+    ends = (found.end() for found in _LEAD_IN_END.finditer(new))
+    cut = max((end for end in ends if new[:end] == old[:end]), default=0)
+    # In "Package manager: pnpm", the lead-in is the subject.
+    are_sentences = all(len(content_words(plain(text[cut:]))) > 2 for text in (new, old) if cut)
+    return (new[cut:], old[cut:]) if are_sentences else (new, old)
+
+
+def _evident(new: str, old: str) -> MatchKind | None:
+    """What needs no model: the same words with or without a denial, and two numbered things."""
+    ours, theirs = content_words(new), content_words(old)
+    keys, other_keys = ([word.key for word in words] for words in (ours, theirs))
+    if keys and set(keys) == set(other_keys):
+        denied, other = ({it.key for it in words if it.denied} for words in (ours, theirs))
+        if denied == other and keys == other_keys:
+            return MatchKind.DUPLICATE
+        swapped = denied - other and other - denied
+        if swapped or (denied | other == set(keys) and not (denied and other)):
+            return MatchKind.CONFLICT
+    numbered, other_numbered = _NUMBERED.match(new), _NUMBERED.match(old)
+    if numbered and other_numbered and numbered[1] != other_numbered[1]:
+        # "Node 20 is ..." gives a version, and one changed number may be a changed value.
+        is_tool = not choices().excludes["rivals"].keys().isdisjoint(keys[:1])
+        if not is_tool and keys[2:] != other_keys[2:]:
+            return MatchKind.NEW
+    return None
+
+
+def _excludes(word: Word, other: Word) -> bool:
+    lists = choices().excludes
+    listed = any(other.key in lists[name].get(word.key, ()) for name in ("rivals", "opposites"))
+    return (listed or (word.number and other.number)) and not (word.denied or other.denied)
+
+
+def _judge(
+    new: str, old: str, similarity: float | None, embedder: Embedder | None, crowd: int = 1
+) -> Verdict:
+    """`crowd` counts the records that are about this close, of which at most one is the match."""
+    new, old = _without_lead_in(new, old)
+    if kind := _evident(plain(new), plain(old)):
+        return Verdict(kind, 0.0 if kind is MatchKind.NEW else 1.0)
+    if embedder and (weights := weights_for("relation", embedder)):
+        if similarity is not None and similarity < _UNRELATED:
+            return Verdict(MatchKind.NEW, 0.0)
+        from pi_memory.govern.relation_signals import read, signals
+
+        with suppress(ModelUnavailable):
+            ours, theirs = read(new, embedder), read(old, embedder)
+            if ours.legible and theirs.legible:
+                logits = list(signals(ours, theirs).values()) @ weights["signals"] + weights["bias"]
+                length = math.sqrt(len(ours.words) * len(theirs.words))
+                return decide(logits, crowd * max(1, length / _USUAL_WORDS) ** 2)
+    kind = by_wording(new, old)
+    return Verdict(kind, 0.0 if kind is MatchKind.NEW else 0.7)

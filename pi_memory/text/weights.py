@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Literal
 
+from pi_memory.model.errors import ModelUnavailable
 from pi_memory.shipped import shipped
 
 if TYPE_CHECKING:
@@ -12,7 +15,7 @@ if TYPE_CHECKING:
 
     Weights = dict[str, Vector]
 
-Name = Literal["worth", "relation"]
+Name = Literal["worth", "relation", "intent"]
 
 # Weights keep this sentence's vector. A model that gives nearly the same one is the model that
 # they were trained with, whatever its name, folder or precision.
@@ -20,14 +23,31 @@ PROBE = "Run the tests before you commit."
 _SAME_MODEL = 0.97
 
 
-@lru_cache(maxsize=8)
 def weights_for(name: Name, embedder: Embedder | None) -> Weights | None:
     """None without an embedder, or with one whose vectors the weights would misread."""
     if embedder is None:
         return None
     weights = _load(name)
-    probe, expected = embedder.embed(PROBE), weights["probe"]
+    try:
+        probe, expected = _probe(embedder), weights["probe"]
+    except ModelUnavailable:
+        return None
     return weights if probe.shape == expected.shape and probe @ expected > _SAME_MODEL else None
+
+
+@contextmanager
+def running_model() -> Iterator[None]:
+    """Gives a failed run one name, so that a judgement can fall back on its rules."""
+    try:
+        yield
+    except Exception as error:  # onnxruntime and tokenizers share no narrower class
+        raise ModelUnavailable(f"The model failed ({type(error).__name__}).") from error
+
+
+@lru_cache(maxsize=2)
+def _probe(embedder: Embedder) -> Vector:
+    with running_model():
+        return embedder.embed(PROBE)
 
 
 @cache
