@@ -1,10 +1,13 @@
 """Whether a text deserves a place in memory. docs/judgement.md describes the steps."""
 
 import re
+from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pi_memory.model.enums import Decision
+from pi_memory.model.errors import ModelUnavailable
 from pi_memory.model.inbox import Worth
 from pi_memory.model.limits import STATEMENT_CHARS
 from pi_memory.retain import worth_model
@@ -34,6 +37,12 @@ _VERDICTS = {
     Decision.DAILY_ONLY: "It concerns the work at hand rather than later work.",
     Decision.CANDIDATE: "It reads as a rule, preference or fact that will hold in later work.",
     Decision.INQUIRY: "It may matter later, but leaves out the detail needed to act on it.",
+}
+_CHANCES = {
+    Decision.REJECT: "trivial",
+    Decision.DAILY_ONLY: "temporary",
+    Decision.CANDIDATE: "lasting",
+    Decision.INQUIRY: "underspecified",
 }
 # The cues that can be given as a reason, each with the decision that it speaks for.
 _REASONS = {
@@ -65,6 +74,7 @@ class _Reading(Struct, frozen=True):
     text: str
     found: dict[str, str]
     odds: dict[Decision, float]
+    by_model: bool = False
 
     @property
     def decision(self) -> Decision:
@@ -89,39 +99,31 @@ def judge(text: str, embedder: Embedder | None) -> Worth:
         return _screened(text, "machine_output", "It is a log, a stack trace or code.")
 
     whole = _read(written, embedder)
-    parts = _parts(written)
     mostly_output = len(written) * 2 < len(text.strip()) and len(text) > _SHORT_CHARS
     if len(written) <= _SHORT_CHARS and whole.decision is Decision.CANDIDATE:
-        return _worth(whole, written if mostly_output else text, embedder)
-    readings = [_read(part, embedder) for part in _promising(parts)] if len(parts) > 1 else [whole]
+        return _worth(whole, written if mostly_output else text)
+    parts = _promising(_parts(written))
+    readings = [whole if part == written else _read(part, embedder) for part in parts]
     fits = len(text) <= STATEMENT_CHARS and not mostly_output
     if fits and whole.decision is Decision.CANDIDATE and _mostly_lasting(readings):
-        return _worth(whole, text, embedder)
+        return _worth(whole, text)
     if lasting := [reading for reading in readings if reading.stands_alone]:
         surest = max(lasting, key=lambda reading: reading.odds[Decision.CANDIDATE])
         note = "Only its lasting part is proposed."
-        return _worth(surest, _joined(lasting), embedder, note)
+        return _worth(surest, _joined(lasting), note)
     if whole.decision is Decision.CANDIDATE:
-        whole = _Reading(whole.text, whole.found, _certain(Decision.DAILY_ONLY))
-    return _worth(whole, text, embedder)
+        whole = replace(whole, odds=_certain(Decision.DAILY_ONLY))
+    return _worth(whole, text)
 
 
 def _read(text: str, embedder: Embedder | None) -> _Reading:
     opening = text[:_READ_CHARS]
     found = cues(opening)
-    weights = weights_for("worth", embedder)
-    if embedder is None or weights is None:
-        return _Reading(text, found, _certain(by_rules(opening, found)))
-    odds = worth_model.probabilities(opening, found, embedder, weights)
-    # The embedder reads English. Not understanding a sentence is no reason to call it trivial.
-    if _is_foreign_sentence(opening) and not found.keys() & {"chatter", "question", "banter"}:
-        rest = 1 - odds[Decision.REJECT] or 1.0
-        odds = {decision: odd / rest for decision, odd in odds.items()} | {Decision.REJECT: 0.0}
-    return _Reading(text, found, odds)
-
-
-def _is_foreign_sentence(text: str) -> bool:
-    return word_count(text) >= 4 and any(not char.isascii() and char.isalpha() for char in text)
+    if embedder and (weights := weights_for("worth", embedder)):
+        with suppress(ModelUnavailable):
+            odds = worth_model.probabilities(opening, found, embedder, weights)
+            return _Reading(text, found, odds, by_model=True)
+    return _Reading(text, found, _certain(by_rules(opening, found)))
 
 
 def _certain(decision: Decision) -> dict[Decision, float]:
@@ -179,15 +181,14 @@ def _joined(readings: list[_Reading]) -> str:
     return statement
 
 
-def _worth(reading: _Reading, statement: str, embedder: Embedder | None, *notes: str) -> Worth:
+def _worth(reading: _Reading, statement: str, *notes: str) -> Worth:
     decision, odds = reading.decision, reading.odds
-    trained = weights_for("worth", embedder) is not None
     because = [
         f'{reason} ("{reading.found[cue].strip(" ,")[:40]}").'
         for cue, (speaks_for, reason) in _REASONS.items()
         if speaks_for is decision and cue in reading.found
     ]
-    fallback = () if trained else ("Judged by wording alone, without the default model.",)
+    fallback = () if reading.by_model else ("Judged by wording alone, without the default model.",)
     statement = statement[:STATEMENT_CHARS]
     kind, rule_type = classify(statement)
     score = odds[Decision.CANDIDATE] + odds[Decision.INQUIRY] / 2 + odds[Decision.DAILY_ONLY] / 5
@@ -196,7 +197,7 @@ def _worth(reading: _Reading, statement: str, embedder: Embedder | None, *notes:
         score=round(score, 3),
         reasons=(_VERDICTS[decision], *because[:2], *notes, *fallback),
         statement=statement,
-        signals={f"p_{name}": round(odd, 3) for name, odd in odds.items() if trained}
+        signals={_CHANCES[name]: round(odd, 3) for name, odd in odds.items() if reading.by_model}
         | dict.fromkeys(reading.found, 1.0),
         kind=kind,
         rule_type=rule_type,

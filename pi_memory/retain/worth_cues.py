@@ -29,7 +29,7 @@ _CUES = {
         |every time|whenever|each time|by default|as a (rule|habit)|ever|next time|in general
         |everywhere|anywhere|no exceptions|immer(?! noch)|nie|niemals|ab (jetzt|sofort)
         |grundsätzlich|siempre|nunca|jamás|ahora en adelante|toujours(?! pas)|jamais|désormais
-        |sempre|mai|altijd|nooit|zawsze|nigdy|alltid|aldrig|asla|her zaman|selalu|luôn
+        |sempre|mai|altijd|nooit|zawsze|nigdy|alltid|aldrig|asla|her zaman|selalu|aina|luôn
         |không bao giờ|từ (giờ|nay)|всегда|никогда|завжди|ніколи)\b
         |总是|始终|永远|一律|以后|今后|每次|统一|必ず|常に|今後|絶対|毎回|統一|항상|절대|앞으로
         |हमेशा|دائما|תמיד|เสมอ""",
@@ -57,13 +57,15 @@ _CUES = {
         |again|yet|real quick|so far|while (i|we)|lunch|heute|erstmal|vorerst|hoy|por ahora
         |aujourd'hui|pour l'instant|hoje|por enquanto|oggi|per ora|сегодня|сейчас|пока|hôm nay
         |tạm thời|na razie|şimdilik)\b
-        |今天|现在|暂时|这次|刚才|先|今日|とりあえず|一旦|今回|さっき|오늘|지금|일단""",
+        |今天|现在|暂时|这次|刚才|(?<![前优首])先|今日|とりあえず|一旦|今回|さっき|오늘|지금|일단""",
     "task_order": rf"""{_LEAD_IN}((can|could|would|will) (you|u|we)|i (want|need|'?d like)
         |we (need|should)|({_TASK_VERBS})\b(?! (is|are|runs?|must|should)\b))
         |帮我|一下|^把|해 ?줘""",
     "points_at": r"\b(this|that|these|those|it|there|above|below|line \d+)\b",
-    "own_work": r"""\b(you('re|'ve)? (\w+ed|broke|forgot|wrote|did|just)|i('ve)? (just|already|meant)
-        |i'?m (on|in|getting|seeing|\w+ing)|(is|are)n'?t work\w*|(doesn|didn)'?t (work|do|show)
+    "own_work": r"""\b(you('re|'ve)? (\w+ed|broke|forgot|wrote|did|just)|i('ve)? (just
+        |already|meant)
+        |i'?m (on|in|getting|seeing|\w+ing)|(is|are)n'?t work\w*
+        |(doesn|didn)'?t (work|do|show)
         |broken|wrong|missing|failing|crashes)\b""",
     "question": r"""[?？][^\w?？]{0,3}$|吗.?$|^(what'?s?|why|how|where|which|who|is|are|does|did
         |should (i|we)|do (you|i|people)|explain|tell me)\b""",
@@ -71,7 +73,8 @@ _CUES = {
         |(a|an|this) (\w+ )?(trick|gotcha|catch|quirk|trap|reason|step|way|subtlety|edge case)
         |special|specific|particular|weird|odd|tricky|the (usual|right|proper|correct|wrong|other)
         |irgend\w+|bestimmte\w*|alg[ou]\w*|ciert[oa]s?|quelque|certaine?s|un truc|qualcosa|alcuni
-        |как\w+-то|nào đó|jakiś|iets|sesuatu)\b|某个|某些|有个|有几个|何か|どれか|いくつか|뭔가|어떤""",
+        |как\w+-то|nào đó|jakiś|iets|sesuatu)\b
+        |某个|某些|有个|有几个|何か|どれか|いくつか|뭔가|어떤""",
     "unsure": r"""\b(not sure|(can|don)'?t (remember|know|recall)|forg[eo]t (which|what|why|the|its)
         |no idea|idk|iirc|i (think|heard|believe|guess)|apparently|supposedly|maybe|might|unclear
         |vaguely|pretty sure|nobody knows|no recuerdo|creo que|je crois|weiß nicht|не помню
@@ -90,11 +93,13 @@ _CUES = {
         |much|go|ahead|on|continue|proceed|got|sounds|looks|work(s|ed)|that|it|wait|wow|oh|ah|test
         |morning|makes|sense|danke|gracias|merci|obrigad[oa]|grazie|спасибо|vale|cảm ơn|好的?|谢谢
         |嗯+|はい|了解\w*|ありがとう\w*|감사합니다|네)\W*+)++$""",
-    "narration": rf"""{_LEAD_IN}(let me|i'?ll|i will|i'?m (going|now)|i'?ve made|you'?re (\w+ )?right
+    "narration": rf"""{_LEAD_IN}(let me|i'?ll|i will|i'?m (going|now)|i'?ve made
+        |you'?re (\w+ )?right
         |(i'?m )?(running|checking|looking|reading|starting|waiting|building|installing|searching
         |thinking|loading)\b(?!.*\b(is|needs|requires|takes|breaks|must)\b))""",
     "machine_output": r"""^\W*(\w*(error|exception|warning)\b[^:]{0,12}:|npm (warn|err)|fatal:
-        |panic:|\d{4}-\d\d-\d\d[ t]\d|(info|warn|debug)\])|\b\d+ (passed|failed|failures|packages)\b
+        |panic:|\d{4}-\d\d-\d\d[ t]\d|(info|warn|debug)\])
+        |\b\d+ (passed|failed|failures|packages)\b
         |\bin \d[\d.]* ?m?s\b|exit (code|status) \d|command not found|^[{<\[]|[;{}]$|^\S+$""",
 }
 NAMES = tuple(_CUES)

@@ -16,8 +16,8 @@ _TASK_OPENERS = ("todo", "to do:", "fixme", "remind me", "follow up", "next step
 _EVENT_VERBS = _words("""migrated decided switched moved released shipped upgraded replaced dropped
     removed renamed fixed adopted chose agreed deployed reverted launched merged""")
 _FORBIDS = _words("never don't dont avoid forbidden banned mustn't stop nie niemals nunca jamais")
-_OBLIGES = _FORBIDS | _words("""always must should shouldn't shall prefer please ensure immer siempre
-    toujours sempre""")
+_OBLIGES = _FORBIDS | _words("""always must should shouldn't shall prefer please ensure immer
+    siempre toujours sempre""")
 _IMPERATIVES = _words("""add answer ask be build call catch check commit create declare define do
     document favor favour follow format give handle import include install keep leave log make mark
     mock name no only open pass pin place put raise read rebase regenerate remember remove reply
@@ -31,8 +31,8 @@ _TOPICS = (
         mocks coverage e2e playwright cypress""")),
     (RuleType.WORKFLOW, _words("""commit commits committing push pushing merge merging rebase branch
         branches pr prs review release releases deploy deploys deploying ci changelog""")),
-    (RuleType.TOOL, _words("""npm pnpm yarn bun pip uv poetry cargo docker eslint prettier biome ruff
-        mypy gradle maven terraform kubectl helm makefile cli linter formatter""")),
+    (RuleType.TOOL, _words("""npm pnpm yarn bun pip uv poetry cargo docker eslint prettier biome
+        ruff mypy gradle maven terraform kubectl helm makefile cli linter formatter""")),
     (RuleType.ARCHITECTURE, _words("""architecture layer layers service services module modules
         database queue monorepo api backend frontend schema cache""")),
     (RuleType.CONVENTION, _words("""convention naming named names case camelcase indent indentation

@@ -11,6 +11,7 @@ from pi_memory.model.enums import Decision
 from pi_memory.retain.worth_cues import NAMES, word_count
 from pi_memory.text.normalise import fold
 from pi_memory.text.terms import STOP_WORDS
+from pi_memory.text.weights import running_model
 
 if TYPE_CHECKING:
     from pi_memory.text.embedder import Embedder, Vector
@@ -21,16 +22,17 @@ BUCKETS = 1 << 15
 
 _CUE_SCALE = 0.3
 _SHAPE_SCALE = 0.8
+_FOREIGN_DOUBT = 2.5
 _TOKEN = re.compile(r"\w(?:[\w'./@-]*\w)?|[^\w\s]")
 _CODE = re.compile(r"[./_@]|[a-z][A-Z]")
+_PLAIN_WORD = re.compile(r"(?<![\w./-])[A-Za-z]{3,}(?![\w/-])")
 _ENDING = re.compile(r"(?:ing|ed|ly|s)$")
 # With the stop words, these say what sort of sentence it is whatever it is about.
-_FRAME_WORDS = STOP_WORDS | frozenset(
-    """always never must every ever use uses make need needs want keep go goes get let lets run add
-    fix check try show new one way thing things stuff something somewhere someone certain theres
-    thats still today now right first next instead without ok yes please pls remember think like
-    back sure im ive id ill also already actually maybe else until prefer avoid stop new""".split()
-)
+_FRAMING = """always never must every ever use uses make need needs want keep go goes get let lets
+    run add fix check try show new one way thing things stuff something somewhere someone certain
+    theres thats still today now right first next instead without ok yes please pls remember think
+    like back sure im ive id ill also already actually maybe else until prefer avoid stop"""
+_FRAME_WORDS = STOP_WORDS | frozenset(_FRAMING.split())
 
 
 def probabilities(
@@ -39,8 +41,12 @@ def probabilities(
     import numpy as np
 
     buckets, values = sparse_features(text)
-    logits = dense_features(text, found, embedder) @ weights["dense"] + weights["bias"]
+    with running_model():
+        dense = dense_features(text, found, embedder)
+        doubt = _doubt(text, found, embedder)
+    logits = dense @ weights["dense"] + weights["bias"]
     logits += np.array(values, dtype=np.float32) @ weights["sparse"][buckets]
+    logits[DECISIONS.index(Decision.REJECT)] -= doubt
     odds = np.exp(logits - logits.max())
     return dict(zip(DECISIONS, (odds / odds.sum()).tolist(), strict=True))
 
@@ -72,6 +78,25 @@ def sparse_features(text: str) -> tuple[list[int], list[float]]:
         buckets += [crc32((family + gram).encode(errors="replace")) % BUCKETS for gram in grams]
         values += [scale / math.sqrt(len(grams))] * len(grams)
     return buckets, values
+
+
+def _doubt(text: str, found: dict[str, str], embedder: Embedder) -> float:
+    """How much to take off the score of `reject`.
+
+    The embedder reads English, and not understanding a sentence is no reason to call it trivial.
+    """
+    length = word_count(text)
+    if length < 2 or found.keys() & {"chatter", "question", "banter"}:
+        return 0
+    if any(not char.isascii() and char.isalpha() for char in text):
+        return math.inf if length >= 4 else _FOREIGN_DOUBT
+    words = list(_PLAIN_WORD.finditer(text))
+    english = sum(word[0].lower() in STOP_WORDS for word in words)
+    if len(words) < 2 or english * 5 > length or "machine_output" in found:
+        return 0
+    # The tokenizer has to spell out the words of another language in pieces.
+    whole = set(embedder.embed_tokens(text)[0])
+    return _FOREIGN_DOUBT * (sum(word.span() in whole for word in words) * 2 < len(words))
 
 
 def _shape(text: str) -> list[str]:

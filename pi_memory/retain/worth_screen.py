@@ -30,12 +30,14 @@ _MACHINE_LINE = r"""^\s*+(traceback \(most|file ".*", line \d|at \S+ ?(\(.*\)|:\
     |npm (err|warn)|\S+\.\w{1,4}:\d+|\d+ *\||-->|diff --git|@@ |[$❯] |(?-i:E {3})
     |(\d{1,3}\.){3}\d{1,3} - |[^\w\s]{3}[\W\d]*$|[\])}]+[;,]?$|"[\w-]+": )|[{;]$"""
 
+_MADE_UP = r"\b(dummy|placeholder|made-up|fictional|fake) (\w+ )?(ssn|number|address|id)\b"
 _PERSON = r"""(i|i'm|i've|my( \w+){1,2}|he|she|(the )?user|our (\w+ )?(colleague|intern|manager)
     |(?-i:(?!The|It|This|We|Our)[A-Z][a-z]+))"""
 _CONDITION = r"""(diabet\w+|cancer|leuka?emia|hiv|aids|depress(ion|ed)|anxiety|bipolar|adhd|autis\w+
     |schizophreni\w+|epilep\w+|ptsd|ocd|asthma\w*|dyslexi\w+|pregnant|miscarriage|chemo\w*|dementia
     |multiple sclerosis|crohn'?s|hepatitis|migraines|(eating|panic|sleep|\w+ use) disorder|rehab
-    |heart (disease|condition|attack)|chronic \w+|antidepressants|insulin|sertraline|lithium
+    |heart (disease|condition|attack)|chronic (pain|illness|fatigue)|antidepressants|insulin
+    |lithium|\w+(oxetine|traline|alopram|azepam|formin|statin)|lupus|arthritis|high blood pressure
     |adderall|therapy|surgery|ivf|an alcoholic|allergic|a tumou?r)"""
 _STREET = r"""(\d{1,5}\w? ([\w.'-]+ ){1,4}(street|st|avenue|ave|road|rd|lane|ln|drive|dr|boulevard
     |blvd|court|ct|way|terrace|place|close|crescent)\b|\w{2,30}(straße|strasse|weg|platz|gasse) \d
@@ -45,6 +47,8 @@ _PERSONAL = {
         \b( [\w-]+){{0,4}} {_CONDITION}\b|\b(i'm|he's|she's)( \w+){{0,2}} {_CONDITION}\b
         |\b(my|his|her) (\w+ )?({_CONDITION}|therapist|psychiatrist|medication|blood type)\b
         |\b(was|been|got|i'm|am) diagnosed with\b
+        |\b(i'm|i am|i was|he's|she's|he is|she is) (being treated for|on medication|prescribed)\b
+        |\b(i|he|she) takes? \d+ ?mg\b
         |\b(ich (habe|bin)|tengo|j'ai|tenho|у меня) (\w+ ){{0,2}}
         (diab[eè]t\w+|krebs|c[aáâ]ncer|d[eé]pres\w+|schwanger|диабет|рак|депрессия)\b
         |[我他她].{{0,6}}(糖尿病|抑郁症|癌症?|艾滋|怀孕)|私は.{{0,10}}(糖尿病|うつ病|がん|妊娠)""",
@@ -54,6 +58,8 @@ _PERSONAL = {
         ( (number|no\.?|num|#))?( is| ist| es| é)?[:= ]{1,3}[a-z]{0,5} ?\d[\d .-]{4,}[\da-z]
         |(身份证|护照|マイナンバー|주민등록번호)\D{0,6}\d{6}
         |\b(my|his|her) (date of birth|dob|birthday) is\b.{0,20}\d{4}""",
+    "a private phone number": r"""\b(my|his|her) ((personal|private|home) )?(phone|mobile|cell)
+        ( number)?( is|:) \+?[\d(][\d ().-]{6}""",
     "a home address": rf"""\b(lives?|living|resides?|moved|home|house|apartment|flat|wohne|vivo
         |j'habite|moro|(my|his|her|\w+'s) (\w+ )?address)\b[^.\n]{{0,30}}?\b{_STREET}
         |\b(my|his|her|\w+'s) home address( is|:)
@@ -90,6 +96,8 @@ def personal_data(text: str) -> tuple[str, bool] | None:
     for sort, shape in _PERSONAL.items():
         for found in _compiled(shape).finditer(text):
             around = text[max(0, found.start() - _REQUEST_REACH) : found.end() + _REQUEST_REACH]
+            if _compiled(_MADE_UP).search(around):
+                continue
             if not has_cue(around, "asks_to_keep"):
                 return sort, False
             requested = sort, True
