@@ -65,21 +65,20 @@ def setup(
 
     Only pi-memory's own entries are added to the agent's settings, and only once.
     """
+    # The first hook then finds the store made. One that cannot be opened stops setup here.
+    policy = None if dry_run or remove else call.engine.policy
     edits = plans.plan(host, remove=remove)
     changed = [Changed(edit.path, edit.action) for edit in edits]
     result = SetUp(host=host, dry_run=dry_run, removed=remove, files=changed)
     if dry_run:
         return result
-    if remove:
-        plans.carry_out(host, edits)
-        return replace(result, notes=[f"Your memory is still in {call.home}."])
-    # The first hook then finds the store made. One that cannot be opened stops setup here.
-    engine = call.engine
     plans.carry_out(host, edits)
+    if policy is None:
+        return replace(result, notes=[f"Your memory is still in {call.home}."])
     return replace(
         result,
-        warnings=_fetch_model(engine.policy.embedding.model, call),
-        notes=_notes(host, engine.policy.capture, call.home),
+        warnings=_fetch_model(policy.embedding.model, call),
+        notes=_notes(host, policy.capture, call.home),
         next_step=plans.NEXT_STEP[host],
     )
 

@@ -43,6 +43,8 @@ EVENTS = {
 PINNED = ("PI_MEMORY_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
 # Past 10,000 characters or 2,500 tokens, a host cuts the text or moves it to a file.
 CONTEXT_TOKENS = 2_400
+# When a hook gives up, which is before its host would.
+SECONDS = 10.0
 
 
 class Event(NamedTuple):
@@ -99,7 +101,8 @@ def read_event(host: str, name: str, payload: Any) -> Event:
         moment=moment,
         conversation=text("conversation_id", "session_id") or None,
         cwd=_folder(host, payload),
-        transcript=text("transcript_path") or None,
+        # Cursor does not document the format of its file.
+        transcript=None if host == "cursor" else text("transcript_path") or None,
         text=said.encode(errors="replace").decode(),
         source=text("source"),
         tool_input=payload.get("tool_input"),

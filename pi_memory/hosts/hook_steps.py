@@ -10,9 +10,9 @@ from pi_memory.engine import Engine
 from pi_memory.exchange.transcripts.content import typed_words
 from pi_memory.hindsight.live import deliver
 from pi_memory.hosts import hearing, recalling
-from pi_memory.hosts.dialects import CONTEXT_TOKENS, Event, Moment, Reply
+from pi_memory.hosts.dialects import CONTEXT_TOKENS, SECONDS, Event, Moment, Reply
 from pi_memory.memory import open_engine
-from pi_memory.model.conversation import Pause
+from pi_memory.model.conversation import Mode, Pause
 from pi_memory.model.turn import Role, Turn
 from pi_memory.retain import conversation
 from pi_memory.retain.inbox import announcement
@@ -39,8 +39,8 @@ def take_steps(event: Event, reply: Reply, complain: Callable[[str], None], **sc
 def _start(engine: Engine, event: Event, reply: Reply) -> None:
     known = conversation.find(engine, engine.thread or "")
     held = _held(engine, event) if event.source == "resume" else {}
-    if conversation.current(engine).recalls:
-        sent = recalling.for_prompt(engine, "", held, CONTEXT_TOKENS)
+    if (conversation.preset_mode() or conversation.current(engine).mode) is not Mode.IGNORED:
+        sent = recalling.for_prompt(engine, "", held, SECONDS, CONTEXT_TOKENS)
         reply.block, held = sent.text, held | sent.holds
         if event.source != "compact":
             reply.notice = announcement(engine) or ""
@@ -62,7 +62,7 @@ def _prompt(engine: Engine, event: Event, reply: Reply) -> None:
     if not words:
         return
     if conversation.current(engine).recalls:
-        sent = recalling.for_prompt(engine, words, held, CONTEXT_TOKENS)
+        sent = recalling.for_prompt(engine, words, held, SECONDS, CONTEXT_TOKENS)
         reply.block = sent.text
     changes = _whereabouts(engine, event) | {"in_context": held | sent.holds, "passed_over": ()}
     now = conversation.prompted(engine, engine.now(), **changes)

@@ -17,7 +17,6 @@ from pi_memory.hosts.dialects import PINNED, Event, Moment, Reply
 from pi_memory.model.errors import BadInput, BadUsage, TooLarge
 from pi_memory.store import hook_log
 
-_SECONDS = 10.0
 _MOST_SECONDS = 3600
 # A tool's whole output comes along with its call.
 _INPUT_BYTES = 64_000_000
@@ -93,7 +92,7 @@ def _deadline() -> float:
     with suppress(ValueError):
         if (seconds := float(os.environ.get("PI_MEMORY_TIMEOUT", ""))) > 0:
             return min(seconds, _MOST_SECONDS)
-    return _SECONDS
+    return dialects.SECONDS
 
 
 def _arguments(argv: list[str]) -> tuple[str, str, dict[str, str]]:

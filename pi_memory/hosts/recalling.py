@@ -24,6 +24,7 @@ _LINE_ID = re.compile(r"- \[([^\]]+)\] (.*)")
 # The request is at the start or the end of a prompt that is mostly a paste.
 _QUERY_HALF = 50_000
 _BOOKKEEPING_SECONDS = 0.3
+_REMOTE_SHARE = 0.6
 
 
 class Sent(Struct, frozen=True):
@@ -34,9 +35,13 @@ class Sent(Struct, frozen=True):
 
 
 def for_prompt(
-    engine: Engine, prompt: str, in_context: Collection[str], most: int | None = None
+    engine: Engine,
+    prompt: str,
+    in_context: Collection[str],
+    seconds: float,
+    most: int | None = None,
 ) -> Sent:
-    """With no prompt, this is what stands whatever is asked."""
+    """With no prompt, this is what stands whatever is asked. The host waits for `seconds`."""
     if len(prompt) > 2 * _QUERY_HALF:
         prompt = f"{prompt[:_QUERY_HALF]}\n{prompt[-_QUERY_HALF:]}"
     budget = engine.policy.recall.budget
@@ -44,6 +49,8 @@ def for_prompt(
         query=wrapper.strip_recalled(prompt),
         in_context=frozenset(in_context),
         budget=min(budget, most or budget),
+        # A slow server must not cost the local records too.
+        remote_seconds=max(0.0, seconds * _REMOTE_SHARE),
     )
     block = recall(engine, request)
     if block.text and not block.ids:

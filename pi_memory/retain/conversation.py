@@ -71,7 +71,7 @@ def begin(engine: Engine, parent: Conversation | None = None, **whereabouts: Any
         if parent and engine.thread and not find(engine, engine.thread):
             inherited = {name: getattr(parent, name) for name in _CONTROLS}
             engine.store.conversations.save(replace(_new(engine), **inherited))
-        mode = _preset_mode() or current(engine).mode
+        mode = preset_mode() or current(engine).mode
         return update(engine, mode=mode, ended=False, updated_at=engine.now(), **whereabouts)
 
 
@@ -134,7 +134,7 @@ def remove_tag(engine: Engine, tag: str) -> Conversation:
 
 
 def _new(engine: Engine) -> Conversation:
-    mode, now = _preset_mode() or Mode.NORMAL, engine.now()
+    mode, now = preset_mode() or Mode.NORMAL, engine.now()
     return Conversation(
         id=engine.thread or "",
         scope=engine.place.scope,
@@ -145,7 +145,8 @@ def _new(engine: Engine) -> Conversation:
     )
 
 
-def _preset_mode() -> Mode | None:
+def preset_mode() -> Mode | None:
+    """The mode in which the environment has conversations start and resume."""
     chosen = os.environ.get("PI_MEMORY_MODE", "").strip().lower().replace("_", "-")
     if chosen and chosen not in tuple(Mode):
         raise BadUsage(f"PI_MEMORY_MODE must be one of: {', '.join(Mode)}. Correct or unset it.")

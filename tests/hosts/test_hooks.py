@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from pi_memory import Memory
+from pi_memory.memory import open_engine
 from pi_memory.model.enums import Outcome, TrustClass
 from pi_memory.text.tokens import count_tokens
 from tests.hosts.agents import BRITISH, CORRECTION, MIGRATIONS, PNPM, ClaudeCode, Codex, Cursor
@@ -165,3 +167,15 @@ def test_a_payload_is_read_however_a_shell_encoded_it(cli, memory, encoding):
         assert (
             BRITISH in cli("hook", "codex", "UserPromptSubmit", stdin=payload.encode(encoding)).out
         )
+
+
+def test_five_thousand_records_fit_a_budget_of_500(cli, home, repo, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "no model"))
+    with Memory(open_engine(home, repo, download=False)) as memory:
+        memory.remember_many(f"Queue q{n} retries a failed job {n} times." for n in range(5000))
+    cli("config", "set", "recall.budget", "500")
+    payload = json.dumps({"prompt": "How often does queue q4321 retry a failed job?"})
+    output = json.loads(cli("hook", "codex", "UserPromptSubmit", stdin=payload).out)
+    block = output["hookSpecificOutput"]["additionalContext"]
+    assert "q4321" in block
+    assert count_tokens(block) <= 500

@@ -63,7 +63,7 @@ def test_setup_adds_its_own_entries_once_and_takes_them_out_again(cli, host):
     assert saved() == before
 
 
-@pytest.mark.parametrize("host", ["pi", "claude-code", "codex"])
+@pytest.mark.parametrize("host", SETTINGS)
 def test_removal_leaves_no_file_that_setup_made(cli, host):
     cli("setup", host)
     cli("setup", host, "--remove")

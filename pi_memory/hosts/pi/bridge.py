@@ -44,6 +44,7 @@ HOST = "pi"
 
 # The extension sends again the turns that a lock keeps out.
 _EVENT_LOCK_SECONDS = 0.5
+_ONLY_TRY_LOCK_SECONDS = 3.0
 _PATIENT_LOCK_SECONDS = 10.0
 _IDLE_VECTORS = 32
 
@@ -95,7 +96,7 @@ class Bridge:
         self._thread, self._whereabouts = thread, {"host": HOST, "transcript": transcript}
         # The commands come first: /memory-doctor is needed most when the store does not open.
         self._offer(None)
-        with self._open(_PATIENT_LOCK_SECONDS / 2) as engine:
+        with self._open(_ONLY_TRY_LOCK_SECONDS) as engine:
             self._offer(engine)
             self._whereabouts["root"] = str(engine.checkout.root)
             if not again or not conversation.find(engine, thread):
@@ -106,8 +107,8 @@ class Bridge:
             self._status(engine)
         _apart(partial(self._quietly, lambda engine: engine.embedding.usable))
 
-    def on_hear(self, events: list[Any]) -> None:
-        with self._open() as engine:
+    def on_hear(self, events: list[Any], last: bool = False) -> None:
+        with self._open(_ONLY_TRY_LOCK_SECONDS if last else _EVENT_LOCK_SECONDS) as engine:
             for heard in msgspec.convert(events, list[Heard]):
                 try:
                     self._hear(engine, heard)
@@ -122,7 +123,7 @@ class Bridge:
         before = {it.key: it.sent for it in found if it.sent}
         with self._open() as engine:
             if conversation.current(engine).recalls:
-                blocks = self._blocks(engine, before, [it for it in found if not it.sent])
+                blocks = self._blocks(engine, before, [it for it in found if not it.sent], due)
             else:
                 blocks = dict.fromkeys(before, Sent())
             if time.time() < due:
@@ -148,7 +149,8 @@ class Bridge:
         call = Call(
             partial(self._open, _PATIENT_LOCK_SECONDS, download=True),
             channel=HOST,
-            notify=self._wire.show,
+            # pi replaces one plain notice with the next, which here is the result.
+            notify=partial(self._wire.show, level="warning"),
             person=Dialogs(self._wire) if dialogs else None,
         )
         try:
@@ -188,12 +190,12 @@ class Bridge:
             time=heard.time,
         )
         if found := hearing.hear(engine, [turn]):
-            self._just_heard.update(it.id for it in found)
+            self._just_heard.update(it.id for it in found if it.id)
             self._wire.tell("announce", text=hearing.notice_of(found))
             self._status(engine)
 
     def _blocks(
-        self, engine: Engine, before: dict[str, Sent], new: list[Anchor]
+        self, engine: Engine, before: dict[str, Sent], new: list[Anchor], due: float
     ) -> dict[str, Sent]:
         blocks = {key: recalling.pruned(engine, sent) for key, sent in before.items()}
         for anchor in new:
@@ -202,8 +204,8 @@ class Bridge:
                 blocks[anchor.key] = recalling.for_action(engine, anchor.calls, held)[0]
             else:
                 # A prompt needs no reminder of itself.
-                words = typed_words(anchor.prompt)
-                blocks[anchor.key] = recalling.for_prompt(engine, words, held | self._just_heard)
+                words, held = typed_words(anchor.prompt), held | self._just_heard
+                blocks[anchor.key] = recalling.for_prompt(engine, words, held, due - time.time())
                 self._just_heard.clear()
         return blocks
 

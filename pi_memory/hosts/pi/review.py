@@ -197,6 +197,11 @@ class Review:
             settle_inquiry(engine, inquiry.id, InquiryStatus.WITHDRAWN)
             return f"{sides[0].id} and {sides[1].id} both hold."
 
-        choices: Choices = {f"Keep {a.id}": partial(keep, a, b) for a, b in (sides, sides[::-1])}
+        choices: Choices = {
+            f"Keep {winner.id}": partial(keep, winner, loser)
+            for winner, loser in (sides, sides[::-1])
+            # One project's record cannot retire a global one everywhere.
+            if loser.scope.project or not winner.scope.project
+        }
         rows = [(it.id, f"{it.updated_at:%Y-%m-%d}", it.text) for it in sides]
         self._ask([f"Conflict {place}", Table(rows, indent=2)], choices | {"Both hold": keep_both})

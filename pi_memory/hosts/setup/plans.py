@@ -136,14 +136,17 @@ def _server(host: Host, remove: bool) -> Edit:
 
 def _hooks(host: Host, remove: bool) -> Edit:
     def list_hooks(settings: Settings) -> None:
+        had_hooks = "hooks" in settings
         with section(settings, "hooks", {}) as hooks:
             for event in dict.fromkeys([*EVENTS[host], *hooks]):
-                wanted = None if remove or event not in EVENTS[host] else _hook(host, event)
+                wanted = _hook(host, event) if event in EVENTS[host] and not remove else None
                 if wanted or isinstance(hooks.get(event), list):
                     with section(hooks, event, []) as entries:
                         entries[:] = _with_hook(entries, wanted)
         if host is Host.CURSOR and not remove:
             settings.setdefault("version", 1)
+        elif host is Host.CURSOR and had_hooks and list(settings) == ["version"]:
+            settings.clear()
 
     name = "settings.json" if host is Host.CLAUDE_CODE else "hooks.json"
     return edit_json(folder_of(host) / name, list_hooks)

@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -194,7 +194,8 @@ def test_a_child_that_hangs_does_not_hold_up_the_model(start, model):
     (child,) = pi.children()
     os.kill(child, signal.SIGSTOP)
     pi.say("Hello")
-    os.kill(child, signal.SIGCONT)
+    with suppress(ProcessLookupError):  # by now the extension may have replaced it
+        os.kill(child, signal.SIGCONT)
     assert model.seen("user") == "Hello"
 
 

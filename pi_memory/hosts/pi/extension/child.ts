@@ -8,7 +8,8 @@ type Answerer = (method: string, params: any) => Promise<unknown>;
 
 const MISSES_BEFORE_RESTART = 3;
 /** The user's own deadline for a recall, if they set one. No other deadline is shorter. */
-export const TIMEOUT_MS = Math.min(Math.max(Number(process.env.PI_MEMORY_TIMEOUT) || 0, 0), 3600) * 1000;
+export const TIMEOUT_MS =
+  Math.min(Math.max(Number(process.env.PI_MEMORY_TIMEOUT) || 0, 0), 3600) * 1000;
 const START_MS = Math.max(15_000, TIMEOUT_MS);
 const EXIT_MS = 2000;
 
@@ -117,13 +118,14 @@ export class Child {
     if (this.process !== child) return;
     this.process = undefined;
     this.misses = 0;
-    for (const { reject } of this.waiters.values()) reject(new Error(`pi-memory stopped: ${cause}`));
+    const error = new Error(`pi-memory stopped: ${cause}`);
+    for (const { reject } of this.waiters.values()) reject(error);
     this.waiters.clear();
   }
 }
 
 /** Half of a surrogate pair, as a cut string has, is not text to Python. */
 function lineOf(message: object): string {
-  const whole = (_key: string, value: any) => (typeof value === "string" ? value.toWellFormed() : value);
+  const whole = (_key: string, it: unknown) => (typeof it === "string" ? it.toWellFormed() : it);
   return `${JSON.stringify(message, whole)}\n`;
 }

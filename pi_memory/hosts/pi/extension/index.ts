@@ -39,7 +39,7 @@ export default function (pi: ExtensionAPI) {
       case "status":
         return context.ui.setStatus("pi-memory", params.text || undefined);
       case "select":
-        return context.ui.select(params.title, params.options);
+        return select(params.title, params.options);
       case "confirm":
         return context.ui.confirm(params.title, params.message);
       case "edit":
@@ -49,6 +49,18 @@ export default function (pi: ExtensionAPI) {
       case "offer":
         return offer(params);
     }
+  }
+
+  /** In a terminal, an option that starts like "[f] " is also chosen by that key. */
+  async function select(title: string, options: string[]) {
+    const pressed = new AbortController();
+    const stop = context.ui.onTerminalInput((key) => {
+      const option = options.find((it) => it.startsWith(`[${key}] `));
+      if (option) pressed.abort(option);
+      return option ? { consume: true } : undefined;
+    });
+    const { signal } = pressed;
+    return (await context.ui.select(title, options, { signal }).finally(stop)) ?? signal.reason;
   }
 
   async function complete(systemPrompt: string, content: string) {
@@ -99,11 +111,11 @@ export default function (pi: ExtensionAPI) {
     return flush();
   }
 
-  async function flush() {
+  async function flush(last = false) {
     const events = unsent;
     if (!events.length || !child) return;
     unsent = [];
-    await child.call("hear", { events }, CAPTURE_MS).catch(() => {
+    await child.call("hear", { events, last }, CAPTURE_MS).catch(() => {
       unsent = [...events, ...unsent].slice(-UNSENT_TURNS);
     });
   }
@@ -121,7 +133,7 @@ export default function (pi: ExtensionAPI) {
   async function withBlocks(messages: any[]) {
     const occasions = messages.map(occasionOf);
     const answered = messages.findLastIndex((message) => message.role === "assistant");
-    const anchors = occasions.flatMap((found, index) => {
+    const anchors = occasions.flatMap((found, index): object[] => {
       if (!found) return [];
       const [key, occasion] = found;
       const pin = pins.get(key);
@@ -199,6 +211,8 @@ export default function (pi: ExtensionAPI) {
   pi.on("session_shutdown", async () => {
     flush();
     await child?.call("end", {}, CAPTURE_MS).catch(() => {});
+    // What a lock or a dead child has kept out gets one more try.
+    await flush(true);
     child?.close();
   });
 }
