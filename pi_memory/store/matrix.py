@@ -1,8 +1,8 @@
-"""One shelf's vectors in memory, for a process that searches again and again."""
+"""One shelf's vectors in memory, for a process that searches more than once."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from pi_memory.text.embedder import Vector
+
+    Positions = NDArray[np.int64]
 
 # This many rows fit the processor's cache as floats. Widening them there is quicker than reading
 # a matrix of floats from memory, and takes a quarter of the room.
@@ -22,51 +24,54 @@ class Matrix:
 
         # The last write that it holds the vectors of.
         self.stamp = 0
-        self._seqs: list[int] = []
-        self._row_of: dict[int, int] = {}
         self._bytes = bytearray()
-        self._width = 0
+        self._seqs: Positions = np.empty(0, dtype=np.int64)
         self._scales: Vector = np.empty(0, dtype=np.float32)
+        # By seq, its row or -1. The last entry stands for every seq past the end.
+        self._row_of: Positions = np.full(1, -1)
 
-    def extend(self, packed: Mapping[int, bytes]) -> None:
+    def extend(self, seqs: Sequence[int] | Positions, packed: bytes) -> None:
+        """Add rows, given as their 8-bit vectors end to end."""
         import numpy as np
 
-        if not packed:
+        if not len(seqs):
             return
-        joined = b"".join(packed.values())
-        rows = np.frombuffer(joined, dtype=np.int8).reshape(len(packed), -1).astype(np.float32)
-        self._width = rows.shape[1]
-        self._row_of.update((seq, row) for row, seq in enumerate(packed, len(self._seqs)))
-        self._seqs.extend(packed)
-        self._bytes += joined
-        self._scales = np.append(self._scales, 1 / np.maximum(np.linalg.norm(rows, axis=1), 1))
+        rows = np.frombuffer(packed, dtype=np.int8).reshape(len(seqs), -1).astype(np.float32)
+        lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+        if (short := np.max(seqs) + 2 - len(self._row_of)) > 0:
+            self._row_of = np.append(self._row_of, np.full(short, -1))
+        self._row_of[seqs] = len(self._seqs) + np.arange(len(seqs))
+        self._seqs = np.append(self._seqs, seqs)
+        self._scales = np.append(self._scales, 1 / np.maximum(lengths, 1))
+        self._bytes += packed
 
-    def fill(self, vectors: Vector, wanted: dict[int, int]) -> dict[int, int]:
-        """Write the unit vector of each wanted seq at its position. Returns those that it lacks."""
-        if rows := {at: self._row_of[seq] for at, seq in wanted.items() if seq in self._row_of}:
-            chosen = list(rows.values())
-            vectors[list(rows)] = self._rows()[chosen] * self._scales[chosen, None]
-        return {at: seq for at, seq in wanted.items() if at not in rows}
+    def fill(self, vectors: Vector, seqs: Positions, wanted: Positions) -> Positions:
+        """Write unit vectors at the `wanted` positions. Returns those whose seq it lacks."""
+        rows = self._row_of.take(seqs[wanted], mode="clip")
+        if len(held := rows[rows >= 0]):
+            vectors[wanted[rows >= 0]] = self._rows()[held] * self._scales[held, None]
+        return wanted[rows < 0]
 
     def around(self, probes: Vector, limit: int) -> list[int]:
         """The `limit` rows that are closest to each probe."""
         import numpy as np
 
         if len(self._seqs) <= limit:
-            return self._seqs
+            return list(self._seqs.tolist())
         rows = self._rows()
         cosines = np.empty((len(probes), len(rows)), dtype=np.float32)
-        room = np.empty((_CHUNK, self._width), dtype=np.float32)
+        room = np.empty((_CHUNK, rows.shape[1]), dtype=np.float32)
+        pairs = list(zip(probes, cosines, strict=True))
         for start in range(0, len(rows), _CHUNK):
             chunk = room[: len(rows) - start]
             chunk[:] = rows[start : start + _CHUNK]
-            for probe, products in zip(probes, cosines, strict=True):
-                np.dot(chunk, probe, out=products[start : start + _CHUNK])
+            for probe, products in pairs:
+                chunk.dot(probe, out=products[start : start + _CHUNK])
         cosines *= self._scales
         closest = np.argpartition(cosines, -limit, axis=1)[:, -limit:]
-        return [self._seqs[row] for row in closest.ravel().tolist()]
+        return list(self._seqs[closest.ravel()].tolist())
 
     def _rows(self) -> NDArray[np.int8]:
         import numpy as np
 
-        return np.frombuffer(self._bytes, dtype=np.int8).reshape(-1, self._width)
+        return np.frombuffer(self._bytes, dtype=np.int8).reshape(len(self._seqs), -1)

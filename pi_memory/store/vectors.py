@@ -6,8 +6,8 @@ be written where sqlite-vec does not load: a row with no stamp is waiting for it
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Sequence
-from itertools import product
 from typing import TYPE_CHECKING
 
 from pi_memory.store.database import Database
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from pi_memory.text.embedder import Vector
 
 _LARGEST_K = 256
-_SEARCHES_IN_SQL = 2
+_FAR_BEHIND = 2_000
+_CHUNKS_AT_ONCE = 64
 # sqlite-vec rounds the query too, so it is asked for a few more rows than are wanted.
 _SPARE = 8
 
@@ -30,7 +31,7 @@ class VectorIndex:
         self._meta = Meta(db)
         self._collection = collection
         self._table = f"{collection}_vectors"
-        self._searches = 0
+        self._probed = 0
         self._epoch: str | None = None
         self._matrices: dict[int, Matrix] = {}
 
@@ -71,7 +72,8 @@ class VectorIndex:
             f"CREATE VIRTUAL TABLE IF NOT EXISTS {self._table} USING vec0(shelf INTEGER "
             f"PARTITION KEY, vector int8[{width}] distance_metric=cosine, chunk_size=64)"
         )
-        stamp = int(self._meta.get("vector_stamp") or 0) + 1
+        # By the clock, so that the stamp of a write that was rolled back is not used again.
+        stamp = max(int(self._meta.get("vector_stamp") or 0) + 1, time.time_ns())
         self._meta.set("vector_stamp", str(stamp))
         waiting = self._db.rows(
             "UPDATE embeddings SET stamp = ? WHERE collection = ? AND +stamp IS NULL "
@@ -87,34 +89,35 @@ class VectorIndex:
     def nearest(self, shelves: Sequence[int], query: Vector, limit: int) -> list[tuple[int, float]]:
         """The closest rows with their cosines, closest first."""
         seqs = list(self.around(shelves, query[None], limit + _SPARE))
-        vectors, _ = self.stack(seqs, len(query))
-        found = zip(seqs, (vectors @ query).tolist(), strict=True)
+        vectors, missing = self.stack(seqs, len(query))
+        cosines = enumerate((vectors @ query).tolist())
+        found = [(seqs[at], cosine) for at, cosine in cosines if at not in missing]
         return sorted(found, key=lambda hit: (-hit[1], hit[0]))[:limit]
 
     def around(self, shelves: Sequence[int], probes: Vector, limit: int) -> set[int]:
         """On each shelf, the `limit` rows that are closest to each of the probes."""
         if not self._db.has_vectors:
             return set()
-        # One search is quicker in SQLite. A process that keeps asking holds the vectors in memory.
-        self._searches += 1
-        if self._searches > _SEARCHES_IN_SQL or limit > _LARGEST_K:
+        # sqlite-vec scans a shelf in about the time that it takes to read it into memory, where a
+        # scan is ten times as quick. So only a process's first probe is left to it.
+        self._probed += len(probes)
+        if self._probed > 1 or limit > _LARGEST_K:
             return {seq for it in self._in_memory(shelves) for seq in it.around(probes, limit)}
-        pairs = product(shelves, probes) if self._created() else ()
-        return {seq for shelf, probe in pairs for seq in self._search(shelf, probe, limit)}
+        searched = shelves if self._created() else ()
+        return {seq for shelf in searched for seq in self._search(shelf, probes[0], limit)}
 
     def stack(self, seqs: Sequence[int], width: int) -> tuple[Vector, list[int]]:
         """A unit vector for each seq, and the positions of those that have none and hold zeros."""
         import numpy as np
 
         vectors = np.zeros((len(seqs), width), dtype=np.float32)
-        missing = dict(enumerate(seqs))
+        asked, missing = np.array(seqs, dtype=np.int64), np.arange(len(seqs))
         for matrix in self._in_memory(list(self._matrices)) if self._matrices else ():
-            missing = matrix.fill(vectors, missing)
-        if missing:
-            read = Matrix()
-            read.extend(self._read(list(missing.values())))
-            missing = read.fill(vectors, missing)
-        return vectors, list(missing)
+            missing = matrix.fill(vectors, asked, missing)
+        if stored := self._read(asked[missing].tolist()):
+            (read := Matrix()).extend(list(stored), b"".join(stored.values()))
+            missing = read.fill(vectors, asked, missing)
+        return vectors, missing.tolist()
 
     def get(self, seqs: Iterable[int]) -> dict[int, Vector]:
         return {seq: unpack(blob) for seq, blob in self._read(list(seqs)).items()}
@@ -183,18 +186,56 @@ class VectorIndex:
             self._epoch, self._matrices = epoch, {}
         stamp = int(self._meta.get("vector_stamp") or 0)
         for shelf in shelves:
-            matrix = self._matrices.setdefault(shelf, Matrix())
-            if matrix.stamp == stamp:
-                continue
-            fresh = self._db.rows(
-                "SELECT seq FROM embeddings INDEXED BY embeddings_stamp "
-                "WHERE collection = ? AND stamp > ? AND shelf = ?",
-                (self._collection, matrix.stamp, shelf),
-            )
-            for batch in batches(seq for (seq,) in fresh):
-                matrix.extend(self._read(batch))
+            matrix = self._matrices.get(shelf)
+            if matrix is None or not self._catch_up(matrix, shelf, stamp):
+                matrix = self._matrices[shelf] = self._load(shelf)
             matrix.stamp = stamp
         return [self._matrices[shelf] for shelf in shelves]
+
+    def _catch_up(self, matrix: Matrix, shelf: int, stamp: int) -> bool:
+        """False if the matrix is better loaded anew: far behind, or ahead after a rollback."""
+        if matrix.stamp >= stamp:
+            return matrix.stamp == stamp
+        fresh = self._db.rows(
+            "SELECT seq FROM embeddings INDEXED BY embeddings_stamp "
+            "WHERE collection = ? AND stamp > ? AND shelf = ? LIMIT ?",
+            (self._collection, matrix.stamp, shelf, _FAR_BEHIND),
+        )
+        if len(fresh) == _FAR_BEHIND:
+            return False
+        stored = self._read([seq for (seq,) in fresh])
+        matrix.extend(list(stored), b"".join(stored.values()))
+        return True
+
+    def _load(self, shelf: int) -> Matrix:
+        """Reads the chunks that sqlite-vec 0.1 stores. Row by row takes ten times as long."""
+        import numpy as np
+
+        matrix = Matrix()
+        query = f"SELECT chunk_id FROM {self._table}_chunks WHERE partition00 = ?"
+        if not self._created() or not (chunks := self._db.rows(query, (shelf,))):
+            return matrix
+        # What was removed while sqlite-vec was away is still in the chunks.
+        listed = self._db.scalar(
+            "SELECT group_concat(seq) FROM embeddings "
+            "WHERE collection = ? AND shelf = ? AND +stamp IS NOT NULL",
+            (self._collection, shelf),
+        )
+        current = np.fromstring(listed or "", dtype=np.int64, sep=",")
+        for batch in batches((chunk for (chunk,) in chunks), _CHUNKS_AT_ONCE):
+            found = self._db.rows(
+                f"SELECT validity, rowids, vectors FROM {self._table}_chunks JOIN "
+                f"{self._table}_vector_chunks00 AS v ON v.rowid = chunk_id "
+                f"WHERE chunk_id IN ({_slots(batch)})",
+                tuple(batch),
+            )
+            validity, rowids, packed = map(b"".join, zip(*found, strict=True))
+            seqs = np.frombuffer(rowids, dtype=np.int64)
+            kept = np.unpackbits(np.frombuffer(validity, dtype=np.uint8), bitorder="little") == 1
+            kept &= np.isin(seqs, current, kind="table")
+            rows = np.frombuffer(packed, dtype=np.int8).reshape(len(seqs), -1)
+            matrix.extend(seqs[kept], packed if kept.all() else rows[kept].tobytes())
+        return matrix
 
 
 def pack(vector: Vector) -> bytes:
