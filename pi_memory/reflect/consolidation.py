@@ -115,7 +115,7 @@ def consolidate(engine: Engine) -> Consolidation:
     survey = Survey(engine, every_project=True)
     space = Space(engine, [it for it in survey.records.values() if not it.is_purged])
     stable = [row for row, record in enumerate(space.records) if _is_stable(record)]
-    clusters = (it for it in space.clusters(stable, _CLUSTERED) if _recurs(space, it))
+    clusters = (it for it in space.clusters(stable, _CLUSTERED) if _recurs(survey, space, it))
     principles = [
         principle
         for cluster in islice(clusters, _MOST_CLUSTERS)
@@ -146,14 +146,17 @@ def _is_stable(record: Record) -> bool:
     )
 
 
-def _recurs(space: Space, cluster: list[int]) -> bool:
+def _recurs(survey: Survey, space: Space, cluster: list[int]) -> bool:
     projects = {space.records[row].scope.project for row in cluster}
-    return len(projects) > 1 or len(cluster) >= _ENOUGH_IN_ONE_PROJECT
+    authors = {survey.author_of(space.records[row]) for row in cluster}
+    return len(projects) > 1 or len(authors) >= _ENOUGH_IN_ONE_PROJECT
 
 
 def _principle(survey: Survey, space: Space, cluster: list[int]) -> Principle | None:
     middle, records = cluster[0], space.records
-    around, clustered = space.around(middle, _SAME_SUBJECT), set(cluster)
+    author, clustered = survey.author_of(records[middle]), set(cluster)
+    around = space.around(middle, _SAME_SUBJECT)
+    around = [row for row in around if survey.author_of(records[row]) != author]
     members = [row for row in around if row in clustered][:_MOST_COMPARED]
     near = members + [row for row in around if row not in clustered][:_MOST_COMPARED]
     relations = {row: space.relation(middle, row) for row in near}
@@ -165,7 +168,7 @@ def _principle(survey: Survey, space: Space, cluster: list[int]) -> Principle | 
     agreeing += (
         row for row in members if row in close and relations[row] is not MatchKind.CONFLICT
     )
-    if not _recurs(space, agreeing):
+    if not _recurs(survey, space, agreeing):
         return None
     centre, sources = records[middle], [records[row] for row in agreeing]
     names = {project.id: project.name for project in survey.engine.store.projects.all()}

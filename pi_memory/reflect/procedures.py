@@ -24,6 +24,9 @@ from pi_memory.text.secrets import redact
 _FEWEST_RECORDS = 3
 _MOST_RECORDS = 25
 _SAME_JOB = 0.5
+# A step is short, and names its job early. Longer prose mentions every job in passing.
+_STEP_CHARS = 400
+_OPENING_CHARS = 100
 
 # The jobs that most projects have, and the words that a rule about each one uses.
 _JOBS = {
@@ -40,7 +43,7 @@ _JOBS = {
 _FIRST = r"first|start by|begin by|before|首先|先"
 _LAST = r"finally|last(?:ly)?|afterwards|at the end|after|once|最后"
 _SEQUENCE = rf"{_FIRST}|{_LAST}|then|next|run|运行|実行"
-_PITFALL = r"^\W*(?:never|do not|don't|avoid|no)|must (?:never|not)|不要|禁止"
+_PITFALL = r"(?:^\W*|(?<=: ))(?:never|do not|don't|avoid|no|forbidden)|must (?:never|not)|不要|禁止"
 _CHECK = r"verify|confirm|make sure|ensure|check (?:that|the)|must (?:pass|be green)|确认|確認"
 _PROCEDURAL = (RuleType.WORKFLOW, RuleType.TESTING, RuleType.TOOL)
 
@@ -109,18 +112,27 @@ def _every_procedure(engine: Engine) -> Iterator[Procedure]:
     filters = Filters(engine, survey.place, Request(query=""))
     by_job, rest = defaultdict(list), []
     for record in survey.current:
-        if not _is_sound(record, filters):
-            continue
-        jobs = [job for job, words in _JOBS.items() if _says(record.passage, words)]
-        for job in jobs:
-            by_job[job].append(record)
-        if not jobs and _is_action(record):
-            rest.append(record)
+        if _is_sound(record, filters):
+            jobs = _jobs_of(record)
+            for job in jobs:
+                by_job[job].append(record)
+            if not jobs and _is_action(record):
+                rest.append(record)
     groups = [(job, job, records) for job, records in by_job.items()]
     for key, job, records in (*groups, *_by_meaning(engine, rest)):
         if len(records) >= _FEWEST_RECORDS and sum(map(_is_action, records)) >= 2:
             digest = hashlib.sha256(f"{survey.place.scope.shelf} {key}".encode()).hexdigest()
             yield _procedure(f"proc_{digest[:12]}", job, records)
+
+
+def _jobs_of(record: Record) -> list[str]:
+    """A rule belongs where its file put it, and a heading like "Adding a locale" names a job."""
+    headings = record.heading.split(" > ")
+    if re.match(r"[A-Z][a-z]+ing \w+ ", headings[0]):
+        return [headings[0][0].lower() + headings[0][1:]]
+    about = record.heading or record.text[:_OPENING_CHARS]
+    jobs = [job for job, words in _JOBS.items() if _says(about, words)]
+    return jobs or ([f"working on {headings[-1]}"] if record.heading else [])
 
 
 def _by_meaning(engine: Engine, records: list[Record]) -> Iterator[tuple[str, str, list[Record]]]:
@@ -137,7 +149,8 @@ def _is_sound(record: Record, filters: Filters) -> bool:
     return (
         (record.layer, record.status) == (Layer.L2, Status.ACTIVE)
         and record.stability is not Stability.LOW
-        and record.kind in (Kind.INSTRUCTION, Kind.FACT)
+        and (record.kind is Kind.INSTRUCTION or (record.kind is Kind.FACT and _is_action(record)))
+        and len(record.text) <= _STEP_CHARS
         and not (record.scope.thread or record.scope.branch or filters.contested(record))
         and ((drop := filters.drop(record)) is None or drop.reason == "path_mismatch")
     )
@@ -156,10 +169,13 @@ def _procedure(id_: str, job: str, records: Sequence[Record]) -> Procedure:
     checks = [it for it in chosen if it not in pitfalls and _says(it.text, _CHECK)]
     steps = sorted((it for it in chosen if it not in (*pitfalls, *checks)), key=_stage)
     exceptions = (it for r in chosen for it in (*r.does_not_apply_when, *r.known_exceptions))
-    slug = "-".join(re.findall(r"[a-z0-9]+", re.sub(r"\b(?:an?|the) ", "", job)))[:64].rstrip("-")
+    job = redact(job)  # a secret would not be recognised once it is part of a name
+    slug = "-".join(re.findall(r"[a-z0-9]+", re.sub(r"\b(?:an?|the) ", "", job.lower())))[
+        :64
+    ].rstrip("-")
     return Procedure(
         id=id_,
-        title=job.capitalize(),
+        title=job[0].upper() + job[1:],
         when_to_use=f"Use when {job} in this project.",
         suggested_skill_name=slug if job.isascii() else f"{slug[:50].rstrip('-')}-{id_[-12:]}",
         steps=_as_steps(steps),
@@ -174,12 +190,15 @@ def _procedure(id_: str, job: str, records: Sequence[Record]) -> Procedure:
 
 
 def _stage(record: Record) -> int:
-    """Otherwise the order is that in which they were recorded."""
-    return _says(record.text, _LAST) - _says(record.text, _FIRST)
+    """Otherwise the order is that in which they were recorded, which a file has chosen already."""
+    return 0 if record.heading else _says(record.text, _LAST) - _says(record.text, _FIRST)
 
 
 def _says(text: str, words: str) -> bool:
-    return re.search(rf"(?<![a-z])(?:{words})(?![a-z])", text, re.IGNORECASE) is not None
+    return (
+        re.search(rf"(?<![a-z./_-])(?:{words})(?![a-z/_-]|\.[a-z])", text, re.IGNORECASE)
+        is not None
+    )
 
 
 def _as_steps(records: Sequence[Record]) -> tuple[Step, ...]:

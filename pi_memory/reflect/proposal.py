@@ -56,8 +56,11 @@ def _propose_once(
 
 
 def _withdraw(engine: Engine, patch: Patch) -> None:
-    """Its ops become outdated, not rejected: only a person's refusal is remembered."""
+    """An untouched one is removed. In another, ops are outdated: only a person rejects one."""
     patches, pending = engine.store.patches, _with(patch, OpStatus.PENDING)
+    if len(pending) == len(patch.ops):
+        patches.remove([patch.id])
+        return
     patches.settle_ops(
         patch.id, (replace(op, status=OpStatus.OUTDATED, problem=_REPLACED) for op in pending)
     )

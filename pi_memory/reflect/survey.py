@@ -1,17 +1,20 @@
 """What the store holds for one project, read once and shared by a report's checks."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
 
 from pi_memory.engine import Engine
-from pi_memory.model.enums import Outcome, Status
+from pi_memory.model.enums import Outcome, SourceKind, Status
 from pi_memory.model.evidence import Evidence, Reinforcement
 from pi_memory.model.inbox import Candidate, Inquiry
 from pi_memory.model.record import Record
 from pi_memory.model.scope import Scope
 from pi_memory.text.marks import FORGOTTEN
+
+_LINE = re.compile(r":\d+$")
 
 
 class Survey:
@@ -68,6 +71,16 @@ class Survey:
             (it.created_at for it in events if it.outcome is Outcome.EXPLICIT_REINFORCEMENT),
             default=None,
         )
+
+    def author_of(self, record: Record) -> object:
+        """Equal for the rules that came from one file at one time, and for no others.
+
+        They were written to stand together, however alike they sound.
+        """
+        for it in self.evidence_of(record.evidence_ids[:1]):
+            if it.source_kind is SourceKind.FILE and it.source:
+                return it.scope.project, _LINE.sub("", it.source), it.created_at.date()
+        return record.id
 
     def text_of(self, record: Record) -> str:
         """A deletion keeps the text for `history` and `undo`, but reports get passed around."""

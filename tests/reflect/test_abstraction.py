@@ -129,3 +129,17 @@ def test_a_skill_draft_is_a_valid_skill_and_is_installed_nowhere(cli, memory, ho
     assert "1. Before a release, run `make test`.\n" in body
     assert "\n# Heading" not in body
     assert cli.json("skill", "draft", "proc_zz", code=1)["error"]["code"] == "not_found"
+
+
+def test_a_section_of_an_instruction_file_is_a_procedure_and_no_principle(cli, commit):
+    steps = [f"Register the locale in `{file}`." for file in ("a.ts", "b.ts", "c.ts")]
+    commit({"AGENTS.md": "# Adding a locale\n\n" + "".join(f"- {step}\n" for step in steps)})
+    cli("import", "instructions", "AGENTS.md", "--apply")
+    cli("approve", "--all")
+    (procedure,) = cli.json("procedure-candidates")["candidates"]
+    assert (procedure["title"], [it["text"] for it in procedure["steps"]]) == (
+        "Adding a locale",
+        steps,
+    )
+    report = cli.json("meta-consolidation")
+    assert (report["proposals"], report["held_back"]) == ([], [])

@@ -42,6 +42,8 @@ def test_a_row_that_was_altered_behind_the_engines_back_is_an_error(cli, engine,
         ("DELETE FROM record_terms", "keyword_index_incomplete"),
         ("INSERT INTO record_terms (rowid, terms) VALUES (99, 'x')", "keyword_index_orphans"),
         ("DELETE FROM embeddings", "vector_index_incomplete"),
+        ("INSERT INTO embeddings VALUES ('record', 99, 1, NULL)", "vector_index_orphans"),
+        ("DELETE FROM record_vectors", "vectors_lost"),
         ("UPDATE embeddings SET stamp = NULL", "vectors_pending"),
     ],
 )

@@ -177,7 +177,30 @@ def test_a_newer_proposal_replaces_the_open_one(engine, memory, clock):
     clock.advance(days=30)
     second = maintain(engine).patch_id
     assert first != second
-    assert [it.id for it in engine.store.patches.all(status=PatchStatus.PROPOSED)] == [second]
+    assert [it.id for it in engine.store.patches.all(source="maintain")] == [second]
+
+
+def test_the_rest_of_a_partly_applied_patch_stays_open(engine, memory, clock):
+    memory.remember_many(["Releases are cut on Tuesdays.", "Logs go to Loki."])
+    clock.advance(days=215)
+    patch_id = maintain(engine).patch_id
+    apply_patch(engine, patch_id, by="test", only=[1])
+    assert maintain(engine).patch_id == patch_id
+    clock.advance(days=30)
+    assert maintain(engine).patch_id != patch_id
+    old = engine.store.patches.with_ops(engine.store.patches.find(patch_id))
+    assert [op.status for op in old.ops] == ["applied", "outdated"]
+
+
+def test_the_rules_of_one_file_are_not_played_against_each_other(cli, engine, commit):
+    rules = (
+        "# Git\n\n- Always squash commits before merging.\n- Never squash commits before merging.\n"
+    )
+    commit({"AGENTS.md": f"{rules}- Use pnpm.\n", "CLAUDE.md": "- Never use pnpm.\n"})
+    cli("import", "instructions", ".", "--apply")
+    cli("approve", "--all")
+    (conflict,) = maintain(engine).recommendations
+    assert {conflict.text, conflict.other_text} == {"Use pnpm.", "Never use pnpm."}
 
 
 def test_a_rejected_op_is_not_proposed_again_but_its_finding_stays(engine, memory, clock):

@@ -9,6 +9,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from pi_memory import Memory
+from pi_memory.commands.call import Call
+from pi_memory.commands.catalogue import Catalogue
+from pi_memory.commands.slash import run_slash, slash_commands
 from pi_memory.govern.reinforce import reinforce
 from pi_memory.model.enums import Outcome
 from pi_memory.reflect.background import KINDS
@@ -77,6 +80,30 @@ def test_even_an_empty_report_is_saved_privately_under_the_home(cli, home, kind)
         (home / "reports", 0)
     }
     assert json.loads(paths[".json"].read_text()) == report
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "memory-diagnostics",
+        "memory-graph --save",
+        "memory-timeline --save",
+        "maintain-memory --report",
+        "meta-consolidation",
+        "procedure-candidates --save",
+        "memory-background enqueue diagnostics",
+        "memory-background run",
+        "memory-failures analyze --save",
+        'memory-handoff --goal "ship it"',
+        "memory-evidence add-codebase-analysis --tool tsc --exit-code 0",
+    ],
+)
+def test_each_is_a_slash_command_too(engine, typed):
+    name, _, rest = typed.partition(" ")
+    catalogue, call = Catalogue(), Call(lambda: engine, channel="pi", notify=print)
+    reply = run_slash(catalogue, slash_commands(catalogue)[name], call, rest)
+    assert not reply.failed, reply.text
+    assert ("Saved " in reply.text) == rest.endswith(("--save", "--report"))
 
 
 def test_maintain_report_saves_too(cli):

@@ -82,9 +82,11 @@ def _same_words(survey: Survey) -> Iterator[Finding]:
 
 
 def _is_open_question(survey: Survey, old: Record, new: Record, asked: set[frozenset[str]]) -> bool:
-    """False for rules of different places, and for a pair that a person has ruled on."""
+    """False for rules of different places or of one file, and where a person has ruled."""
     ours, theirs = set(old.scope.paths), set(new.scope.paths)
     if not old.scope.meets(new.scope) or (ours and theirs and not ours & theirs):
+        return False
+    if survey.author_of(old) == survey.author_of(new):
         return False
     confirmations = (survey.confirmed_at(old), survey.confirmed_at(new))
     both_hold = all(at and at >= max(old.created_at, new.created_at) for at in confirmations)
