@@ -62,6 +62,7 @@ SCHEMA = [
         {ROW}, profile TEXT NOT NULL, resource TEXT NOT NULL, project TEXT,
         source TEXT NOT NULL, summary TEXT NOT NULL, status TEXT NOT NULL, risk TEXT NOT NULL,
         applied_at TEXT, approved_by TEXT, undoes TEXT)""",
+    "CREATE INDEX patches_status ON patches (status)",
     """CREATE TABLE ops (
         seq INTEGER PRIMARY KEY, patch_id TEXT NOT NULL, position INTEGER NOT NULL,
         kind TEXT NOT NULL, record_id TEXT, expected_version INTEGER, record JSON,

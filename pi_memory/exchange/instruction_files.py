@@ -169,7 +169,7 @@ def _walk(top: Path) -> Iterator[Path]:
         found += [here / name for name in names if _is_rule_file(here / name)]
     # By folder, since people keep their own CLAUDE.local.md or .cursor/ out of git.
     folders = {file: _folder_of(file, top) for file in found}
-    built = ignored(top, sorted(set(folders.values()) - {""})) - {""}
+    built = ignored(top, sorted(set(folders.values()) - {""}))
     ours = (file for file in found if folders[file] not in built)
     yield from sorted(ours, key=lambda file: (len(file.parts), file))
 

@@ -24,6 +24,7 @@ from pi_memory.model.record import PURGED_TEXT, Record
 from pi_memory.model.scope import Scope
 from pi_memory.model.tombstone import Tombstone
 from pi_memory.model.values import new_id
+from pi_memory.retain.notes import DECISION
 from pi_memory.retain.worth_kind import classify
 from pi_memory.text.marks import mark, part_marks
 from pi_memory.text.normalise import NORMALISER
@@ -36,7 +37,6 @@ T = TypeVar("T")
 # Evidence that a record only points to, such as `daily/2026-03-02.md`, has an id that starts so.
 REFERENCE = "ev_ref_"
 
-_DECISION = re.compile(r"(?i)(?<![\w#])#decision\b")
 _AS_THEY_ARE = (
     *("confidence", "pinned", "heading", "tags"),
     *("applies_when", "does_not_apply_when", "known_exceptions"),
@@ -289,7 +289,7 @@ class _Reading:
             scope=self._scope(row.project),
             created_at=row.created_at,
             text=row.text.strip(),
-            decision=bool(_DECISION.search(row.text)),
+            decision=bool(DECISION.search(row.text)),
         )
 
     def _scope(self, project: str | None, row: pi.PiStatement | None = None) -> Scope:

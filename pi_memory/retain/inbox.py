@@ -7,7 +7,7 @@ from pi_memory.govern import matching
 from pi_memory.govern.evidence import keep
 from pi_memory.govern.screening import check_statement, forgotten, tombstones_against
 from pi_memory.govern.verification import verify_candidate
-from pi_memory.model.enums import CandidateStatus, Decision, Durability
+from pi_memory.model.enums import CandidateStatus, Decision, Durability, PatchStatus
 from pi_memory.model.errors import SecretFound
 from pi_memory.model.evidence import Evidence
 from pi_memory.model.inbox import Candidate, Match, Receipt, Worth
@@ -98,14 +98,17 @@ def rejected(reason: str, match: Match | None = None) -> Receipt:
 
 def announcement(engine: Engine, command: str = "pi-memory review") -> str | None:
     """One line for the person, when anything waits for them."""
-    waiting, oldest = engine.store.candidates.waiting(engine.place)
-    if oldest is None:
+    candidates, oldest = engine.store.candidates.waiting(engine.place)
+    # A patch from `curate` only repeats the inbox.
+    proposed = engine.store.patches.all(engine.place, status=PatchStatus.PROPOSED)
+    patches = [patch.created_at for patch in proposed if patch.source != "curate"]
+    if not (since := [*patches, *filter(None, [oldest])]):
         return None
-    verb = "waits" if waiting == 1 else "wait"
-    return (
-        f"{count(waiting, 'candidate')} {verb} for review, the oldest for "
-        f"{age(engine.now() - oldest)}. Run `{command}`."
-    )
+    waiting = {"candidate": candidates, "patch": len(patches)}
+    what = " and ".join(count(number, noun) for noun, number in waiting.items() if number)
+    verb = "waits" if candidates + len(patches) == 1 else "wait"
+    longest = age(engine.now() - min(since))
+    return f"{what} {verb} for review, the oldest for {longest}. Run `{command}`."
 
 
 def _earlier(engine: Engine, statement: Statement) -> list[Candidate]:

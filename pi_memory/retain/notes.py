@@ -14,7 +14,7 @@ from pi_memory.model.scope import Scope
 from pi_memory.model.values import new_id
 from pi_memory.text.marks import FORGOTTEN
 
-_DECISION = re.compile(r"(?<![\w#])#decision\b", re.IGNORECASE)
+DECISION = re.compile(r"(?<![\w#])#decision\b", re.IGNORECASE)
 
 
 def add_note(
@@ -31,7 +31,7 @@ def add_note(
             scope=scope or engine.place.scope,
             created_at=at or engine.now(),
             text=text,
-            decision=bool(_DECISION.search(text)),
+            decision=bool(DECISION.search(text)),
         )
         engine.store.notes.add(note)
     return note

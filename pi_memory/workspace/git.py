@@ -95,4 +95,5 @@ def ignored(root: Path, paths: Sequence[str]) -> set[str]:
     """Those of the paths that git ignores."""
     if not paths:
         return set()
-    return set(git(root, "-c", "core.quotePath=false", "check-ignore", "--", *paths).split("\n"))
+    listed = git(root, "-c", "core.quotePath=false", "check-ignore", "--", *paths)
+    return set(listed.split("\n")) - {""}

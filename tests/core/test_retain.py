@@ -6,6 +6,8 @@ import sys
 import pytest
 
 from pi_memory import Decision, MatchKind, PiMemoryError
+from pi_memory.govern.propose import op_on, propose
+from pi_memory.model.enums import OpKind
 from pi_memory.retain.inbox import announcement
 
 RULE = "Always run the database migrations before the integration tests."
@@ -142,6 +144,9 @@ def test_the_inbox_announces_itself_in_one_line(engine, memory, clock):
     assert announcement(engine) == (
         "3 candidates wait for review, the oldest for 9 days. Run `pi-memory review`."
     )
+    record = memory.remember("Use pnpm.").record
+    propose(engine, "maintain", "Retire it", [op_on(record, OpKind.DEPRECATE)])
+    assert announcement(engine).startswith("3 candidates and 1 patch wait")
 
 
 def test_text_round_trips_whatever_the_console_encoding(repo, monkeypatch):
