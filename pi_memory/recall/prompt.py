@@ -81,6 +81,7 @@ def _separate(text: str) -> tuple[list[str], list[str]]:
 
 
 def _is_prose(line: str) -> bool:
+    line = line[:_PART_CHARS]
     if line.startswith("\t") or "   " in line or _MACHINE_START.match(line) or _FRAME.match(line):
         return False
     if not line.isascii() and len(in_latin_script(line)) < len(line) * _PROSE_SHARE:
@@ -93,9 +94,10 @@ def _is_prose(line: str) -> bool:
 
 def _gist(pasted: Sequence[str]) -> list[str]:
     """A trace states its error first or last, and its outer frames say where it was."""
-    frames = [line for line in pasted if _FRAME.match(line)]
-    others = [line for line in pasted if not _FRAME.match(line)]
-    return [line.strip()[:_LINE_CHARS] for line in (*_ends(others, 6), *_ends(frames, 4))]
+    starts = [line[:_LINE_CHARS] for line in pasted]
+    frames = [line for line in starts if _FRAME.match(line)]
+    others = [line for line in starts if not _FRAME.match(line)]
+    return [line.strip() for line in (*_ends(others, 6), *_ends(frames, 4))]
 
 
 def _pieces(lines: Sequence[str]) -> list[str]:

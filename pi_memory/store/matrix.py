@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -36,8 +36,8 @@ class Matrix:
 
         if not len(seqs):
             return
-        rows = np.frombuffer(packed, dtype=np.int8).reshape(len(seqs), -1).astype(np.float32)
-        lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+        rows = np.frombuffer(packed, dtype=np.int8).reshape(len(seqs), -1)
+        lengths = np.sqrt(np.concatenate([np.vecdot(chunk, chunk) for _, chunk in _widened(rows)]))
         if (short := np.max(seqs) + 2 - len(self._row_of)) > 0:
             self._row_of = np.append(self._row_of, np.full(short, -1))
         self._row_of[seqs] = len(self._seqs) + np.arange(len(seqs))
@@ -60,11 +60,8 @@ class Matrix:
             return list(self._seqs.tolist())
         rows = self._rows()
         cosines = np.empty((len(probes), len(rows)), dtype=np.float32)
-        room = np.empty((_CHUNK, rows.shape[1]), dtype=np.float32)
         pairs = list(zip(probes, cosines, strict=True))
-        for start in range(0, len(rows), _CHUNK):
-            chunk = room[: len(rows) - start]
-            chunk[:] = rows[start : start + _CHUNK]
+        for start, chunk in _widened(rows):
             for probe, products in pairs:
                 chunk.dot(probe, out=products[start : start + _CHUNK])
         cosines *= self._scales
@@ -75,3 +72,14 @@ class Matrix:
         import numpy as np
 
         return np.frombuffer(self._bytes, dtype=np.int8).reshape(len(self._seqs), -1)
+
+
+def _widened(rows: NDArray[np.int8]) -> Iterator[tuple[int, Vector]]:
+    """Each chunk as floats, with its first row's position. The next chunk overwrites it."""
+    import numpy as np
+
+    room = np.empty((min(len(rows), _CHUNK), rows.shape[1]), dtype=np.float32)
+    for start in range(0, len(rows), _CHUNK):
+        chunk = room[: len(rows) - start]
+        chunk[:] = rows[start : start + _CHUNK]
+        yield start, chunk

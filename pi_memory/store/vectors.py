@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _LARGEST_K = 256
 _FAR_BEHIND = 2_000
-_CHUNKS_AT_ONCE = 64
+_CHUNKS_AT_ONCE = 32
 # sqlite-vec rounds the query too, so it is asked for a few more rows than are wanted.
 _SPARE = 8
 
