@@ -16,7 +16,7 @@ _SHORTEST = 8
 # What no secret can do without: a long unbroken run, or one of the cues in its lower case.
 _LONG_RUN = re.compile(r"(?<![\w-])[\w-]{20}", re.ASCII)
 _CUE = re.compile(
-    "pass|pwd|secret|token|key|auth|bearer|basic|cookie|credential|sig|curl|mysql|mariadb|login"
+    "pass|pw|securestring|sqlcmd|:5432:|secret|token|key|auth|bearer|basic|cookie|credential|sig|curl|mysql|mariadb|login"
     "|log in|redis-cli|identified|@|密|口令|令牌|パス|トークン|キー|シークレット|비밀번호|пароль"
     "|contraseña|senha|kennwort|wachtwoord"
 )

@@ -16,8 +16,8 @@ _VALUE = (
 _IS = (
     r"(?:\\?[\"'`]|\*\*)?\]?[ \t]{0,20}(?::=|=>|[=:：](?![=:]))(?:\*\*)?[ \t]{0,20}"
     r"|(?: (?:for|of|to|on|in)(?: [\w.@/'-]{1,40}){1,4}?)?"
-    r" (?:is|was|(?:is |was )?(?:now|still|set to|changed to)):? "
-    r"| (?:ist|lautet|est|es|é):? "
+    r"(?: (?:is|was|(?:is |was )?(?:now|still|set to|changed to)):?|:) "
+    r"| (?:ist|lautet|est|es|é|è):? "
     r"| ?(?:是|为|為|は|改成|改为|设为|는)[:：、]? ?"
     # As a tag, as the first argument of a call, or as the name in a pair of name and value.
     r"|>(?=[^<>\s]{1,200}</)|[\"'], ?(?=[\"'][^\"'\s]{1,200}[\"']\))"
@@ -25,7 +25,7 @@ _IS = (
 )
 _STAGE = r"(?:[_-]?(?:value|base|prod|production|staging|dev|test|live|\d))?"
 _PASSWORD = (
-    r"(?:pass(?:word|wd|phrase|code|wort)|(?<![a-z])pass|pwd|mot de passe|contraseña|senha"
+    r"(?:pass(?:word|wd|phrase|code|wort)|(?<![a-z])pass|pwd|\bpw|mot de passe|contraseña|senha"
     r"|kennwort|wachtwoord|[Пп]ароль|密码|密碼|口令|パスワード|비밀번호)"
 )
 # Keys that sort or find something, and tokens that mark a place.
@@ -34,7 +34,7 @@ _NOT_A_LOCK = "".join(
     for name in ("PARTITION", "SORT", "PRIMARY", "FOREIGN", "CACHE", "ROUTING", "PUBLIC")
 )
 _KEY = (
-    r"(?:secret|(?<!page)(?<!page_)token|credentials?|(?<![a-z])auth|authorization"
+    r"(?:secret|(?<!page)(?<!page_)(?<!continuation)(?<!next)token|credentials?|(?<![a-z])auth|authorization"
     rf"|(?=_KEY){_NOT_A_LOCK}(?-i:_KEY)"
     r"|(?:api|access|account|app|auth|client|encryption|license|master|private|secret|service"
     r"|signing|subscription)[ _.-]?key|密钥|令牌|トークン|シークレット|(?:api|アクセス) ?キー)"
@@ -165,8 +165,9 @@ _LABELS = (
     ),
     _Label(
         "password",
-        "pass pwd 密 口令 パス 비밀번호 пароль contraseña senha kennwort wachtwoord",
-        rf"(?i:{_PASSWORD}{_STAGE}(?:{_IS})|--password |sshpass -p ?|\bpassword (?:to )?(?=[\"'`])"
+        "pass pw 密 口令 パス 비밀번호 пароль contraseña senha kennwort wachtwoord",
+        rf"(?i:{_PASSWORD}{_STAGE}(?:{_IS})|--password |sshpass -p ?|"
+        rf"-(?:store|key)pass |\bpassword (?:to )?(?=[\"'`])"
         rf"|\bpassword to |\blogin \S{{1,40}} password ){_VALUE}",
         _is_password,
     ),
@@ -192,10 +193,32 @@ _LABELS = (
     ),
     _Label(
         "password",
-        "identified auth",
-        r"(?i:identified (?:with \w{1,30} )?by |auth ?=? ?\([\"'][^\"'\s]{1,60}[\"'], ?)"
+        "identified auth .login(",
+        r"(?:(?<!are )(?<!is )(?i:identified (?:with \w{1,30} )?by )"
+        r"|(?i:auth ?=? ?|\.login)\([\"'][^\"'\s]{1,60}[\"'], ?)"
         rf"(?=[\"']){_VALUE}",
         _is_login,
+    ),
+    _Label(
+        "password",
+        "sqlcmd htpasswd securestring",
+        r"(?:\bsqlcmd (?:[^\n|;&]{0,200}? )??-P ?|\bhtpasswd -\w{0,4}b\w{0,4} \S{1,100} \S{1,60} "
+        rf"|(?i:ConvertTo-SecureString (?:-String )?)){_VALUE}",
+        _is_password,
+    ),
+    _Label(
+        "password",
+        "-stdin --with-token",
+        r"\b(?:echo|printf) (?:-n )?(?=[^\n|]{1,210}\|[^\n|]{1,200}(?:-stdin|--with-token))"
+        + _VALUE,
+        _is_password,
+    ),
+    # A line of .pgpass: host, port, database, user and password.
+    _Label(
+        "password",
+        ":5432:",
+        rf":5432:[\w*-]{{1,63}}:[\w*-]{{1,63}}:{_VALUE}",
+        _is_password,
     ),
     _Label(
         "password",

@@ -59,15 +59,26 @@ _SHAPES = {
     "shopify_token": r"shp(?:at|ca|pa|ss)_[0-9a-fA-F]{30}",
     "databricks_token": r"dapi[0-9a-f]{32}",
     "postman_key": r"PMAK-[0-9a-f]{24}-",
-    "webhook": r"https://discord(?:app)?\.com/api/webhooks/\d{1,24}/[\w-]{20}",
+    "airtable_token": r"pat[A-Za-z0-9]{14}\.[0-9a-f]{64}",
+    "terraform_token": r"[A-Za-z0-9]{14}\.atlasv1\.[\w=-]{40}",
+    "azure_secret": r"[\w.]{3}\dQ~[\w~.-]{31,34}",
+    "dynatrace_token": r"dt0[a-z]\d\d\.[A-Z0-9]{24}\.[A-Z0-9]{30}",
+    "webhook": (
+        r"https://discord(?:app)?\.com/api/webhooks/\d{1,24}/[\w-]{20}"
+        rf"|https://hooks?\.(?!slack)[\w.-]{{1,60}}/(?:[\w-]{{1,40}}/){{0,4}}{_MIXED}[A-Za-z0-9]{{20}}"
+    ),
     # Nothing but the start of a run may begin one, or a run of beginnings would be read many times.
     "jwt": r"(?<![_-])eyJ[\w-]{8,}+={0,2}\.[\w-]{2,}+={0,2}\.[\w-]*+",
     "api_key": (
         r"(?<!\\)[a-z]{2,12}[_-](?:live|test|prod|sk|pat|api|key|secret|token)[_-]"
         rf"{_MIXED}[A-Za-z0-9]{{24}}"
-        r"|(?:sbp_|rubygems_|pul-|xkeysib-|lsv2_(?:pt|sk)_)[0-9a-f]{32}|NRAK-[A-Z0-9]{27}"
+        r"|(?:sbp_|rubygems_|pul-|xkeysib-|lsv2_(?:pt|sk)_|key-|bkua_|sgp_|CLOJARS_|fc-"
+        r"|shippo_(?:live|test)_)[0-9a-f]{32}|NRAK-[A-Z0-9]{27}|SWMTKN-1-[a-z0-9]{20}"
+        rf"|(?:cio|LTAI(?=[A-Za-z0-9]{{20}}\b)|EAA[A-Z]|EZ[AT]K|re_[A-Za-z0-9]{{8}}_){_MIXED}"
+        r"(?![A-Za-z0-9]{0,30}?[a-z]{7})[A-Za-z0-9]{20}"
         r"|(?:ATATT|ATCTT|sntry[su]_|figd_|nvapi-|tskey-|tvly-|pcsk_|pscale_|sb_secret_|dckr_pat_"
-        rf"|fo1_|glc_|dp\.(?:st|pt|sa)\.(?:\w{{1,20}}\.)?|1//0){_MIXED}[\w-]{{24}}"
+        rf"|fo1_|glc_|glsa_|rnd_|ntn_|ops_eyJ|sq0atp-|CFPAT-|HRKU-|sl\.(?:u\.)?"
+        rf"|dp\.(?:st|pt|sa|ct|scim|audit)\.(?:\w{{1,20}}\.)?|1//0){_MIXED}[\w-]{{24}}"
     ),
 }
 # Most vendors put a short prefix before a long random run. The ids of objects are shorter.
@@ -115,7 +126,7 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str], re.Pattern[str]]:
     listed = [f"(?P<listed__{kind}>{start})" for kind, (_, start) in CATALOGUE.items()]
     every = "|".join((*own, *listed, f"(?P<unlisted__api_key>{_UNLISTED})"))
     return (
-        re.compile(f"{_START}(?=[\\w.:=/+-]{{20}})(?:{every})", re.ASCII),
+        re.compile(f"{_START}(?=[\\w.:=/+~-]{{20}})(?:{every})", re.ASCII),
         re.compile(_REST, re.ASCII),
         re.compile(_BLANKED),
     )
