@@ -6,7 +6,7 @@ from typing import Any
 from pi_memory.commands import hindsight_checks
 from pi_memory.commands.call import Call
 from pi_memory.commands.declare import command
-from pi_memory.commands.lines import Line, Table, bad, good
+from pi_memory.commands.lines import Line, Span, Table, bad, caution, good
 from pi_memory.commands.upkeep import not_ok
 from pi_memory.engine import Engine
 from pi_memory.engine.home import STORE
@@ -24,9 +24,11 @@ _IDS_SHOWN = 10
 
 
 def _checked(result: dict[str, Any]) -> Iterator[Line]:
-    yield Table(
-        [(good("ok") if it.ok else bad("FAULT"), it.name, it.detail) for it in result["checks"]]
-    )
+    yield Table([(_verdict(it), it.name, it.detail) for it in result["checks"]])
+
+
+def _verdict(check: Check) -> Span:
+    return bad("FAULT") if not check.ok else caution("note") if check.warning else good("ok")
 
 
 @command("doctor", slash="memory-doctor", view=_checked, fails=not_ok)
@@ -43,7 +45,8 @@ def doctor(call: Call) -> dict[str, Any]:
         )
     failures = hook_log.explain(call.home)
     # These are in the past: a cause that is still there fails one of the checks above.
-    checks += [Check("hooks", True, it) for it in failures or ["None has failed this week."]]
+    past = [Check("hooks", True, failure, warning=True) for failure in failures]
+    checks += past or [Check("hooks", True, "None has failed this week.")]
     return {"ok": all(check.ok for check in checks), "home": call.home, "checks": checks}
 
 
@@ -63,7 +66,7 @@ def _checks(engine: Engine) -> Iterator[Check]:
     yield Check("model", usable, engine.embedding.problem or engine.policy.embedding.model)
     pending = sum(len(collection.vectors.pending()) for collection in store.collections)
     backlog = f"{pending:,} pending. `pi-memory reindex` makes them now."
-    yield Check("vectors", True, backlog if pending else "None is pending.")
+    yield Check("vectors", True, backlog if pending else "None is pending.", warning=bool(pending))
     if store.meta.get(PENDING):
         yield Check("purge", False, "A purge is not finished. Run `pi-memory reindex`.")
     yield _secrets(engine)

@@ -9,3 +9,5 @@ class Check(Struct, frozen=True):
     name: str
     ok: bool
     detail: str
+    # Worth knowing, though nothing is broken now.
+    warning: bool = False
