@@ -13,10 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import classification_report, confusion_matrix
-from sklearn.preprocessing import StandardScaler
 
 from pi_memory.govern.relation import KINDS, by_wording, decide
-from pi_memory.govern.relation_signals import read, signals
+from pi_memory.govern.relation_signals import features, read
 from pi_memory.model.enums import MatchKind
 from pi_memory.text.embedder import Embedder
 
@@ -27,6 +26,7 @@ _MARKS = {"=": MatchKind.DUPLICATE, "!": MatchKind.CONFLICT, "~": MatchKind.NEW}
 # What two marked lines are to each other. A contradiction and a nearby rule could be anything.
 _IMPLIED = {"==": "=", "!=": "!", "=~": "~", "~~": "~"}
 _NEAR = 0.3
+_VECTOR_COLUMNS = 2 * 384
 
 
 class Group(NamedTuple):
@@ -91,11 +91,13 @@ def neighbouring_pairs(found: list[Group], embedder: Embedder) -> Iterator[Pair]
 
 
 def fit(rows: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The coefficients and bias, for signals in their own units."""
-    scaler = StandardScaler().fit(rows)
-    model = LogisticRegression(C=0.2, max_iter=1000).fit(scaler.transform(rows), labels, weights)
-    coefficients = (model.coef_ / scaler.scale_).T
-    return coefficients, model.intercept_ - scaler.mean_ @ coefficients
+    """The coefficients and bias, for features in their own units."""
+    mean, scale = rows.mean(axis=0), rows.std(axis=0) + 1e-6
+    # Standardising the vectors too would let their many small parts outweigh the named signals.
+    scale[-_VECTOR_COLUMNS:] = 0.67
+    model = LogisticRegression(C=0.2, max_iter=1000).fit((rows - mean) / scale, labels, weights)
+    coefficients = (model.coef_ / scale).T
+    return coefficients, model.intercept_ - mean @ coefficients
 
 
 def train(embedder: Embedder, *, validate: bool) -> dict[str, np.ndarray]:
@@ -104,10 +106,7 @@ def train(embedder: Embedder, *, validate: bool) -> dict[str, np.ndarray]:
     reading = cache(lambda text: read(text, embedder))
     known, unknown = (
         np.array(
-            [
-                list(signals(reading(it.new), reading(it.existing), vocabulary=vocabulary).values())
-                for it in pairs
-            ]
+            [features(reading(it.new), reading(it.existing), vocabulary=vocabulary) for it in pairs]
         )
         for vocabulary in (True, False)
     )
@@ -120,7 +119,7 @@ def train(embedder: Embedder, *, validate: bool) -> dict[str, np.ndarray]:
         _validate(pairs, rows, labels, weights)
     coefficients, bias = fit(rows, labels, weights)
     print(f"relation: fitted to {len(pairs):,} pairs")
-    return {"signals": coefficients.astype(np.float32), "bias": bias.astype(np.float32)}
+    return {"features": coefficients.astype(np.float32), "bias": bias.astype(np.float32)}
 
 
 def _validate(pairs: list[Pair], rows: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> None:

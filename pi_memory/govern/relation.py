@@ -25,10 +25,12 @@ KINDS = (MatchKind.NEW, MatchKind.DUPLICATE, MatchKind.CONFLICT)
 _UNRELATED = 0.25
 # Nor are those this far behind the most similar one.
 _BEHIND = 0.15
-# A record with this chance of being a match is named to the reviewer, even if it is not called one.
-_WORTH_A_LOOK = 0.1
+_SMALL_CROWD = 3
+# A record with this chance of being a match, or this similar, is named whatever the verdict.
+_WORTH_A_LOOK = 0.05
+_RESEMBLES = 0.5
 # The examples are mostly of this many content words or fewer. Longer rules share more by chance.
-_USUAL_WORDS = 7
+_USUAL_WORDS = 4
 _NUMBERED = re.compile(r"[a-z]+ #?(\d+)(?::| (?:must|should|is|has|uses|runs|listens|owns) )")
 _LEAD_IN_END = re.compile(r": |：")
 
@@ -54,11 +56,15 @@ def closest(text: str, neighbours: Sequence[Neighbour], embedder: Embedder | Non
     """
     nearest = max((near.similarity or 0 for near in neighbours), default=0)
     crowd = [it for it in neighbours if it.similarity is None or it.similarity >= nearest - _BEHIND]
-    judged = [(_judge(text, it.text, it.similarity, embedder, len(crowd)), it) for it in crowd]
-    judged = [(verdict, near) for verdict, near in judged if verdict.related >= _WORTH_A_LOOK]
+    crowd.sort(key=lambda it: (not _worded_alike(text, it.text), -(it.similarity or 0)))
+    # Each costs a run of the model, and a large store has a full crowd for every text.
+    likeliest = crowd if len(crowd) <= _SMALL_CROWD else crowd[:1]
+    judged = [(_judge(text, it.text, it.similarity, embedder, len(crowd)), it) for it in likeliest]
     if not judged:
         return Match()
     verdict, near = max(judged, key=lambda it: (it[0].kind is not MatchKind.NEW, it[0].related))
+    if verdict.related < _WORTH_A_LOOK and (near.similarity or 0) < _RESEMBLES:
+        return Match()
     return Match(kind=verdict.kind, record_id=near.id, text=near.text, similarity=near.similarity)
 
 
@@ -133,6 +139,10 @@ def _evident(new: str, old: str) -> MatchKind | None:
     return None
 
 
+def _worded_alike(new: str, old: str) -> bool:
+    return (_evident(plain(new), plain(old)) or by_wording(new, old)) is not MatchKind.NEW
+
+
 def _excludes(word: Word, other: Word) -> bool:
     lists = choices().excludes
     listed = any(other.key in lists[name].get(word.key, ()) for name in ("rivals", "opposites"))
@@ -149,12 +159,12 @@ def _judge(
     if embedder and (weights := weights_for("relation", embedder)):
         if similarity is not None and similarity < _UNRELATED:
             return Verdict(MatchKind.NEW, 0.0)
-        from pi_memory.govern.relation_signals import read, signals
+        from pi_memory.govern.relation_signals import features, read
 
         with suppress(ModelUnavailable):
             ours, theirs = read(new, embedder), read(old, embedder)
             if ours.legible and theirs.legible:
-                logits = list(signals(ours, theirs).values()) @ weights["signals"] + weights["bias"]
+                logits = features(ours, theirs) @ weights["features"] + weights["bias"]
                 length = math.sqrt(len(ours.words) * len(theirs.words))
                 return decide(logits, crowd * max(1, length / _USUAL_WORDS) ** 2)
     kind = by_wording(new, old)

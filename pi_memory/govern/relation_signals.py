@@ -1,4 +1,4 @@
-"""The named signals by which two statements are compared."""
+"""What the relation model sees when it compares two statements."""
 
 import math
 from functools import lru_cache
@@ -56,8 +56,11 @@ def read(text: str, embedder: Embedder) -> Reading:
     return Reading(words, vector, word_vectors, weights / weights.sum(), names, foreign, legible)
 
 
-def signals(new: Reading, old: Reading, *, vocabulary: bool = True) -> dict[str, float]:
-    """Training also leaves out the `vocabulary`, so that the model copes with unknown words."""
+def features(new: Reading, old: Reading, *, vocabulary: bool = True) -> Array:
+    """The named signals, then two vectors: of what they say, and of what only one of them says.
+
+    Training also leaves out the `vocabulary`, so that the model copes with unknown words.
+    """
 
     def both(name: str) -> tuple[Array, Array]:
         ours, theirs = ([getattr(word, name) for word in it.words] for it in (new, old))
@@ -116,7 +119,14 @@ def signals(new: Reading, old: Reading, *, vocabulary: bool = True) -> dict[str,
     # A denial is a contradiction only if the rest is the same.
     for name in ("least_worst_word", "most_worst_word", "least_answered"):
         found[f"opposing_{name}"] = found["opposing_share"] * found[name]
-    return {name: float(value) for name, value in found.items()}
+    apart = _unanswered(new, alike, swapped) + _unanswered(old, alike.T, swapped.T)
+    return np.concatenate([np.array([*found.values()], float), new.vector + old.vector, apart])
+
+
+def _unanswered(reading: Reading, alike: Array, swapped: Array) -> Array:
+    """The direction of the words that the other statement has nothing for, less their topic."""
+    vector = ((1 - alike.max(axis=1)) * ~swapped.max(axis=1)) @ reading.word_vectors
+    return _unit(vector - reading.vector * (vector @ reading.vector))
 
 
 def _side(reading: Reading, alike: Array, same: Array, swapped: Array) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from msgspec import Struct
 
@@ -91,9 +91,12 @@ class Choices(Struct):
 
 def plain(text: str) -> str:
     """As much of a statement as is compared, in one spelling."""
-    return " ".join(fold(text[:_READ_CHARS]).lower().replace("\n", "; ").split())
+    lines = fold(text[:_READ_CHARS]).lower().strip().replace("\n", "; ")
+    # A missing full stop would move every vector a little.
+    return " ".join(lines.split()).rstrip(".。") + "."
 
 
+@lru_cache(maxsize=64)
 def content_words(text: str) -> list[Word]:
     """`text` is the result of `plain`."""
     tokens = list(_TOKEN.finditer(text))
@@ -146,6 +149,7 @@ def _phrase(stems: list[str], at: int, size: int) -> Phrase:
     return tuple(stems[at : at + size]) if at + size <= len(stems) else ()
 
 
+@lru_cache(maxsize=4096)
 def _stem(word: str) -> str:
     return next(iter(terms(word, stop_words=True)), word) if word[0] != "-" else word
 

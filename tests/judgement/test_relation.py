@@ -32,6 +32,14 @@ def test_a_rewording_is_a_duplicate(model, one, other):
         ("Reports are generated synchronously.", "Reports are generated asynchronously."),
         ("We deploy the shop to Azure.", "The shop has moved to AWS."),
         ("Tracing is enabled in production.", "Tracing is disabled in production."),
+        (
+            "Run the integration tests against the staging database with a timeout of 30 seconds.",
+            "Run the integration tests against the staging database with a timeout of 90 seconds.",
+        ),
+        (
+            "Install dependencies with pnpm, because the workspace relies on its lockfile.",
+            "Use yarn to install dependencies.",
+        ),
         ("Package manager: pnpm", "Package manager: yarn"),
         ("发布前必须备份数据库", "发布前不需要备份数据库"),
     ],
@@ -71,6 +79,15 @@ def test_a_changed_fact_is_shown_beside_its_record_among_others(memory):
     records = memory.remember_many(texts)
     match = memory.worth("CI runs on Buildkite").match
     assert (match.kind, match.record_id) == ("conflict", records[1].id)
+
+
+def test_a_changed_value_is_found_among_many_records_that_look_alike(memory):
+    names = ("billing", "search", "mail", "upload", "report", "audit")
+    texts = [f"The {name} service listens on port {8000 + at}." for at, name in enumerate(names)]
+    records = memory.remember_many(texts)
+    match = memory.worth("The mail service listens on port 9100.").match
+    assert (match.kind, match.record_id) == ("conflict", records[2].id)
+    assert memory.worth("The chat service listens on port 9100.").match.kind == "new"
 
 
 def test_an_unrelated_text_names_no_record(memory):
