@@ -96,7 +96,10 @@ class Mempalace:
     def __init__(self, folder: Path, embedder: Embedder) -> None:
         from chromadb.utils.embedding_functions import ONNXMiniLM_L6_V2
 
-        ONNXMiniLM_L6_V2.__call__ = lambda _, input: [embedder.embed(text) for text in input]  # noqa: A006
+        def embed(self: object, input: list[str]) -> list[np.ndarray]:  # noqa: A002 - Chroma's names
+            return [embedder.embed(text) for text in input]
+
+        ONNXMiniLM_L6_V2.__call__ = embed
         self._palace = str(folder / "palace")
 
     def add(self, texts: list[str]) -> None:
