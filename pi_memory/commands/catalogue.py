@@ -58,8 +58,8 @@ SECTIONS: Sections = {
         "background": ".background",
     },
     "Exchange": {
-        "hindsight": ".hindsight .hindsight_memory .hindsight_imports .hindsight_session "
-        ".hindsight_menu",
+        "hindsight": ".hindsight.setup .hindsight.delivery .hindsight.memory .hindsight.calls "
+        ".hindsight.imports .hindsight.traces .hindsight.session .hindsight.menu",
         "import": ".imports .import_transcript",
         "export": ".export",
     },

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pi_memory.commands import hindsight_checks
 from pi_memory.commands.call import Call
 from pi_memory.commands.declare import command
+from pi_memory.commands.hindsight.checks import hindsight_checks
 from pi_memory.commands.lines import Line, Span, Table, bad, caution, good
 from pi_memory.commands.upkeep import not_ok
 from pi_memory.engine import Engine
@@ -70,7 +70,7 @@ def _checks(engine: Engine) -> Iterator[Check]:
     if store.meta.get(PENDING):
         yield Check("purge", False, "A purge is not finished. Run `pi-memory reindex`.")
     yield _secrets(engine)
-    yield from hindsight_checks.checks(engine)
+    yield from hindsight_checks(engine)
     yield Check("inbox", True, announcement(engine) or "It is empty.")
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from pi_memory.commands import hindsight_tools
+from pi_memory.commands.hindsight.tools.offer import hindsight_tools
 from pi_memory.commands.tools import Arguments, Tool, require_writes
 from pi_memory.engine import Engine
 from pi_memory.memory import explain, scope_for
@@ -248,7 +248,7 @@ MEMORY_TOOLS = (
 
 def offered(engine: Engine) -> list[Tool]:
     """Hindsight's tools join these once it is configured."""
-    return [*MEMORY_TOOLS, *hindsight_tools.tools(engine)]
+    return [*MEMORY_TOOLS, *hindsight_tools(engine)]
 
 
 def named(engine: Engine, name: str) -> Tool:

@@ -11,7 +11,7 @@ from pi_memory.govern.screening import clean
 from pi_memory.hindsight.client import bank_path
 from pi_memory.hindsight.connection import Bank, Connection
 from pi_memory.hindsight.paths import given_path, inside_project, read_bytes, write_file
-from pi_memory.hindsight.queue import outbound
+from pi_memory.hindsight.screening import outbound
 from pi_memory.model.decoding import decode
 from pi_memory.model.errors import BadInput, Refused
 from pi_memory.model.limits import SETTINGS_BYTES

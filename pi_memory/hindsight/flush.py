@@ -14,9 +14,10 @@ from itertools import islice
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pi_memory.hindsight.client import bank_path, document_path, segment
+from pi_memory.hindsight.client import bank_path, document_path
 from pi_memory.hindsight.connection import Connection
 from pi_memory.hindsight.errors import Outage, Rejected, Unauthorised
+from pi_memory.hindsight.operations import operation, operation_path
 from pi_memory.hindsight.outgoing import UNKNOWN, Outgoing, Step
 from pi_memory.hindsight.purges import queue_rewrites
 from pi_memory.model.errors import BadInput, SecretFound, StoreLocked
@@ -38,17 +39,6 @@ class Flushed(Struct, kw_only=True):
     failed: int = 0
     # Why it stopped early.
     outage: Outage | None = None
-
-
-class Child(Struct, frozen=True):
-    operation_id: str
-    status: str
-
-
-class Operation(Struct, frozen=True):
-    status: str = "not_found"
-    error_message: str | None = None
-    child_operations: list[Child] | None = None
 
 
 def flush(connection: Connection, *, wait: float = 0, document_id: str | None = None) -> Flushed:
@@ -77,31 +67,6 @@ def sole_flusher(connection: Connection, seconds: float) -> Iterator[None]:
             yield
     except Timeout:
         raise StoreLocked("Another process is syncing with Hindsight. Try again later.") from None
-
-
-def operation(connection: Connection, bank: str, operation_id: str) -> Operation:
-    reply = connection.client.find("GET", operation_path(bank, operation_id))
-    return connection.client.shaped(reply or {}, Operation)
-
-
-def cancel(connection: Connection, bank: str, operation_id: str) -> list[str]:
-    """The ids that were cancelled. Cancelling only the parent would leave its children to write."""
-    cancelled = []
-    for child in operation(connection, bank, operation_id).child_operations or []:
-        with suppress(Rejected):
-            connection.client.request("DELETE", operation_path(bank, child.operation_id))
-            cancelled.append(child.operation_id)
-    try:
-        connection.client.request("DELETE", operation_path(bank, operation_id))
-    except Rejected:
-        # The parent ends with its last child.
-        if not cancelled:
-            raise
-    return [operation_id, *cancelled]
-
-
-def operation_path(bank: str, operation_id: str) -> str:
-    return bank_path(bank, f"operations/{segment(operation_id)}")
 
 
 class _Flush:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from pi_memory.hindsight.client import bank_path, segment
 from pi_memory.hindsight.connection import Bank, Connection
-from pi_memory.hindsight.queue import outbound
+from pi_memory.hindsight.screening import outbound
 
 _MOST = 1_000
 

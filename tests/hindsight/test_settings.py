@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pi_memory.commands.hindsight_tools import tools
+from pi_memory.commands.hindsight.tools.offer import hindsight_tools
 from tests.hindsight.gate import API_KEY
 from tests.hindsight.machines import Machine
 from tests.hindsight.test_sync import RULE
@@ -21,7 +21,7 @@ def write(folder, settings, name="hindsight.json"):
 
 def offered(machine):
     with machine.engine() as engine:
-        return [tool.name for tool in tools(engine)]
+        return [tool.name for tool in hindsight_tools(engine)]
 
 
 def settings(machine):
@@ -36,13 +36,13 @@ def fresh(machine):
 def test_until_it_is_set_up_a_prompt_loads_none_of_it(home, repo):
     script = """
 import sys
-from pi_memory.commands.hindsight_tools import tools
+from pi_memory.commands.hindsight.tools.offer import hindsight_tools
 from pi_memory.hindsight import live
 from pi_memory.memory import Memory, open_engine
 engine = open_engine()
 Memory(engine).context("deploy")
 live.deliver(engine, 1)
-assert tools(engine) == [] and live.status_line(engine) == ""
+assert hindsight_tools(engine) == [] and live.status_line(engine) == ""
 print(*sorted(it for it in sys.modules if it.startswith("pi_memory.hindsight.") or it == "httpx"))
 """
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from pi_memory.commands.hindsight_tools import tools
-from pi_memory.commands.hindsight_tools.surface import SURFACE
+from pi_memory.commands.hindsight.tools.offer import hindsight_tools
+from pi_memory.commands.hindsight.tools.surface import SURFACE
 from pi_memory.hindsight.replies import OUTPUT_BYTES
 from pi_memory.model.conversation import Mode
 from pi_memory.model.errors import BadInput, BadUsage, PiMemoryError, Refused
@@ -28,7 +28,7 @@ def engine(laptop):
 
 @pytest.fixture
 def call(engine):
-    offered = {tool.name: tool for tool in tools(engine)}
+    offered = {tool.name: tool for tool in hindsight_tools(engine)}
 
     def call(name, /, **arguments):
         return json.loads(offered[f"hindsight_{name}"].call(engine, arguments))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pi_memory
 from pi_memory import Decision, MatchKind, Memory, cli
-from pi_memory.commands.hindsight_tools import tools
+from pi_memory.commands.hindsight.tools.offer import hindsight_tools
 from pi_memory.commands.memory_tools import MEMORY_TOOLS
 from pi_memory.model import errors
 from pi_memory.policy.files import load_policy, settings
@@ -94,7 +94,7 @@ def agent_tools(run_cli, engine):
     with server_that_is_down() as url:
         run_cli("hindsight", "init", "--url", url, code=None)
         run_cli("hindsight", "config", "tools", '["all"]')
-    for tool in (*MEMORY_TOOLS, *tools(engine)):
+    for tool in (*MEMORY_TOOLS, *hindsight_tools(engine)):
         yield f"tool {tool.name}({', '.join(tool.schema.get('required', ()))})"
         yield from (f"tool {tool.name} {name}" for name in tool.schema["properties"])
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from pi_memory.hindsight import documents, queue
+from pi_memory.hindsight import documents, screening
 from pi_memory.hindsight.connection import Bank, Connection
 from pi_memory.hindsight.documents import Listed
 from pi_memory.hindsight.errors import Outage
@@ -81,7 +81,7 @@ def run(
         _count(result, batch, jobs)
         if jobs and not dry_run:
             jobs = _needed(connection, bank, batch, jobs, result)
-            queue.enqueue(connection.engine, *jobs)
+            screening.enqueue(connection.engine, *jobs)
             job_ids += [job.id for job in jobs]
     if not result.documents:
         result.status = "nothing-to-import"
@@ -134,7 +134,7 @@ def _pieces(message: Message) -> list[Message]:
 
 
 def _job(connection: Connection, bank: Bank, document: Document) -> SyncJob:
-    return queue.text_job(
+    return screening.text_job(
         connection,
         bank,
         Source.IMPORT,
@@ -181,7 +181,7 @@ def _needed(
     old = [id_ for id_, it in there.items() if replacing and id_ not in own and batch.replaces(it)]
     result.unchanged += len(jobs) - len(needed)
     result.removed += len(old)
-    return [*needed, *(queue.deletion_job(connection, bank, id_) for id_ in old)]
+    return [*needed, *(screening.deletion_job(connection, bank, id_) for id_ in old)]
 
 
 def _deliver(connection: Connection, job_ids: list[str], result: Imported, wait: float) -> None:

@@ -14,7 +14,7 @@ from pi_memory.exchange.transcripts import pi
 from pi_memory.exchange.transcripts.discovery import host_folders, transcript_files
 from pi_memory.exchange.transcripts.lines import Lines, text_at
 from pi_memory.exchange.transcripts.transcript import Format, Transcript, open_transcript
-from pi_memory.hindsight import queue
+from pi_memory.hindsight import screening
 from pi_memory.hindsight.connection import Connection, session_key
 from pi_memory.hindsight.imports.batch import WHOLE_BYTES, Batch, Document, Message, chunks
 from pi_memory.hindsight.imports.messages import Messages
@@ -132,7 +132,7 @@ def _read_turns(connection: Connection, transcript: Transcript, all_leaves: bool
     """The other hosts' formats give only what was said."""
     reading = transcript.read(all_leaves=all_leaves)
     entries = {
-        number: _Entry(queue.cleaned(connection.engine, [message_of(turn)]), len(turn.text))
+        number: _Entry(screening.cleaned(connection.engine, [message_of(turn)]), len(turn.text))
         for number, turn in enumerate(reading)
     }
     branches = {_ONLY: list(entries)}

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from pi_memory.commands.hindsight_tools import tools
-from pi_memory.commands.hindsight_tools.surface import SURFACE
+from pi_memory.commands.hindsight.tools.offer import hindsight_tools
+from pi_memory.commands.hindsight.tools.surface import SURFACE
 from pi_memory.model.errors import PiMemoryError
 from tests.hindsight.machines import SECRET, pi_session, write_lines
 from tests.integration.hindsight.waiting import eventually, settle
@@ -21,7 +21,7 @@ FACT = "Marta moved the Checkout service to Postgres in Lisbon."
 def agent(laptop, server, global_bank):
     laptop.join(server, "--global-bank", global_bank).set("tools", ["all"])
     with laptop.engine(thread="talk") as engine:
-        offered = {tool.name: tool for tool in tools(engine)}
+        offered = {tool.name: tool for tool in hindsight_tools(engine)}
 
         def call(name, /, **arguments):
             return json.loads(offered[f"hindsight_{name}"].call(engine, arguments))

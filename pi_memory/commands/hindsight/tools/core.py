@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, field
 
-from pi_memory.commands.hindsight_tools.declaration import (
+from pi_memory.commands.hindsight.tools.declaration import (
     Camel,
     Confirm,
     Effect,

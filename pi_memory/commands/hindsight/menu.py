@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from pi_memory.commands import hindsight, hindsight_imports, hindsight_memory
 from pi_memory.commands.call import Call, Person
 from pi_memory.commands.declare import Command, command
+from pi_memory.commands.hindsight import delivery, imports, memory, setup
 from pi_memory.commands.lines import plain
 from pi_memory.commands.outcome import failure, run
 from pi_memory.hindsight import settings
@@ -20,13 +20,13 @@ Action = Callable[[Call, Person], str]
 _LEAVE = "[q] Close"
 
 
-@command("hindsight menu", view=hindsight.status_lines)
+@command("hindsight menu", view=setup.status_lines)
 def menu(call: Call) -> Status:
     """Show the status, with a menu for set-up, the queue and imports."""
     found, told = status(call.engine), ""
     while call.person:
         actions = _ACTIONS if found.enabled else _WHILE_OFF
-        shown = "\n\n".join(filter(None, (plain(hindsight.status_lines(found)), told)))
+        shown = "\n\n".join(filter(None, (plain(setup.status_lines(found)), told)))
         choice = call.person.choose(shown, [*actions, _LEAVE])
         if choice not in actions:
             break
@@ -54,7 +54,7 @@ def _set_up(call: Call, person: Person) -> str:
     global_bank = None
     if not now.global_enabled and person.confirm("Sync your global records too?"):
         global_bank = person.ask("The bank for them:", now.global_bank or "pi-global")
-    run(hindsight.init, call, {"url": url, "global_bank": global_bank})
+    run(setup.init, call, {"url": url, "global_bank": global_bank})
     return "Hindsight is set up. A key, if the server needs one, goes in HINDSIGHT_API_KEY."
 
 
@@ -70,22 +70,22 @@ def _edit_setting(call: Call, person: Person) -> str:
     value = flipped or person.ask(f"{name}:", values[name])
     if not value or value == values[name]:
         return ""
-    return _said(hindsight.config, call, setting=name, value=value)
+    return _said(setup.config, call, setting=name, value=value)
 
 
 def _browse_models(call: Call, person: Person) -> str:
-    listed = run(hindsight_memory.models, call, {})
+    listed = run(memory.models, call, {})
     options = {plain([f"{it['name']} ({it['id']})"]): it["id"] for it in listed.result["models"]}
     if not options:
         return plain(listed.lines())
     model_id = options.get(person.choose("Which mental model?", list(options)) or "")
-    return _said(hindsight_memory.models, call, model_id=model_id) if model_id else ""
+    return _said(memory.models, call, model_id=model_id) if model_id else ""
 
 
 def _import(call: Call, person: Person) -> str:
     sources = {
-        "This conversation": hindsight_imports.import_current,
-        "Every conversation in this project": hindsight_imports.import_project_sessions,
+        "This conversation": imports.import_current,
+        "Every conversation in this project": imports.import_project_sessions,
     }
     chosen = sources.get(person.choose("Import what?", list(sources)) or "")
     if chosen is None:
@@ -98,11 +98,11 @@ def _import(call: Call, person: Person) -> str:
 
 _WHILE_OFF: dict[str, Action] = {"[s] Set up": _set_up, "[c] Change a setting": _edit_setting}
 _ACTIONS: dict[str, Action] = {
-    "[f] Flush the queue": _just(hindsight.flush),
-    "[p] Pull other machines' records": _just(hindsight.pull),
+    "[f] Flush the queue": _just(delivery.flush),
+    "[p] Pull other machines' records": _just(delivery.pull),
     "[m] Mental models": _browse_models,
     "[i] Import conversations": _import,
-    "[j] List the queue's jobs": _just(hindsight.show_queue, jobs=True, limit=20),
-    "[r] Retry the dead letters": _just(hindsight.retry),
+    "[j] List the queue's jobs": _just(delivery.show_queue, jobs=True, limit=20),
+    "[r] Retry the dead letters": _just(delivery.retry),
     **_WHILE_OFF,
 }

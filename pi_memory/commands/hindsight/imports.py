@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pi_memory.commands.call import Call, Person
 from pi_memory.commands.declare import Arg, Command, command
+from pi_memory.commands.hindsight.memory import BankName
 from pi_memory.commands.lines import Line, bad, caution, faint, good, next_step
 from pi_memory.exchange.transcripts.transcript import open_transcript
 from pi_memory.hindsight import mental_models
@@ -16,7 +17,6 @@ from pi_memory.hindsight.imports.batch import Batch, Imported
 from pi_memory.model.errors import PiMemoryError
 from pi_memory.model.wording import count
 
-BankName = Annotated[str, Arg("`project`, `global` or a bank id.", "BANK")]
 DryRun = Annotated[bool, "Only count what would be sent."]
 AllLeaves = Annotated[bool, "Import abandoned branches too."]
 
@@ -24,7 +24,7 @@ _CREATE = "Create a mental model"
 _OVERVIEW = "What are this project's conventions, decisions and known pitfalls?"
 
 
-def imported_lines(result: Imported) -> Iterator[Line]:
+def _imported(result: Imported) -> Iterator[Line]:
     size = f"{count(result.documents, 'document')} ({result.bytes:,} bytes)"
     verdicts: dict[str, Line] = {
         "dry-run": f"Would send {size} to {result.bank_id}.",
@@ -56,9 +56,7 @@ def _failed(result: Imported) -> bool:
 
 
 def _importing(name: str) -> Callable[[Callable[..., Imported]], Command]:
-    return command(
-        f"hindsight {name}", slash=f"hindsight:{name}", view=imported_lines, fails=_failed
-    )
+    return command(f"hindsight {name}", slash=f"hindsight:{name}", view=_imported, fails=_failed)
 
 
 @_importing("import-current")

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from pi_memory.commands.hindsight_tools.declaration import Effect, Tags, TagsMatch
-from pi_memory.commands.hindsight_tools.rest import Endpoint, Field
+from pi_memory.commands.hindsight.tools.declaration import Effect, Tags, TagsMatch
+from pi_memory.commands.hindsight.tools.rest import Endpoint, Field
 from pi_memory.hindsight.settings import FactType
 
 ModelTokens = Annotated[int, Meta(ge=256, le=8_192)]

@@ -2,8 +2,8 @@
 
 from difflib import get_close_matches
 
-from pi_memory.commands.hindsight_tools import administration, core, endpoints, imports
-from pi_memory.commands.hindsight_tools.declaration import PREFIX, Declaration
+from pi_memory.commands.hindsight.tools import administration, core, endpoints, imports
+from pi_memory.commands.hindsight.tools.declaration import PREFIX, Declaration
 from pi_memory.model.errors import BadUsage
 
 _TOOLS = (*core.TOOLS, *imports.TOOLS, *endpoints.TOOLS, *administration.TOOLS)

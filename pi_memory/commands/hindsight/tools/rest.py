@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from pi_memory.commands.hindsight_tools.declaration import (
+from pi_memory.commands.hindsight.tools.declaration import (
     PREFIX,
     Camel,
     Confirmed,
@@ -18,7 +18,7 @@ from pi_memory.commands.tools import Arguments
 from pi_memory.hindsight import replies
 from pi_memory.hindsight.client import bank_path, chunk_path, document_path, segment
 from pi_memory.hindsight.connection import Connection
-from pi_memory.hindsight.queue import outbound
+from pi_memory.hindsight.screening import outbound
 from pi_memory.hindsight.settings import Group
 from pi_memory.model.errors import BadUsage
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
-from pi_memory.commands.hindsight_tools.declaration import (
+from pi_memory.commands.hindsight.tools.declaration import (
     Camel,
     Confirm,
     Confirmed,
@@ -14,13 +14,13 @@ from pi_memory.commands.hindsight_tools.declaration import (
     Tags,
     tool,
 )
-from pi_memory.commands.hindsight_tools.endpoints import ModelTokens, Trigger
-from pi_memory.hindsight import banks, configure, flush, mental_models, retaining
+from pi_memory.commands.hindsight.tools.endpoints import ModelTokens, Trigger
+from pi_memory.hindsight import banks, configure, mental_models, operations, retaining
 from pi_memory.hindsight import settings as names
 from pi_memory.hindsight.connection import Connection
 from pi_memory.hindsight.consent import configuration
 from pi_memory.hindsight.errors import Rejected
-from pi_memory.hindsight.queue import outbound
+from pi_memory.hindsight.screening import outbound
 from pi_memory.model.errors import BadUsage, Refused
 
 Trait = Annotated[int, Meta(ge=1, le=5)]
@@ -175,7 +175,7 @@ def regenerate_entity(_connection: Connection, _given: OneEntity) -> dict[str, A
 def cancel_operation(connection: Connection, given: OneOperation) -> dict[str, Any]:
     """Cancel an operation that is still pending, and its parts."""
     bank = connection.bank(given.bank).id
-    return {"bankId": bank, "cancelled": flush.cancel(connection, bank, given.operation_id)}
+    return {"bankId": bank, "cancelled": operations.cancel(connection, bank, given.operation_id)}
 
 
 @tool("create_mental_model", "models", Effect.WRITES, Model)

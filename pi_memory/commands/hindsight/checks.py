@@ -6,7 +6,7 @@ from pi_memory.model.check import Check
 from pi_memory.model.errors import PiMemoryError
 
 
-def checks(engine: Engine) -> list[Check]:
+def hindsight_checks(engine: Engine) -> list[Check]:
     if not may_be_on(engine):
         return []
     from pi_memory.hindsight.status import status

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from pi_memory.commands.hindsight_tools.declaration import Camel, Effect, OnBank, Tags, tool
+from pi_memory.commands.hindsight.tools.declaration import Camel, Effect, OnBank, Tags, tool
 from pi_memory.exchange.transcripts.transcript import open_transcript
 from pi_memory.hindsight import retaining
 from pi_memory.hindsight.connection import Bank, Connection

@@ -1,0 +1,1 @@
+"""The `hindsight` commands. Those that hosts and `doctor` load import little."""

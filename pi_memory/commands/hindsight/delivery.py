@@ -1,0 +1,131 @@
+"""hindsight sync, flush, pull, queue and receipts."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
+
+import msgspec
+
+from pi_memory.commands import arguments as shared
+from pi_memory.commands.call import Call
+from pi_memory.commands.declare import Arg, command
+from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step
+from pi_memory.hindsight import flush as flushing
+from pi_memory.hindsight import pull as pulling
+from pi_memory.hindsight import queue
+from pi_memory.hindsight import sync as syncing
+from pi_memory.hindsight.connection import Connection, connect
+from pi_memory.hindsight.pull import Pulled
+from pi_memory.model.wording import count
+
+JobIds = Annotated[Sequence[str], Arg("The jobs. The default is every dead letter.", "ID")]
+
+
+def _flushed(result: dict[str, Any]) -> Iterator[Line]:
+    sent, left = count(result["retained"], "document"), result["queue"]
+    yield (good(f"Sent {sent} and deleted {result['deleted']:,}."), f" Queue: {left}.")
+    if result["outage"]:
+        yield caution(f"{result['outage']} Nothing was lost.")
+    if result["failed"] or left.dead:
+        yield next_step("To see what failed", "hindsight queue --jobs")
+
+
+def _queued(result: dict[str, Any]) -> Iterator[Line]:
+    yield f"Queue: {result['queue']}."
+    if jobs := result.get("jobs"):
+        rows = [
+            (name(it.id), it.status, it.bank_id, it.document_id, f"{it.bytes:,}", it.last_error)
+            for it in jobs
+        ]
+        yield Table(rows, header=("job", "status", "bank", "document", "bytes", "last error"))
+    if result["queue"].dead:
+        yield next_step("To try the dead letters again", "hindsight queue retry")
+
+
+def receipt_lines(result: dict[str, Any]) -> Iterator[Line]:
+    fields = ("createdAt", "status", "updateMode", "bankId", "documentId")
+    rows = [[it[field] for field in fields] for it in result["receipts"]]
+    yield Table(rows, indent=2) if rows else "Nothing has been retained from here yet."
+
+
+def _pulled(pulled: Pulled) -> Iterator[Line]:
+    for bank in pulled.missing_banks:
+        yield caution(f"Hindsight has no bank {bank} yet.")
+    yield (
+        good(f"{count(len(pulled.candidate_ids), 'new candidate')}, {count(pulled.edits, 'edit')}"),
+        good(f" and {count(pulled.retractions, 'retraction')}."),
+        faint(f" {pulled.unchanged:,} unchanged, {pulled.skipped:,} skipped."),
+    )
+    if pulled.withdrawn:
+        yield f"{count(pulled.withdrawn, 'candidate')} left the inbox, changed or retracted since."
+    if pulled.candidate_ids:
+        yield next_step("To review the candidates", "inbox")
+    if pulled.patch_id:
+        yield next_step("To review the changes", f"patch show {pulled.patch_id}")
+
+
+def _outcome(connection: Connection, flushed: flushing.Flushed) -> dict[str, Any]:
+    left = queue.summary(connection)
+    stuck = left.queued or left.in_flight or left.dead or left.unchecked
+    result = msgspec.structs.asdict(flushed) | {"outage": str(flushed.outage or "")}
+    return {"ok": not (flushed.outage or stuck)} | result | {"queue": left}
+
+
+def _not_ok(result: dict[str, Any]) -> bool:
+    return not result["ok"]
+
+
+@command("hindsight sync", slash="hindsight:sync", view=_flushed, fails=_not_ok)
+def sync(
+    call: Call, *, resend: Annotated[bool, "Send every record, changed or not."] = False
+) -> dict[str, Any]:
+    """Send the records that the server lacks, and wait for the result."""
+    with connect(call.engine) as connection:
+        return _outcome(connection, syncing.sync(connection, resend=resend))
+
+
+@command("hindsight flush", slash="hindsight:flush", view=_flushed, fails=_not_ok)
+def flush(call: Call) -> dict[str, Any]:
+    """Send what is queued, and wait for the result."""
+    with connect(call.engine) as connection:
+        return _outcome(connection, flushing.flush(connection, wait=flushing.PATIENCE_SECONDS))
+
+
+@command("hindsight pull", slash="hindsight:pull", view=_pulled)
+def pull(call: Call) -> Pulled:
+    """Bring other machines' records and retractions in for review."""
+    with connect(call.engine) as connection:
+        return pulling.pull(connection)
+
+
+@command("hindsight queue", slash="hindsight:queue", view=_queued)
+def show_queue(
+    call: Call, *, jobs: Annotated[bool, "List each job."] = False, limit: shared.Limit = None
+) -> dict[str, Any]:
+    """Count what waits to be sent. No payload is ever shown."""
+    with connect(call.engine) as connection:
+        summary = queue.summary(connection)
+    listed = {"jobs": queue.views(call.engine, limit)} if jobs else {}
+    return {"queue": summary} | listed
+
+
+@command(
+    "hindsight queue retry", view=lambda it: [f"Queued {count(len(it['job_ids']), 'job')} again."]
+)
+def retry(call: Call, job_ids: JobIds = ()) -> dict[str, Any]:
+    """Give dead letters a fresh set of attempts."""
+    return {"job_ids": [job.id for job in queue.retry(call.engine, job_ids)]}
+
+
+@command(
+    "hindsight queue discard", view=lambda it: [f"Dropped {count(len(it['job_ids']), 'job')}."]
+)
+def discard(call: Call, job_ids: JobIds = (), *, yes: shared.Yes = False) -> dict[str, Any]:
+    """Drop jobs without sending them."""
+    call.confirm("Drop these jobs for good?", yes=yes)
+    return {"job_ids": [job.id for job in queue.discard(call.engine, job_ids)]}
+
+
+@command("hindsight receipts", slash="hindsight:receipts", view=receipt_lines)
+def receipts(call: Call, *, limit: shared.Limit = None) -> dict[str, Any]:
+    """List what was sent, newest first, with the ids of its documents."""
+    return {"receipts": queue.receipts(call.engine, limit)}

@@ -1,0 +1,1 @@
+"""Hindsight's tools for agents, and for `pi-memory hindsight tool`."""

@@ -1,0 +1,62 @@
+"""hindsight last-recall and recall-cleanup: what a recall has left behind."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from pi_memory.commands.call import Call
+from pi_memory.commands.declare import Arg, command
+from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step
+from pi_memory.hindsight import cleanup, snapshot
+from pi_memory.hindsight.cleanup import Cleanup
+from pi_memory.hindsight.consent import configuration
+from pi_memory.model.wording import count
+
+
+def _last_recall(result: dict[str, Any]) -> Iterator[Line]:
+    if block := result["block"]:
+        yield f"The block of {block.at:%Y-%m-%d %H:%M} had {count(block.tokens, 'token')}."
+        yield Table([(name(id_), reason) for id_, reason in block.reasons.items()], indent=2)
+    if not (taken := result["snapshot"]):
+        yield "There is no snapshot of what Hindsight returned."
+        if not result["storing"]:
+            yield next_step("To keep one", "hindsight config recall.storeLastRecall true")
+        return
+    yield (faint(f"Asked on {taken.at:%Y-%m-%d %H:%M}: "), taken.query)
+    for bank in taken.banks:
+        found = f"{bank.returned} returned, {bank.usable} usable"
+        yield (f"{bank.bank_id}: ", caution(bank.error) if bank.error else found)
+    yield Table([(name(it.id), it.text) for it in taken.memories], indent=2)
+
+
+def _cleaned(result: Cleanup) -> Iterator[Line]:
+    blocks = count(len(result.lines), "recall block")
+    if result.pruned:
+        yield (good(f"Took {blocks} out of {result.path}."), f" The original is {result.backup}.")
+    elif result.lines:
+        yield f"{result.path} holds {blocks}, at line {', '.join(map(str, result.lines[:50]))}."
+        yield faint("Add --prune to take them out.")
+    else:
+        yield f"{result.path} holds no recall block."
+
+
+@command("hindsight last-recall", slash="hindsight:last-recall", view=_last_recall)
+def last_recall(call: Call) -> dict[str, Any]:
+    """Show the latest block, and the opt-in snapshot of its remote part."""
+    engine = call.engine
+    return {
+        "block": snapshot.last_block(engine),
+        "snapshot": snapshot.load(engine),
+        "storing": configuration(engine).settings.store_last_recall,
+    }
+
+
+@command("hindsight recall-cleanup", slash="hindsight:recall-cleanup", view=_cleaned)
+def recall_cleanup(
+    call: Call,
+    file: Annotated[Path | None, Arg("The transcript. The default is the current one.")] = None,
+    *,
+    prune: Annotated[bool, "Take them out, after making a backup."] = False,
+) -> Cleanup:
+    """Find recall blocks that were saved into a transcript."""
+    return cleanup.clean_up(call.engine, file, prune=prune)
