@@ -21,7 +21,9 @@ from pi_memory.recall.pipeline import build_block, search
 Recaller = Callable[[dict], list[str]]
 
 
-def measure(folder: Path, mode: SearchMode = SearchMode.HYBRID) -> dict[str, float]:
+def measure(
+    folder: Path, mode: SearchMode = SearchMode.HYBRID, *, with_trace: bool = True
+) -> dict[str, float]:
     memories, prompts = _read(folder)
     with TemporaryDirectory() as scratch, ExitStack() as stores:
         engines, texts = {}, {}
@@ -39,7 +41,7 @@ def measure(folder: Path, mode: SearchMode = SearchMode.HYBRID) -> dict[str, flo
             return [texts[id_] for id_ in build_block(engines[row["project"]], request).ids]
 
         blocks = [(row, block(row)) for row in prompts]
-        return _search_figures(prompts, first_five) | {
+        return _search_figures(prompts, first_five, with_trace) | {
             "block recall": fmean(_share(row, found) for row, found in blocks if row["relevant"]),
             "block size": fmean(len(found) for row, found in blocks if row["relevant"]),
             "quiet": fmean(not found for row, found in blocks if not row["relevant"]),
@@ -70,16 +72,19 @@ def _read(folder: Path) -> tuple[dict[str, list[str]], list[dict]]:
     ]
 
 
-def _search_figures(prompts: list[dict], first_five: Recaller) -> dict[str, float]:
+def _search_figures(
+    prompts: list[dict], first_five: Recaller, with_trace: bool = True
+) -> dict[str, float]:
     answerable = [row for row in prompts if row["relevant"]]
     by_type = defaultdict(list)
     for row in answerable:
         by_type[row["type"]].append(_share(row, first_five(row)))
-    return {
-        "Recall@5": fmean(share for shares in by_type.values() for share in shares),
-        **{f"Recall@5, {name}": fmean(shares) for name, shares in sorted(by_type.items())},
-        "Recall@5, after a trace": fmean(_share(it, first_five(it)) for it in _buried(answerable)),
-    }
+    figures = {"Recall@5": fmean(share for shares in by_type.values() for share in shares)}
+    figures |= {f"Recall@5, {name}": fmean(shares) for name, shares in sorted(by_type.items())}
+    if with_trace:
+        shares = (_share(row, first_five(row)) for row in _buried(answerable))
+        figures["Recall@5, after a trace"] = fmean(shares)
+    return figures
 
 
 def _buried(prompts: list[dict]) -> Iterator[dict]:

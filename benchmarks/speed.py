@@ -102,6 +102,8 @@ def _remember_figures(pair: dict[str, Ask], search: float, clock: str) -> dict[s
 
 def _cold_figures(folder: Path, queries: Sequence[str], clock: str) -> dict[str, float]:
     context, floor = [], []
+    # An installed package has its bytecode compiled.
+    _process(folder, clock, "-m", "pi_memory", "context", "warm up")
     for query in queries[:: len(queries) // _COLD_STARTS][:_COLD_STARTS]:
         context.append(_process(folder, clock, "-m", "pi_memory", "context", "--", query))
         floor.append(_process(folder, clock, "-c", _COLD_FLOOR))

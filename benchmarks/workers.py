@@ -51,7 +51,7 @@ def started(name: str, folder: Path) -> Iterator[Ask]:
 def environment(folder: Path) -> dict[str, str]:
     """No telemetry, none of the user's settings, and one thread for matrix products."""
     caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    own = ("PI_MEMORY", "MEM0", "MEMPAL", "XDG_")
+    own = ("PI_MEMORY", "MEM0", "MEMPAL", "XDG_", "PYTHONDONTWRITEBYTECODE")
     return {name: value for name, value in os.environ.items() if not name.startswith(own)} | {
         "HOME": str(folder),
         "HF_HOME": os.environ.get("HF_HOME") or str(caches / "huggingface"),

@@ -4,8 +4,10 @@ import pytest
 
 from benchmarks.corpus import DEVELOPMENT, records
 from pi_memory.memory import recall
-from pi_memory.model.enums import SearchMode
+from pi_memory.model.enums import SearchMode, TrustClass
 from pi_memory.model.recall import Request
+from pi_memory.model.record import Statement
+from pi_memory.retain.inbox import admit
 
 PNPM = "Use pnpm. Anything else writes a second lockfile."
 COMMITS = "Subjects follow the Conventional Commits style."
@@ -119,3 +121,14 @@ def test_the_threshold_rises_with_the_size_of_the_store(block, memory):
     before = memory.xray(prompt).threshold
     memory.remember_many(records(150))
     assert memory.xray(prompt).threshold > before
+
+
+def test_unreviewed_words_give_way_to_their_record_and_to_its_tombstone(engine, memory):
+    said = Statement(text=PNPM, scope=engine.place.scope, trust_class=TrustClass.USER_CORRECTION)
+    candidate_id = admit(engine, said, source="test", live=True).candidate_id
+    assert memory.context("add lodash").ids == [candidate_id]
+    (record,) = memory.remember_many([PNPM])
+    assert memory.context("add lodash").ids == [record.id]
+    memory.forget(record.id)
+    assert memory.context("add lodash").ids == []
+    assert PNPM not in repr(memory.xray("add lodash"))

@@ -6,7 +6,7 @@ import pytest
 from benchmarks import recall
 from benchmarks.corpus import DEVELOPMENT, queries, records
 from pi_memory import Memory
-from pi_memory.govern.purge import forget
+from pi_memory.govern.forget import forget
 from pi_memory.recall import ranking
 from pi_memory.text.embedder import Embedder, load_embedder
 
@@ -32,14 +32,14 @@ def texts(hits):
 
 
 def test_other_languages_are_recalled_and_the_block_stays_quiet():
-    figures = recall.measure(DEVELOPMENT / "languages")
+    figures = recall.measure(DEVELOPMENT / "languages", with_trace=False)
     assert figures["Recall@5"] >= 0.85
     assert figures["block recall"] >= 0.7
     assert figures["quiet"] >= 0.85
 
 
 def test_the_coding_prompts_meet_their_targets(shared_data):
-    figures = recall.measure(shared_data / "recall")
+    figures = recall.measure(shared_data / "recall", with_trace=False)
     assert figures["Recall@5"] >= 0.85
     assert figures["block recall"] >= 0.75
     assert figures["quiet"] >= 0.85
