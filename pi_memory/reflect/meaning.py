@@ -30,8 +30,8 @@ class Space:
         self._model = None if stored is None else engine.embedding.model
         self.vectors = _term_vectors(records) if stored is None else stored
 
-    def near_pairs(self, least: float, each: int) -> list[tuple[int, int, float]]:
-        """Each record with its closest earlier ones, as (earlier, later, cosine)."""
+    def near_pairs(self, least: float, each: int) -> list[tuple[int, int]]:
+        """Each record with its closest earlier ones, as (earlier, later)."""
         total, pairs = len(self.records), []
         step = max(1, _BLOCK_CELLS // max(1, total))
         for start in range(0, total, step):
@@ -41,13 +41,13 @@ class Space:
             rows = np.arange(end - start)
             for _ in range(each):
                 best = cosines.argmax(axis=1)
-                found = cosines[rows, best]
-                pairs += [
-                    (int(best[row]), start + int(row), float(found[row]))
-                    for row in np.flatnonzero(found >= least)
-                ]
+                close = np.flatnonzero(cosines[rows, best] >= least)
+                pairs += [(int(best[row]), start + int(row)) for row in close]
                 cosines[rows, best] = -1
         return pairs
+
+    def cosine(self, one: int, other: int) -> float:
+        return float(self.vectors[one] @ self.vectors[other])
 
     def around(self, row: int, least: float) -> list[int]:
         """The other rows that are close to this one, closest first."""
@@ -79,7 +79,7 @@ class Space:
     def relation(self, one: int, other: int) -> MatchKind:
         """Whether the later of two records repeats the earlier, contradicts it, or neither."""
         earlier, later = sorted((one, other))
-        cosine = float(self.vectors[one] @ self.vectors[other]) if self._model else None
+        cosine = self.cosine(one, other) if self._model else None
         texts = (self.records[later].text, self.records[earlier].text)
         kind, confidence = relate(*texts, cosine, self._model)
         return kind if confidence >= _SURE else MatchKind.NEW

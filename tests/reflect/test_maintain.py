@@ -192,15 +192,31 @@ def test_the_rest_of_a_partly_applied_patch_stays_open(engine, memory, clock):
     assert [op.status for op in old.ops] == ["applied", "outdated"]
 
 
-def test_the_rules_of_one_file_are_not_played_against_each_other(cli, engine, commit):
-    rules = (
-        "# Git\n\n- Always squash commits before merging.\n- Never squash commits before merging.\n"
-    )
-    commit({"AGENTS.md": f"{rules}- Use pnpm.\n", "CLAUDE.md": "- Never use pnpm.\n"})
+def test_the_rules_of_one_file_conflict_only_if_their_words_do(cli, engine, commit):
+    rules = [
+        "Run one test file: `pytest tests/test_cart.py -v`",
+        "Run one test function: `pytest tests/test_tax.py::test_rate -v`",
+        "Always squash commits before merging.",
+        "Never squash commits before merging.",
+    ]
+    commit({"AGENTS.md": "".join(f"- {rule}\n" for rule in rules)})
     cli("import", "instructions", ".", "--apply")
     cli("approve", "--all")
     (conflict,) = maintain(engine).recommendations
-    assert {conflict.text, conflict.other_text} == {"Use pnpm.", "Never use pnpm."}
+    assert {conflict.text, conflict.other_text} == set(rules[2:])
+
+
+def test_a_series_neither_conflicts_with_itself_nor_hides_a_real_pair(engine, memory, monkeypatch):
+    monkeypatch.setattr(overlap, "MOST_PAIRS", 10)
+    series = [f"The mail worker number {n} retries {n % 3 + 2} times." for n in range(100, 160)]
+    planted = {
+        ("conflict", series[20], "The mail worker number 120 retries 9 times."),
+        ("conflict", "Indent Python files with tabs.", "Indent Python files with four spaces."),
+        ("duplicate", "Store timestamps in UTC.", "All timestamps must be saved as UTC."),
+    }
+    memory.remember_many(dict.fromkeys([*series, *(it for _, *two in planted for it in two)]))
+    found = maintain(engine).recommendations
+    assert {(it.kind, it.other_text, it.text) for it in found} == planted
 
 
 def test_a_rejected_op_is_not_proposed_again_but_its_finding_stays(engine, memory, clock):

@@ -2,23 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
 
+from pi_memory.govern.relation import relate
 from pi_memory.model.enums import InquiryStatus, Layer, MatchKind, OpKind
 from pi_memory.model.record import Record
 from pi_memory.reflect.maintenance.finding import Concern, Finding
+from pi_memory.reflect.maintenance.pairs import likely_pairs
 from pi_memory.reflect.meaning import Space
 from pi_memory.reflect.report import command
 from pi_memory.reflect.survey import Survey
 from pi_memory.text.normalise import normalise
-from pi_memory.text.terms import terms
 
 # Judging a pair takes two runs of the model, so in a large store only the likeliest are judged.
 MOST_PAIRS = 300
-
-_NEAR = 0.4
-_PER_DIFFERING_TERM = 0.03
-_NEIGHBOURS = 3
 
 
 def overlap(survey: Survey, *, thorough: bool) -> tuple[list[Finding], int]:
@@ -30,7 +26,7 @@ def overlap(survey: Survey, *, thorough: bool) -> tuple[list[Finding], int]:
     space = Space(survey.engine, records)
     pairs = [
         (earlier, later)
-        for earlier, later in _likeliest_first(records, space.near_pairs(_NEAR, _NEIGHBOURS))
+        for earlier, later in likely_pairs(space)
         if _is_open_question(survey, records[earlier], records[later], asked)
     ]
     judged = pairs if thorough else pairs[:MOST_PAIRS]
@@ -47,18 +43,6 @@ def overlap(survey: Survey, *, thorough: bool) -> tuple[list[Finding], int]:
                 findings.append(found)
                 retiring.add(found.record.id)
     return findings, len(pairs) - len(judged)
-
-
-def _likeliest_first(
-    records: list[Record], pairs: list[tuple[int, int, float]]
-) -> list[tuple[int, int]]:
-    """A short rule and its reverse differ by a word, yet long texts on one subject lie closer."""
-    words = cache(lambda row: frozenset(terms(records[row].text)))
-    ranked = sorted(
-        (_PER_DIFFERING_TERM * len(words(earlier) ^ words(later)) - cosine, earlier, later)
-        for earlier, later, cosine in pairs
-    )
-    return [(earlier, later) for _, earlier, later in ranked]
 
 
 def _known_conflicts(survey: Survey) -> Iterator[Finding]:
@@ -82,11 +66,13 @@ def _same_words(survey: Survey) -> Iterator[Finding]:
 
 
 def _is_open_question(survey: Survey, old: Record, new: Record, asked: set[frozenset[str]]) -> bool:
-    """False for rules of different places or of one file, and where a person has ruled."""
+    """False for rules of different places, and where a person has ruled."""
     ours, theirs = set(old.scope.paths), set(new.scope.paths)
     if not old.scope.meets(new.scope) or (ours and theirs and not ours & theirs):
         return False
-    if survey.author_of(old) == survey.author_of(new):
+    # The rules of one file were written to stand together, so their very words must say otherwise.
+    together = survey.author_of(old) == survey.author_of(new)
+    if together and relate(new.text, old.text, None, None)[0] is MatchKind.NEW:
         return False
     confirmations = (survey.confirmed_at(old), survey.confirmed_at(new))
     both_hold = all(at and at >= max(old.created_at, new.created_at) for at in confirmations)

@@ -1,0 +1,86 @@
+"""Which pairs of records are worth the model's judgement, and in what order."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import combinations
+
+from pi_memory.reflect.meaning import Space
+from pi_memory.text.terms import terms
+
+Pair = tuple[int, int]
+
+_NEAR = 0.4
+_NEIGHBOURS = 3
+_PER_DIFFERING_TERM = 0.03
+# This many records of one pattern are a series, such as one line for each service.
+_SERIES = 8
+# A term that no more records hold names their subject.
+_RARE = 3
+
+
+def likely_pairs(space: Space) -> list[Pair]:
+    """Rows that may repeat or contradict each other, as (earlier, later), the likeliest first."""
+    words = _Words(space)
+    near = set(space.near_pairs(_NEAR, _NEIGHBOURS))
+    serial = _in_series(filter(words.follow_one_pattern, near))
+    # Meaning cannot tell the members of a series apart, so they are paired by their subject.
+    near.update(filter(words.follow_one_pattern, words.sharing_a_rare_term(serial)))
+    apart = {pair for pair in near if not serial.issuperset(pair)}
+
+    def rank(pair: Pair) -> tuple[bool, float, Pair]:
+        # A short rule and its reverse differ by a word, yet long texts on one subject lie closer.
+        distance = _PER_DIFFERING_TERM * len(words.differing(pair)) - space.cosine(*pair)
+        return pair not in apart and not words.share_a_rare_term(pair), distance, pair
+
+    return sorted((it for it in near if it in apart or words.have_one_subject(it)), key=rank)
+
+
+class _Words:
+    def __init__(self, space: Space) -> None:
+        self._terms = [frozenset(terms(record.text)) for record in space.records]
+        self._holders: dict[str, set[int]] = defaultdict(set)
+        for row, held in enumerate(self._terms):
+            for term in held:
+                self._holders[term].add(row)
+
+    def shared(self, pair: Pair) -> frozenset[str]:
+        return self._terms[pair[0]] & self._terms[pair[1]]
+
+    def differing(self, pair: Pair) -> frozenset[str]:
+        return self._terms[pair[0]] ^ self._terms[pair[1]]
+
+    def follow_one_pattern(self, pair: Pair) -> bool:
+        return len(self.shared(pair)) >= max(2, *(len(self._terms[row]) / 2 for row in pair))
+
+    def share_a_rare_term(self, pair: Pair) -> bool:
+        return any(len(self._holders[term]) <= _RARE for term in self.shared(pair))
+
+    def sharing_a_rare_term(self, among: set[int]) -> Iterator[Pair]:
+        for rows in self._holders.values():
+            if len(rows) <= _RARE:
+                yield from combinations(sorted(rows & among), 2)
+
+    def have_one_subject(self, pair: Pair) -> bool:
+        """Whether a rare term, or a set of common ones, marks two of a series off from the rest."""
+        if self.share_a_rare_term(pair):
+            return True
+        if any(len(self._holders[term]) <= _RARE for term in self.differing(pair)):
+            return False
+        holders = sorted((self._holders[term] for term in self.shared(pair)), key=len)
+        return bool(holders) and len(set.intersection(*holders)) == len(pair)
+
+
+def _in_series(links: Iterable[Pair]) -> set[int]:
+    """The rows that these links join into large groups."""
+    leaders: dict[int, int] = {}
+
+    def leader(row: int) -> int:
+        while (above := leaders.setdefault(row, row)) != row:
+            leaders[row] = leaders[above]
+            row = above
+        return row
+
+    for one, other in links:
+        leaders[leader(other)] = leader(one)
+    sizes = Counter(map(leader, list(leaders)))
+    return {row for row in list(leaders) if sizes[leader(row)] >= _SERIES}
