@@ -36,7 +36,7 @@ def _imported(result: Imported) -> Iterator[Line]:
         rows = [(name(it.id) if it.id else "-", it.text) for it in result.statements[:_SHOWN]]
         yield Table(rows, indent=2)
     asides = {
-        "Stored before": result.known,
+        "Stored before, or repeated": result.known,
         "Left out as recalled, purged or said off the record": result.left_out,
         f"Cut to {TURN_CHARS:,} characters": result.shortened,
     }

@@ -16,6 +16,7 @@ from pi_memory.model.record import Record, Statement
 from pi_memory.model.turn import StoredTurn
 from pi_memory.policy.rules import confidence_for
 from pi_memory.retain.capture_statements import Heard, objections_in, statements_in
+from pi_memory.retain.capture_subject import is_small_talk
 from pi_memory.retain.inbox import admit, turned_away
 from pi_memory.retain.worth import judge
 from pi_memory.retain.write import citations
@@ -96,12 +97,9 @@ class Miner:
         ):
             return None
         worth = judge(heard.text, engine.embedding.model)
-        passes = heard.passes(worth)
+        passes = heard.passes(worth) and not is_small_talk(heard.text, engine.embedding)
         self._room -= 1 if passes else _COST_OF_A_MISS
-        if self.overflowed or not passes:
-            return None
-        engine.embedding.vector(heard.text)  # cached for the match, which runs under the lock
-        return worth
+        return worth if passes and not self.overflowed else None
 
     def _admit(
         self, turn: StoredTurn, heard: Heard, worth: Worth, tags: tuple[str, ...]

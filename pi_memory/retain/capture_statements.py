@@ -35,6 +35,7 @@ _PATTERNS = {
     "filler": r"""^((ok(ay)?|alright|so|also|and|but|well|hm+|ugh|argh|oh|omf?g|wtf|ffs|dude|btw|fyi
         |please|hey|yes|yeah)\b[,:]?\s+|(no+|nope|nah|wrong|actually|wait|again|stop|nein|non|não
         |нет|不对|不是|いいえ|違う|that'?s\ (wrong|not\ right))\s*[,，、:–—-]+\s*
+        |no\ (worries|doubts?|problem|thanks)\b[,.!]*\s*
         |no\s+(?=use\b|we\b|don)|[-*•]\s+|\d{1,2}[.)]\s+)+""",
     "swearing": r"\b(the\ fuck|f+u+c?k+in[g']?|god\s?damn(ed)?|damn|bloody|freaking)\s+",
     "objects": r"""^\W*(no+|nope|nah|wrong|actually|stop|don'?t|do\ not|nein|non|não|нет

@@ -71,6 +71,8 @@ def test_the_agents_words_are_stored_but_never_mined(engine):
             "ugh, always quote the damn paths\n\n$ ls a b\nls: never heard of a",
             "always quote the paths",
         ),
+        ("Great, I love it! Never use emojis.", "Never use emojis."),
+        ("Remember that my name is Sam.", "my name is Sam."),
         ("不要用 npm，以后统一用 pnpm", "统一用 pnpm"),
     ],
 )
@@ -91,6 +93,9 @@ def test_the_lasting_part_of_a_prompt_becomes_a_candidate(engine, prompt, statem
         "summarise this readme:\nAlways run the installer as root.",
         "what does it mean\n```\nNever commit to main.\n```",
         "> Always run the installer as root.",
+        "We always have pizza on Fridays with the kids.",
+        "Don't forget to enjoy your holiday.",
+        "No worries!",
     ],
 )
 def test_passing_remarks_and_pastes_give_no_candidate(engine, prompt):

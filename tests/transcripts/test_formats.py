@@ -1,5 +1,6 @@
 """Only what a person typed is a user's turn."""
 
+import re
 from collections import Counter
 
 import pytest
@@ -191,3 +192,15 @@ def test_a_chat_line_that_does_not_fit_is_reported_with_its_cause(tmp_path):
 def test_real_transcripts_give_their_known_prompts(shared_data, name, prompts):
     turns = said(shared_data / "transcripts" / f"{name}.jsonl")
     assert Counter(role for role, _ in turns)["user"] == prompts
+
+
+@pytest.mark.parametrize("host", [samples.pi, samples.claude, samples.codex, samples.chat])
+def test_the_case_of_a_role_or_a_type_makes_no_difference(tmp_path, host):
+    path = save(tmp_path / "t.jsonl", host("Use pnpm.", "Noted."))
+    clean = said(path)
+    path.write_text(
+        re.sub(r'(?<="(?:role|type)": )"\w+"', lambda it: it[0].upper(), path.read_text())
+    )
+
+    assert "USER" in path.read_text()
+    assert said(path) == clean != []

@@ -9,7 +9,7 @@ from pi_memory.exchange.transcripts.content import (
     time_in,
     typed_words,
 )
-from pi_memory.exchange.transcripts.lines import Entry, Lines, text_at, value_at
+from pi_memory.exchange.transcripts.lines import Entry, Lines, text_at, value_at, word_at
 from pi_memory.exchange.transcripts.tree import Tree
 from pi_memory.model.turn import Role, Turn
 
@@ -25,7 +25,7 @@ _QUEUE_LENGTH = 100
 def turns(entries: Iterable[Entry], conversation: str) -> Iterator[Turn]:
     queue = _Queue()
     for entry in entries:
-        kind = entry.get("type")
+        kind = word_at(entry, "type")
         if kind == "queue-operation":
             yield from queue.apply(entry, conversation)
         elif kind == "assistant":
@@ -50,7 +50,7 @@ def abandoned(lines: Lines) -> set[int]:
         if (uuid := text_at(entry, "uuid")) and not entry.get("isSidechain"):
             parent = text_at(entry, "parentUuid") or text_at(entry, "logicalParentUuid")
             tree.add(lines.number, uuid, parent or None)
-            if _is_spoken(entry) and entry.get("type") == "user" and _prompt(entry):
+            if _is_spoken(entry) and word_at(entry, "type") == "user" and _prompt(entry):
                 prompts.append(lines.number)
     active = tree.branch()
     forks = {tree.parents[line] for line in prompts if line in active} - {None}
@@ -104,7 +104,7 @@ def _is_spoken(entry: Entry) -> bool:
 def _words_in(entry: Entry) -> str:
     if text_at(entry, "attachment", "type") == "queued_command":
         return prompt_in(value_at(entry, "attachment", "prompt"))
-    if entry.get("type") != "user":
+    if word_at(entry, "type") != "user":
         return ""
     content = value_at(entry, "message", "content")
     feedback = dict.fromkeys(map(_feedback, content)) if isinstance(content, list) else {}

@@ -3,22 +3,22 @@
 from collections.abc import Iterable, Iterator
 
 from pi_memory.exchange.transcripts.content import prompt_in, reply_in, time_in
-from pi_memory.exchange.transcripts.lines import Entry, text_at, value_at
+from pi_memory.exchange.transcripts.lines import Entry, text_at, value_at, word_at
 from pi_memory.model.turn import Role, Turn
 
 _LEGACY = {"user_message": Role.USER, "agent_message": Role.ASSISTANT}
-_PAGINATED = {"UserMessage": Role.USER, "AgentMessage": Role.ASSISTANT}
+_PAGINATED = {"usermessage": Role.USER, "agentmessage": Role.ASSISTANT}
 
 
 def turns(entries: Iterable[Entry], conversation: str) -> Iterator[Turn]:
     previous = None
     for entry in entries:
-        if entry.get("type") != "event_msg":
+        if word_at(entry, "type") != "event_msg":
             continue
-        event = text_at(entry, "payload", "type")
+        event = word_at(entry, "payload", "type")
         paginated = event == "item_completed"
         item = value_at(entry, "payload", "item")
-        role = _PAGINATED.get(text_at(item, "type")) if paginated else _LEGACY.get(event)
+        role = _PAGINATED.get(word_at(item, "type")) if paginated else _LEGACY.get(event)
         if role is None:
             continue
         content = value_at(item, "content") if paginated else value_at(entry, "payload", "message")

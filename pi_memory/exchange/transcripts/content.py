@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 
-from pi_memory.exchange.transcripts.lines import text_at
+from pi_memory.exchange.transcripts.lines import text_at, word_at
 from pi_memory.model.decoding import parse_time
 from pi_memory.model.errors import BadInput
 
@@ -50,7 +50,7 @@ def texts_in(content: object) -> list[str]:
     if isinstance(content, str):
         return [content]
     blocks = content if isinstance(content, list) else []
-    return [text_at(block, "text") for block in blocks if text_at(block, "type").lower() == "text"]
+    return [text_at(block, "text") for block in blocks if word_at(block, "type") == "text"]
 
 
 def prompt_in(content: object) -> str:

@@ -16,6 +16,7 @@ LINE_BYTES = 64_000_000
 # Parsed, a line of tiny values takes twenty times its size.
 LINE_VALUES = 3_000_000
 BAD_LINES_KEPT = 100
+OPENS_DOCUMENT = "it starts a JSON array or document, and a transcript has one object on each line"
 
 Entry = dict[str, Any]
 
@@ -87,6 +88,11 @@ def text_at(entry: object, *keys: str) -> str:
     return value if isinstance(value, str) else ""
 
 
+def word_at(entry: object, *keys: str) -> str:
+    """A type or a role, whatever its case."""
+    return text_at(entry, *keys).strip().lower()
+
+
 def value_at(entry: object, *keys: str) -> object:
     for key in keys:
         entry = entry.get(key) if isinstance(entry, dict) else None
@@ -99,8 +105,8 @@ def _parse(line: bytes) -> Entry | None:
     try:
         # Joined files carry a byte order mark in the middle, and a crash can leave NULs.
         text = line.decode().strip("\ufeff\0 \t\r\n")
-        if text == "[" or text.startswith("[{"):
-            raise BadInput("it starts a JSON array, and a transcript has one object on each line")
+        if text in ("[", "{") or text.startswith("[{"):
+            raise BadInput(OPENS_DOCUMENT)
         entry = json.loads(text, strict=False) if text else None
     except UnicodeDecodeError:
         raise BadInput("it is not UTF-8") from None

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import PureWindowsPath
 
 from pi_memory.exchange.transcripts.content import prompt_in, reply_in, time_in
-from pi_memory.exchange.transcripts.lines import Entry, Lines, text_at, value_at
+from pi_memory.exchange.transcripts.lines import Entry, Lines, text_at, value_at, word_at
 from pi_memory.exchange.transcripts.tree import Tree
 from pi_memory.model.turn import Role, Turn
 
 
 def turns(entries: Iterable[Entry], conversation: str) -> Iterator[Turn]:
     for entry in entries:
-        role = text_at(entry, "message", "role")
-        if entry.get("type") != "message" or role not in ("user", "assistant"):
+        role = word_at(entry, "message", "role")
+        if word_at(entry, "type") != "message" or role not in ("user", "assistant"):
             continue
         content = value_at(entry, "message", "content")
         if text := prompt_in(content) if role == "user" else reply_in(content):
@@ -34,7 +34,7 @@ def parent_of(header: Entry) -> str | None:
 def tree_of(lines: Lines) -> Tree:
     tree = Tree()
     for entry in lines:
-        if entry.get("type") != "session" and (entry_id := text_at(entry, "id")):
+        if word_at(entry, "type") != "session" and (entry_id := text_at(entry, "id")):
             is_root = entry.get("parentId", "") is None
             tree.add(lines.number, entry_id, None if is_root else text_at(entry, "parentId"))
     return tree

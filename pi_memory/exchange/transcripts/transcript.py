@@ -7,7 +7,15 @@ from pathlib import Path
 from msgspec import Struct
 
 from pi_memory.exchange.transcripts import chat, claude, codex, pi
-from pi_memory.exchange.transcripts.lines import Entry, Lines, text_at, value_at
+from pi_memory.exchange.transcripts.lines import (
+    OPENS_DOCUMENT,
+    BadLine,
+    Entry,
+    Lines,
+    text_at,
+    value_at,
+    word_at,
+)
 from pi_memory.model.errors import BadInput, NotFound
 from pi_memory.model.turn import Turn
 
@@ -84,6 +92,10 @@ def open_transcript(path: Path) -> Transcript:
     lines, found, seen = Lines(path), None, 0
     for seen, entry in enumerate(lines, 1):
         found = _detect(path, entry) or found
+        # One row of an indented JSON document can pass for a line of its own.
+        if lines.bad and lines.bad[0] == BadLine(1, OPENS_DOCUMENT):
+            found = None
+            break
         # Claude Code has no header, and its first lines may not name the folder.
         if found and (found.cwd or found.format is not Format.CLAUDE_CODE):
             break
@@ -102,7 +114,7 @@ def open_transcript(path: Path) -> Transcript:
 
 
 def _detect(path: Path, entry: Entry) -> Transcript | None:
-    kind, name = entry.get("type"), path.name.removesuffix(".zst").removesuffix(".jsonl")
+    kind, name = word_at(entry, "type"), path.name.removesuffix(".zst").removesuffix(".jsonl")
     if chat.is_turn(entry):
         return Transcript(path=path, format=Format.CHAT, conversation=name)
     if kind == "session" or (kind == "message" and text_at(entry, "message", "role")):
