@@ -118,7 +118,11 @@ def _bring_in(
     with store.exclusively() if may_purge else nullcontext(), store.write():
         step.plan(report)
         placer.register()
+        here = store.records.seqs(it.id for it in bundle.records)
         step.apply()
+        # No source says when a record was last recalled, so its time unused starts now.
+        arrived = store.records.seqs(it.id for it in bundle.records if it.id not in here)
+        store.recalls.note(arrived, engine.now())
     finish_purge(engine)
     engine.embedding.catch_up(store.records)
     return report

@@ -31,6 +31,7 @@ _NOT_OURS = {".git", ".hg", ".venv", "venv", "node_modules", "site-packages", "v
 _INCLUDE = re.compile(r"(?<![^\s(])@([\w~./\\-]{1,300})")
 # Without symbolic links, git checks one out as a file that holds its target's name.
 _LINK_AS_TEXT = re.compile(r"[\w./-]{1,200}\.md")
+_JSON = re.compile(r'\s*\{\s*"(format|schema_version|type|session|role)"\s*:')
 _TEXT_SUFFIXES = {".md", ".mdc", ".markdown", ".txt", ".rst"}
 
 
@@ -127,6 +128,11 @@ class _Reader:
         text = read_text(path, FILE_BYTES)
         if "\0" in text:
             raise BadInput(f"{path} holds a NUL byte, so it is not text. Name a Markdown file.")
+        if _JSON.match(text):
+            raise BadInput(
+                f"{path} is JSON, not prose. Use `pi-memory import bundle` for an export, and "
+                "`import transcript` for a conversation."
+            )
         header = front_matter(text)
         is_prose = not (is_export(text) or _LINK_AS_TEXT.fullmatch(text.strip()))
         try:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.exchange.bundle import Bundle
-from pi_memory.exchange.ids import renamed
+from pi_memory.exchange.ids import renamed, unsaid
 from pi_memory.exchange.pi_store import REFERENCE
 from pi_memory.exchange.report import Report
 from pi_memory.exchange.sieve import Sieve, restates
@@ -319,20 +319,12 @@ class Merge:
         return new
 
     def _plan_notes(self) -> None:
-        """The source gives these no ids, so they are known by what they say."""
-        for kind, name in (
-            ("notes", lambda it: (it.created_at, it.text)),
-            ("scratchpad", lambda it: it.text),
-        ):
+        for kind, prefix in (("notes", "note"), ("scratchpad", "item")):
             found = getattr(self._bundle, kind)
-            seen = {name(it) for it in getattr(self._store, kind).stream()} if found else set()
             rows = [it for it in map(self._sieve.cleaned, found) if says_something(it.text)]
-            prefix = "note" if kind == "notes" else "item"
-            self._rows[kind] = [
-                replace(it, id=new_id(prefix)) for it in rows if name(it) not in seen
-            ]
-            added = len(self._rows[kind])
-            self._report.count(kind, found=len(found), added=added, known=len(rows) - added)
+            new = unsaid(rows, getattr(self._store, kind).stream())
+            self._rows[kind] = [replace(it, id=new_id(prefix)) for it in new]
+            self._report.count(kind, found=len(found), added=len(new), known=len(rows) - len(new))
 
 
 def _subject(op: Op) -> tuple[object, ...]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.exchange.bundle import Bundle
-from pi_memory.exchange.ids import is_plain
+from pi_memory.exchange.ids import is_plain, unsaid
 from pi_memory.exchange.report import Report
 from pi_memory.exchange.sieve import Sieve, restates
 from pi_memory.govern.audit import audit
@@ -27,7 +27,8 @@ from pi_memory.store import dump
 from pi_memory.store.dump import Application, Change
 from pi_memory.text.secrets import redact
 
-_ROWS = ("evidence", "candidates", "inquiries", "reinforcements", "notes", "scratchpad")
+_JOTTINGS = ("notes", "scratchpad")
+_ROWS = ("evidence", "candidates", "inquiries", "reinforcements", *_JOTTINGS)
 
 
 class Restoration:
@@ -206,8 +207,14 @@ class Restoration:
         }
         self._rows["candidates"] = candidates
         for name in _ROWS:
-            found, added = len(getattr(bundle, name)), len(self._rows[name])
-            self._report.count(name, found=found, added=added, known=len(known[name]))
+            rows, theirs = self._rows[name], getattr(bundle, name)
+            if name in _JOTTINGS:
+                # A plain import of this file gave them other ids.
+                here = getattr(self._store, name).stream()
+                self._rows[name] = unsaid(rows, (it for it in here if it.id not in known[name]))
+            added = len(self._rows[name])
+            stored = len(known[name]) + len(rows) - added
+            self._report.count(name, found=len(theirs), added=added, known=stored)
 
     def _evidence_left_over(self) -> set[str]:
         """The evidence that only statements which stay out rest on."""

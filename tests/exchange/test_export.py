@@ -347,3 +347,18 @@ def test_our_bundle_has_every_field_that_the_original_always_writes(engine, shar
         assert {it["id"]: it[field] for it in ours["records"] if it["status"] != "deleted"} == {
             it["id"]: it[field] for it in theirs["records"] if it["status"] != "deleted"
         }
+
+
+@pytest.mark.parametrize("form", ["json", "pi-governance"])
+@pytest.mark.parametrize("importer", ["instructions", "transcript"])
+def test_an_export_is_not_misread_by_another_importer(lived_in, cli, form, importer):
+    cli("export", "--format", form, "--output", "memory.json")
+    assert "JSON" in cli("import", importer, "memory.json", "--apply", code=1).err
+
+
+def test_vouching_for_a_file_after_a_plain_import_repeats_no_note(lived_in, another, carry):
+    other = another()
+    carry(lived_in, other, as_mine=False)
+    carry(lived_in, other, as_mine=True)
+    for rows in ("notes", "scratchpad"):
+        assert getattr(other.store, rows).count() == getattr(lived_in.store, rows).count() > 0

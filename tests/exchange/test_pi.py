@@ -11,6 +11,7 @@ from pi_memory.govern.propose import reject_patch
 from pi_memory.govern.undo import undo
 from pi_memory.memory import open_engine
 from pi_memory.model.errors import BadInput, BadUsage, Forgotten, NotFound
+from pi_memory.reflect.maintenance.maintain import maintain
 from tests.exchange.pi_samples import PURGED, record, sample, save_folder, tombstone
 from tests.exchange.saving import however_saved, made_up_key, stored_bytes
 
@@ -264,3 +265,15 @@ def test_the_originals_own_files_import_with_their_counts(engine, home, shared_d
     assert store.notes.count() == (0 if "redacted" in source else counts["daily_logs"])
     assert counts["purged"]["marker_word"].encode() not in stored_bytes(home)
     assert (report.problems, audit(engine)) == ([], [])
+
+
+def test_an_old_record_counts_as_unused_from_its_import(engine, bring, clock):
+    def unused():
+        return [it for it in maintain(engine).recommendations if it.kind == "never_recalled"]
+
+    clock.advance(days=400)
+    bring()
+    assert unused() == []
+    clock.advance(days=91)
+    bring()
+    assert unused()

@@ -156,8 +156,6 @@ def _unused(survey: Survey, record: Record, recalled: datetime | None) -> Findin
     return Finding(
         concern=Concern.NEVER_RECALLED,
         record=record,
-        reason=f"It was last recalled {age(survey.now - recalled)} ago."
-        if recalled
-        else f"It has not been recalled once in its {age(survey.now - record.created_at)}.",
+        reason=f"It has not been recalled for {age(survey.now - (recalled or record.created_at))}.",
         command=command("deprecate", record.id),
     )
