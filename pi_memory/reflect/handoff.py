@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
+from functools import partial
 from typing import ClassVar
 
 from msgspec import Struct
@@ -91,6 +92,7 @@ def handoff(engine: Engine, goal: str | None = None) -> Handoff:
         asked.sort(key=lambda it: list(Level).index(it.priority), reverse=True)
         waiting = sum(it.status is CandidateStatus.NEW for it in survey.candidates)
         l1 = sum(record.layer is Layer.L1 for record in survey.current)
+        said = partial(survey.unless_forgotten, scope=place.scope)
         return Handoff(
             goal=goal or None,
             counts=Counts(
@@ -104,14 +106,14 @@ def handoff(engine: Engine, goal: str | None = None) -> Handoff:
             records=_items((rules[id_] for id_ in chosen if id_ in rules), filters),
             warnings=_items((it for it in holding.values() if it.id not in rules), filters),
             decisions=tuple(
-                Item(id=it.id, text=f"{it.created_at:%Y-%m-%d}: {it.text}")
+                Item(id=it.id, text=f"{it.created_at:%Y-%m-%d}: {said(it.text)}")
                 for it in decisions[-_MOST_RECENT:]
             ),
             open_items=tuple(
-                Item(id=it.id, text=it.text) for it in store.scratchpad.all(place, done=False)
+                Item(id=it.id, text=said(it.text)) for it in store.scratchpad.all(place, done=False)
             ),
             failing_checks=tuple(_failing(survey)),
-            inquiries=tuple(Item(id=it.id, text=it.question) for it in asked),
+            inquiries=tuple(Item(id=it.id, text=said(it.question)) for it in asked),
             next_steps=tuple(_next_steps(survey, waiting + len(asked))),
         )
 

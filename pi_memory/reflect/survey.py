@@ -12,6 +12,7 @@ from pi_memory.model.evidence import Evidence, Reinforcement
 from pi_memory.model.inbox import Candidate, Inquiry
 from pi_memory.model.record import Record
 from pi_memory.model.scope import Scope
+from pi_memory.retain.notes import DECISION
 from pi_memory.text.marks import FORGOTTEN
 
 _LINE = re.compile(r":\d+$")
@@ -87,7 +88,7 @@ class Survey:
         return FORGOTTEN if record.status is Status.DELETED else record.text
 
     def unless_forgotten(self, text: str, scope: Scope) -> str:
-        return FORGOTTEN if self._marks.blocking(text, scope) else text
+        return FORGOTTEN if self._marks.blocking(DECISION.sub("", text), scope) else text
 
     def excerpt_of(self, evidence: Evidence) -> str:
         if evidence.id in self._evidence_of_forgotten:

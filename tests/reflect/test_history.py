@@ -110,3 +110,14 @@ def test_a_handoff_holds_what_the_next_person_needs(cli, memory):
     out = cli("handoff").out
     for words in ("monolith", "Backfill", "tsc last failed", "pi-memory review"):
         assert words in out
+
+
+def test_a_handoff_does_not_repeat_a_deleted_record_from_the_notes(cli, memory):
+    text = "The wombat queue is flushed nightly."
+    record = memory.remember(text).record
+    cli("write", f"#decision {text}", "--target", "daily")
+    cli("write", f"{text} #decision", "--target", "daily")
+    cli("scratchpad", "add", text)
+    assert cli("handoff").out.count("wombat") == 4
+    memory.forget(record.id)
+    assert "wombat" not in cli("handoff").out
