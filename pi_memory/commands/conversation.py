@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from pi_memory.commands.call import Call
 from pi_memory.commands.declare import Arg, command, group
-from pi_memory.commands.lines import Line, Table, faint, name, next_step
+from pi_memory.commands.lines import Line, Table, caution, faint, name, next_step
 from pi_memory.model.conversation import Conversation, Mode
 from pi_memory.model.enums import Status
 from pi_memory.model.errors import NotFound
@@ -25,6 +25,8 @@ _MODES = {
 class Controls(Struct, frozen=True, kw_only=True):
     id: str
     host: str
+    # Whether a host has started it and not ended it.
+    running: bool
     mode: Mode
     retain: bool
     next_opt_out: bool
@@ -48,7 +50,16 @@ class Snapshot(Struct, frozen=True, kw_only=True):
 
 
 def _controls(now: Conversation) -> Controls:
-    return Controls(**{field: getattr(now, field) for field in Controls.__struct_fields__})
+    return Controls(
+        id=now.id,
+        host=now.host,
+        running=bool(now.host) and not now.ended,
+        mode=now.mode,
+        retain=now.retain,
+        next_opt_out=now.next_opt_out,
+        captures=now.captures,
+        tags=now.tags,
+    )
 
 
 def _shown(now: Controls) -> Iterator[Line]:
@@ -60,6 +71,11 @@ def _shown(now: Controls) -> Iterator[Line]:
         ("tags", ", ".join(now.tags)),
     ]
     yield Table([(faint(label), value) for label, value in rows if value], indent=2)
+    if not now.running:
+        yield caution(
+            "No agent is running it, and a new conversation has controls of its own. "
+            "PI_MEMORY_MODE sets the mode that one starts in."
+        )
 
 
 def _snapshot(last: Snapshot) -> Iterator[Line]:

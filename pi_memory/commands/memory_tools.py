@@ -1,5 +1,6 @@
 """The agent's six tools. What they recall is wrapped like a block, so it is never retained."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Literal
 
@@ -26,6 +27,10 @@ from pi_memory.text.tokens import count_tokens
 
 _RESULT_TOKENS = 4_000
 _EXCLUDED_SHOWN = 25
+_EVERYWHERE = re.compile(
+    r"\b(?:everywhere|globally|(?:all|any|every|each)(?: \w+){0,2} (?:project|repo|codebase))",
+    re.IGNORECASE,
+)
 
 
 class Write(Arguments, frozen=True, kw_only=True):
@@ -78,18 +83,22 @@ def _write(engine: Engine, given: Write) -> str:
     branch = engine.place.branch if given.scope == "branch" else None
     if (given.scope == "branch" and not branch) or (given.scope == "thread" and not engine.thread):
         raise BadUsage(f"No {given.scope} is known here. Use the scope project.")
+    find = "Find it with memory_search."
+    replaced = _visible(engine, given.replaces, find).id if given.replaces else None
+    # What the user said in one project lends no trust to a rule for all of them.
+    overreaches = given.scope == "global" and not _EVERYWHERE.search(given.quote)
     receipt = write_quoting(
         engine,
         given.content,
         given.target,
-        given.quote,
+        None if overreaches else given.quote,
         scope=scope_for(engine, given.scope == "global", branch, (), given.scope == "thread"),
         source="memory_write",
         tags=tuple(dict.fromkeys((*given.tags, *conversation.current(engine).tags))),
         confidence=given.confidence,
         cites=given.cites,
         applies_when=given.applies_when,
-        replaces=_visible(engine, given.replaces).id if given.replaces else None,
+        replaces=replaced,
     )
     return "\n".join(_receipt(receipt))
 
@@ -152,7 +161,7 @@ def _read(engine: Engine, given: Read) -> str:
         records = [it for it in store.records.all(place)[::-1] if not filters.drop(it)]
         lines = (line_for(it.id, it, it.updated_at, filters.cautions(it)) for it in records)
         return _wrapped(f"{count(len(records), 'record')}, newest first:", lines)
-    record = _visible(engine, target)
+    record = _visible(engine, target, "Give long_term, daily, scratchpad, inbox or a record's id.")
     if drop := filters.drop(record):
         return f"{record.id} is not recalled here: {drop.reason}."
     text = line_for(record.id, record, record.updated_at, filters.cautions(record))
@@ -175,9 +184,9 @@ def _scratchpad(engine: Engine, given: Scratch) -> str:
     return _wrapped("The scratchpad:", lines, empty="The scratchpad is empty.")
 
 
-def _visible(engine: Engine, prefix: str) -> Record:
+def _visible(engine: Engine, prefix: str, next_step: str) -> Record:
     """An agent is not told that another scope's record, or a forgotten one, exists."""
-    place, missing = engine.place, "No record here has that id. Find one with memory_search."
+    place, missing = engine.place, f"No record here has that id. {next_step}"
     try:
         record = engine.store.records.find(prefix)
     except NotFound:

@@ -13,7 +13,7 @@ from urllib.parse import quote, urlsplit
 
 import msgspec
 
-from pi_memory.hindsight.errors import NotConfigured, Outage, Rejected, Unauthorised
+from pi_memory.hindsight.errors import NO_EXTRA, NotConfigured, Outage, Rejected, Unauthorised
 from pi_memory.model.errors import BadInput, TooLarge
 from pi_memory.model.limits import check_text
 from pi_memory.text.secrets import redact
@@ -27,6 +27,7 @@ T = TypeVar("T")
 ID_CHARS = 1_000
 BANK_BYTES = 192
 REPLY_BYTES = 64_000_000
+THREAD = "hindsight"
 _BUSY = (408, 429, 502, 503, 504)
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 
@@ -84,7 +85,7 @@ def in_background(work: Callable[[], T]) -> Future[T]:
         except Exception as error:
             future.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
+    threading.Thread(target=run, name=THREAD, daemon=True).start()
     return future
 
 
@@ -177,10 +178,7 @@ class Client:
         try:
             import httpx
         except ImportError:
-            raise NotConfigured(
-                "Hindsight needs the extra `hindsight`. "
-                "Install pi-memory with it: `pip install '.[hindsight]'` in its folder."
-            ) from None
+            raise NotConfigured(NO_EXTRA) from None
         with self._opening:
             url = urlsplit(self.url)
             self._http = self._http or httpx.Client(

@@ -9,6 +9,7 @@ from pi_memory.hindsight import consent, presence
 from pi_memory.hindsight import settings as files
 from pi_memory.hindsight.client import check_bank
 from pi_memory.hindsight.connection import Connection
+from pi_memory.hindsight.errors import NO_EXTRA, NotConfigured
 from pi_memory.hindsight.paths import inside_project, write_file
 from pi_memory.hindsight.settings import Layer
 from pi_memory.model.errors import BadInput, Refused
@@ -17,6 +18,8 @@ from pi_memory.text.secrets import find_secrets
 
 def init(engine: Engine, url: str | None, bank: str | None, global_bank: str | None) -> Path:
     """Write the server and bank down, and accept them. Only a person's command may call this."""
+    if not consent.has_extra():
+        raise NotConfigured(NO_EXTRA)
     before = consent.configuration(engine)
     current = before.settings.url
     if url is None and before.off and presence.project_file(engine):
@@ -30,7 +33,6 @@ def init(engine: Engine, url: str | None, bank: str | None, global_bank: str | N
         changes[files.PROJECT_BANK] = bank or Connection(engine, before.settings).bank().id
     if global_bank:
         changes |= {files.GLOBAL_ENABLED: True, files.GLOBAL_BANK: global_bank}
-    _refuse_overridden(changes)
     path = write_settings(engine, changes)
     consent.accept(engine, consent.configuration(engine).settings)
     return path
@@ -39,7 +41,6 @@ def init(engine: Engine, url: str | None, bank: str | None, global_bank: str | N
 def change(engine: Engine, name: str, value: Any) -> Path:
     """A person's edit. It keeps an acceptance up to date, but is not a first one."""
     was_on = not consent.configuration(engine).off
-    _refuse_overridden({name: value})
     path = write_settings(engine, {name: value})
     if was_on:
         consent.accept(engine, consent.configuration(engine).settings)
@@ -48,6 +49,7 @@ def change(engine: Engine, name: str, value: Any) -> Path:
 
 def write_settings(engine: Engine, changes: Layer) -> Path:
     """Change some settings and keep the rest. None removes one."""
+    _refuse_overridden(changes)
     path = presence.project_file(engine)
     old = files.read_tree(path) if path else {}
     tree = json.loads(json.dumps(old))

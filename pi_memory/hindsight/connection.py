@@ -11,7 +11,7 @@ from pi_memory.engine import Engine, identity
 from pi_memory.hindsight.client import Client, bank_path, check_bank
 from pi_memory.hindsight.consent import configuration
 from pi_memory.hindsight.errors import NotConfigured
-from pi_memory.hindsight.settings import GLOBAL_BANK, GLOBAL_ENABLED, PROJECT_BANK, Settings
+from pi_memory.hindsight.settings import PROJECT_BANK, Settings
 from pi_memory.model.scope import DEFAULT_PROFILE, LOCAL_RESOURCE, Scope
 from pi_memory.model.sync import Link, Target
 from pi_memory.store.sync_jobs import Selection
@@ -89,12 +89,15 @@ class Connection:
         if name in ("global", "user"):
             if not self.global_bank:
                 raise NotConfigured(
-                    f"The global bank is off. Set {GLOBAL_ENABLED} to true and give {GLOBAL_BANK}."
+                    "The global bank is off. Run `pi-memory hindsight init --global-bank ID`."
                 )
             return self.global_bank
         if name in (None, "project"):
             if not self.project_bank:
-                raise NotConfigured("The project bank is off. Set banks.project.enabled to true.")
+                raise NotConfigured(
+                    "The project bank is off. "
+                    "Run `pi-memory hindsight config banks.project.enabled true`."
+                )
             return self.project_bank
         known = next((bank for bank in self.banks if bank.id == name), None)
         return known or self._part_for_project(name or "")

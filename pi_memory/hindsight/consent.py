@@ -1,5 +1,6 @@
 """Whether Hindsight is on here. A file that came with a repository cannot decide that."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 from msgspec import Struct
@@ -7,6 +8,7 @@ from msgspec import Struct
 from pi_memory.engine import Engine
 from pi_memory.hindsight import presence
 from pi_memory.hindsight import settings as files
+from pi_memory.hindsight.errors import NO_EXTRA
 from pi_memory.hindsight.settings import Layer, Settings
 from pi_memory.workspace.git import git
 
@@ -52,13 +54,19 @@ def configuration(engine: Engine) -> Configuration:
     if not settings.enabled:
         off = "Hindsight is switched off. Set `enabled`, or PI_HINDSIGHT_ENABLED, to true."
     elif local_file:
-        off = _objection(engine, local_file, grants(settings), users_own)
+        off = _objection(engine, local_file, local, grants(settings), users_own)
     elif users_own is None:
         off = "Hindsight is not set up here. Run `pi-memory hindsight init --url URL`."
     else:
         off = ""
+    if not off and not has_extra():
+        off = NO_EXTRA
     found = tuple(file for file in (user_file, local_file) if file)
     return Configuration(settings=settings, files=found, problems=tuple(problems), off=off)
+
+
+def has_extra() -> bool:
+    return find_spec("httpx") is not None
 
 
 def grants(settings: Settings) -> Layer:
@@ -72,7 +80,9 @@ def accept(engine: Engine, settings: Settings) -> None:
         engine.store.sync.accept(engine.place.project, grants(settings))
 
 
-def _objection(engine: Engine, file: Path, asked: Layer, users_own: Layer | None) -> str:
+def _objection(
+    engine: Engine, file: Path, local: Layer, asked: Layer, users_own: Layer | None
+) -> str:
     if asked == users_own:
         return ""
     url = asked[files.URL]
@@ -83,7 +93,13 @@ def _objection(engine: Engine, file: Path, asked: Layer, users_own: Layer | None
     elif users_own and users_own[files.URL] == url and engine.checkout.is_git:
         known = users_own
     else:
-        return f"{file} would send memory to {url}, which you have not accepted here. {remedy}"
+        # Accepting the server accepts these too.
+        usual = grants(Settings()) | {files.URL: url}
+        more = [name for name in usual if name in local and asked[name] != usual[name]]
+        also = f" It also sets {', '.join(more)}." * bool(more)
+        return (
+            f"{file} would send memory to {url}, which you have not accepted here.{also} {remedy}"
+        )
     # A name that a later release adds to the grants must not undo an acceptance.
     changed = [name for name in known if asked.get(name) not in (known[name], False)]
     if changed and _came_with_repository(file):

@@ -2,6 +2,11 @@
 
 from pi_memory.model.errors import PiMemoryError
 
+NO_EXTRA = (
+    "Hindsight needs the extra `hindsight`. Install pi-memory again with it, "
+    "as in `pipx install --force '.[hindsight]'` in its folder."
+)
+
 
 class NotConfigured(PiMemoryError):
     code = "hindsight_not_configured"

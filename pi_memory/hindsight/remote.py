@@ -20,6 +20,7 @@ from pi_memory.model.enums import CandidateStatus
 from pi_memory.model.errors import PiMemoryError
 from pi_memory.model.recall import Remote
 from pi_memory.model.sync import PULLED, RECORD_DOCUMENT, Delivery, Source
+from pi_memory.retain import conversation
 from pi_memory.text.normalise import normalise
 from pi_memory.text.tokens import count_tokens
 from pi_memory.text.wrapper import inert, strip_recalled
@@ -79,7 +80,9 @@ def recall(connection: Connection, prompt: str, *, keep: bool) -> list[Remote]:
     facts = [fact for fact in chain.from_iterable(zip_longest(*ranked)) if fact]
     memories = list(_within_budget(connection, facts))
     if keep and settings.store_last_recall:
-        taken = snapshot.Snapshot(at=engine.now(), query=query, banks=asked, memories=memories)
+        # The query is the user's own words, which a pause keeps off the disk.
+        kept = query if conversation.current(engine).captures else ""
+        taken = snapshot.Snapshot(at=engine.now(), query=kept, banks=asked, memories=memories)
         snapshot.save(engine, taken)
     return memories
 

@@ -43,6 +43,7 @@ def text_job(
     engine = connection.engine
     if refuse_secret(check_document_id(document_id)).startswith(RECORD_DOCUMENT):
         raise Refused("That document belongs to a record, which changes only by patch.")
+    _refuse_foreign_scopes(bank, options.get("observation_scopes"))
     content, context, metadata, options = map_text(
         (content, context, _without_secrets(metadata), msgspec.to_builtins(options)),
         lambda text: clean(engine, text.encode(errors="replace").decode()),
@@ -139,6 +140,15 @@ def deletion_job(connection: Connection, bank: Bank, document_id: str) -> SyncJo
 def enqueue(engine: Engine, *jobs: SyncJob) -> None:
     with engine.write():
         engine.store.sync.jobs.enqueue(*jobs)
+
+
+def _refuse_foreign_scopes(bank: Bank, scopes: str | list[list[str]] | None) -> None:
+    """An observation is tagged with its scope, even with a tag that its fact lacks."""
+    tags = {tag for scope in scopes for tag in scope} if isinstance(scopes, list) else set()
+    if any(tag.startswith(SCOPE_TAGS) for tag in tags - set(bank.matching)):
+        raise Refused(
+            f"An observation scope would show the text to another project. Use {bank.tags[0]}."
+        )
 
 
 def _without_secrets(metadata: Mapping[str, str]) -> dict[str, str]:

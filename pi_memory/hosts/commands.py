@@ -13,9 +13,11 @@ from msgspec.structs import replace
 from pi_memory.commands.call import Call
 from pi_memory.commands.declare import Arg, command
 from pi_memory.commands.lines import Line, Table, caution, faint, good, strong
+from pi_memory.engine import Engine
 from pi_memory.hosts.setup import plans
 from pi_memory.hosts.setup.plans import Host
 from pi_memory.model.errors import BadInput, BadUsage, ModelUnavailable
+from pi_memory.model.scope import DEFAULT_PROFILE, LOCAL_RESOURCE
 from pi_memory.policy.schema import Capture
 
 
@@ -77,7 +79,7 @@ def setup(
         return replace(result, notes=[f"Your memory is still in {call.home}."])
     return replace(
         result,
-        warnings=_fetch_model(policy.embedding.model, call),
+        warnings=_fetch_model(policy.embedding.model, call) + _unpinned(call.engine),
         notes=_notes(host, policy.capture, call.home),
         next_step=plans.NEXT_STEP[host],
     )
@@ -147,6 +149,15 @@ def _fetch_model(name: str, call: Call) -> list[str]:
     except ModelUnavailable as error:
         return [f"{error} Recall is by keyword until `pi-memory reindex` can fetch it."]
     return []
+
+
+def _unpinned(engine: Engine) -> list[str]:
+    if (engine.profile, engine.resource) == (DEFAULT_PROFILE, LOCAL_RESOURCE):
+        return []
+    return [
+        "Setup does not record a profile or resource. The agent uses the profile that "
+        "PI_MEMORY_PROFILE names when it starts, and the local user."
+    ]
 
 
 def _notes(host: Host, capture: Capture, home: Path) -> list[str]:

@@ -1,4 +1,4 @@
-"""The agent's tools over MCP. None of them approves, applies or deletes."""
+"""The agent's tools over MCP. None of them approves a candidate or changes a record."""
 
 import asyncio
 import os

@@ -57,6 +57,11 @@ class Machine:
     def jobs(self):
         return self.json("hindsight", "queue", "--jobs")["jobs"]
 
+    def warning(self):
+        """What `doctor`, which passes all the same, warns of Hindsight."""
+        (check,) = (it for it in self.json("doctor")["checks"] if it["name"] == "hindsight")
+        return check["detail"] if check["warning"] else ""
+
     def records(self):
         return [record["text"] for record in self.json("list")["records"]]
 

@@ -61,13 +61,13 @@ def test_a_rejected_job_is_a_dead_letter_that_holds_up_no_other(laptop, server):
     (job,) = laptop.jobs()
     assert (job["status"], "body.content is bad" in job["last_error"]) == ("dead", True)
     assert "ferrule" not in json.dumps(job)
-    faults = [it["name"] for it in laptop.json("doctor", code=1)["checks"] if not it["ok"]]
-    assert faults == ["hindsight"]
+    assert "dead letters" in laptop.warning()
     assert laptop.json("hindsight", "status")["activity"]["retain"] == "retain-failed"
 
     server.recover()
     laptop("hindsight", "queue", "retry")
     assert laptop.flush()["retained"] == 1
+    assert laptop.warning() == ""
 
 
 def test_a_server_error_is_tried_five_times(laptop, server):

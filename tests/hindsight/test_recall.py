@@ -98,3 +98,10 @@ def test_the_snapshot_is_opt_in_and_neither_xray_nor_a_purge_leaves_one(laptop, 
     assert OTHER in laptop("hindsight", "last-recall").out
     laptop("forget", laptop.remember(OTHER), "--purge", "--yes")
     assert snapshot() is None
+
+
+def test_the_snapshot_does_not_keep_a_prompt_that_was_opted_out(laptop):
+    laptop.set("recall.storeLastRecall", True)
+    laptop("conversation", "next-opt-out", "--thread", "talk")
+    laptop("context", "The walrus is private", "--thread", "talk")
+    assert laptop.json("hindsight", "last-recall")["snapshot"]["query"] == ""

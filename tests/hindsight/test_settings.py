@@ -63,9 +63,10 @@ def test_a_cloned_file_sends_nothing_until_its_url_is_accepted(fresh, server, gi
     for words in (("sync",), ("init",), ("pull",), ("recall", "x")):
         assert f"init --url {server.url}" in fresh.error("hindsight", *words)
     assert (fresh.json("hindsight", "status")["enabled"], offered(fresh)) == (False, [])
+    assert "It also sets retain.enabled." in fresh.warning()
     assert server.requests == []
 
-    fresh("hindsight", "init", "--url", f"{server.url}/")
+    assert "each prompt goes" in fresh("hindsight", "init", "--url", f"{server.url}/").out
     assert fresh.flush()["retained"] == 1
 
 
@@ -102,6 +103,30 @@ def test_an_agent_cannot_accept_a_server(laptop, server):
     assert laptop.tool("configure", baseUrl=f"{server.url}/other")["enabled"] is False
     assert offered(laptop) == []
     assert server.requests == []
+
+
+def test_an_agent_is_told_when_the_environment_overrides_its_change(laptop, monkeypatch):
+    monkeypatch.setenv("PI_HINDSIGHT_PROJECT_BANK_ID", "pinned")
+    assert "Unset PI_HINDSIGHT_PROJECT_BANK_ID" in laptop.refusal("configure", projectBankId="new")
+
+
+def test_without_the_extra_it_is_off_and_says_why(laptop, fresh, server, monkeypatch):
+    monkeypatch.setitem(sys.modules, "httpx", None)
+    assert "needs the extra" in fresh.error("hindsight", "init", "--url", server.url)
+    assert not (fresh.repo / ".pi").exists()
+
+    laptop.remember(RULE)
+    ran = laptop("context", "how do I run the database migrations?")
+    assert (RULE in ran.out, ran.err, offered(laptop)) == (True, "", [])
+    assert "needs the extra" in laptop.error("hindsight", "retain", "Not queued.")
+    assert "needs the extra" in laptop.warning()
+
+
+def test_doctor_warns_of_a_skipped_setting_but_not_of_a_switch(laptop, server):
+    write(laptop.repo / ".pi", {"hindsight": {"baseUrl": server.url}, "recall": {"topK": "many"}})
+    assert "A setting was skipped" in laptop.warning()
+    laptop.set("enabled", False)
+    assert laptop.warning() == ""
 
 
 def test_the_environment_beats_the_project_which_beats_the_user(fresh, server, monkeypatch):

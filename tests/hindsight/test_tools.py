@@ -91,6 +91,7 @@ def test_no_secret_forgotten_text_or_foreign_scope_goes_out(call, laptop, server
         ("retain", {"content": RULE}),
         ("retain", {"content": f"<pi-memory>{OTHER}</pi-memory>"}),
         ("retain", {"content": OTHER, "documentId": SECRET}),
+        ("retain", {"content": OTHER, "observationScopes": [["repo:other"]]}),
         ("retain_global", {"content": OTHER}),
         ("create_directive", {"name": "x", "content": f"Use {SECRET}"}),
         ("update_bank_config", {"updates": {"llm_password": "c0rrect-h0rse"}, "confirm": True}),

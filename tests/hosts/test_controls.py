@@ -79,6 +79,14 @@ def test_with_no_conversation_a_control_says_so(cli):
     assert "No conversation has run" in cli("conversation", "mode", "ignored", code=1).err
 
 
+def test_a_control_says_when_no_agent_is_running_its_conversation(claude, cli):
+    claude.starts()
+    assert "No agent is running it" not in cli("conversation", "mode", "ignored").out
+    assert cli.json("conversation", "mode", "ignored", "--thread", "typo")["running"] is False
+    claude.ends()
+    assert "No agent is running it" in cli("conversation", "--thread", claude.id).out
+
+
 def test_the_last_recall_is_kept_on_request_and_quotes_nothing_forgotten(claude, cli, memory):
     record = memory.remember(PNPM).record
     claude.starts()

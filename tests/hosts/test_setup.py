@@ -137,3 +137,23 @@ def test_setup_goes_through_when_the_model_cannot_be_fetched(cli, tmp_path, monk
     result = cli.json("setup", "cursor")
     assert len(result["files"]) == 2
     assert "pi-memory reindex" in result["warnings"][0]
+
+
+def test_codex_passes_on_the_hindsight_key_and_the_users_own_variables(cli):
+    save({".codex/config.toml": '[mcp_servers.pi-memory]\nenv_vars = ["TEAM_KEY"]\n'})
+    cli("setup", "codex")
+    server = tomllib.loads(saved()[".codex/config.toml"].decode())["mcp_servers"]["pi-memory"]
+    assert {"TEAM_KEY", "HINDSIGHT_API_KEY", "PI_MEMORY_MODE"} <= set(server["env_vars"])
+
+
+@pytest.mark.parametrize("host", ["codex", "cursor"])
+def test_a_time_out_that_the_user_raised_stays(cli, host):
+    cli("setup", host)
+    name = f".{host}/hooks.json"
+    save({name: saved()[name].decode().replace('"timeout": 15', '"timeout": 60')})
+    assert cli.json("setup", host)["files"] == []
+
+
+def test_setup_says_that_it_records_no_profile(cli):
+    assert cli.json("setup", "cursor")["warnings"] == []
+    assert "PI_MEMORY_PROFILE" in cli("setup", "cursor", "--profile", "work").out

@@ -3,9 +3,11 @@ import json
 import pytest
 
 from pi_memory.commands.memory_tools import named, offered
+from pi_memory.hosts.hearing import hear
 from pi_memory.model.conversation import Mode
 from pi_memory.model.enums import TrustClass
 from pi_memory.model.errors import BadUsage, NotFound, Refused
+from pi_memory.model.turn import Role, Turn
 from pi_memory.retain import conversation
 from pi_memory.text.tokens import count_tokens
 from pi_memory.text.wrapper import strip_recalled
@@ -43,6 +45,26 @@ def test_a_write_has_an_agents_trust_whatever_it_claims(call, engine):
     assert (candidate.confidence, candidate.scope.project, candidate.live) == (0.55, None, False)
     assert call("memory_search", query="pnpm") == "Nothing was found."
     assert PNPM in call("memory_read", target="inbox")
+
+
+@pytest.mark.parametrize(
+    ("words", "scope", "trust"),
+    [
+        ("Amounts are whole cents.", "project", TrustClass.DIRECT_USER_INSTRUCTION),
+        ("Amounts are whole cents.", "global", TrustClass.AGENT_INFERENCE),
+        (
+            "Amounts are whole cents in all my projects.",
+            "global",
+            TrustClass.DIRECT_USER_INSTRUCTION,
+        ),
+    ],
+)
+def test_a_quote_lends_trust_no_further_than_it_reaches(call, engine, words, scope, trust):
+    hear(engine.at(thread="talk"), [Turn(conversation="talk", role=Role.USER, text=words)])
+    text = "Amounts must always be whole cents."
+    call("memory_write", content=text, quote=words, scope=scope)
+    written = engine.store.candidates.all(engine.place, source="memory_write")
+    assert [it.trust_class for it in written] == [trust]
 
 
 @pytest.mark.parametrize(

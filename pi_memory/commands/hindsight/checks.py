@@ -9,13 +9,24 @@ from pi_memory.model.errors import PiMemoryError
 def hindsight_checks(engine: Engine) -> list[Check]:
     if not may_be_on(engine):
         return []
-    from pi_memory.hindsight.status import status
-
     try:
-        found = status(engine, probe=False)
+        return [_check(engine)]
     except PiMemoryError as error:
         return [Check("hindsight", False, str(error))]
+
+
+def _check(engine: Engine) -> Check:
+    from pi_memory.hindsight.consent import configuration
+    from pi_memory.hindsight.status import status
+
+    found = status(engine, probe=False)
     if found.queue is None:
-        return [Check("hindsight", True, found.reason)]
-    step = " See `pi-memory hindsight queue --jobs`." if found.queue.dead else ""
-    return [Check("hindsight", not step, f"{found.url}: {found.queue}.{step}")]
+        # Unless it was switched off, someone meant it to be on.
+        wanted = configuration(engine).settings.enabled
+        return Check("hindsight", True, found.reason, warning=wanted)
+    steps = {
+        " See the dead letters with `pi-memory hindsight queue --jobs`.": found.queue.dead,
+        " A setting was skipped: see `pi-memory hindsight config`.": found.problems,
+    }
+    advice = "".join(step for step, applies in steps.items() if applies)
+    return Check("hindsight", True, f"{found.url}: {found.queue}.{advice}", warning=bool(advice))

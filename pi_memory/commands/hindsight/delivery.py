@@ -22,7 +22,8 @@ JobIds = Annotated[Sequence[str], Arg("The jobs. The default is every dead lette
 
 def _flushed(result: dict[str, Any]) -> Iterator[Line]:
     sent, left = count(result["retained"], "document"), result["queue"]
-    yield (good(f"Sent {sent} and deleted {result['deleted']:,}."), f" Queue: {left}.")
+    tone = good if result["ok"] else caution
+    yield (tone(f"Sent {sent} and deleted {result['deleted']:,}."), f" Queue: {left}.")
     if result["outage"]:
         yield caution(f"{result['outage']} Nothing was lost.")
     if result["failed"] or left.dead:

@@ -50,6 +50,9 @@ def status_lines(status: Status) -> Iterator[Line]:
 
 def _initialised(status: Status) -> Iterator[Line]:
     yield from status_lines(msgspec.structs.replace(status, receipts=[]))
+    if status.automatic_recall:
+        yield "The end of each prompt goes to this server, redacted, as a query."
+        yield next_step("To stop that", "hindsight config recall.enabled false")
     yield next_step("To send this project's records", "hindsight sync")
     yield next_step("To fetch those of other machines", "hindsight pull")
 

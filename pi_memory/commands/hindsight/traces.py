@@ -22,7 +22,7 @@ def _last_recall(result: dict[str, Any]) -> Iterator[Line]:
         if not result["storing"]:
             yield next_step("To keep one", "hindsight config recall.storeLastRecall true")
         return
-    yield (faint(f"Asked on {taken.at:%Y-%m-%d %H:%M}: "), taken.query)
+    yield (faint(f"Asked on {taken.at:%Y-%m-%d %H:%M}: "), taken.query or faint("(not kept)"))
     for bank in taken.banks:
         found = f"{bank.returned} returned, {bank.usable} usable"
         yield (f"{bank.bank_id}: ", caution(bank.error) if bank.error else found)

@@ -8,6 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from pi_memory.hindsight.settings import VARIABLES
 from pi_memory.hosts.dialects import EVENTS, PINNED, Moment
 from pi_memory.hosts.setup import launch
 from pi_memory.hosts.setup.files import (
@@ -44,6 +45,8 @@ _TOOLS = {
     Host.CODEX: "Bash|apply_patch",
     Host.CURSOR: "Shell|Read|Write",
 }
+# Codex starts a server with little of its own environment.
+_FORWARDED = ("PI_MEMORY_PROFILE", "PI_MEMORY_MODE", "PI_CODING_AGENT_DIR", *VARIABLES)
 _HOOK_SECONDS = 15
 _CODEX_END_SECONDS = 3  # the most that Codex allows
 
@@ -121,10 +124,11 @@ def _server(host: Host, remove: bool) -> Edit:
                     for name in PINNED:
                         env.pop(name, None)
                     env.update(entry.get("env", {}))
+                if host is Host.CODEX:
+                    with section(ours, "env_vars", []) as names:
+                        names.extend([name for name in _FORWARDED if name not in names])
 
     if host is Host.CODEX:
-        # Codex starts a server with little of its own environment.
-        entry["env_vars"] = ["PI_MEMORY_PROFILE"]
         return edit_toml(folder / "config.toml", list_server)
     entry["type"] = "stdio"
     if host is Host.CURSOR:
@@ -166,8 +170,7 @@ def _with_hook(entries: list[Any], wanted: dict[str, Any] | None) -> list[Any]:
     """Ours keeps its place in the list, because Codex remembers what it trusts by position."""
     result, unplaced = [], [wanted] if wanted else []
     for entry in entries:
-        group = entry.get("hooks") if isinstance(entry, dict) else None
-        handlers = group if isinstance(group, list) else [entry]
+        handlers = _handlers(entry)
         others = [handler for handler in handlers if not _is_our_hook(handler)]
         if others == handlers:
             result.append(entry)
@@ -175,7 +178,19 @@ def _with_hook(entries: list[Any], wanted: dict[str, Any] | None) -> list[Any]:
             result.append({**entry, "hooks": others})
         elif unplaced:
             result.append(unplaced.pop())
+            _keep_longer_timeout(handlers[0], _handlers(result[-1])[0])
     return result + unplaced
+
+
+def _handlers(entry: Any) -> list[Any]:
+    """Claude Code and Codex group them under a matcher. In Cursor, each entry is one."""
+    group = entry.get("hooks") if isinstance(entry, dict) else None
+    return group if isinstance(group, list) else [entry]
+
+
+def _keep_longer_timeout(old: dict[str, Any], new: dict[str, Any]) -> None:
+    if isinstance(old.get("timeout"), int | float):
+        new["timeout"] = max(new["timeout"], old["timeout"])
 
 
 def _is_our_hook(handler: Any) -> bool:
