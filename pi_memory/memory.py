@@ -20,9 +20,10 @@ from pi_memory.model.recall import Block, Hit, Request, Xray
 from pi_memory.model.scope import Scope
 from pi_memory.recall.pipeline import build_block, search
 from pi_memory.text.secrets import redact
+from pi_memory.workspace.paths import globs_from_root
 
 if TYPE_CHECKING:
-    from pi_memory.govern.purge import Forgetting
+    from pi_memory.govern.forget import Forgetting
     from pi_memory.model.inbox import Receipt, Worth
     from pi_memory.model.record import Record
     from pi_memory.model.turn import TurnHit
@@ -134,7 +135,7 @@ class Memory:
 
     def forget(self, record_id: str, purge: bool = False) -> Forgetting:
         """Delete a record and block its return. A purge also erases it, and cannot be undone."""
-        from pi_memory.govern.purge import forget
+        from pi_memory.govern.forget import forget
 
         record = self._engine.store.records.find(_text(record_id))
         return forget(self._engine, [record], by=_CHANNEL, purge=purge)
@@ -202,8 +203,8 @@ def scope_for(
         raise BadUsage("There is no thread to keep this to. Name one with --thread.")
     return replace(
         place.global_scope if everywhere else place.scope,
-        branch=branch or None,
-        paths=tuple(paths),
+        branch=(branch or "").strip() or None,
+        paths=globs_from_root(paths, place.root, place.cwd),
         thread=place.thread if this_thread else None,
     )
 

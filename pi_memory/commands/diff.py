@@ -75,11 +75,14 @@ def field_changes(before: Record, after: Mapping[str, Any]) -> list[tuple[Span |
     """Rows for the fields that differ. `after` holds JSON values."""
     old = msgspec.to_builtins(before)
     rows: list[tuple[Span | str, Span | str]] = []
+    # New words always come with new evidence, so its ids would only be noise.
+    reworded = after.get("text", before.text) != before.text
+    unsaid = ("version", "updated_at", *["evidence_ids"] * reworded)
     for field, value in after.items():
         was, now = _shown(field, old[field]), _shown(field, value)
         if field == "text" and was != now:
             rows += [(bad("-"), bad(was)), (good("+"), good(now))]
-        elif was != now and field not in ("version", "updated_at"):
+        elif was != now and field not in unsaid:
             rows.append((caution("~"), f"{field.replace('_', ' ')}: {was} -> {now}"))
     return rows
 

@@ -6,17 +6,17 @@ from typing import Annotated
 from pi_memory.commands.arguments import Yes
 from pi_memory.commands.call import Call
 from pi_memory.commands.declare import Arg, command
-from pi_memory.commands.lines import Line, caution, faint, good, name, next_step
+from pi_memory.commands.lines import Line, Span, caution, faint, good, name, next_step
 from pi_memory.engine import Engine
-from pi_memory.govern import purge as purging
-from pi_memory.govern.purge import Forgetting
+from pi_memory.govern import forget as forgetting
+from pi_memory.govern.forget import Forgetting
 from pi_memory.hindsight.live import after_forgetting
 from pi_memory.model.enums import DeletionReason, Status
 from pi_memory.model.errors import BadUsage, NotFound
 from pi_memory.model.limits import STATEMENT_CHARS, check_text
 from pi_memory.model.record import Record
 from pi_memory.model.wording import count
-from pi_memory.text.normalise import fold
+from pi_memory.text.marks import holds_phrase
 from pi_memory.text.secrets import redact
 
 _SHORTEST_PHRASE = 3
@@ -25,17 +25,26 @@ _PREVIEWED = 10
 
 def _forgotten(result: Forgetting) -> Iterator[Line]:
     verb = "Purged" if result.purged else "Deleted"
-    ids = " ".join(result.record_ids[:_PREVIEWED])
-    yield (good(f"{verb} {count(len(result.record_ids), 'record')}"), " ", name(ids))
+    yield (good(f"{verb} {count(len(result.record_ids), 'record')}"), _ids(result.record_ids))
     if result.trimmed_ids:
-        yield ("These said it too, and lost that sentence: ", name(" ".join(result.trimmed_ids)))
+        yield ("These said it too, and lost that sentence:", _ids(result.trimmed_ids))
+    if result.rejected_ids:
+        yield ("These candidates said it too, and were turned down:", _ids(result.rejected_ids))
+    if result.kept_ids:
+        yield (caution("These say some of it, or much the same, and stay:"), _ids(result.kept_ids))
     if not result.purged:
         yield faint("History keeps the text. `forget --purge` erases it.")
         yield next_step("To bring it back", f"patch undo {result.patch_id}")
     elif result.finished:
-        yield faint("The text is gone from the store, its backups and the saved reports.")
+        text = "Apart from those, the text" if result.kept_ids else "The text"
+        yield faint(f"{text} is gone from the store, its backups and the saved reports.")
     else:
         yield caution("The text is gone, but its vector waits for a Python with sqlite-vec.")
+
+
+def _ids(ids: Sequence[str]) -> Span:
+    more = f" and {len(ids) - _PREVIEWED:,} more" if len(ids) > _PREVIEWED else ""
+    return name("".join(f" {id_}" for id_ in ids[:_PREVIEWED]) + more)
 
 
 @command("forget", slash="memory-forget", view=_forgotten)
@@ -66,7 +75,7 @@ def forget(
         call.confirm(_question(records, purge, bool(matching)), yes=yes)
     # A phrase reaches its own sentences. The rest of a record that holds it is not forgotten.
     whole = [] if purge and matching else records
-    result = purging.forget(
+    result = forgetting.forget(
         engine, whole, by=call.channel, purge=purge, phrase=matching, reason=reason
     )
     after_forgetting(engine)
@@ -75,8 +84,9 @@ def forget(
 
 def _record(engine: Engine, record_id: str) -> Record:
     if record_id.startswith(("cap_", "note_", "item_", "inq_", "ev_")):
+        reject = "`pi-memory reject` turns a candidate down. " * record_id.startswith("cap_")
         raise NotFound(
-            f"{record_id[:40]} is not a record. "
+            f"{record_id[:40]} is not a record. {reject}"
             "To erase its text, use `pi-memory forget --matching TEXT --purge`."
         )
     return engine.store.records.find(record_id)
@@ -86,14 +96,14 @@ def _holding(engine: Engine, phrase: str, purge: bool) -> list[Record]:
     check_text(phrase, STATEMENT_CHARS, "text")
     if len(phrase.encode()) < _SHORTEST_PHRASE:
         raise BadUsage("So short a text is part of almost anything. Give more of it.")
-    wanted, records = _folded(phrase), engine.store.records
+    records = engine.store.records
     found = [
         record
         for record in (records.stream() if purge else records.all(engine.place))
         if not (record.is_purged if purge else record.status is Status.DELETED)
-        and wanted in _folded(record.passage)
+        and holds_phrase(record.passage, phrase)
     ]
-    if not found and not purge:
+    if not (found or purge or forgetting.candidates_holding(engine, phrase)):
         raise NotFound("No record here holds that text. `pi-memory search` finds similar ones.")
     return found
 
@@ -102,10 +112,7 @@ def _question(records: Sequence[Record], purge: bool, phrase: bool) -> str:
     lines = [f"  {it.id}  {redact(it.text)[:100]}" for it in records[:_PREVIEWED]]
     what = count(len(records), "record")
     if not purge:
-        return "\n".join((f"This deletes {what}:", *lines, "Delete?"))
+        lead = f"This deletes {what}, and turns down the candidates that hold the text."
+        return "\n".join((lead, *lines, "Delete?"))
     reach = f"that text from {what} and from all else" if phrase else what
     return "\n".join((f"This erases {reach}, and cannot be undone.", *lines, "Purge?"))
-
-
-def _folded(text: str) -> str:
-    return " ".join(fold(text).casefold().split())

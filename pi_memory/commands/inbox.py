@@ -15,7 +15,7 @@ from pi_memory.engine import Engine
 from pi_memory.govern import curate as curation
 from pi_memory.govern.verification import RESEMBLES_FORGOTTEN
 from pi_memory.model.enums import Layer, MatchKind
-from pi_memory.model.errors import BadUsage, NotFound
+from pi_memory.model.errors import BadUsage, NotFound, Refused
 from pi_memory.model.inbox import Candidate, Match
 from pi_memory.model.wording import count
 from pi_memory.retain.amend import amended
@@ -94,7 +94,9 @@ def approve(
     if everywhere:
         chosen = [amended(engine, it, scope=replace(it.scope, project=None)) for it in chosen]
     if supersede:
-        chosen = [replace(it, replaces=records.find(supersede).id) for it in chosen]
+        if not (old := records.find(supersede)).is_current:
+            raise Refused(f"{old.id} is {old.status} already. Approve without --supersede.")
+        chosen = [replace(it, replaces=old.id) for it in chosen]
     return attempted(engine, curation.approve(engine, chosen, by=call.channel))
 
 

@@ -9,7 +9,17 @@ from pi_memory.commands.arguments import Limit, RecordId
 from pi_memory.commands.call import Call
 from pi_memory.commands.declare import Arg, command
 from pi_memory.commands.diff import evidence_line, field_changes, reach, traits
-from pi_memory.commands.lines import Cell, Line, Table, caution, faint, name, next_step, strong
+from pi_memory.commands.lines import (
+    Cell,
+    Line,
+    Span,
+    Table,
+    caution,
+    faint,
+    name,
+    next_step,
+    strong,
+)
 from pi_memory.engine import Engine
 from pi_memory.model.enums import Layer, Status
 from pi_memory.model.recall import Request
@@ -20,10 +30,10 @@ from pi_memory.recall.filters import Filters
 
 def _listed(result: dict[str, Any]) -> Iterator[Line]:
     if not result["records"]:
-        yield "No records yet." if result["total"] == 0 else count(result["total"], "record")
+        yield count(result["total"], "record") if result["total"] else "No records here."
         yield next_step("Make one", 'remember "Use pnpm, not npm."')
         return
-    yield Table([(name(it.id), _labels(it), it.text) for it in result["records"]])
+    yield Table([(name(it.id), _labels(it), (it.text, _narrowing(it))) for it in result["records"]])
     yield faint(count(result["total"], "record"))
 
 
@@ -31,6 +41,32 @@ def _labels(record: Record) -> Cell:
     labels = [record.layer, *["pinned"] * record.pinned, *["global"] * (not record.scope.project)]
     status = "" if record.status is Status.ACTIVE else f" {record.status}"
     return (faint(" ".join(labels)), caution(status))
+
+
+def _narrowing(record: Record) -> Span:
+    where = reach(record.scope).partition(" ")[2]
+    return faint(f" ({where})" if where else "")
+
+
+def say_if_held_back(call: Call, record_id: str) -> None:
+    """A command that succeeds must not leave a person believing in a rule that no agent gets."""
+    record = call.engine.store.records.find(record_id)
+    if invalid := _invalid(_filters(call.engine), record):
+        step = f" `pi-memory edit {record.id} --clear cites` drops its citations." * bool(
+            record.cites
+        )
+        call.notify(f"{record.id} is left out of recall. {invalid[0]}{step}")
+    elif record.status is Status.CONTESTED:
+        call.notify(f"It is only a warning until you run `pi-memory uncontest {record.id}`.")
+
+
+def _filters(engine: Engine) -> Filters:
+    return Filters(engine, engine.place, Request(query=""))
+
+
+def _invalid(filters: Filters, record: Record) -> list[str]:
+    drop = filters.drop(record)
+    return [drop.detail] if drop and drop.step == "dependency" else []
 
 
 def _shown(result: dict[str, Any]) -> Iterator[Line]:
@@ -111,14 +147,13 @@ def show(call: Call, record_id: RecordId) -> dict[str, Any]:
     """Show one record, with its evidence."""
     engine = call.engine
     record = engine.store.records.find(record_id)
-    filters = Filters(engine, engine.place, Request(query=""))
-    drop = filters.drop(record)
-    gone = [drop.detail] if drop and drop.step == "dependency" else []
+    filters = _filters(engine)
+    cautions = [*filters.cautions(record), *_invalid(filters, record)]
     return {
         "record": record,
         "records": [record],
         "evidence": list(engine.store.evidence.get_many(record.evidence_ids).values()),
-        "cautions": [*filters.cautions(record), *gone] if record.is_current else [],
+        "cautions": cautions if record.is_current else [],
     }
 
 

@@ -8,6 +8,7 @@ from pi_memory.commands.call import Call
 from pi_memory.commands.declare import Arg, command
 from pi_memory.commands.diff import reach
 from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step, strong
+from pi_memory.commands.records import say_if_held_back
 from pi_memory.memory import scope_for
 from pi_memory.model.enums import Decision, Layer, MatchKind, Target
 from pi_memory.model.inbox import Match, Receipt, Worth
@@ -83,7 +84,7 @@ def remember(
     overrule: Annotated[bool, "Store it even though it was once forgotten."] = False,
 ) -> Remembered:
     """Make a record of your own statement, at once."""
-    return remembering.remember(
+    result = remembering.remember(
         call.engine,
         text,
         by=call.channel,
@@ -97,6 +98,8 @@ def remember(
         applies_when=tuple(when),
         does_not_apply_when=tuple(not_when),
     )
+    say_if_held_back(call, result.record.id)
+    return result
 
 
 @command("write", view=_written)

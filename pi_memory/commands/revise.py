@@ -11,8 +11,10 @@ from pi_memory.commands.call import Call
 from pi_memory.commands.declare import Arg, command
 from pi_memory.commands.lines import name
 from pi_memory.commands.patches import described, outcome
+from pi_memory.commands.records import say_if_held_back
 from pi_memory.govern import reinforce as reinforcing
 from pi_memory.govern import revise
+from pi_memory.memory import scope_for
 from pi_memory.model.enums import Kind, Layer, OpKind, Outcome, Stability
 from pi_memory.model.errors import BadUsage, Outdated
 from pi_memory.retain.edit import edit_record
@@ -64,7 +66,7 @@ def edit(
     if expect_version not in (None, record.version):
         raise Outdated(f"{record.id} is at version {record.version}. Read it and try again.")
     start = replace(record, **{k: v for it in clear for k, v in _EMPTIED.get(it, {}).items()})
-    scope = record.scope
+    scope, given = record.scope, scope_for(engine, branch=branch, paths=paths)
     wanted = replace(
         start,
         text=next(it for it in (text, worded, record.text) if it is not None),
@@ -75,9 +77,9 @@ def edit(
         scope=replace(
             scope,
             project=None if everywhere else engine.place.project if here else scope.project,
-            branch=branch or (None if "branch" in clear else scope.branch),
+            branch=given.branch or (None if "branch" in clear else scope.branch),
             thread=None if "thread" in clear else scope.thread,
-            paths=_with(() if "paths" in clear else scope.paths, paths),
+            paths=_with(() if "paths" in clear else scope.paths, given.paths),
         ),
         applies_when=_with(start.applies_when, when),
         does_not_apply_when=_with(start.does_not_apply_when, not_when),
@@ -86,6 +88,7 @@ def edit(
     patch = edit_record(
         engine, record, wanted, by=call.channel, cites=cites, reviewed=reviewed, reason=reason
     )
+    say_if_held_back(call, record.id)
     return described(engine, patch)
 
 
@@ -97,7 +100,14 @@ def supersede(
 ) -> dict[str, Any]:
     """Replace one record by another."""
     engine, find = call.engine, call.engine.store.records.find
-    return described(engine, revise.supersede(engine, find(old), find(new), by=call.channel))
+    replaced, successor = find(old), find(new)
+    patch = revise.supersede(engine, replaced, successor, by=call.channel)
+    if not successor.scope.covers(replaced.scope):
+        call.notify(
+            f"{replaced.id} also held where {successor.id} does not, and nothing replaces it "
+            f"there. `pi-memory patch undo {patch.id}` brings it back."
+        )
+    return described(engine, patch)
 
 
 @command("deprecate", view=outcome)

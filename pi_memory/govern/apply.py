@@ -180,7 +180,9 @@ class _Run:
             store.tombstones.remove(it.id for it in store.tombstones.all(record_id=target.id))
         if (other := records.get(op.conflicts_with or "")) and other.is_current:
             new = results[-1]
-            inquiries.flag_conflict(engine, other.id, new.id, new.scope)
+            # It is asked where both hold: a global record's rival may be in one project only.
+            scope = new.scope if new.scope.project else other.scope
+            inquiries.flag_conflict(engine, other.id, new.id, scope)
 
     def _save(self, versions: list[tuple[int, Record, bool]], before: dict[str, Record]) -> None:
         store = self._store

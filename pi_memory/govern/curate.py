@@ -119,7 +119,8 @@ def _promotion(
         reason = "; ".join(candidate.concerns)
         return Op(kind=OpKind.REJECT_CANDIDATE, candidate_id=candidate.id, reason=reason)
     same = latest(found.record_id) if found.exact else None
-    if old := latest(candidate.replaces):
+    # What it was to replace may have been retired while it waited.
+    if (old := latest(candidate.replaces)) and old.is_current:
         op = replace(op_on(old, OpKind.SUPERSEDE), candidate_id=candidate.id)
         if same and same.id != old.id:
             return replace(op, replacement_id=same.id)

@@ -82,10 +82,9 @@ def _target(op: Op, records: Mapping[str, Record]) -> Record:
     allowed = _STATUS_BEFORE.get(op.kind)
     moves = op.kind is OpKind.UPDATE and set(op.changes) == {"scope"}
     if not (op.purge or moves or (target.status in allowed if allowed else target.is_current)):
-        raise Refused(
-            f"{target.id} is {target.status}, so `{op.kind}` does not apply to it. "
-            f"See `pi-memory history {target.id}`."
-        )
+        done = target.status is _STATUS_AFTER.get(op.kind)
+        why = " already" if done else f", so `{op.kind}` does not apply to it"
+        raise Refused(f"{target.id} is {target.status}{why}. See `pi-memory history {target.id}`.")
     return target
 
 

@@ -1,10 +1,12 @@
 """Opens and settles inquiries."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from itertools import permutations
 
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
+from pi_memory.govern.matching import contradicts
 from pi_memory.govern.screening import clean
 from pi_memory.model.enums import InquiryStatus, Level
 from pi_memory.model.errors import Refused
@@ -105,14 +107,17 @@ def reopen_inquiry(engine: Engine, inquiry_id: str) -> None:
 
 def settle_conflicts(engine: Engine, retired: Collection[str], patch_id: str) -> None:
     """A conflict ends when one of its records does."""
-    inquiries = engine.store.inquiries
-    if retired:
-        ended = (
-            replace(it, status=InquiryStatus.ANSWERED, settled_by=patch_id, updated_at=engine.now())
-            for it in inquiries.all(status=InquiryStatus.OPEN, conflict=True)
-            if any(record_id in retired for record_id in it.record_ids)
-        )
-        inquiries.replace(*ended)
+    _end_conflicts(engine, retired, patch_id, lambda _inquiry: True)
+
+
+def settle_resolved(engine: Engine, changed: Collection[str], patch_id: str) -> None:
+    """It also ends when one is reworded or moved so that they no longer contradict each other."""
+
+    def resolved(inquiry: Inquiry) -> bool:
+        sides = engine.store.records.get_many(inquiry.record_ids).values()
+        return not any(contradicts(engine, *pair) for pair in permutations(sides, 2))
+
+    _end_conflicts(engine, changed, patch_id, resolved)
 
 
 def reopen_conflicts(engine: Engine, patch_id: str) -> None:
@@ -121,3 +126,16 @@ def reopen_conflicts(engine: Engine, patch_id: str) -> None:
     for inquiry in store.inquiries.all(settled_by=patch_id):
         if all(record.is_current for record in store.records.get_many(inquiry.record_ids).values()):
             store.inquiries.replace(replace(inquiry, status=InquiryStatus.OPEN, settled_by=None))
+
+
+def _end_conflicts(
+    engine: Engine, record_ids: Collection[str], patch_id: str, ends: Callable[[Inquiry], bool]
+) -> None:
+    inquiries = engine.store.inquiries
+    if record_ids:
+        ended = (
+            replace(it, status=InquiryStatus.ANSWERED, settled_by=patch_id, updated_at=engine.now())
+            for it in inquiries.all(status=InquiryStatus.OPEN, conflict=True)
+            if any(record_id in record_ids for record_id in it.record_ids) and ends(it)
+        )
+        inquiries.replace(*ended)

@@ -1,6 +1,7 @@
 """Finds the record that a statement repeats or contradicts."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from pi_memory.engine import Engine
 from pi_memory.govern.relation import Neighbour, closest
@@ -10,6 +11,9 @@ from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Scope
 from pi_memory.store.rows import shelf_of, text_key
 from pi_memory.text.terms import terms
+
+if TYPE_CHECKING:
+    from pi_memory.text.embedder import Vector
 
 _NEIGHBOURS = 5
 _LOOKED_AT = 12
@@ -49,6 +53,13 @@ def exact_match(engine: Engine, statement: Statement, also: Sequence[Record] = (
     )
 
 
+def contradicts(engine: Engine, one: Record, other: Record) -> bool:
+    if not one.scope.meets(other.scope):
+        return False
+    neighbour = _neighbour(engine, other, engine.embedding.vector(one.passage))
+    return _closest(engine, one, [neighbour]).kind is MatchKind.CONFLICT
+
+
 def resembles_forgotten(engine: Engine, statement: Statement) -> str | None:
     """The id of a deleted record that the statement seems to reword."""
     deleted = {tombstone.record_id for tombstone in engine.marks.tombstones if tombstone.marks}
@@ -85,13 +96,19 @@ def _near(
         if vector is not None:
             similarities |= records.vectors.nearest(shelves, vector, _LOOKED_AT)
         found = records.at(similarities)
-    near = []
     pairs = [(found[seq], similarity) for seq, similarity in similarities.items() if seq in found]
-    for record, similarity in (*pairs, *((record, None) for record in also)):
-        if not record.scope.meets(scope):
-            continue
-        if similarity is None and vector is not None:
-            other = engine.embedding.vector(record.passage)
-            similarity = None if other is None else float(other @ vector)
-        near.append((record, Neighbour(id=record.id, text=record.text, similarity=similarity)))
+    near = [
+        (record, _neighbour(engine, record, vector, similarity))
+        for record, similarity in (*pairs, *((record, None) for record in also))
+        if record.scope.meets(scope)
+    ]
     return sorted(near, key=lambda pair: -(pair[1].similarity or 0))
+
+
+def _neighbour(
+    engine: Engine, record: Record, vector: "Vector | None", similarity: float | None = None
+) -> Neighbour:
+    if similarity is None and vector is not None:
+        other = engine.embedding.vector(record.passage)
+        similarity = None if other is None else float(other @ vector)
+    return Neighbour(id=record.id, text=record.text, similarity=similarity)

@@ -10,6 +10,9 @@ from pi_memory.model.patch import Patch
 from pi_memory.model.scope import Project
 from pi_memory.model.wording import count
 
+# The source of the patch that a join makes.
+LINK = "project link"
+
 
 def join(engine: Engine, project: Project, *, by: str) -> Patch | None:
     """Make this checkout's project part of another. Its records move there, by patch."""
@@ -24,7 +27,7 @@ def join(engine: Engine, project: Project, *, by: str) -> Patch | None:
             if not record.is_purged
         ]
         summary = f"Move {count(len(ops), 'record')} to {project.id}"
-        patch = commit(engine, "project link", summary, ops, by=by, strict=False) if ops else None
+        patch = commit(engine, LINK, summary, ops, by=by, strict=False) if ops else None
         store.move_project(old, project.id)
     engine.embedding.catch_up(store.records)
     return patch

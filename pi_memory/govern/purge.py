@@ -5,17 +5,14 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from msgspec import Struct
-
 from pi_memory.engine import Engine
 from pi_memory.engine.home import BACKUPS, REPORTS
-from pi_memory.govern.revise import delete
+from pi_memory.govern.delete import delete
 from pi_memory.govern.sweep import PENDING, Sweep
 from pi_memory.govern.tombstones import purge_tombstone
-from pi_memory.model.enums import DeletionMode, DeletionReason, OpKind, Status
+from pi_memory.model.enums import DeletionMode, DeletionReason, Status
 from pi_memory.model.errors import (
     PurgeUnfinished,
-    Refused,
     StoreDamaged,
     StoreTooNew,
     StoreUnavailable,
@@ -24,46 +21,6 @@ from pi_memory.model.record import Record
 from pi_memory.model.tombstone import Tombstone
 from pi_memory.store.store import Store
 from pi_memory.text.normalise import sentences, words
-
-
-class Forgetting(Struct, frozen=True, kw_only=True):
-    patch_id: str
-    record_ids: tuple[str, ...]
-    # Other records that lost one sentence, and their earlier versions, to a purge.
-    trimmed_ids: tuple[str, ...] = ()
-    purged: bool = False
-    # False while vectors wait for a process that can load sqlite-vec.
-    finished: bool = True
-
-
-def forget(
-    engine: Engine,
-    records: Sequence[Record],
-    *,
-    by: str,
-    purge: bool = False,
-    phrase: str | None = None,
-    reason: DeletionReason = DeletionReason.USER_REQUESTED,
-) -> Forgetting:
-    """Delete or purge records. A purge with a `phrase` also removes that wherever it is."""
-    if not purge:
-        patch = delete(engine, records, by=by, reason=reason)
-        return Forgetting(patch_id=patch.id, record_ids=tuple(record.id for record in records))
-    if done := next((record for record in records if record.is_purged), None):
-        finish_purge(engine)
-        raise Refused(f"{done.id} is purged already. There is nothing left of it.")
-    with engine.store.exclusively(), engine.write():
-        patch = _sweep(engine, records, phrase, reason).run(by=by)
-    ids = {
-        kind: tuple(op.record_id or "" for op in patch.ops if op.kind is kind) for kind in OpKind
-    }
-    return Forgetting(
-        patch_id=patch.id,
-        record_ids=ids[OpKind.DELETE],
-        trimmed_ids=ids[OpKind.UPDATE],
-        purged=True,
-        finished=finish_purge(engine, phrase),
-    )
 
 
 def finish_purge(engine: Engine, phrase: str | None = None) -> bool:
@@ -121,7 +78,7 @@ def _blocked_here(engine: Engine, record: Record, deletions: Sequence[Tombstone]
     )
 
 
-def _sweep(
+def sweep_for(
     engine: Engine, records: Sequence[Record], phrase: str | None, reason: DeletionReason
 ) -> Sweep:
     store = engine.store
@@ -174,3 +131,11 @@ def _purge_backup(engine: Engine, path: Path, purges: list[Tombstone], phrase: s
             file.unlink()
         engine.notify(f"The backup {path} could not be opened to purge it, so it was deleted.")
         return True
+
+
+def __getattr__(name: str) -> object:
+    if name != "forget":
+        raise AttributeError(name)
+    from pi_memory.govern.forget import forget
+
+    return forget

@@ -1,18 +1,17 @@
 """A person's changes to existing records. Each is one patch, applied at once."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.govern.apply import commit
+from pi_memory.govern.delete import delete as delete
 from pi_memory.govern.propose import op_on
 from pi_memory.govern.screening import clean_reason
-from pi_memory.model.enums import DeletionReason, OpKind
+from pi_memory.model.enums import OpKind
 from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record
-from pi_memory.model.wording import count
 
 
 def revise(
@@ -27,15 +26,3 @@ def revise(
 def supersede(engine: Engine, old: Record, new: Record, *, by: str) -> Patch:
     op = replace(op_on(old, OpKind.SUPERSEDE), replacement_id=new.id)
     return commit(engine, "supersede", f"Supersede {old.id} by {new.id}", [op], by=by)
-
-
-def delete(
-    engine: Engine,
-    records: Sequence[Record],
-    *,
-    by: str,
-    reason: DeletionReason = DeletionReason.USER_REQUESTED,
-) -> Patch:
-    """Hide records and block their return. History is kept, and `undo` brings them back."""
-    ops = [replace(op_on(record, OpKind.DELETE), deletion_reason=reason) for record in records]
-    return commit(engine, "forget", f"Delete {count(len(ops), 'record')}", ops, by=by)

@@ -78,6 +78,11 @@ class Sweep:
         purged = {it.id: it for it in found if it.id in named or not words(self._trim(it.text))}
         return purged, {it.id: it for it in found if it.id not in purged}
 
+    def spared(self) -> list[str]:
+        """After a run: the records that still hold a part, or an earlier wording, of the text."""
+        records = (it for it in self._store.records.stream() if not it.is_purged)
+        return [it.id for it in records if self._scrub(it.passage) != it.passage]
+
     def _trimmed(self, record: Record) -> Record:
         record = record.map_prose(self._trim)
         lists = ("tags", "domains", "applies_when", "does_not_apply_when", "known_exceptions")

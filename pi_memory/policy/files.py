@@ -47,7 +47,11 @@ def set_override(home: Path, key: str, value: str | None) -> None:
         _check_keys({key: None}, _defaults("strict"), path)
     if sections and not document[outermost := _as_spelled(sections[0], document)]:
         del document[outermost]
-    _policy_with(document.unwrap(), path)
+    try:
+        _policy_with(document.unwrap(), path)
+    except BadPolicy as error:
+        load_policy(home)  # a fault that the file had already is the one to name
+        raise BadPolicy(str(error).replace(str(path), "Nothing was changed", 1)) from None
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = path.with_suffix(".new")
     draft.touch(mode=0o600)

@@ -6,9 +6,11 @@ from datetime import timedelta
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.model.enums import Outcome, Status
+from pi_memory.model.inbox import Candidate
 from pi_memory.model.recall import Request
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Place, Scope
@@ -44,17 +46,24 @@ class Filters:
             or self._invalidated(record)
         )
 
+    def overtaken(self, candidate: Candidate) -> Drop | None:
+        """Whether what a candidate says has been forgotten, recorded or retired while it waited."""
+        here = replace(self._place.scope, thread=candidate.scope.thread, branch=self._place.branch)
+        if self._engine.marks.blocking(candidate.text, here):
+            return retired(Status.DELETED)
+        for record in self._engine.store.records.saying([candidate.text]):
+            if self._elsewhere(record.scope):
+                continue
+            if record.is_current:
+                return Drop("status", "duplicate", f"{record.id} says this already.")
+            # Undoing its approval retires a record too, but returns the candidate as it was.
+            if record.updated_at > candidate.created_at and record.id != candidate.record_id:
+                return retired(record.status, record.superseded_by)
+        return None
+
     def out_of_scope(self, scope: Scope) -> Drop | None:
-        place = self._place
-        for name, own, here in (
-            ("profile", scope.profile, place.profile),
-            ("resource", scope.resource, place.resource),
-            ("project", scope.project, place.project),
-            ("thread", scope.thread, place.thread),
-            ("branch", scope.branch, place.branch),
-        ):
-            if own is not None and own != here:
-                return Drop("scope", f"{name}_mismatch", f"It holds for the {name} {own}.")
+        if drop := self._elsewhere(scope):
+            return drop
         if scope.paths and self.on_its_paths(scope) is False:
             return Drop("scope", "path_mismatch", f"It holds for {', '.join(scope.paths)}.")
         return None
@@ -103,8 +112,11 @@ class Filters:
         return "invalidated" if gone or self._evidence_deleted(record) else "present"
 
     def rivals(self, record: Record) -> Sequence[str]:
-        """The records that an open inquiry says it conflicts with."""
-        return self._rivals.get(record.id, ())
+        """The records that an open inquiry says it conflicts with, and that hold here too."""
+        if not (ids := self._rivals.get(record.id)):
+            return ()
+        found = self._engine.store.records.get_many(ids).values()
+        return [rival.id for rival in found if not self._elsewhere(rival.scope)]
 
     def contested(self, record: Record) -> bool:
         return record.status is Status.CONTESTED or bool(self.rivals(record))
@@ -121,13 +133,28 @@ class Filters:
 
     def cautions(self, record: Record) -> tuple[str, ...]:
         state, cited = self.dependency(record)
+        rivals = self.rivals(record)
         found = {
             "contested": record.status is Status.CONTESTED,
-            f"conflicts with {', '.join(self.rivals(record))}": bool(self.rivals(record)),
+            f"conflicts with {', '.join(rivals)}": bool(rivals),
             f"{cited} has changed since": state is Freshness.CHANGED,
             "may be stale": self.stale(record),
         }
         return tuple(caution for caution, holds in found.items() if holds)
+
+    def _elsewhere(self, scope: Scope) -> Drop | None:
+        """The part of the scope that no prompt can change."""
+        place = self._place
+        for name, own, here in (
+            ("profile", scope.profile, place.profile),
+            ("resource", scope.resource, place.resource),
+            ("project", scope.project, place.project),
+            ("thread", scope.thread, place.thread),
+            ("branch", scope.branch, place.branch),
+        ):
+            if own is not None and own != here:
+                return Drop("scope", f"{name}_mismatch", f"It holds for the {name} {own}.")
+        return None
 
     def _retired(self, record: Record) -> Drop | None:
         if not record.is_current:

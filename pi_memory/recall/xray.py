@@ -33,6 +33,7 @@ def xray(engine: Engine, request: Request, why: str | None = None) -> Xray:
         run = Run(engine, request)
         block = run.block()
         shown = set(block.ids)
+        unranked = _why_unranked(run)
         asked = records.find(why) if why else None
         small = records.count() <= _LISTED_WHOLE
         for record in (*(records.all() if small else ()), *([asked] if asked else ())):
@@ -41,7 +42,7 @@ def xray(engine: Engine, request: Request, why: str | None = None) -> Xray:
         for rank, item in enumerate(missed):
             _explain(run, item, scored=small or rank < _NEAR_MISSES or item.subject is asked)
         missed.sort(key=lambda item: -item.scores.total if item.scores else 1)
-        reasons = Counter(item.drop.reason for item in missed if item.drop) + _unseen(run)
+        reasons = Counter(item.drop.reason for item in missed if item.drop) + _unseen(run, unranked)
         return Xray(
             included=[_entry(run, run.items[id_]) for id_ in block.ids],
             excluded=[
@@ -76,7 +77,16 @@ def _explain(run: Run, item: Item, *, scored: bool) -> None:
         item.drop = run.below_threshold(item.scores) or _OUTRANKED
 
 
-def _unseen(run: Run) -> Counter[str]:
+def _why_unranked(run: Run) -> str:
+    """A record that the ranking never reached scores no higher than the last one that it did."""
+    if run.mode is not BlockMode.SCOPED:
+        return run.mode.value
+    ranked = [it.scores for it in run.items.values() if isinstance(it.subject, Record)]
+    last = min(filter(None, ranked), key=lambda scores: scores.total, default=None)
+    return _OUTRANKED.reason if last and not run.below_threshold(last) else "below_threshold"
+
+
+def _unseen(run: Run, unranked: str) -> Counter[str]:
     """Counts the records that the run never had to load."""
     here = (run.place.scope.shelf, run.place.global_scope.shelf)
     groups = Counter(
@@ -89,7 +99,6 @@ def _unseen(run: Run) -> Counter[str]:
     )
     reasons: Counter[str] = Counter()
     for (visible, status), number in groups.items():
-        unranked = _OUTRANKED.reason if run.mode is BlockMode.SCOPED else run.mode.value
         reason = unranked if status in CURRENT else retired(status).reason
         reasons[reason if visible else "scope_mismatch"] += number
     return reasons

@@ -9,6 +9,7 @@ from pi_memory.engine import Engine
 from pi_memory.govern import matching
 from pi_memory.govern.apply import commit
 from pi_memory.govern.evidence import keep
+from pi_memory.govern.inquiries import settle_resolved
 from pi_memory.govern.propose import op_on
 from pi_memory.govern.screening import clean_reason
 from pi_memory.model.enums import MatchKind, OpKind
@@ -33,7 +34,7 @@ def edit_record(
     reason: str = "",
 ) -> Patch:
     """Bring `record` to the state `wanted`. `reviewed` says that it still holds today."""
-    if (wanted.text, wanted.scope) != (record.text, record.scope):
+    if restated := (wanted.text, wanted.scope) != (record.text, record.scope):
         as_it_was = replace(wanted, text=record.text, scope=record.scope)
         wanted = amended(engine, as_it_was, text=wanted.text, scope=wanted.scope)
     reworded = wanted.text != record.text
@@ -53,12 +54,15 @@ def edit_record(
         raise BadUsage(f"That leaves {record.id} as it is. See `pi-memory edit --help`.")
     kind = OpKind.UPDATE_STABILITY if set(changes) == {"stability"} else OpKind.UPDATE
     op = op_on(record, kind, clean_reason(engine, reason), **changes)
-    if reworded:
+    if reworded or not record.scope.covers(wanted.scope):
         op = replace(op, conflicts_with=_rival(engine, wanted))
     with engine.write():
         if evidence:
             keep(engine, evidence)
-        return commit(engine, "edit", f"Edit {record.id}", [op], by=by)
+        patch = commit(engine, "edit", f"Edit {record.id}", [op], by=by)
+        if restated:
+            settle_resolved(engine, [record.id], patch.id)
+    return patch
 
 
 def _rival(engine: Engine, record: Record) -> str | None:

@@ -13,7 +13,7 @@ from pi_memory.govern.apply import commit
 from pi_memory.govern.evidence import keep, new_evidence
 from pi_memory.govern.inquiries import conflict_about
 from pi_memory.govern.propose import new_record, op_on
-from pi_memory.govern.screening import check_statement
+from pi_memory.govern.screening import check_statement, forgotten
 from pi_memory.model.enums import CandidateStatus, Layer, MatchKind, OpKind, SourceKind, TrustClass
 from pi_memory.model.errors import BadInput, PiMemoryError
 from pi_memory.model.evidence import Evidence
@@ -27,6 +27,7 @@ from pi_memory.policy.rules import confidence_for
 from pi_memory.retain.worth import classify
 from pi_memory.retain.write import citations
 from pi_memory.store.rows import text_key
+from pi_memory.text.normalise import words
 from pi_memory.text.wrapper import strip_recalled
 
 _TRUST = TrustClass.DIRECT_USER_INSTRUCTION
@@ -69,7 +70,7 @@ def remember(
             return Remembered(
                 record=records.find(found.record_id or ""), patch_id=None, match=found
             )
-        if op.record:
+        if op.record or "evidence_ids" in op.changes:
             keep(engine, evidence)
             op = replace(op, candidate_id=_waiting(engine, statement))
         patch = commit(
@@ -92,10 +93,12 @@ def remember_many(engine: Engine, texts: Iterable[str], *, by: str) -> list[Reco
     """All or none, in one patch. A text that is known already gives its existing record."""
     scope, records = engine.place.scope, engine.store.records
     evidence = said_by_user(engine, "", scope)
-    statements = []
+    statements, marks = [], engine.marks
     for number, text in enumerate(texts, 1):
         try:
             statements.append(_statement(engine, text, scope, evidence_ids=(evidence.id,)))
+            if against := marks.blocking(statements[-1].text, scope):
+                raise forgotten(against[0])
         except PiMemoryError as error:
             raise type(error)(f"Text {number}: {error} None of the texts was stored.") from None
     _ = engine.embedding.usable  # a download must not happen while the store is locked
@@ -123,6 +126,8 @@ def own_statement(text: str) -> str:
     check_text(text, STATEMENT_CHARS, "statement")
     if not (text := strip_recalled(text).lstrip("\ufeff").strip().replace("\r\n", "\n")):
         raise BadInput("That is recalled text, which is never stored again. Use your own words.")
+    if not words(text):
+        raise BadInput("The statement is only punctuation or spacing. Give it some words.")
     return text
 
 
@@ -167,7 +172,7 @@ def _op(
             return Op(kind=OpKind.ADD, record=record, conflicts_with=rival)
         rival = None if rival == old.id else rival
         return replace(op_on(old, OpKind.SUPERSEDE), record=record, conflicts_with=rival)
-    changes = _additions(same, statement)
+    changes = _additions(engine, same, statement)
     if old and old.id != same.id:
         return replace(op_on(old, OpKind.SUPERSEDE, **changes), replacement_id=same.id)
     return op_on(same, OpKind.UPDATE, **changes) if changes else None
@@ -180,7 +185,7 @@ def _waiting(engine: Engine, statement: Statement) -> str | None:
     return next((it.id for it in waiting if statement.scope.covers(it.scope)), None)
 
 
-def _additions(record: Record, statement: Statement) -> dict[str, Any]:
+def _additions(engine: Engine, record: Record, statement: Statement) -> dict[str, Any]:
     """What saying a known statement again adds to its record."""
     cites = {(it.path, it.symbol): it for it in (*record.cites, *statement.cites)}
     wanted: dict[str, Any] = {
@@ -188,6 +193,10 @@ def _additions(record: Record, statement: Statement) -> dict[str, Any]:
         "layer": Layer.L1 if Layer.L1 in (record.layer, statement.layer) else Layer.L2,
         "cites": tuple(cites.values()),
     }
+    if record.valid_to and record.valid_to < engine.now():
+        wanted["valid_to"] = None
+    if record.evidence_ids and set(record.evidence_ids) <= set(engine.store.deleted_evidence()):
+        wanted["evidence_ids"] = (*record.evidence_ids, *statement.evidence_ids)
     for name in ("tags", "applies_when", "does_not_apply_when"):
         wanted[name] = tuple(dict.fromkeys((*getattr(record, name), *getattr(statement, name))))
     return {name: value for name, value in wanted.items() if value != getattr(record, name)}

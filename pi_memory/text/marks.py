@@ -38,6 +38,11 @@ def part_marks(statements: Iterable[str], sources: Iterable[str], key: str) -> t
     return tuple(dict.fromkeys(found for found in wholes + long_parts if found.words))
 
 
+def holds_phrase(text: str, phrase: str) -> bool:
+    """Literally, but for case and spacing."""
+    return _plain(phrase) in _plain(text)
+
+
 class _Sought(Struct, frozen=True):
     tombstone: Tombstone
     whole: bool
@@ -62,7 +67,7 @@ class Marks:
 
     def __init__(self, tombstones: Iterable[Tombstone], phrase: str | None = None) -> None:
         self.tombstones = list(tombstones)
-        self._phrase = " ".join(fold(phrase).casefold().split()) if phrase else None
+        self._phrase = _plain(phrase) if phrase else None
         self._sought: dict[str, list[_Sought]] = defaultdict(list)
         self._runs: dict[tuple[bytes, int], bool] = defaultdict(bool)
         self._origins: dict[str | None, list[Tombstone]] = defaultdict(list)
@@ -124,7 +129,7 @@ class Marks:
     def _holding_phrase(self, parts: list[str]) -> set[int]:
         if not self._phrase:
             return set()
-        folded = [" ".join(fold(part).casefold().split()) for part in parts]
+        folded = [_plain(part) for part in parts]
         within = {number for number, part in enumerate(folded) if self._phrase in part}
         rest = " ".join(part for number, part in enumerate(folded) if number not in within)
         return set(range(len(parts))) if self._phrase in rest else within
@@ -143,6 +148,10 @@ class Marks:
                 for sought in self._sought.get(_digest(run[start : start + length], key), ()):
                     if test(sought, aligned):
                         yield sought, set(owner[start : start + length])
+
+
+def _plain(text: str) -> str:
+    return " ".join(fold(text).casefold().split())
 
 
 def _digest(run: list[str], key: bytes) -> str:

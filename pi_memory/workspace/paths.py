@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 
+from pi_memory.model.errors import BadInput
+
 _RUN = re.compile(r"[A-Za-z0-9_@~./\\*+-]+")
 _FILE_NAME = re.compile(r"[\w@+-]*(?:\.[\w-]+)*\.[A-Za-z]\w{0,9}")
 _MOST_PATHS = 200
@@ -29,6 +31,19 @@ def relative(path: str | Path, root: Path) -> str:
     """A path from the project's root if it is inside it, else as it was."""
     normal = Path(posixpath.normpath(Path(path).as_posix()))
     return (normal.relative_to(root) if normal.is_relative_to(root) else normal).as_posix()
+
+
+def globs_from_root(globs: Iterable[str], root: Path, cwd: Path) -> tuple[str, ...]:
+    """Globs are matched from the root, so those that a shell completed are rewritten that way."""
+    found = []
+    for typed in globs:
+        glob = typed
+        if typed.startswith(("./", "../", f"{root.as_posix()}/")) or typed in (".", ".."):
+            glob = relative(cwd / typed, root)
+            if Path(glob).is_absolute():
+                raise BadInput(f"A --path lies outside {root}. Give a glob within the project.")
+        found.append("**" if glob == "." else glob)
+    return tuple(found)
 
 
 def matches(globs: tuple[str, ...], paths: Iterable[str]) -> bool:

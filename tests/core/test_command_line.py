@@ -120,3 +120,27 @@ def test_importing_the_package_and_its_entry_point_is_light():
     code = "import sys, pi_memory.cli; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"sqlalchemy", "numpy", "onnxruntime", "rich", "alembic"}
+
+
+@pytest.mark.parametrize("text", ["...", "\u200b", "“”"])
+def test_a_statement_without_words_is_refused(cli, text):
+    assert "words" in cli("remember", text, code=1).err
+
+
+def test_a_path_that_the_shell_completed_is_kept_from_the_root(cli, repo, monkeypatch):
+    (repo / "web").mkdir()
+    monkeypatch.chdir(repo / "web")
+    typed = [f"{repo}/api/**", "./*.css", "../docs", "lib/**", "."]
+    flags = [word for glob in typed for word in ("--path", glob)]
+    record = cli.json("remember", "Keep files short.", *flags)["record"]
+    assert record["scope"]["paths"] == ["api/**", "web/*.css", "docs", "lib/**", "web"]
+    assert "(for api/**," in cli("list").out
+    assert "outside" in cli("edit", record["id"], "--path", "../../**", code=1).err
+
+
+def test_a_refused_setting_does_not_blame_the_file(cli, home):
+    assert (
+        "Nothing was changed: `recall.budget`"
+        in cli("config", "set", "recall.budget", "x", code=1).err
+    )
+    assert not (home / "config.toml").exists()

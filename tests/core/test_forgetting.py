@@ -3,7 +3,7 @@
 import pytest
 
 from pi_memory import Memory, PiMemoryError
-from pi_memory.govern.purge import forget
+from pi_memory.govern.forget import forget
 from pi_memory.store.vectors import pack
 from tests.core.traces import files_holding
 from tests.transcripts.samples import chat, save

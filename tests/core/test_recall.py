@@ -181,3 +181,8 @@ def test_on_a_large_store_xray_lists_near_misses_and_counts_the_rest(engine, mem
     assert xray.included_count + xray.excluded_count == 151
     assert xray.omission_reasons["scope_mismatch"] == 1
     assert xray.why.step in ("rank", "threshold")
+
+
+def test_xray_calls_no_record_outranked_when_none_was_relevant(memory):
+    memory.remember_many(f"Locker {n} opens with tune {n * 7919}." for n in range(120))
+    assert memory.xray("what is the weather in Paris").omission_reasons == {"below_threshold": 120}

@@ -1,0 +1,83 @@
+"""Forgets, by a deletion or a purge, and says what that reached and what it left."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from pi_memory.engine import Engine
+from pi_memory.govern.delete import delete
+from pi_memory.govern.matching import match
+from pi_memory.govern.purge import finish_purge, sweep_for
+from pi_memory.model.enums import DeletionReason, MatchKind, OpKind
+from pi_memory.model.errors import Refused
+from pi_memory.model.inbox import Candidate
+from pi_memory.model.patch import Patch
+from pi_memory.model.record import Record
+from pi_memory.text.marks import holds_phrase
+
+# Of more records than this, only the first are compared with those that stay.
+_COMPARED = 20
+
+
+class Forgetting(Struct, frozen=True, kw_only=True):
+    patch_id: str
+    record_ids: tuple[str, ...]
+    # Other records that lost one sentence, and their earlier versions, to a purge.
+    trimmed_ids: tuple[str, ...] = ()
+    # Candidates that said the same, and that a deletion turned down.
+    rejected_ids: tuple[str, ...] = ()
+    # Other records that say some of it, or much the same, and were left as they are.
+    kept_ids: tuple[str, ...] = ()
+    purged: bool = False
+    # False while vectors wait for a process that can load sqlite-vec.
+    finished: bool = True
+
+
+def forget(
+    engine: Engine,
+    records: Sequence[Record],
+    *,
+    by: str,
+    purge: bool = False,
+    phrase: str | None = None,
+    reason: DeletionReason = DeletionReason.USER_REQUESTED,
+) -> Forgetting:
+    """A `phrase` also reaches the inbox, and in a purge every other place that holds it."""
+    if purge and (done := next((record for record in records if record.is_purged), None)):
+        finish_purge(engine)
+        raise Refused(f"{done.id} is purged already. There is nothing left of it.")
+    alike = _alike(engine, records)
+    if purge:
+        with engine.store.exclusively(), engine.write():
+            sweep = sweep_for(engine, records, phrase, reason)
+            patch = sweep.run(by=by)
+            alike += sweep.spared()
+    else:
+        waiting = candidates_holding(engine, phrase) if phrase else ()
+        patch = delete(engine, records, by=by, reason=reason, candidates=waiting)
+    gone = _subjects(patch, OpKind.DELETE)
+    trimmed = _subjects(patch, OpKind.UPDATE)
+    reached = {*gone, *trimmed}
+    return Forgetting(
+        patch_id=patch.id,
+        record_ids=gone,
+        trimmed_ids=trimmed,
+        rejected_ids=_subjects(patch, OpKind.REJECT_CANDIDATE),
+        kept_ids=tuple(id_ for id_ in dict.fromkeys(alike) if id_ not in reached),
+        purged=purge,
+        finished=not purge or finish_purge(engine, phrase),
+    )
+
+
+def candidates_holding(engine: Engine, phrase: str) -> list[Candidate]:
+    waiting = engine.store.candidates.pending(engine.place)
+    return [candidate for candidate in waiting if holds_phrase(candidate.passage, phrase)]
+
+
+def _alike(engine: Engine, records: Sequence[Record]) -> list[str]:
+    found = (match(engine, record, besides=record.id) for record in records[:_COMPARED])
+    return [it.record_id for it in found if it.record_id and it.kind is MatchKind.DUPLICATE]
+
+
+def _subjects(patch: Patch, kind: OpKind) -> tuple[str, ...]:
+    return tuple(op.record_id or op.candidate_id or "" for op in patch.ops if op.kind is kind)
