@@ -191,9 +191,9 @@ class Client:
 
     def _reply(self, status: int, body: bytes) -> Any:
         if status in (401, 403):
+            cause = "refused the API key" if self._key else "wants an API key"
             raise Unauthorised(
-                f"Hindsight at {self.url} refused the API key ({status}). "
-                "Set HINDSIGHT_API_KEY to a valid one."
+                f"Hindsight at {self.url} {cause} ({status}). Set HINDSIGHT_API_KEY to a valid one."
             )
         if status in _BUSY:
             raise Outage(f"Hindsight at {self.url} is not available ({status}). Try again later.")

@@ -84,8 +84,8 @@ def _refuse_overridden(changes: Layer) -> None:
 def _put(tree: dict[str, Any], names: list[str], value: Any) -> None:
     *sections, last = names
     for section in sections:
-        if not isinstance(tree.get(section), dict):
-            tree[section] = {}
+        if not isinstance(old := tree.get(section), dict):
+            tree[section] = {} if old is None else {"enabled": old}
         tree = tree[section]
     if value is None:
         tree.pop(last, None)

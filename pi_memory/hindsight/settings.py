@@ -5,8 +5,9 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 from urllib.parse import urlsplit
 
 import msgspec
@@ -119,6 +120,7 @@ class Settings(Struct, frozen=True, kw_only=True):
 
 
 NAMES = Settings.__struct_encode_fields__
+_FIELDS = dict(zip(NAMES, Settings.__struct_fields__, strict=True))
 
 
 def read_tree(path: Path) -> dict[str, Any]:
@@ -148,7 +150,10 @@ def file_layer(path: Path | None, problems: list[str]) -> Layer:
                 # The default could be another server or bank than the one that was meant.
                 if current in (URL, PROJECT_BANK):
                     raise BadInput(f"{path}: {error}") from None
-                problems.append(f"{path}: skipped. {error}")
+                # Nor may a switch that cannot be read leave anything on.
+                switch = current in NAMES and current.endswith("enabled")
+                layer |= {current: False} if switch else {}
+                problems.append(f"{path}: {'taken as false' if switch else 'skipped'}. {error}")
     return layer
 
 
@@ -161,8 +166,8 @@ def environment_layer(problems: list[str]) -> Layer:
         if variable == "HINDSIGHT_API_KEY_REF":
             value = {"source": "env", "name": value.removeprefix("env:")}
         if name == "enabled" and (value := _BOOLEANS.get(value.lower())) is None:
-            problems.append(f"{variable}: skipped. Set it to true or false.")
-            continue
+            problems.append(f"{variable}: taken as false. Set it to true or false.")
+            value = False
         layer[name] = checked(name, value)
     if GLOBAL_BANK in layer:
         layer[GLOBAL_ENABLED] = True
@@ -173,12 +178,15 @@ def current_name(name: str) -> str:
     for former, current in _FORMER_NAMES.items():
         if name.startswith(former):
             return current + name.removeprefix(former)
-    return name
+    # `"recall": false` switches its section off.
+    return f"{name}.enabled" if f"{name}.enabled" in NAMES else name
 
 
 def known_name(name: str) -> str:
     if current_name(name) not in NAMES:
-        raise BadInput(f"{name[:60]!r} is not a setting. See `pi-memory hindsight config`.")
+        close = get_close_matches(name[:60], NAMES, n=1, cutoff=0.85)
+        step = f"Did you mean {close[0]}?" if close else "See `pi-memory hindsight config`."
+        raise BadInput(f"{name[:60]!r} is not a setting. {step}")
     return current_name(name)
 
 
@@ -209,8 +217,17 @@ def checked(name: str, value: Any) -> Any:
         settings_of({name: value})
     except msgspec.ValidationError as error:
         reason = "Give a string" if name == KEY else str(error).partition(" - at ")[0][:100]
+        if choices := _choices(get_type_hints(Settings)[_FIELDS[name]]):
+            reason = f"Choose from {', '.join(choices)}"
         raise BadInput(f"The value of {name} is not valid. {reason}.") from None
     return server_url(value) if name == URL else value
+
+
+def _choices(kind: Any) -> list[str]:
+    """The words that a type allows, if it is made of literals."""
+    if get_origin(kind) is Literal:
+        return list(get_args(kind))
+    return [word for part in get_args(kind) for word in _choices(part)]
 
 
 def settings_of(layer: Layer) -> Settings:

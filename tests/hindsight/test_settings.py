@@ -122,9 +122,9 @@ def test_without_the_extra_it_is_off_and_says_why(laptop, fresh, server, monkeyp
     assert "needs the extra" in laptop.warning()
 
 
-def test_doctor_warns_of_a_skipped_setting_but_not_of_a_switch(laptop, server):
+def test_doctor_warns_of_a_bad_setting_but_not_of_a_switch(laptop, server):
     write(laptop.repo / ".pi", {"hindsight": {"baseUrl": server.url}, "recall": {"topK": "many"}})
-    assert "A setting was skipped" in laptop.warning()
+    assert "A setting was not understood" in laptop.warning()
     laptop.set("enabled", False)
     assert laptop.warning() == ""
 
@@ -176,6 +176,27 @@ def test_a_value_is_read_as_it_is_meant(fresh):
     found = fresh.json("hindsight", "config")
     assert [found["settings"][f"recall.{name}"] for name in recall] == [False, 3, 90, "low", []]
     assert found["problems"] == []
+
+
+@pytest.mark.parametrize(
+    "off",
+    [{"recall": False}, {"recall": {"enabled": "never"}}, {"enabled": "disabled"}, {"enabled": 0}],
+)
+def test_a_switch_that_is_spelled_oddly_sends_nothing(laptop, server, off):
+    write(laptop.repo / ".pi", {"hindsight": {"baseUrl": server.url}} | off)
+    laptop.set("recall.topK", 3)
+    laptop("context", RULE)
+    assert server.requests == []
+
+
+def test_a_variable_that_is_spelled_oddly_switches_it_off(laptop, monkeypatch):
+    monkeypatch.setenv("PI_HINDSIGHT_ENABLED", "disabled")
+    assert offered(laptop) == []
+
+
+def test_a_mistyped_setting_gets_the_choices(laptop):
+    assert "Did you mean recall.topK?" in laptop.error("hindsight", "config", "recall.topk", "3")
+    assert "core, inspect, import" in laptop.error("hindsight", "config", "tools", "core,inspct")
 
 
 def test_a_broken_file_is_named_and_harms_no_recall(fresh):

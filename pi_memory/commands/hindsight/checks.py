@@ -26,7 +26,7 @@ def _check(engine: Engine) -> Check:
         return Check("hindsight", True, found.reason, warning=wanted)
     steps = {
         " See the dead letters with `pi-memory hindsight queue --jobs`.": found.queue.dead,
-        " A setting was skipped: see `pi-memory hindsight config`.": found.problems,
+        " A setting was not understood: see `pi-memory hindsight config`.": found.problems,
     }
     advice = "".join(step for step, applies in steps.items() if applies)
     return Check("hindsight", True, f"{found.url}: {found.queue}.{advice}", warning=bool(advice))

@@ -22,7 +22,10 @@ from pi_memory.model.decoding import parse_time
 from pi_memory.model.limits import WRITE_CHARS, check_text
 from pi_memory.model.sync import Source
 
-Scopes = Literal["per_tag", "combined", "all_combinations"] | list[list[str]]
+Scopes = Annotated[
+    Literal["per_tag", "combined", "all_combinations"] | list[list[str]] | None,
+    Meta(description="per_tag, combined, all_combinations, or lists of tags."),
+]
 
 
 class Question(OnBank, frozen=True, kw_only=True):
@@ -67,7 +70,7 @@ class Text(Camel, frozen=True, kw_only=True):
     timestamp: Annotated[str, Meta(description="ISO 8601, or `unset`. The default is now.")] = ""
     metadata: dict[str, str] = field(default_factory=dict)
     update_mode: Literal["replace", "append"] = "replace"
-    observation_scopes: Scopes | None = None
+    observation_scopes: Scopes = None
     document_tags: Annotated[Tags, Meta(description="Deprecated: added to `tags`.")] = ()
     in_background: bool | None = field(name="async", default=None)
 
