@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from enum import StrEnum
+from types import UnionType
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from msgspec.structs import replace
@@ -53,6 +55,8 @@ class Memory:
         thread: str | None = None,
     ) -> Self:
         """Open the store in `home`, creating it if need be, for the project that holds `cwd`."""
+        _check(str | os.PathLike | None, "a path", home=home, cwd=cwd)
+        _check(str | None, "a str", profile=profile, resource=resource, thread=thread)
         return cls(open_engine(home, cwd, profile=profile, resource=resource, thread=thread))
 
     def write(self, text: str, target: str = "long_term") -> Receipt:
@@ -68,7 +72,7 @@ class Memory:
         everywhere: bool = False,
         layer: str = "L2",
         pin: bool = False,
-        cites: Sequence[str] = (),
+        cites: Sequence[PathLike] = (),
         paths: Sequence[str] = (),
         branch: str | None = None,
         applies_when: Sequence[str] = (),
@@ -80,6 +84,7 @@ class Memory:
         """Make a record of a person's own statement, at once."""
         from pi_memory.retain.remember import remember
 
+        _check(str | None, "a str", branch=branch, supersede=supersede)
         return remember(
             self._engine,
             _text(text),
@@ -87,9 +92,9 @@ class Memory:
             scope=scope_for(self._engine, everywhere, branch, _several(paths)),
             cites=_several(cites),
             supersede=supersede,
-            overrule=overrule,
+            overrule=bool(overrule),
             layer=choice(Layer, layer),
-            pinned=pin,
+            pinned=bool(pin),
             tags=_several(tags),
             applies_when=_several(applies_when),
             does_not_apply_when=_several(not_when),
@@ -99,7 +104,7 @@ class Memory:
         """The records, in order, from one patch. Conflicts among them are left to `maintain`."""
         from pi_memory.retain.remember import remember_many
 
-        if isinstance(texts, str):
+        if isinstance(texts, str) or not isinstance(texts, Iterable):
             raise BadUsage("remember_many takes a list of texts. For one, use remember.")
         return remember_many(self._engine, map(_text, texts), by=_CHANNEL)
 
@@ -113,6 +118,8 @@ class Memory:
         self, query: str, limit: int = 8, *, mode: str = "hybrid", as_of: str | date | None = None
     ) -> list[Hit]:
         """The best matches, however weak. `as_of` searches memory as it stood then."""
+        _check(int, "an int", limit=limit)
+        _check(str | date | None, "a date or a str", as_of=as_of)
         request = Request(
             query=_text(query), search_mode=choice(SearchMode, mode), as_of=end_of(as_of)
         )
@@ -131,6 +138,7 @@ class Memory:
         why: str | None = None,
     ) -> Xray:
         """Why `context` includes and leaves out what it does."""
+        _check(str | None, "a str", why=why)
         return explain(self._engine, _request(prompt, mode, budget), why)
 
     def forget(self, record_id: str, purge: bool = False) -> Forgetting:
@@ -138,12 +146,13 @@ class Memory:
         from pi_memory.govern.forget import forget
 
         record = self._engine.store.records.find(_text(record_id))
-        return forget(self._engine, [record], by=_CHANNEL, purge=purge)
+        return forget(self._engine, [record], by=_CHANNEL, purge=bool(purge))
 
     def search_sessions(self, query: str, limit: int = 8) -> list[TurnHit]:
         """The turns of this project's conversations that best match, however weakly."""
         from pi_memory.recall.turns import search_turns
 
+        _check(int, "an int", limit=limit)
         return search_turns(self._engine, _text(query), limit)
 
     def close(self) -> None:
@@ -236,8 +245,15 @@ def _with_remote(engine: Engine, request: Request, *, keep: bool = False) -> Req
 
 
 def _request(prompt: str, mode: str | None, budget: int | None) -> Request:
+    _check(int | None, "an int", budget=budget)
     block_mode = choice(BlockMode, mode) if mode else None
     return Request(query=_text(prompt), block_mode=block_mode, budget=budget)
+
+
+def _check(kind: type | UnionType, wanted: str, **arguments: object) -> None:
+    for name, value in arguments.items():
+        if not isinstance(value, kind):
+            raise BadUsage(f"`{name}` cannot be of type {type(value).__name__}. Pass {wanted}.")
 
 
 def _text(value: str) -> str:
@@ -246,5 +262,6 @@ def _text(value: str) -> str:
     return value
 
 
-def _several(values: Sequence[str]) -> tuple[str, ...]:
-    return (values,) if isinstance(values, str) else tuple(map(_text, values))
+def _several(values: Sequence[PathLike]) -> tuple[str, ...]:
+    several = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    return tuple(os.fspath(it) if isinstance(it, os.PathLike) else _text(it) for it in several)

@@ -7,7 +7,7 @@ from msgspec import Struct
 from pi_memory.engine import Engine
 from pi_memory.govern.delete import delete
 from pi_memory.govern.matching import match
-from pi_memory.govern.purge import finish_purge, sweep_for
+from pi_memory.govern.purge import erase, finish_purge
 from pi_memory.model.enums import DeletionReason, MatchKind, OpKind
 from pi_memory.model.errors import Refused
 from pi_memory.model.inbox import Candidate
@@ -48,10 +48,8 @@ def forget(
         raise Refused(f"{done.id} is purged already. There is nothing left of it.")
     alike = _alike(engine, records)
     if purge:
-        with engine.store.exclusively(), engine.write():
-            sweep = sweep_for(engine, records, phrase, reason)
-            patch = sweep.run(by=by)
-            alike += sweep.spared()
+        patch, spared = erase(engine, records, phrase, reason, by)
+        alike += spared
     else:
         waiting = candidates_holding(engine, phrase) if phrase else ()
         patch = delete(engine, records, by=by, reason=reason, candidates=waiting)

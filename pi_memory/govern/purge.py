@@ -9,7 +9,7 @@ from pi_memory.engine import Engine
 from pi_memory.engine.home import BACKUPS, REPORTS
 from pi_memory.govern.delete import delete
 from pi_memory.govern.sweep import PENDING, Sweep
-from pi_memory.govern.tombstones import purge_tombstone
+from pi_memory.govern.tombstones import purge_tombstone, with_spellings
 from pi_memory.model.enums import DeletionMode, DeletionReason, Status
 from pi_memory.model.errors import (
     PurgeUnfinished,
@@ -17,10 +17,35 @@ from pi_memory.model.errors import (
     StoreTooNew,
     StoreUnavailable,
 )
+from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record
 from pi_memory.model.tombstone import Tombstone
 from pi_memory.store.store import Store
 from pi_memory.text.normalise import sentences, words
+
+
+def erase(
+    engine: Engine, records: Sequence[Record], phrase: str | None, reason: DeletionReason, by: str
+) -> tuple[Patch, list[str]]:
+    """Take text out of the tables. Also returns the ids of the records that keep a part of it."""
+    store = engine.store
+    with store.exclusively(), engine.write():
+        tombstones = [purge_tombstone(engine, phrase, reason)] if phrase else []
+        known = [phrase] if phrase else []
+        for record in store.records.get_many(record.id for record in records).values():
+            wordings, sources = _said_in(store, record)
+            tombstones.append(
+                purge_tombstone(
+                    engine, record.text, reason, record=record, wordings=wordings, sources=sources
+                )
+            )
+            known += [part for text in wordings for part in sentences(text) if words(part)]
+            known += sources
+        sweep = Sweep(engine, tombstones, phrase=phrase, known=known)
+        patch = sweep.run(by=by)
+        if sweep.spellings:
+            store.tombstones.replace(with_spellings(tombstones[0], sweep.spellings))
+        return patch, sweep.spared()
 
 
 def finish_purge(engine: Engine, phrase: str | None = None) -> bool:
@@ -78,24 +103,12 @@ def _blocked_here(engine: Engine, record: Record, deletions: Sequence[Tombstone]
     )
 
 
-def sweep_for(
-    engine: Engine, records: Sequence[Record], phrase: str | None, reason: DeletionReason
-) -> Sweep:
-    store = engine.store
-    tombstones = [purge_tombstone(engine, phrase, reason)] if phrase else []
-    known = [phrase] if phrase else []
-    for record in store.records.get_many(record.id for record in records).values():
-        versions = [it.record for it in store.ledger.history([record.id]) if it.record]
-        evidence = store.evidence.get_many({id_ for it in versions for id_ in it.evidence_ids})
-        wordings = [it.text for it in (*versions, *store.candidates.all(record_id=record.id))]
-        sources = store.turns.texts(item.turn for item in evidence.values() if item.turn)
-        tombstones.append(
-            purge_tombstone(
-                engine, record.text, reason, record=record, wordings=wordings, sources=sources
-            )
-        )
-        known += [part for text in wordings for part in sentences(text) if words(part)] + sources
-    return Sweep(engine, tombstones, phrase=phrase, known=known)
+def _said_in(store: Store, record: Record) -> tuple[list[str], list[str]]:
+    """Every wording that a record has had, and the turns that it came from."""
+    versions = [it.record for it in store.ledger.history([record.id]) if it.record]
+    evidence = store.evidence.get_many({id_ for it in versions for id_ in it.evidence_ids})
+    wordings = [it.text for it in (*versions, *store.candidates.all(record_id=record.id))]
+    return wordings, store.turns.texts(item.turn for item in evidence.values() if item.turn)
 
 
 def _shed(engine: Engine) -> bool:

@@ -16,7 +16,7 @@ from pi_memory.model.record import Record
 from pi_memory.model.tombstone import Tombstone
 from pi_memory.model.values import map_text, new_id
 from pi_memory.model.wording import count
-from pi_memory.text.marks import Marks
+from pi_memory.text.marks import Marks, spellings
 from pi_memory.text.normalise import fold, words
 
 PENDING = "purge_pending"
@@ -38,6 +38,9 @@ class Sweep:
         self._engine = engine
         self._store = engine.store
         self._tombstones = tombstones
+        self._phrase = phrase
+        # The words in which a run found the phrase.
+        self.spellings: set[str] = set()
         marks, self._may_hold = Marks(tombstones, phrase), _hint(known)
         self._scrub = self._only_if_hinted(marks.scrub)
         self._trim = self._only_if_hinted(marks.trim)
@@ -45,7 +48,7 @@ class Sweep:
     def run(self, *, by: str) -> Patch:
         """Call within a write. The bytes stay in the file until `finish_purge`."""
         store = self._store
-        purged, trimmed = self.reach()
+        purged, trimmed = self._reach()
         affected = purged | trimmed
         history = [it.record for it in store.ledger.history(affected) if it.record]
         ops = [replace(op_on(record, OpKind.DELETE), purge=True) for record in purged.values()]
@@ -64,7 +67,7 @@ class Sweep:
         store.meta.renew(PENDING)
         return patch
 
-    def reach(self) -> tuple[dict[str, Record], dict[str, Record]]:
+    def _reach(self) -> tuple[dict[str, Record], dict[str, Record]]:
         """The records to purge whole, and those that only lose a sentence and their history."""
         store = self._store
         named = {tombstone.record_id or "" for tombstone in self._tombstones}
@@ -167,7 +170,14 @@ class Sweep:
         )
 
     def _only_if_hinted(self, change: Callable[[str], str]) -> Callable[[str], str]:
-        return lambda text: change(text) if self._may_hold(text) else text
+        def changed(text: str) -> str:
+            if not self._may_hold(text):
+                return text
+            if self._phrase:
+                self.spellings |= spellings(text, self._phrase)
+            return change(text)
+
+        return changed
 
 
 def _emptied(op: Op, whole: bool) -> Op:

@@ -57,6 +57,12 @@ def purge_tombstone(
     )
 
 
+def with_spellings(tombstone: Tombstone, spellings: Iterable[str]) -> Tombstone:
+    """A hash matches whole words only, so a phrase needs one for each word that it was part of."""
+    marks = (*tombstone.marks, *(mark(text, tombstone.key) for text in sorted(spellings)))
+    return replace(tombstone, marks=tuple(dict.fromkeys(it for it in marks if it.words)))
+
+
 def overrule(engine: Engine, tombstones: Iterable[Tombstone]) -> None:
     """The tombstones stay as history, but no longer block anything."""
     lifted = (replace(it, marks=(), part_marks=(), origin=None) for it in tombstones)

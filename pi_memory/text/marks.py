@@ -43,6 +43,16 @@ def holds_phrase(text: str, phrase: str) -> bool:
     return _plain(phrase) in _plain(text)
 
 
+def spellings(text: str, phrase: str) -> set[str]:
+    """The whole words that hold a phrase in this text, such as `ann@acme.io` for `acme`."""
+    sought = [word.casefold() for word in words(phrase)]
+    runs = (words(part) for part in sentences(text) if sought and holds_phrase(part, phrase))
+    windows = (
+        " ".join(run[start : start + len(sought)]) for run in runs for start in range(len(run))
+    )
+    return {window for window in windows if " ".join(sought) in window.casefold()}
+
+
 class _Sought(Struct, frozen=True):
     tombstone: Tombstone
     whole: bool

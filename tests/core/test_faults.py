@@ -185,3 +185,25 @@ def test_a_file_in_the_repository_is_never_policy(cli, repo):
         (repo / name).parent.mkdir(exist_ok=True)
         (repo / name).write_text("[governance]\nauto_apply = true\n")
     assert cli.json("config", "get", "governance.auto_apply")["value"] is False
+
+
+def test_an_argument_of_the_wrong_type_is_an_error_of_ours(memory):
+    for misuse in (
+        lambda: memory.search("x", limit="3"),
+        lambda: memory.search("x", as_of=5),
+        lambda: memory.search_sessions("x", limit=None),
+        lambda: memory.context("x", budget="5"),
+        lambda: memory.xray("x", why=3),
+        lambda: memory.remember("Use pnpm.", tags=None),
+        lambda: memory.remember("Use pnpm.", supersede=3),
+        lambda: memory.remember_many(None),
+        lambda: Memory.open(home=3),
+        lambda: Memory.open(profile=3),
+    ):
+        with pytest.raises(PiMemoryError, match=r"Pass|takes a list"):
+            misuse()
+
+
+def test_a_citation_may_be_a_path(memory, repo):
+    (script := repo / "deploy.sh").write_text("true")
+    assert memory.remember("Ship on Tuesdays.", cites=[script]).record.cites[0].path == "deploy.sh"

@@ -114,3 +114,15 @@ def test_a_deleted_record_can_be_purged_later(cli, home):
     assert "erased by a purge" in cli("history", record).out
     for patch in cli.json("patch", "list")["patches"]:
         cli("patch", "show", patch["id"])
+
+
+def test_a_phrase_purged_from_inside_a_word_stays_out(cli, home, tmp_path):
+    rule = "Send invoices to ann@quillfeather.example by Friday."
+    cli("remember", f"Pay on time. {rule}")
+    cli("write", "Quillfeather's lawyer called.", "--target", "daily")
+    cli("backup", str(outside := tmp_path / "outside.db"))
+    cli("forget", "--matching", "quillfeather", "--purge", "--yes")
+    assert "forget" in cli("remember", rule, code=1).err
+    cli("restore", str(outside))
+    assert [it["text"] for it in cli.json("list")["records"]] == ["Pay on time."]
+    assert files_holding(home, "quillfeather") == []
