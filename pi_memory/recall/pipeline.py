@@ -9,7 +9,6 @@ from pi_memory.model.inbox import Candidate
 from pi_memory.model.limits import QUERY_CHARS, check_length
 from pi_memory.model.recall import Block, Hit, Remote, Request, Scores, Tier
 from pi_memory.model.record import Record
-from pi_memory.model.scope import Scope
 from pi_memory.recall.block import Layout, framed, line, line_for
 from pi_memory.recall.filters import Drop, Filters
 from pi_memory.recall.ranking import Ranker
@@ -21,7 +20,6 @@ _RUNNERS_UP = 7
 _LIVE_CANDIDATES = 200
 
 OVER_BUDGET = Drop("budget", "over_budget", "The token budget was used up.")
-_FORGOTTEN = Drop("tombstone", "tombstoned", "It was forgotten here.")
 _IN_CONTEXT = Drop("context", "already_in_context", "The model has it already.")
 
 
@@ -119,10 +117,9 @@ class Run:
             item = self.items[candidate.id] = Item(candidate, scores, Tier.UNREVIEWED)
             item.drop = (
                 self.filters.out_of_scope(candidate.scope)
-                or self._forgotten(candidate.text, candidate.scope)
+                or self.filters.overtaken(candidate)
                 or self.filters.excepted(candidate)
                 or self.below_threshold(scores)
-                or self._recorded(candidate)
                 or (_outranked(most) if chosen >= most else None)
                 or (_IN_CONTEXT if candidate.id in self.request.in_context else None)
             )
@@ -131,15 +128,6 @@ class Run:
                 cautions = [f"may replace {candidate.match.record_id}"] if disputes else []
                 text = line_for(candidate.id, candidate, candidate.created_at, cautions)
                 chosen += self._place(layout, item, Tier.UNREVIEWED, text)
-
-    def _forgotten(self, text: str, scope: Scope) -> Drop | None:
-        return _FORGOTTEN if self.engine.marks.blocking(text, scope) else None
-
-    def _recorded(self, candidate: Candidate) -> Drop | None:
-        for record in self.engine.store.records.saying([candidate.text]):
-            if record.is_current and record.scope.covers(candidate.scope):
-                return Drop("status", "duplicate", f"{record.id} says this already.")
-        return None
 
     def _add_remote(self, layout: Layout) -> None:
         said = {normalise(it.subject.text) for it in self.items.values() if it.drop is None}
@@ -153,8 +141,8 @@ class Run:
     def _unfit(self, remote: Remote, said: set[str]) -> Drop | None:
         if not normalise(remote.text) or wrapper.strip_recalled(remote.text) != remote.text:
             return Drop("remote", "recall_artifact", "It is blank, or an earlier recall block.")
-        if forgotten := self._forgotten(remote.text, self.place.scope):
-            return forgotten
+        if self.engine.marks.blocking(remote.text, self.place.scope):
+            return Drop("tombstone", "tombstoned", "It was forgotten here.")
         known = self.engine.store.records.saying([remote.text])
         if normalise(remote.text) in said or any(it.scope.meets(self.place.scope) for it in known):
             return Drop("remote", "duplicate", "This store knows the same statement.")
