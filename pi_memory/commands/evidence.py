@@ -122,19 +122,19 @@ def show(call: Call, evidence_id: EvidenceId) -> dict[str, Any]:
 
 
 @command("evidence delete", view=_deleted)
-def delete(call: Call, evidence_id: EvidenceId) -> dict[str, Any]:
+def delete(call: Call, evidence_id: EvidenceId, *, yes: shared.Yes = False) -> dict[str, Any]:
     """Withdraw evidence, and erase its excerpt for good.
 
     Recall leaves out a record that has no other evidence. The record itself is not changed.
     """
     store = call.engine.store
-    item = delete_evidence(call.engine, evidence_id)
-    dead = set(store.deleted_evidence())
+    item = store.evidence.find(evidence_id)
+    dead = {item.id, *store.deleted_evidence()}
     resting = (it for it in store.records.stream() if it.is_current and item.id in it.evidence_ids)
-    return {
-        "evidence": item,
-        "invalidated_ids": [it.id for it in resting if dead.issuperset(it.evidence_ids)],
-    }
+    lost = [it.id for it in resting if dead.issuperset(it.evidence_ids)]
+    effect = f" Recall would leave out {count(len(lost), 'record')}." if lost else ""
+    call.confirm(f"Erase {item.id} for good?{effect}", yes=yes)
+    return {"evidence": delete_evidence(call.engine, item.id), "invalidated_ids": lost}
 
 
 @command("evidence link", view=_linked)

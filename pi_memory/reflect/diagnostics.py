@@ -15,7 +15,10 @@ from pi_memory.model.record import Record, Statement
 from pi_memory.model.wording import count
 from pi_memory.reflect.report import Item, Outline, Report, command, sections
 from pi_memory.reflect.survey import Survey
-from pi_memory.store.store import Collection
+from pi_memory.store.records import Records
+from pi_memory.store.rows import batches
+from pi_memory.store.store import Store
+from pi_memory.store.turns import Turns
 from pi_memory.text.secrets import find_secrets
 from pi_memory.workspace.citations import Freshness, freshness
 
@@ -35,7 +38,7 @@ class Severity(StrEnum):
 
 _HEADINGS = {
     Check.INTEGRITY: ("Integrity", "The store is not as its patches and tombstones left it."),
-    Check.INDEX: ("Indexes", "Recall can miss records until the indexes agree with them."),
+    Check.INDEX: ("Indexes", "Search can miss what the indexes lack."),
     Check.SECRETS: ("Secrets", "Output is redacted, but the file holds these. Rotate them too."),
     Check.PROVENANCE: ("Provenance", "Nothing says where these came from."),
     Check.REVERIFICATION: (
@@ -113,25 +116,29 @@ def _integrity(survey: Survey) -> Iterator[Diagnosis]:
 def _indexes(survey: Survey) -> Iterator[Diagnosis]:
     store = survey.engine.store
     records = store.records
-    expected = set(records.seqs(it.id for it in records.stream() if not it.is_purged).values())
-    for name, held in (("keyword", records.keywords.seqs()), ("vector", records.vectors.seqs())):
-        if missing := expected - held:
-            message = f"The {name} index lacks {count(len(missing), 'record')}."
-            yield _error(Check.INDEX, f"{name}_index_incomplete", message, _REINDEX)
-        if extra := held - expected:
-            message = f"The {name} index holds {count(len(extra), 'entry')} for no record."
-            yield _error(Check.INDEX, f"{name}_index_orphans", message, _REINDEX)
-    if store.db.has_vectors and (lost := _lost_vectors(records)):
-        message = f"The vector index has lost {count(lost, 'vector')}."
-        yield _error(Check.INDEX, "vectors_lost", message, _REINDEX)
+    kept = records.seqs(it.id for it in records.stream() if not it.is_purged)
+    yield from _disagreements(store, records, set(kept.values()), "record")
+    yield from _disagreements(store, store.turns, store.turns.searchable(), "turn")
+    # Turns get their vectors as they are searched, so it is normal for them to wait.
     if waiting := len(records.vectors.pending()):
         message = f"{count(waiting, 'record')} can be found by keyword only, for want of a vector."
         yield _warning(Check.INDEX, "vectors_pending", message, _REINDEX)
 
 
-def _lost_vectors(collection: Collection) -> int:
-    made = collection.vectors.seqs() - set(collection.vectors.pending())
-    return len(made) - len(collection.vectors.get(made))
+def _disagreements(
+    store: Store, rows: Records | Turns, expected: set[int], noun: str
+) -> Iterator[Diagnosis]:
+    for name, held in (("keyword", rows.keywords.seqs()), ("vector", rows.vectors.seqs())):
+        if missing := expected - held:
+            message = f"The {name} index lacks {count(len(missing), noun)}."
+            yield _error(Check.INDEX, f"{name}_index_incomplete", message, _REINDEX)
+        if extra := held - expected:
+            message = f"The {name} index holds {count(len(extra), 'entry')} for no {noun}."
+            yield _error(Check.INDEX, f"{name}_index_orphans", message, _REINDEX)
+    made = rows.vectors.seqs() - set(rows.vectors.pending()) if store.db.has_vectors else set()
+    if lost := sum(len(batch) - len(rows.vectors.get(batch)) for batch in batches(made)):
+        message = f"The vector index has lost the vectors of {count(lost, noun)}."
+        yield _error(Check.INDEX, "vectors_lost", message, _REINDEX)
 
 
 def _secrets(survey: Survey) -> Iterator[Diagnosis]:

@@ -16,7 +16,7 @@ from pi_memory.store import tables
 from pi_memory.store.database import Database
 from pi_memory.store.keywords import KeywordIndex
 from pi_memory.store.meta import Meta
-from pi_memory.store.rows import Rows, batches, shelf_of
+from pi_memory.store.rows import Rows, batches, shelf_of, stream
 from pi_memory.store.tables import Moment, columns, metadata, prose, row_columns, stamp
 from pi_memory.store.vectors import VectorIndex
 from pi_memory.text.marks import FORGOTTEN
@@ -283,6 +283,21 @@ class Turns:
             # Where two projects that both had a turn were joined, one of its rows is gone.
             gone = self._db.rows("SELECT rowid FROM turn_terms EXCEPT SELECT seq FROM turns")
             self._unindex([seq for (seq,) in gone])
+
+    def searchable(self) -> set[int]:
+        """The rows that belong in the indexes."""
+        rows = stream(self._db, turns, [turns.c.seq, turns.c.text])
+        return {row.seq for row in rows if says_something(row.text)}
+
+    def mend(self) -> None:
+        """Make both indexes agree with the turns. Rows that they hold already are left alone."""
+        expected, with_terms, queued = self.searchable(), self.keywords.seqs(), self.vectors.seqs()
+        self._unindex(sorted((with_terms | queued) - expected))
+        whole = expected & with_terms & queued
+        if self._db.has_vectors:
+            for batch in batches(whole.difference(self.vectors.pending())):
+                whole -= set(batch) - self.vectors.get(batch).keys()
+        self.reindex(sorted(expected - whole))
 
     def imported(self, file: str, state: str) -> int:
         """How many turns of a file have been imported, if it is still in that state."""

@@ -5,6 +5,8 @@ from pi_memory.govern.propose import new_record
 from pi_memory.model.enums import OpKind
 from pi_memory.model.patch import Op
 from pi_memory.model.record import Statement
+from pi_memory.model.turn import Role, Turn
+from pi_memory.retain.capture import capture
 from tests.reflect.stores import TOKEN, remember_before_its_shape_was_known
 
 
@@ -58,6 +60,29 @@ def test_an_index_that_disagrees_is_found_and_its_command_mends_it(
     assert codes(cli) == []
 
 
+@pytest.mark.parametrize(
+    ("damage", "code"),
+    [
+        ("DELETE FROM turn_terms", "keyword_index_incomplete"),
+        ("INSERT INTO turn_terms (rowid, terms) VALUES (99, 'x')", "keyword_index_orphans"),
+        ("DELETE FROM embeddings", "vector_index_incomplete"),
+        ("INSERT INTO embeddings VALUES ('turn', 99, 1, NULL)", "vector_index_orphans"),
+        ("DELETE FROM turn_vectors", "vectors_lost"),
+    ],
+)
+def test_the_indexes_of_turns_are_checked_and_mended_too(cli, obey, engine, damage, code):
+    said = (Turn(conversation="c1", role=Role.ASSISTANT, text=it) for it in ("Done.", "Pushed."))
+    first, _ = capture(engine, said, live=True).turns
+    cli("sessions", "forget", first.id, "--yes")
+    assert codes(cli) == []
+    cli("reindex")
+    engine.store.db.rows(damage)
+    (finding,) = cli.json("diagnostics")["findings"]
+    assert (finding["code"], "turn" in finding["message"]) == (code, True)
+    obey(finding["command"])
+    assert codes(cli) == []
+
+
 def test_a_stored_secret_is_listed_for_purge_even_once_it_is_edited_away(cli, obey, memory):
     record = remember_before_its_shape_was_known(memory, f"The bot pushes as {TOKEN}")
     cli("edit", record.id, "The bot pushes with its own token.")
@@ -82,7 +107,7 @@ def test_a_record_whose_support_is_gone_is_to_be_verified_again(cli, memory, com
     memory.remember("The limits are in old.py.")
     unsupported = memory.remember("Use tabs.").record
     commit({"old.py": None})
-    deleted = cli.json("evidence", "delete", unsupported.evidence_ids[0])
+    deleted = cli.json("evidence", "delete", unsupported.evidence_ids[0], "--yes")
     assert deleted["invalidated_ids"] == [unsupported.id]
     assert codes(cli) == ["citation_gone", "evidence_deleted"]
     out = cli("diagnostics").out

@@ -82,6 +82,8 @@ def test_force_review_overrules_worth_but_not_secrets_or_tombstones(cli, memory,
 
 def test_deleted_evidence_loses_its_excerpt_and_supports_nothing(cli, memory):
     (evidence_id,) = memory.remember("Indent with tabs.").record.evidence_ids
-    assert cli.json("evidence", "delete", evidence_id)["evidence"]["excerpt"] == ""
+    assert "leave out 1 record" in cli("evidence", "delete", evidence_id, code=1).err
+    assert len(memory.search("indent with tabs")) == 1
+    assert cli.json("evidence", "delete", evidence_id, "--yes")["evidence"]["excerpt"] == ""
     assert memory.search("indent with tabs") == []
     assert "was deleted" in cli("evidence", "link", evidence_id, "Always use tabs.", code=1).err
