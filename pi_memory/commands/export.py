@@ -13,8 +13,11 @@ from pi_memory.commands.lines import Line, good, name
 from pi_memory.engine.home import STORE
 from pi_memory.exchange import export as exporting
 from pi_memory.exchange.export import Format
+from pi_memory.exchange.instruction_files import is_rule_file
 from pi_memory.exchange.json_rows import FILE_BYTES
+from pi_memory.exchange.markdown import is_export
 from pi_memory.model.errors import BadInput
+from pi_memory.text.files import read_text
 
 
 class Exported(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -56,6 +59,10 @@ def export(
     target, home = output.resolve(), call.engine.home.resolve()
     if target.parent == home and target.name.startswith(STORE):
         raise BadInput(f"{output} is the store itself. Name another file.")
+    if target.is_file() and is_rule_file(target):
+        held = read_text(target, FILE_BYTES)
+        if held.strip() and not is_export(held):
+            raise BadInput(f"{output} holds instructions that would be lost. Name another file.")
     if output.exists() and not output.is_file():
         output.write_bytes(text.encode())  # a pipe or a device, which must not be replaced
     else:

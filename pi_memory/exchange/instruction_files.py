@@ -79,7 +79,7 @@ def instruction_files(path: Path, root: Path) -> tuple[list[InstructionFile], li
         for file in _walk(path):
             reader.follow(file, _folder_of(file, home), 0, relative(file, home))
     else:
-        folder = _folder_of(path, home) if home == root and _is_rule_file(path) else ""
+        folder = _folder_of(path, home) if home == root and is_rule_file(path) else ""
         reader.take(path.resolve(), folder, 0)
     reader.finish()
     return list(reader.files.values()), list(dict.fromkeys(reader.problems))
@@ -109,7 +109,7 @@ class _Reader:
             problem = "leads outside the repository. To import that file, name it"
         elif not os.path.isfile(real):  # noqa: PTH113 - Path.is_file raises on an over-long name
             problem = "leads to no file. Check the path"
-        elif not (real.suffix.lower() in _TEXT_SUFFIXES or _is_rule_file(real)):
+        elif not (real.suffix.lower() in _TEXT_SUFFIXES or is_rule_file(real)):
             problem = "leads to a file that is not prose. To import that file, name it"
         elif depth > INCLUDE_DEPTH and real not in self.files:
             problem = f"is past the limit of {INCLUDE_DEPTH} nested includes. Import it by name"
@@ -172,7 +172,7 @@ def _walk(top: Path) -> Iterator[Path]:
             for name in children
             if name not in _NOT_OURS and not os.path.lexists(here / name / ".git")
         ]
-        found += [here / name for name in names if _is_rule_file(here / name)]
+        found += [here / name for name in names if is_rule_file(here / name)]
     # By folder, since people keep their own CLAUDE.local.md or .cursor/ out of git.
     folders = {file: _folder_of(file, top) for file in found}
     built = ignored(top, sorted(set(folders.values()) - {""}))
@@ -180,7 +180,7 @@ def _walk(top: Path) -> Iterator[Path]:
     yield from sorted(ours, key=lambda file: (len(file.parts), file))
 
 
-def _is_rule_file(path: Path) -> bool:
+def is_rule_file(path: Path) -> bool:
     name = path.name.lower()
     is_named = name in _NAMES or name.endswith((".mdc", ".instructions.md"))
     return is_named or bool(_RULE_FOLDERS.search(path.as_posix()))

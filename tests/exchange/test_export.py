@@ -362,3 +362,12 @@ def test_vouching_for_a_file_after_a_plain_import_repeats_no_note(lived_in, anot
     carry(lived_in, other, as_mine=True)
     for rows in ("notes", "scratchpad"):
         assert getattr(other.store, rows).count() == getattr(lived_in.store, rows).count() > 0
+
+
+def test_an_export_replaces_an_earlier_one_but_not_written_instructions(cli, repo):
+    saving = ("export", "--format", "markdown", "--output", "AGENTS.md")
+    cli(*saving)
+    cli(*saving)
+    (repo / "AGENTS.md").write_text("- Use tabs.\n")
+    assert "would be lost" in cli(*saving, code=1).err
+    assert (repo / "AGENTS.md").read_text() == "- Use tabs.\n"
