@@ -13,6 +13,7 @@ from pi_memory.model.enums import (
     CandidateStatus,
     Decision,
     InquiryStatus,
+    MatchKind,
     OpKind,
     OpStatus,
     Polarity,
@@ -145,9 +146,7 @@ def _rejections(survey: Survey) -> Iterator[Lesson]:
     groups = defaultdict(list)
     for candidate in rejected:
         reason = reasons.get(candidate.id, "")
-        groups[reason, None if reason else candidate.match.record_id or candidate.id].append(
-            candidate
-        )
+        groups[reason, None if reason else _matched(candidate) or candidate.id].append(candidate)
     for (reason, _), candidates in groups.items():
         yield _from_rejection(survey, candidates, reason)
 
@@ -156,7 +155,7 @@ def _from_rejection(survey: Survey, candidates: list[Candidate], reason: str) ->
     first = candidates[0]
     others = f" and {len(candidates) - 1} more" if len(candidates) > 1 else ""
     because = f", because: {reason}" if reason else "."
-    record = survey.records.get(first.match.record_id or "")
+    record = survey.records.get(_matched(first) or "")
     lesson = candidate_id = inquiry_id = None
     step = ""
     worth = judge(reason, survey.engine.embedding.model) if reason else None
@@ -177,6 +176,11 @@ def _from_rejection(survey: Survey, candidates: list[Candidate], reason: str) ->
         inquiry_id=inquiry_id,
         command=step,
     )
+
+
+def _matched(candidate: Candidate) -> str | None:
+    """The record that it restates or contradicts, and not one that it only resembles."""
+    return None if candidate.match.kind is MatchKind.NEW else candidate.match.record_id
 
 
 def _reasons(survey: Survey) -> dict[str | None, str]:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from pi_memory.engine import Engine
 from pi_memory.govern import curate, revise
 from pi_memory.govern.apply import apply_patch, commit
+from pi_memory.govern.delete import delete
 from pi_memory.govern.inquiries import reopen_inquiry, settle_inquiry
 from pi_memory.govern.propose import propose, reject_patch
 from pi_memory.govern.undo import undo
@@ -154,7 +155,7 @@ def edit_record(engine: Engine, record: Record, text: str) -> Done:
 
 
 def delete_record(engine: Engine, record: Record) -> Done:
-    patch = revise.delete(engine, [record], by=CHANNEL)
+    patch = delete(engine, [record], by=CHANNEL)
     return Done(f"Deleted {record.id}.", _inverse(engine, patch), record.id)
 
 

@@ -209,6 +209,7 @@ def test_the_rules_of_one_file_conflict_only_if_their_words_do(cli, engine, comm
 def test_a_series_neither_conflicts_with_itself_nor_hides_a_real_pair(engine, memory, monkeypatch):
     monkeypatch.setattr(overlap, "MOST_PAIRS", 10)
     series = [f"The mail worker number {n} retries {n % 3 + 2} times." for n in range(100, 160)]
+    series += [f"Filler {n}" for n in range(200, 230)]
     planted = {
         ("conflict", series[20], "The mail worker number 120 retries 9 times."),
         ("conflict", "Indent Python files with tabs.", "Indent Python files with four spaces."),

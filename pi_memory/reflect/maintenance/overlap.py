@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from pi_memory.govern.relation import relate
 from pi_memory.model.enums import InquiryStatus, Layer, MatchKind, OpKind
 from pi_memory.model.record import Record
 from pi_memory.reflect.maintenance.finding import Concern, Finding
-from pi_memory.reflect.maintenance.pairs import likely_pairs
+from pi_memory.reflect.maintenance.pairs import likely_pairs, match_in_words
 from pi_memory.reflect.meaning import Space
 from pi_memory.reflect.report import command
 from pi_memory.reflect.survey import Survey
@@ -71,8 +70,7 @@ def _is_open_question(survey: Survey, old: Record, new: Record, asked: set[froze
     if not old.scope.meets(new.scope) or (ours and theirs and not ours & theirs):
         return False
     # The rules of one file were written to stand together, so their very words must say otherwise.
-    together = survey.author_of(old) == survey.author_of(new)
-    if together and relate(new.text, old.text, None, None)[0] is MatchKind.NEW:
+    if survey.author_of(old) == survey.author_of(new) and not match_in_words(old, new):
         return False
     confirmations = (survey.confirmed_at(old), survey.confirmed_at(new))
     both_hold = all(at and at >= max(old.created_at, new.created_at) for at in confirmations)

@@ -4,6 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import combinations
 
+from pi_memory.govern.relation import relate
+from pi_memory.model.enums import MatchKind
+from pi_memory.model.record import Record
 from pi_memory.reflect.meaning import Space
 from pi_memory.text.terms import terms
 
@@ -25,14 +28,22 @@ def likely_pairs(space: Space) -> list[Pair]:
     serial = _in_series(filter(words.follow_one_pattern, near))
     # Meaning cannot tell the members of a series apart, so they are paired by their subject.
     near.update(filter(words.follow_one_pattern, words.sharing_a_rare_term(serial)))
-    apart = {pair for pair in near if not serial.issuperset(pair)}
 
-    def rank(pair: Pair) -> tuple[bool, float, Pair]:
+    def stands_out(pair: Pair) -> bool:
+        if not serial.issuperset(pair) or words.share_a_rare_term(pair):
+            return True
+        return words.are_alone(pair) and match_in_words(*(space.records[row] for row in pair))
+
+    def distance(pair: Pair) -> float:
         # A short rule and its reverse differ by a word, yet long texts on one subject lie closer.
-        distance = _PER_DIFFERING_TERM * len(words.differing(pair)) - space.cosine(*pair)
-        return pair not in apart and not words.share_a_rare_term(pair), distance, pair
+        return _PER_DIFFERING_TERM * len(words.differing(pair)) - space.cosine(*pair)
 
-    return sorted((it for it in near if it in apart or words.have_one_subject(it)), key=rank)
+    return sorted(filter(stands_out, sorted(near)), key=distance)
+
+
+def match_in_words(old: Record, new: Record) -> bool:
+    """Whether their very words repeat or contradict each other, with no model to read them."""
+    return relate(new.text, old.text, None, None)[0] is not MatchKind.NEW
 
 
 class _Words:
@@ -50,7 +61,10 @@ class _Words:
         return self._terms[pair[0]] ^ self._terms[pair[1]]
 
     def follow_one_pattern(self, pair: Pair) -> bool:
-        return len(self.shared(pair)) >= max(2, *(len(self._terms[row]) / 2 for row in pair))
+        """They share half of their terms, or differ only in their numbers."""
+        enough = max(2, *(len(self._terms[row]) / 2 for row in pair))
+        numbered = not any(map(str.isalpha, self.differing(pair)))
+        return len(self.shared(pair)) >= (1 if numbered else enough)
 
     def share_a_rare_term(self, pair: Pair) -> bool:
         return any(len(self._holders[term]) <= _RARE for term in self.shared(pair))
@@ -60,10 +74,8 @@ class _Words:
             if len(rows) <= _RARE:
                 yield from combinations(sorted(rows & among), 2)
 
-    def have_one_subject(self, pair: Pair) -> bool:
-        """Whether a rare term, or a set of common ones, marks two of a series off from the rest."""
-        if self.share_a_rare_term(pair):
-            return True
+    def are_alone(self, pair: Pair) -> bool:
+        """Whether neither has a subject of its own, and no third holds all that they share."""
         if any(len(self._holders[term]) <= _RARE for term in self.differing(pair)):
             return False
         holders = sorted((self._holders[term] for term in self.shared(pair)), key=len)
