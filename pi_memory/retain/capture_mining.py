@@ -24,6 +24,8 @@ from pi_memory.text.normalise import normalise
 
 # A statement that is turned down has still cost a run of the model.
 _COST_OF_A_MISS = 0.1
+# A product may be about pets or travel, so a sure rule is kept whatever its subject.
+_SURELY_LASTING = 0.8
 
 
 class Found(Struct, frozen=True):
@@ -97,9 +99,14 @@ class Miner:
         ):
             return None
         worth = judge(heard.text, engine.embedding.model)
-        passes = heard.passes(worth) and not is_small_talk(heard.text, engine.embedding)
+        passes = heard.passes(worth)
+        if passes and worth.score < _SURELY_LASTING:
+            passes = not is_small_talk(heard.text, engine.embedding)
         self._room -= 1 if passes else _COST_OF_A_MISS
-        return worth if passes and not self.overflowed else None
+        if self.overflowed or not passes:
+            return None
+        engine.embedding.vector(heard.text)  # cached for the match, which runs under the lock
+        return worth
 
     def _admit(
         self, turn: StoredTurn, heard: Heard, worth: Worth, tags: tuple[str, ...]
