@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -23,11 +25,13 @@ _INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        # Imports make many objects and no garbage, and at exit nothing needs collecting.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     words = list(sys.argv[1:] if argv is None else argv)
-    if words[:1] == ["hook"] and not {"-h", "--help"} & set(words):
-        from pi_memory.hosts import hooks
-
-        return hooks.main(words[1:])
+    if _is_hook(words):
+        return _hook(words[1:])
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -58,6 +62,8 @@ def _run(words: list[str]) -> int:
     from pi_memory.commands.help import help_for, overview
 
     leading, words = _split_shared(words)
+    if _is_hook(words):
+        return _hook([*words[1:], *leading])
     if words[:1] == ["help"]:
         words = [*words[1:], "--help"]
     if words[:1] == ["--version"]:
@@ -74,6 +80,17 @@ def _run(words: list[str]) -> int:
         terminal.show(list(help_for(commands, command)))
         return 0
     return _call(command, [*leading, *words[used:]])
+
+
+def _is_hook(words: list[str]) -> bool:
+    return words[:1] == ["hook"] and not {"-h", "--help"} & set(words)
+
+
+def _hook(words: list[str]) -> int:
+    """A hook parses its own arguments, since a usage error's exit code would block the prompt."""
+    from pi_memory.hosts import hooks
+
+    return hooks.main(words)
 
 
 def _call(command: Command, words: list[str]) -> int:

@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from pi_memory.commands.lines import Line, Span, Table, bad, caution, faint, good, name, strong
 from pi_memory.engine import Engine
-from pi_memory.model.enums import Layer, Level, OpKind, OpStatus, Status
+from pi_memory.model.enums import Layer, Level, MatchKind, OpKind, OpStatus, Status
 from pi_memory.model.evidence import Evidence
+from pi_memory.model.inbox import Match
 from pi_memory.model.patch import Op, Patch
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Scope
@@ -104,6 +105,16 @@ def reach(scope: Scope) -> str:
         scope.paths and f"for {', '.join(scope.paths)}",
     )
     return " ".join(("project" if scope.project else "global", *(it for it in narrowing if it)))
+
+
+def match_line(match: Match) -> tuple[Span | str, ...] | None:
+    """Even a text judged new is shown beside its closest record, as that judgement can miss."""
+    if match.record_id is None or match.exact:
+        return None
+    if match.kind is MatchKind.NEW:
+        return (faint(f"The closest record is {match.record_id}: {match.text}"),)
+    verb = "contradict" if match.kind is MatchKind.CONFLICT else "repeat"
+    return (caution(f"It may {verb} "), name(match.record_id), f": {match.text}")
 
 
 def evidence_line(evidence: Evidence) -> str:

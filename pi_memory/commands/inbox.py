@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from pi_memory.commands.arguments import Limit, Reason
 from pi_memory.commands.call import Call
 from pi_memory.commands.declare import Arg, command
-from pi_memory.commands.diff import traits
+from pi_memory.commands.diff import match_line, traits
 from pi_memory.commands.lines import Cell, Line, Table, caution, faint, name, next_step
 from pi_memory.commands.patches import attempted, described, nothing_applied, outcome
 from pi_memory.engine import Engine
 from pi_memory.govern import curate as curation
 from pi_memory.govern.verification import RESEMBLES_FORGOTTEN
-from pi_memory.model.enums import Layer, MatchKind
+from pi_memory.model.enums import Layer
 from pi_memory.model.errors import BadUsage, NotFound, Refused
 from pi_memory.model.inbox import Candidate, Match
 from pi_memory.model.wording import count
@@ -38,12 +38,10 @@ def _rows(candidate: Candidate) -> Iterator[tuple[Cell, Cell]]:
     heading = f"{candidate.heading}: " if candidate.heading else ""
     yield name(candidate.id), (faint(heading), candidate.text)
     yield "", faint(f"{traits(candidate)}, from {candidate.source}")
-    match = candidate.match
     if candidate.replaces:
         yield "", caution(f"would replace {candidate.replaces}")
-    if match.record_id and match.kind is not MatchKind.NEW:
-        verb = "contradict" if match.kind is MatchKind.CONFLICT else "repeat"
-        yield "", (caution(f"may {verb} {match.record_id}: "), match.text or "")
+    if line := match_line(candidate.match):
+        yield "", line
     if RESEMBLES_FORGOTTEN in candidate.concerns:
         yield "", caution(RESEMBLES_FORGOTTEN)
 

@@ -35,6 +35,9 @@ def _settled(result: dict[str, Any]) -> Iterator[Line]:
     yield (name(inquiry.id), f" is {inquiry.status}.")
     if inquiry.settled_by:
         yield ("The answer is the record ", name(inquiry.settled_by), ".")
+    if inquiry.conflict and inquiry.status is InquiryStatus.ANSWERED:
+        lead = "Both records are rules again. If one replaces the other"
+        yield next_step(lead, f"supersede {' '.join(inquiry.record_ids[:2])}")
 
 
 @command("inquiries", slash="memory-inquiries", view=_listed)

@@ -6,7 +6,7 @@ from typing import Annotated
 from pi_memory.commands import arguments as shared
 from pi_memory.commands.call import Call
 from pi_memory.commands.declare import Arg, command
-from pi_memory.commands.diff import reach
+from pi_memory.commands.diff import match_line, reach
 from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step, strong
 from pi_memory.commands.records import say_if_held_back
 from pi_memory.memory import scope_for
@@ -60,9 +60,8 @@ def _judged(worth: Worth) -> Iterator[Line]:
 
 
 def _match(match: Match) -> Iterator[Line]:
-    if match.record_id and match.kind is not MatchKind.NEW and not match.exact:
-        verb = "contradict" if match.kind is MatchKind.CONFLICT else "repeat"
-        yield (caution(f"It may {verb} "), name(match.record_id), f": {match.text}")
+    if line := match_line(match):
+        yield line
 
 
 @command("remember", slash="memory-remember", view=_remembered)

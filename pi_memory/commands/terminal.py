@@ -33,7 +33,7 @@ def notify(message: str) -> None:
 
 
 def read_stdin() -> str:
-    data = sys.stdin.buffer.read(_STDIN_BYTES + 1)
+    data = sys.stdin.buffer.read(_STDIN_BYTES + 1) if sys.stdin else b""
     if len(data) > _STDIN_BYTES:
         raise TooLarge(f"The input is over the limit of {QUERY_CHARS:,} characters. Shorten it.")
     return decode(data, "The input")

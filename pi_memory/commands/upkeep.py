@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
+from pi_memory.commands.arguments import Yes
 from pi_memory.commands.call import Call
 from pi_memory.commands.declare import Arg, command
 from pi_memory.commands.lines import Line, bad, caution, faint, good, next_step
@@ -11,6 +12,7 @@ from pi_memory.engine.home import BACKUPS
 from pi_memory.govern import restore as restoring
 from pi_memory.govern.audit import audit
 from pi_memory.govern.purge import finish_purge
+from pi_memory.model.enums import Status
 from pi_memory.model.errors import Refused, StoreDamaged
 from pi_memory.model.wording import count
 
@@ -72,6 +74,7 @@ def reindex(call: Call) -> dict[str, Any]:
         embedding.start_over()
     with store.write():
         store.records.reindex()
+        store.turns.mend()
     embedded = sum(embedding.catch_up(collection) for collection in store.collections)
     pending = sum(len(collection.vectors.pending()) for collection in store.collections)
     return {"ok": finished and not pending, "embedded": embedded, "pending": pending}
@@ -96,7 +99,7 @@ def restore(
     call: Call,
     file: Annotated[Path, "The backup."],
     *,
-    yes: Annotated[bool, "Do not ask first."] = False,
+    yes: Yes = False,
 ) -> dict[str, Any]:
     """Put a backup in the store's place.
 
@@ -108,14 +111,14 @@ def restore(
     if call.person:
         call.confirm(f"Replace the whole store by {backup}?", yes=yes)
     try:
-        engine = call.engine
+        engine, damaged = call.engine, None
     except StoreDamaged:
-        replaced = restoring.set_aside(call.home)
+        damaged = restoring.set_aside(call.home)
         engine = call.engine
-        restoring.restore(engine, backup, damaged=replaced)
-    else:
-        replaced = restoring.restore(engine, backup)
-    return {"ok": True, "records": engine.store.records.count(), "replaced": replaced}
+    replaced = restoring.restore(engine, backup, damaged)
+    records = engine.store.records
+    kept = records.count() - records.count(status=Status.DELETED)
+    return {"ok": True, "records": kept, "replaced": replaced}
 
 
 def _back_up(call: Call, target: Path | None) -> Path:

@@ -85,10 +85,13 @@ def _apply(
         store.patches.settle_ops(patch.id, settled)
         for op in settled:
             ops[op.position - 1] = op
+    if not ops:
+        # A purge may reach no record, only notes or candidates. It belongs in the ledger too.
+        run.save([], {})
     statuses = {op.status for op in ops}
     if run.entry:
         run.entry.seal()
-        whole = statuses == {OpStatus.APPLIED}
+        whole = statuses <= {OpStatus.APPLIED}
         status = PatchStatus.APPLIED if whole else PatchStatus.PARTIALLY_APPLIED
         patch = replace(patch, status=status, applied_at=run.now, approved_by=by)
     elif not statuses & {OpStatus.PENDING, OpStatus.APPLIED, OpStatus.UNDONE}:
@@ -127,7 +130,7 @@ class _Run:
             versions += [(op.position, record, op.purge) for record in results]
             settled.append(replace(op, status=OpStatus.APPLIED))
         if any(op.status is OpStatus.APPLIED for op in settled):
-            self._save(versions, before)
+            self.save(versions, before)
         return settled
 
     def _admit(
@@ -184,7 +187,7 @@ class _Run:
             scope = new.scope if new.scope.project else other.scope
             inquiries.flag_conflict(engine, other.id, new.id, scope)
 
-    def _save(self, versions: list[tuple[int, Record, bool]], before: dict[str, Record]) -> None:
+    def save(self, versions: list[tuple[int, Record, bool]], before: dict[str, Record]) -> None:
         store = self._store
         self.entry = self.entry or store.ledger.open_entry(self._patch_id, self.now, self._by)
         self.entry.add(versions)

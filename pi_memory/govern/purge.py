@@ -144,11 +144,3 @@ def _purge_backup(engine: Engine, path: Path, purges: list[Tombstone], phrase: s
             file.unlink()
         engine.notify(f"The backup {path} could not be opened to purge it, so it was deleted.")
         return True
-
-
-def __getattr__(name: str) -> object:
-    if name != "forget":
-        raise AttributeError(name)
-    from pi_memory.govern.forget import forget
-
-    return forget

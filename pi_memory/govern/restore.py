@@ -18,7 +18,13 @@ from pi_memory.store.store import Store, check_store, copy_store, salvage_tombst
 def check_backup(backup: Path) -> None:
     if not backup.is_file():
         raise NotFound(f"There is no backup at {backup}. `pi-memory backup --list` shows them.")
-    check_store(backup)
+    try:
+        check_store(backup)
+    except StoreDamaged as error:
+        raise StoreDamaged(
+            f"{backup} is damaged or is not a backup, so nothing was changed. "
+            "`pi-memory backup --list` shows the others."
+        ) from error
 
 
 def restore(engine: Engine, backup: Path, damaged: Path | None = None) -> Path:
@@ -49,7 +55,7 @@ def restore(engine: Engine, backup: Path, damaged: Path | None = None) -> Path:
                     staged.meta.set(PENDING, live.meta.get(PENDING))
                 staged.meta.renew("vector_epoch")
             staged.shed()
-            replaced = live.backup_into(engine.home / BACKUPS, "before-restore")
+            replaced = damaged or live.backup_into(engine.home / BACKUPS, "before-restore")
             staged.db.copy_to(live.db)
     return replaced
 

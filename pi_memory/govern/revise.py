@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.govern.apply import commit
-from pi_memory.govern.delete import delete as delete
 from pi_memory.govern.propose import op_on
 from pi_memory.govern.screening import clean_reason
 from pi_memory.model.enums import OpKind

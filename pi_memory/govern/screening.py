@@ -3,13 +3,11 @@
 from pi_memory.engine import Engine
 from pi_memory.model import limits
 from pi_memory.model.errors import BadInput, Forgotten, SecretFound, TooLarge
-from pi_memory.model.record import PURGED_TEXT, Statement
+from pi_memory.model.record import LABEL_LISTS, PURGED_TEXT, Statement
 from pi_memory.model.tombstone import Tombstone
 from pi_memory.model.values import map_text
 from pi_memory.text.secrets import find_secrets, redact
 from pi_memory.text.wrapper import strip_recalled
-
-_LISTS = ("tags", "domains", "applies_when", "does_not_apply_when", "known_exceptions")
 
 
 def clean(engine: Engine, text: str) -> str:
@@ -29,7 +27,9 @@ def check_statement(statement: Statement) -> None:
         raise BadInput(f"{PURGED_TEXT} is what a purged record says. Write a statement.")
     if not 0 <= statement.confidence <= 1:
         raise BadInput("A confidence lies between 0 and 1. Give one that does.")
-    lists = {name: getattr(statement, name) for name in _LISTS} | {"paths": statement.scope.paths}
+    lists = {name: getattr(statement, name) for name in LABEL_LISTS} | {
+        "paths": statement.scope.paths
+    }
     for name, labels in lists.items():
         if len(labels) > limits.LABELS:
             raise TooLarge(f"There are more than {limits.LABELS} {name}. Keep fewer.")
@@ -55,7 +55,10 @@ def tombstones_against(engine: Engine, statement: Statement) -> list[Tombstone]:
     if not marks.tombstones:
         return []
     found = marks.blocking(statement.text, statement.scope)
-    for label in (statement.heading, *(it for name in _LISTS for it in getattr(statement, name))):
+    for label in (
+        statement.heading,
+        *(it for name in LABEL_LISTS for it in getattr(statement, name)),
+    ):
         if marks.trim(label) != label:
             found += marks.blocking(label, statement.scope)
     return found + marks.of_origin(statement.origin, statement.scope)

@@ -12,7 +12,7 @@ from pi_memory.govern.propose import op_on
 from pi_memory.model.enums import DeletionReason, MatchKind, OpKind, OpStatus, Redaction
 from pi_memory.model.inbox import Match
 from pi_memory.model.patch import Op, Patch
-from pi_memory.model.record import Record
+from pi_memory.model.record import LABEL_LISTS, Record
 from pi_memory.model.tombstone import Tombstone
 from pi_memory.model.values import map_text, new_id
 from pi_memory.model.wording import count
@@ -82,14 +82,20 @@ class Sweep:
         return purged, {it.id: it for it in found if it.id not in purged}
 
     def spared(self) -> list[str]:
-        """After a run: the records that still hold a part, or an earlier wording, of the text."""
-        records = (it for it in self._store.records.stream() if not it.is_purged)
-        return [it.id for it in records if self._scrub(it.passage) != it.passage]
+        """After a run: the records that still hold some of the text, if only in their scope."""
+        return [
+            record.id
+            for record in self._store.records.stream()
+            for scope in [record.scope]
+            if not record.is_purged
+            if any(
+                self._scrub(it) != it for it in (record.passage, scope.branch or "", *scope.paths)
+            )
+        ]
 
     def _trimmed(self, record: Record) -> Record:
         record = record.map_prose(self._trim)
-        lists = ("tags", "domains", "applies_when", "does_not_apply_when", "known_exceptions")
-        kept = {name: tuple(filter(None, getattr(record, name))) for name in lists}
+        kept = {name: tuple(filter(None, getattr(record, name))) for name in LABEL_LISTS}
         return replace(record, cites=tuple(it for it in record.cites if it.path), **kept)
 
     def _for_unnamed(self, purged: dict[str, Record]) -> list[Tombstone]:

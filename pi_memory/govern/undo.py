@@ -25,12 +25,12 @@ def undo(engine: Engine, patch_id: str | None, *, by: str) -> Patch:
             store.patches.find(patch_id) if patch_id else _latest(engine)
         )
         applied = [op for op in patch.ops if op.status is OpStatus.APPLIED]
+        if any(op.purge for op in applied) or (patch.source == "forget" and not patch.ops):
+            raise Refused(f"{patch.id} is a purge, and a purge is final.")
         if not applied and (later := store.patches.all(undoes=patch.id)):
             raise Refused(f"{patch.id} was undone by {later[-1].id}. Undo that to bring it back.")
         if not applied:
             raise Refused(f"{patch.id} was never applied. `pi-memory patch reject` turns it down.")
-        if any(op.purge for op in applied):
-            raise Refused(f"{patch.id} is a purge, and a purge is final.")
         ops = _inverse(engine, patch, applied)
         restated = _restated(engine, ops)
         _check_return(engine, patch, restated, {op.record_id for op in ops})

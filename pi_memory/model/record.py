@@ -15,18 +15,10 @@ from pi_memory.model.values import map_text
 CURRENT = frozenset({Status.ACTIVE, Status.CONTESTED})
 PURGED_TEXT = "[purged]"
 
-_PROSE = (
-    "text",
-    "heading",
-    "tags",
-    "domains",
-    "applies_when",
-    "does_not_apply_when",
-    "known_exceptions",
-    "cites",
-    "change_condition",
-    "flag",
-)
+# The fields of a statement that are lists of short phrases.
+LABEL_LISTS = ("tags", "domains", "applies_when", "does_not_apply_when", "known_exceptions")
+
+_PROSE = ("text", "heading", *LABEL_LISTS, "cites", "change_condition", "flag")
 
 
 class Statement(Struct, frozen=True, kw_only=True):

@@ -14,7 +14,7 @@ UNREVIEWED = "Unreviewed (the user's recent words, not yet rules):"
 REMOTE = "Remote (from Hindsight, low trust, not reviewed here):"
 LEFT_OUT = "Records left out for space: {}. memory_search finds them."
 POLICY = "Search memory with memory_search. Propose to it with memory_write; a person reviews that."
-COUNTS = "Memory holds {} active records, and {} candidates wait for review."
+COUNTS = "Active records in memory: {}. Candidates that wait for review: {}."
 
 _TAG = r"\s{0,9}(?:pi|hindsight)[-_]memory\b"
 _OPENING = re.compile(rf"<{_TAG}[^<>]{{0,200}}>", re.IGNORECASE)

@@ -207,3 +207,12 @@ def test_an_argument_of_the_wrong_type_is_an_error_of_ours(memory):
 def test_a_citation_may_be_a_path(memory, repo):
     (script := repo / "deploy.sh").write_text("true")
     assert memory.remember("Ship on Tuesdays.", cites=[script]).record.cites[0].path == "deploy.sh"
+
+
+def test_restoring_over_a_damaged_store_leaves_no_empty_backup(cli, home):
+    cli("remember", "Use pnpm.")
+    backup = cli.json("backup")["path"]
+    (home / "memory.db").write_bytes(b"not a store" * 500)
+    assert "not a backup" in cli("restore", str(home / "memory.db"), code=1).err
+    replaced = cli.json("restore", backup)["replaced"]
+    assert set(cli.json("backup", "--list")["backups"]) == {backup, replaced}

@@ -126,3 +126,11 @@ def test_a_phrase_purged_from_inside_a_word_stays_out(cli, home, tmp_path):
     cli("restore", str(outside))
     assert [it["text"] for it in cli.json("list")["records"]] == ["Pay on time."]
     assert files_holding(home, "quillfeather") == []
+
+
+def test_a_purge_that_reaches_no_record_is_applied_and_final(cli):
+    cli("write", SECRET_PLAN, "--target", "daily")
+    cli("forget", "--matching", "Quillfeather", "--purge", "--yes")
+    assert [it["status"] for it in cli.json("patch", "list")["patches"]] == ["applied"]
+    assert "final" in cli("patch", "undo", code=1).err
+    cli("verify")

@@ -162,3 +162,32 @@ def test_a_batch_names_the_text_that_was_forgotten(memory):
     memory.forget(memory.remember(RULE).record.id)
     with pytest.raises(PiMemoryError, match=r"Text 2: You asked to forget"):
         memory.remember_many(["Logs are JSON lines.", RULE])
+
+
+def test_a_purge_names_the_record_that_holds_the_phrase_in_its_scope(cli):
+    record = remember(cli, RULE, "--path", "clients/quillfeather/**")
+    purged = cli.json("forget", "--matching", "quillfeather", "--purge", "--yes")
+    assert purged["kept_ids"] == [record]
+
+
+def test_a_restore_does_not_bring_a_deleted_statement_back_as_unreviewed(cli, engine):
+    candidate = say(engine, RULE)
+    backup = cli.json("backup")["path"]
+    cli("approve", candidate)
+    cli("forget", "--matching", "zorblax")
+    cli("restore", backup)
+    assert cli.json("context", "deploy with zorblax")["ids"] == []
+
+
+def test_an_unreviewed_candidate_gives_way_to_the_record_that_says_it(cli, engine, memory):
+    say(engine, RULE)
+    [record] = memory.remember_many([RULE])
+    assert memory.context("deploy").ids == [record.id]
+    cli("deprecate", record.id)
+    assert memory.context("deploy").ids == []
+
+
+def test_answering_a_conflict_says_that_both_records_are_rules_again(cli):
+    old, new = remember(cli, "CI runs on Jenkins"), remember(cli, "CI runs on Buildkite")
+    [inquiry] = cli.json("inquiries")["inquiries"]
+    assert f"supersede {old} {new}" in cli("inquiries", "answer", inquiry["id"], "Buildkite").out
