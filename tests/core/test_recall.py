@@ -88,7 +88,7 @@ def test_the_smaller_modes_hold_no_records(memory):
         assert block.ids == []
         assert "memory_search" in block.text
         assert memory.xray("database migrations", mode=mode, why=record.id).why.reason == mode
-    assert "1 active" in memory.context("", mode="wakeup").text
+    assert "records in memory: 1." in memory.context("", mode="wakeup").text
 
 
 def test_negative_scope_leaves_a_record_out(memory):
