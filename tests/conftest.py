@@ -31,6 +31,8 @@ def _own_world(tmp_path, monkeypatch):
     (tmp_path / "user").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
     monkeypatch.setenv("PI_MEMORY_HOME", str(tmp_path / "home"))
+    # A hook that is out of time ends its process, which may be this one.
+    monkeypatch.setenv("PI_MEMORY_TIMEOUT", "3600")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
