@@ -10,7 +10,8 @@ from pi_memory.engine.home import BACKUPS, STORE
 from pi_memory.govern.audit import audit
 from pi_memory.govern.purge import enforce
 from pi_memory.govern.sweep import PENDING
-from pi_memory.model.errors import NotFound, StoreDamaged
+from pi_memory.model.errors import NotFound, Outdated, StoreDamaged
+from pi_memory.model.tombstone import Tombstone
 from pi_memory.model.values import new_id
 from pi_memory.store.store import Store, check_store, copy_store, salvage_tombstones
 
@@ -33,31 +34,43 @@ def restore(engine: Engine, backup: Path, damaged: Path | None = None) -> Path:
     `damaged` is a store that was set aside. Its tombstones hold too, if they can be read.
     """
     live = engine.store
-    tombstones = live.tombstones.all()
-    if damaged and (salvaged := salvage_tombstones(damaged)) is not None:
-        tombstones += salvaged
-    elif damaged:
+    salvaged = salvage_tombstones(damaged) if damaged else []
+    if salvaged is None:
         engine.notify(
             "The damaged store's tombstones could not be read. A record that was deleted after "
             "this backup was made comes back, as does a purged one if it was kept elsewhere."
         )
+    replaced = [damaged] if damaged else []
+
+    def keep_what_is_replaced() -> None:
+        # Through a second connection, as the first one is being written over.
+        with closing(Store(live.path)) as present:
+            if present.tombstones.state() != state:
+                raise Outdated("Something was forgotten meanwhile. Run the restore again.")
+            if not replaced:
+                replaced.append(present.backup_into(engine.home / BACKUPS, "before-restore"))
+
     # Staged outside the home folder, where a purged text must never be, even for a moment.
     with TemporaryDirectory(prefix="pi-memory-") as folder, live.exclusively():
+        state = live.tombstones.state()
         copy_store(backup, staged_path := Path(folder) / STORE)
         with closing(Store(staged_path)) as staged:
-            copy = engine.over(staged)
-            if faults := audit(copy):
+            if faults := audit(engine.over(staged)):
                 raise StoreDamaged(f"{backup} fails verification: {faults[0]} Choose another.")
-            enforce(copy, tombstones)
-            with staged.write():
-                staged.turns.forget(live.turns.forgotten())
-                if all(collection.vectors.drop_orphans() for collection in staged.collections):
-                    staged.meta.set(PENDING, live.meta.get(PENDING))
-                staged.meta.renew("vector_epoch")
-            staged.shed()
-            replaced = damaged or live.backup_into(engine.home / BACKUPS, "before-restore")
-            staged.db.copy_to(live.db)
-    return replaced
+            _forget_again(engine, staged, salvaged or [])
+            staged.db.copy_over(live.db, keep_what_is_replaced)
+    return replaced[0]
+
+
+def _forget_again(engine: Engine, staged: Store, salvaged: list[Tombstone]) -> None:
+    live = engine.store
+    enforce(engine.over(staged), [*live.tombstones.all(), *salvaged])
+    with staged.write():
+        staged.turns.forget(live.turns.forgotten())
+        if all(collection.vectors.drop_orphans() for collection in staged.collections):
+            staged.meta.set(PENDING, live.meta.get(PENDING))
+        staged.meta.renew("vector_epoch")
+    staged.shed()
 
 
 def set_aside(home: Path) -> Path:

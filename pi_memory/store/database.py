@@ -1,7 +1,7 @@
 """One connection to the SQLite file: its driver, its transactions and its errors."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,9 @@ from pi_memory.store.driver import driver
 
 LOCK_SECONDS = 60.0
 
+_BUSY = 5
+# Fewer than an empty store has, so that a copy is never over in one step.
+_STEP_PAGES = 16
 _PRAGMAS = ("secure_delete = ON", "synchronous = FULL", "temp_store = MEMORY")
 
 AnyRow = Row[*tuple[Any, ...]]
@@ -112,9 +115,25 @@ class Database:
                 self.rows(f"PRAGMA busy_timeout = {int(self.lock_seconds * 1000)}")
 
     def copy_to(self, target: "Database") -> None:
-        """Copy a consistent snapshot over another database, as one transaction there."""
+        """Copy a consistent snapshot into a new database."""
         with self._turn, target.translated():
             self.raw.backup(target.raw)
+
+    def copy_over(self, target: "Database", first: Callable[[], None]) -> None:
+        """Replace a database that is in use, as one transaction there.
+
+        `first` runs once no one else can write to it, and stops the copy if it raises.
+        """
+        waiting = [first]
+
+        def stepped(status: int, _left: int, _total: int) -> None:
+            if status == _BUSY:
+                raise target._explain("locked")
+            while waiting:
+                waiting.pop()()
+
+        with self._turn, target._turn, target.translated():
+            self.raw.backup(target.raw, pages=_STEP_PAGES, progress=stepped)
 
     def close(self) -> None:
         with self._turn:

@@ -5,8 +5,12 @@ import subprocess
 import sys
 from contextlib import closing
 
+import pytest
+
+from pi_memory import Memory
 from pi_memory.govern.audit import audit
 from pi_memory.memory import open_engine
+from pi_memory.model.errors import StoreLocked
 from pi_memory.store.store import Store
 from tests.proof.effort import times
 
@@ -89,6 +93,23 @@ def test_a_restore_reaches_a_process_that_has_the_store_open(cli, memory):
     assert cli.json("verify")["ok"]
     cli("restore", replaced)
     assert memory.search("when do we deploy?")[0].text == "Deploy on Tuesdays."
+
+
+def test_no_write_slips_between_a_restore_and_the_backup_of_what_it_replaces(
+    cli, home, monkeypatch
+):
+    backup, back_up, refusals = cli.json("backup")["path"], Store.backup_into, []
+
+    def back_up_then_write(*arguments):
+        path = back_up(*arguments)
+        with open_engine(home, lock_seconds=0.05) as other, pytest.raises(StoreLocked) as refusal:
+            Memory(other).remember("Deploy on Tuesdays.")
+        refusals.append(refusal)
+        return path
+
+    monkeypatch.setattr(Store, "backup_into", back_up_then_write)
+    cli("restore", backup)
+    assert len(refusals) == 1
 
 
 def test_a_restore_during_writes_leaves_a_store_that_verifies(cli):
