@@ -84,11 +84,13 @@ def pairs_in_one_store(pairs: list[dict[str, str]]) -> Figures:
             for pair, record in zip(pairs, records, strict=True)
             if pair["label"] != "distinct"
         ]
+        distinct = [memory.worth(it["new"]).match for it in pairs if it["label"] == "distinct"]
     beside = [match for own, match in judged if match.record_id == own]
     flagged = [match for match in beside if match.kind is not MatchKind.NEW]
     return {
         "shown_beside_record": len(beside) / len(judged),
         "flagged_beside_record": len(flagged) / len(judged),
+        "distinct_flagged": fmean(match.kind is not MatchKind.NEW for match in distinct),
     }
 
 

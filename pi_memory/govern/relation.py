@@ -31,6 +31,8 @@ _WORTH_A_LOOK = 0.05
 _RESEMBLES = 0.5
 # The examples are mostly of this many content words or fewer. Longer rules share more by chance.
 _USUAL_WORDS = 4
+# The odds of a match at which a person should compare the two. docs/judgement.md has the trade.
+_SUSPECT_ODDS = 0.25
 _NUMBERED = re.compile(r"[a-z]+ #?(\d+)(?::| (?:must|should|is|has|uses|runs|listens|owns) )")
 _LEAD_IN_END = re.compile(r": |：")
 
@@ -47,12 +49,19 @@ class Verdict(Struct, frozen=True):
     kind: MatchKind
     # The chance that the two are a duplicate or a conflict.
     related: float
+    # Too doubtful for a kind of its own, but likely enough to put before a person.
+    suspect: bool = False
+
+    @property
+    def shown_as(self) -> MatchKind:
+        return MatchKind.DUPLICATE if self.suspect else self.kind
 
 
 def closest(text: str, neighbours: Sequence[Neighbour], embedder: Embedder | None) -> Match:
     """The neighbour that the text most surely repeats or contradicts.
 
-    A match of kind `new` may still name a record, one that the text only resembles.
+    This is for a person to read, so a doubtful match is called a duplicate, which `relate` would
+    not do. A match of kind `new` may still name a record, one that the text only resembles.
     """
     nearest = max((near.similarity or 0 for near in neighbours), default=0)
     crowd = [it for it in neighbours if it.similarity is None or it.similarity >= nearest - _BEHIND]
@@ -62,10 +71,11 @@ def closest(text: str, neighbours: Sequence[Neighbour], embedder: Embedder | Non
     judged = [(_judge(text, it.text, it.similarity, embedder, len(crowd)), it) for it in likeliest]
     if not judged:
         return Match()
-    verdict, near = max(judged, key=lambda it: (it[0].kind is not MatchKind.NEW, it[0].related))
+    verdict, near = max(judged, key=lambda it: (it[0].shown_as is not MatchKind.NEW, it[0].related))
     if verdict.related < _WORTH_A_LOOK and (near.similarity or 0) < _RESEMBLES:
         return Match()
-    return Match(kind=verdict.kind, record_id=near.id, text=near.text, similarity=near.similarity)
+    kind = verdict.shown_as
+    return Match(kind=kind, record_id=near.id, text=near.text, similarity=near.similarity)
 
 
 def relate(
@@ -76,19 +86,22 @@ def relate(
     return verdict.kind, 1 - verdict.related if verdict.kind is MatchKind.NEW else verdict.related
 
 
-def decide(logits: Iterable[float], caution: float = 1) -> Verdict:
+def decide(logits: Iterable[float], crowd: int = 1, length: float = 1) -> Verdict:
     """The verdict for the model's scores, which are in the order of KINDS.
 
-    `caution` raises the odds that a duplicate or conflict has to beat.
+    The odds to beat rise with the `crowd`, and with the `length` as a multiple of the usual one.
     """
     odds = dict(zip(KINDS, map(math.exp, logits), strict=True))
+    caution = crowd * length**2
     # A missed match leaves a stale rule in force, and a false duplicate costs only a glance.
     # A false conflict turns two rules into warnings.
     bars = {MatchKind.DUPLICATE: caution / 2.5, MatchKind.CONFLICT: caution**2}
     kind = max(bars, key=odds.__getitem__)
-    if odds[kind] <= odds[MatchKind.NEW] * bars[kind]:
-        kind = MatchKind.NEW
-    return Verdict(kind, 1 - odds[MatchKind.NEW] / sum(odds.values()))
+    related = 1 - odds[MatchKind.NEW] / sum(odds.values())
+    if odds[kind] > odds[MatchKind.NEW] * bars[kind]:
+        return Verdict(kind, related)
+    suspect = related > (1 - related) * _SUSPECT_ODDS * math.sqrt(crowd) * length**2
+    return Verdict(MatchKind.NEW, related, suspect)
 
 
 def by_wording(new: str, existing: str) -> MatchKind:
@@ -166,6 +179,6 @@ def _judge(
             if ours.legible and theirs.legible:
                 logits = features(ours, theirs) @ weights["features"] + weights["bias"]
                 length = math.sqrt(len(ours.words) * len(theirs.words))
-                return decide(logits, crowd * max(1, length / _USUAL_WORDS) ** 2)
+                return decide(logits, crowd, max(1, length / _USUAL_WORDS))
     kind = by_wording(new, old)
     return Verdict(kind, 0.0 if kind is MatchKind.NEW else 0.7)

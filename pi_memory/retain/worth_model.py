@@ -22,7 +22,7 @@ BUCKETS = 1 << 15
 
 _CUE_SCALE = 0.3
 _SHAPE_SCALE = 0.8
-_FOREIGN_DOUBT = 2.5
+_FOREIGN_DOUBT = 4.5
 _TOKEN = re.compile(r"\w(?:[\w'./@-]*\w)?|[^\w\s]")
 _CODE = re.compile(r"[./_@]|[a-z][A-Z]")
 _PLAIN_WORD = re.compile(r"(?<![\w./-])[A-Za-z]{3,}(?![\w/-])")

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pi_memory.govern.relation import relate
+from pi_memory.govern.relation import decide, relate
 from pi_memory.govern.relation_words import content_words, plain
 
 
@@ -88,6 +88,14 @@ def test_a_changed_value_is_found_among_many_records_that_look_alike(memory):
     match = memory.worth("The mail service listens on port 9100.").match
     assert (match.kind, match.record_id) == ("conflict", records[2].id)
     assert memory.worth("The chat service listens on port 9100.").match.kind == "new"
+
+
+def test_a_doubtful_match_is_shown_as_a_duplicate_and_never_as_a_conflict():
+    leaning_to_conflict = decide([0, -2, -0.5])
+    assert (leaning_to_conflict.kind, leaning_to_conflict.shown_as) == ("new", "duplicate")
+    assert decide([0, -2, 0.5]).shown_as == "conflict"
+    assert decide([0, -2, 0.5], crowd=3).shown_as == "duplicate"
+    assert decide([0, -3, -3]).shown_as == "new"
 
 
 def test_an_unrelated_text_names_no_record(memory):

@@ -104,6 +104,13 @@ def test_another_language_is_not_rejected_as_trivial(model, text):
     assert judge(text, None).decision != "reject"
 
 
+@pytest.mark.parametrize(
+    "text", ["Utilizzare pnpm", "pnpm verwenden", "Używaj pnpm", "pnpm kullan", "Используй pnpm"]
+)
+def test_a_short_rule_in_another_language_is_a_candidate(model, text):
+    assert judge(text, model).decision == "candidate"
+
+
 @pytest.mark.parametrize("text", ["谢谢", "danke!", "спасибо"])
 def test_thanks_is_chatter_in_any_language(model, text):
     assert judge(text, model).decision == "reject"
