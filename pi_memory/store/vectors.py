@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _LARGEST_K = 256
 _FAR_BEHIND = 2_000
-_CHUNKS_AT_ONCE = 32
+_CHUNKS_AT_ONCE = 16
 # sqlite-vec rounds the query too, so it is asked for a few more rows than are wanted.
 _SPARE = 8
 
@@ -222,6 +222,8 @@ class VectorIndex:
             (self._collection, shelf),
         )
         current = np.fromstring(listed or "", dtype=np.int64, sep=",")
+        is_current = np.zeros(current.max(initial=0) + 2, dtype=bool)
+        is_current[current] = True
         for batch in batches((chunk for (chunk,) in chunks), _CHUNKS_AT_ONCE):
             found = self._db.rows(
                 f"SELECT validity, rowids, vectors FROM {self._table}_chunks JOIN "
@@ -232,7 +234,7 @@ class VectorIndex:
             validity, rowids, packed = map(b"".join, zip(*found, strict=True))
             seqs = np.frombuffer(rowids, dtype=np.int64)
             kept = np.unpackbits(np.frombuffer(validity, dtype=np.uint8), bitorder="little") == 1
-            kept &= np.isin(seqs, current, kind="table")
+            kept &= is_current.take(seqs, mode="clip")
             rows = np.frombuffer(packed, dtype=np.int8).reshape(len(seqs), -1)
             matrix.extend(seqs[kept], packed if kept.all() else rows[kept].tobytes())
         return matrix
