@@ -87,7 +87,7 @@ def setup(
 
 @command("hook", in_hosts=False)
 def hook(
-    call: Call,
+    _call: Call,
     host: Annotated[str, "claude-code, codex or cursor."],
     event: Annotated[str, "The host's own name for it, such as UserPromptSubmit."],
 ) -> dict[str, str]:
@@ -95,11 +95,10 @@ def hook(
 
     `setup` writes these calls. A hook always exits 0; `doctor` explains any that failed.
     """
-    # Reached only when an option comes first. Otherwise the entry point goes straight there.
+    # Declared for the help. The entry point goes straight there, since no error may exit with 2.
     from pi_memory.hosts.hooks import main
 
-    scope = (f"--profile={call.engine.profile}", f"--resource={call.engine.resource}")
-    main([host, event, *scope])
+    main([host, event])
     return {}
 
 

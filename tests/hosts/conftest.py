@@ -3,12 +3,6 @@ import pytest
 from tests.hosts.agents import ClaudeCode, Codex, Cursor
 
 
-@pytest.fixture(autouse=True)
-def _unhurried(_own_world, monkeypatch):
-    """A hook past its deadline ends its process, which here is the test run."""
-    monkeypatch.setenv("PI_MEMORY_TIMEOUT", "3600")
-
-
 @pytest.fixture(params=[ClaudeCode, Codex, Cursor], ids=lambda kind: kind.host)
 def agent(request, cli, repo, tmp_path):
     """Opens a conversation, in each host in turn."""

@@ -40,6 +40,7 @@ def spawn(*words, flags=(), **env):
     ("words", "stdin", "cause"),
     [
         (["hook"], "{}", "needs a host and an event"),
+        (["--profile", "work", "hook", "codex"], "{}", "needs a host and an event"),
         (["hook", "emacs", "Stop"], "{}", "not a host with hooks"),
         (["hook", "cursor", "Stop"], "{}", "cursor has no hook 'Stop'"),
         ([*PROMPT, "--fast"], "{}", "an option that it does not know"),
