@@ -63,9 +63,11 @@ def pairs_alone(pairs: list[dict[str, str]]) -> Figures:
                 judged.append((KINDS[pair["label"]], memory.worth(pair["new"]).match))
     conflicts = [match for label, match in judged if label is MatchKind.CONFLICT]
     others = [match for label, match in judged if label is not MatchKind.CONFLICT]
+    related = [match for label, match in judged if label is not MatchKind.NEW]
     return {
         "pairs": len(judged),
         "relation_accuracy": fmean(label is match.kind for label, match in judged),
+        "flagged_alone": fmean(match.kind is not MatchKind.NEW for match in related),
         "conflict_recall": fmean(match.kind is MatchKind.CONFLICT for match in conflicts),
         "false_conflicts": fmean(match.kind is MatchKind.CONFLICT for match in others),
         "conflicts_dropped": sum(match.exact for match in conflicts),

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.govern.screening import check_statement, refuse_secret
-from pi_memory.model.enums import DeletionMode, MatchKind
+from pi_memory.model.enums import DeletionMode
 from pi_memory.model.errors import BadInput, Forgotten
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.limits import WRITE_CHARS
@@ -77,7 +77,4 @@ class Sieve:
 
 def restates(candidate: Candidate, record_ids: Container[str | None]) -> bool:
     """Whether it became one of these records, or rewords one. If so, it stays out with it."""
-    is_rewording = candidate.match.kind is MatchKind.DUPLICATE
-    return candidate.record_id in record_ids or (
-        is_rewording and candidate.match.record_id in record_ids
-    )
+    return candidate.record_id in record_ids or candidate.match.reworded_id in record_ids

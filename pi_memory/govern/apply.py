@@ -116,7 +116,9 @@ class _Run:
 
     def apply(self, ops: Sequence[Op]) -> list[Op]:
         before = self._store.records.get_many({id_ for op in ops for id_ in _named_by(op)})
-        candidates = self._store.candidates.get_many(op.candidate_id or "" for op in ops)
+        candidates = self._store.candidates.get_many(
+            it.candidate_id for it in ops if it.candidate_id
+        )
         records, versions, settled = dict(before), [], []
         for op in ops:
             try:

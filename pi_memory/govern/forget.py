@@ -8,7 +8,7 @@ from pi_memory.engine import Engine
 from pi_memory.govern.delete import delete
 from pi_memory.govern.matching import match
 from pi_memory.govern.purge import erase, finish_purge
-from pi_memory.model.enums import DeletionReason, MatchKind, OpKind
+from pi_memory.model.enums import DeletionReason, OpKind
 from pi_memory.model.errors import Refused
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.patch import Patch
@@ -74,7 +74,7 @@ def candidates_holding(engine: Engine, phrase: str) -> list[Candidate]:
 
 def _alike(engine: Engine, records: Sequence[Record]) -> list[str]:
     found = (match(engine, record, besides=record.id) for record in records[:_COMPARED])
-    return [it.record_id for it in found if it.record_id and it.kind is MatchKind.DUPLICATE]
+    return [it.reworded_id for it in found if it.reworded_id]
 
 
 def _subjects(patch: Patch, kind: OpKind) -> tuple[str, ...]:

@@ -70,8 +70,7 @@ def resembles_forgotten(engine: Engine, statement: Statement) -> str | None:
         for record, neighbour in _near(engine, statement, ())
         if record.status is Status.DELETED and record.id in deleted
     ]
-    found = _closest(engine, statement, near)
-    return found.record_id if found.kind is MatchKind.DUPLICATE else None
+    return _closest(engine, statement, near).reworded_id
 
 
 def _closest(engine: Engine, statement: Statement, near: list[Neighbour]) -> Match:

@@ -32,7 +32,7 @@ _RESEMBLES = 0.5
 # The examples are mostly of this many content words or fewer. Longer rules share more by chance.
 _USUAL_WORDS = 4
 # The odds of a match at which a person should compare the two. docs/judgement.md has the trade.
-_SUSPECT_ODDS = 0.25
+_DOUBTFUL_ODDS = 0.25
 _NUMBERED = re.compile(r"[a-z]+ #?(\d+)(?::| (?:must|should|is|has|uses|runs|listens|owns) )")
 _LEAD_IN_END = re.compile(r": |：")
 
@@ -49,12 +49,12 @@ class Verdict(Struct, frozen=True):
     kind: MatchKind
     # The chance that the two are a duplicate or a conflict.
     related: float
-    # Too doubtful for a kind of its own, but likely enough to put before a person.
-    suspect: bool = False
+    # Short of the bar of its kind, but likely enough to put before a person.
+    doubtful: bool = False
 
     @property
     def shown_as(self) -> MatchKind:
-        return MatchKind.DUPLICATE if self.suspect else self.kind
+        return MatchKind.DUPLICATE if self.doubtful else self.kind
 
 
 def closest(text: str, neighbours: Sequence[Neighbour], embedder: Embedder | None) -> Match:
@@ -74,8 +74,13 @@ def closest(text: str, neighbours: Sequence[Neighbour], embedder: Embedder | Non
     verdict, near = max(judged, key=lambda it: (it[0].shown_as is not MatchKind.NEW, it[0].related))
     if verdict.related < _WORTH_A_LOOK and (near.similarity or 0) < _RESEMBLES:
         return Match()
-    kind = verdict.shown_as
-    return Match(kind=kind, record_id=near.id, text=near.text, similarity=near.similarity)
+    return Match(
+        kind=verdict.shown_as,
+        record_id=near.id,
+        text=near.text,
+        similarity=near.similarity,
+        doubtful=verdict.doubtful,
+    )
 
 
 def relate(
@@ -100,8 +105,8 @@ def decide(logits: Iterable[float], crowd: int = 1, length: float = 1) -> Verdic
     related = 1 - odds[MatchKind.NEW] / sum(odds.values())
     if odds[kind] > odds[MatchKind.NEW] * bars[kind]:
         return Verdict(kind, related)
-    suspect = related > (1 - related) * _SUSPECT_ODDS * math.sqrt(crowd) * length**2
-    return Verdict(MatchKind.NEW, related, suspect)
+    doubtful = related > (1 - related) * _DOUBTFUL_ODDS * math.sqrt(crowd) * length**2
+    return Verdict(MatchKind.NEW, related, doubtful)
 
 
 def by_wording(new: str, existing: str) -> MatchKind:

@@ -9,7 +9,7 @@ from pi_memory.engine import Engine
 from pi_memory.govern.apply import commit
 from pi_memory.govern.evidence import erased
 from pi_memory.govern.propose import op_on
-from pi_memory.model.enums import DeletionReason, MatchKind, OpKind, OpStatus, Redaction
+from pi_memory.model.enums import DeletionReason, OpKind, OpStatus, Redaction
 from pi_memory.model.inbox import Match
 from pi_memory.model.patch import Op, Patch
 from pi_memory.model.record import LABEL_LISTS, Record
@@ -135,7 +135,7 @@ class Sweep:
             points_at = candidate.match.record_id in purged
             if (
                 candidate.record_id in purged
-                or (points_at and candidate.match.kind is MatchKind.DUPLICATE)
+                or candidate.match.reworded_id in purged
                 or candidate.map_prose(self._trim) != candidate
             ):
                 gone.append(candidate)

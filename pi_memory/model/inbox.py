@@ -27,6 +27,13 @@ class Match(Struct, frozen=True, kw_only=True):
     text: str | None = None
     similarity: float | None = None
     exact: bool = False
+    # Called a duplicate only so that a person compares the two.
+    doubtful: bool = False
+
+    @property
+    def reworded_id(self) -> str | None:
+        """The record that the text repeats, where that is sure enough to act on."""
+        return self.record_id if self.kind is MatchKind.DUPLICATE and not self.doubtful else None
 
 
 class Worth(Struct, frozen=True, kw_only=True):

@@ -98,6 +98,19 @@ def test_a_doubtful_match_is_shown_as_a_duplicate_and_never_as_a_conflict():
     assert decide([0, -3, -3]).shown_as == "new"
 
 
+def test_a_purge_spares_a_candidate_whose_match_is_doubtful(memory, cli):
+    record = memory.remember("Mock the network in unit tests.").record
+    other = memory.write("Always mock the clock in unit tests.")
+    reworded = memory.write("Always mock network calls in unit tests.")
+    assert (other.match.kind, other.match.doubtful) == ("duplicate", True)
+    assert (reworded.match.kind, reworded.match.doubtful) == ("duplicate", False)
+
+    cli.json("forget", record.id, "--purge", "--yes")
+
+    [left] = cli.json("inbox")["candidates"]
+    assert (left["id"], left["match"]["text"]) == (other.candidate_id, None)
+
+
 def test_an_unrelated_text_names_no_record(memory):
     memory.remember("CI runs on Jenkins")
     assert memory.worth("Buttons have rounded corners.").match.record_id is None
