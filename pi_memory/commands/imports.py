@@ -24,7 +24,6 @@ from pi_memory.exchange import importing
 from pi_memory.exchange import instructions as rule_files
 from pi_memory.exchange.instructions import InstructionsImport, Offered
 from pi_memory.exchange.report import Report
-from pi_memory.model.enums import MatchKind
 from pi_memory.model.errors import BadUsage
 from pi_memory.model.wording import count
 
@@ -59,8 +58,8 @@ def _offered(result: InstructionsImport) -> Iterator[Line]:
 
 
 def _offer(offer: Offered) -> list[Cell]:
-    verb = {MatchKind.CONFLICT: "contradict", MatchKind.DUPLICATE: "repeat"}.get(offer.match.kind)
-    text = (offer.text, caution(f" (may {verb} {offer.match.record_id})" if verb else ""))
+    claim = offer.match.claim
+    text = (offer.text, caution(f" ({claim} {offer.match.record_id})" if claim else ""))
     return [*([name(offer.id)] if offer.id else []), faint(f"line {offer.line}"), text]
 
 

@@ -43,7 +43,7 @@ def _rows(candidate: Candidate) -> Iterator[tuple[Cell, Cell]]:
     if line := match_line(candidate.match):
         yield "", line
     if RESEMBLES_FORGOTTEN in candidate.concerns:
-        yield "", caution(RESEMBLES_FORGOTTEN)
+        yield "", caution(f"{RESEMBLES_FORGOTTEN.capitalize()}.")
 
 
 def _curated(result: dict[str, Any]) -> Iterator[Line]:

@@ -10,7 +10,7 @@ from pi_memory.commands.hindsight.tools.offer import hindsight_tools
 from pi_memory.commands.tools import Arguments, Tool, require_writes
 from pi_memory.engine import Engine
 from pi_memory.memory import explain, scope_for
-from pi_memory.model.enums import Decision, MatchKind, SearchMode, Status, Target
+from pi_memory.model.enums import Decision, SearchMode, Status, Target
 from pi_memory.model.errors import BadUsage, NotFound
 from pi_memory.model.inbox import Receipt
 from pi_memory.model.recall import Request
@@ -112,8 +112,8 @@ def _receipt(receipt: Receipt) -> Iterator[str]:
     }[receipt.decision]
     yield from receipt.reasons
     match = receipt.match
-    if match.record_id and match.text and match.kind is not MatchKind.NEW and not match.exact:
-        yield f"It may {'contradict' if match.kind is MatchKind.CONFLICT else 'repeat'}:"
+    if match.record_id and match.text and match.claim and not match.exact:
+        yield f"It {match.claim}:"
         yield line(match.record_id, match.text)
 
 

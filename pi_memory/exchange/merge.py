@@ -191,7 +191,7 @@ class Merge:
         if rival:
             return f"It may contradict {rival}."
         if record.id in self._reworded:
-            return f"It {RESEMBLES_FORGOTTEN}."
+            return f"{RESEMBLES_FORGOTTEN.capitalize()}."
         if self._believed or record.status is Status.DELETED:
             return None
         if record.layer is Layer.L1 or record.pinned:

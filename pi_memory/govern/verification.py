@@ -9,7 +9,7 @@ from pi_memory.policy.rules import is_low_trust
 from pi_memory.policy.schema import Policy
 from pi_memory.text.terms import terms
 
-RESEMBLES_FORGOTTEN = "resembles something you forgot"
+RESEMBLES_FORGOTTEN = "it resembles something you forgot"
 
 _SUPPORTED_SHARE = 0.35
 _SHORT_LIVED = frozenset({Durability.TEMPORARY, Durability.SESSION, Durability.TASK})

@@ -31,6 +31,12 @@ class Match(Struct, frozen=True, kw_only=True):
     doubtful: bool = False
 
     @property
+    def claim(self) -> str | None:
+        """What to tell a person that the text does to the record."""
+        verbs = {MatchKind.CONFLICT: "may contradict", MatchKind.DUPLICATE: "may repeat"}
+        return "resembles" if self.doubtful else verbs.get(self.kind)
+
+    @property
     def reworded_id(self) -> str | None:
         """The record that the text repeats, where that is sure enough to act on."""
         return self.record_id if self.kind is MatchKind.DUPLICATE and not self.doubtful else None

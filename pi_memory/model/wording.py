@@ -12,7 +12,9 @@ def count(number: int, noun: str) -> str:
 
 
 def age(span: timedelta) -> str:
-    minutes = max(0, int(span.total_seconds() // 60))
+    minutes = int(span.total_seconds() // 60)
+    if minutes < 1:
+        return "less than a minute"
     if minutes < 60:
         return count(minutes, "minute")
     return count(minutes // 60, "hour") if minutes < 48 * 60 else count(span.days, "day")

@@ -1,5 +1,7 @@
 """The one pipeline: filter, rank, choose. The block, X-ray and search are views of a run of it."""
 
+from datetime import UTC, datetime
+
 from msgspec import Struct
 
 from pi_memory.engine import Engine
@@ -18,6 +20,7 @@ from pi_memory.text.normalise import normalise
 # These take the place of a record that is too long for the budget, and X-ray shows them.
 _RUNNERS_UP = 7
 _LIVE_CANDIDATES = 200
+_ANY_DATE = datetime(2000, 1, 1, tzinfo=UTC)
 
 OVER_BUDGET = Drop("budget", "over_budget", "The token budget was used up.")
 _IN_CONTEXT = Drop("context", "already_in_context", "The model has it already.")
@@ -47,6 +50,7 @@ class Run:
         self.filters = Filters(engine, self.place, request)
         self.ranker = Ranker(engine, self.place, request)
         self.items: dict[str, Item] = {}
+        self._first_to_say: dict[str, str] = {}
 
     def rank(self, wanted: int) -> list[tuple[Record, Scores]]:
         """The eligible records that match at all, best first."""
@@ -86,6 +90,9 @@ class Run:
                 continue
             if self.filters.on_its_paths(record.scope):
                 item = self.items[record.id]
+                if drop := self._repeated(record):
+                    item.drop = drop
+                    continue
                 if self._place(layout, item, Tier.STANDING, self._line(record), share=0.5):
                     settled.add(record.id)
                 if record.id in self.request.in_context:
@@ -99,7 +106,7 @@ class Run:
             item = self.items[record.id]
             if record.id in settled:
                 continue
-            if drop := self.below_threshold(scores):
+            if drop := self.below_threshold(scores) or self._repeated(record):
                 item.drop = item.drop or drop
             elif chosen >= most:
                 item.drop = item.drop or _outranked(most)
@@ -159,6 +166,12 @@ class Run:
         fits = layout.add(tier, item.subject.id, text, share)
         item.tier, item.drop = tier, None if fits else OVER_BUDGET
         return fits
+
+    def _repeated(self, record: Record) -> Drop | None:
+        """A project's record and a global one can differ in nothing but their ids and dates."""
+        said = line_for("", record, _ANY_DATE, self.filters.cautions(record))
+        first = self._first_to_say.setdefault(said, record.id)
+        return None if first == record.id else Drop("rank", "duplicate", f"{first} says the same.")
 
     def _line(self, record: Record) -> str:
         return line_for(record.id, record, record.updated_at, self.filters.cautions(record))

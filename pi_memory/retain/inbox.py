@@ -70,7 +70,8 @@ def admit(
             candidate, support, engine.policy, forgotten=bool(reworded)
         )
         _store(engine, replace(candidate, verification=verdict, concerns=concerns))
-    return replace(receipt, candidate_id=candidate.id, reasons=(*receipt.reasons, *concerns))
+    reasons = (*receipt.reasons, *(f"{concern.capitalize()}." for concern in concerns))
+    return replace(receipt, candidate_id=candidate.id, reasons=reasons)
 
 
 def turned_away(engine: Engine, statement: Statement, *, live: bool = False) -> Receipt | None:

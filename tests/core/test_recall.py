@@ -21,6 +21,16 @@ def why(memory, prompt, record):
     return memory.xray(prompt, why=record.id).why
 
 
+@pytest.mark.parametrize("flags", [(), ("--pin",)])
+def test_the_block_says_once_what_a_project_and_a_global_record_both_say(cli, memory, flags):
+    text = "Use pnpm to install packages, never npm."
+    ids = {cli.json("remember", text, *flags, *it)["record"]["id"] for it in ((), ("--global",))}
+    [shown] = memory.context("install lodash").ids
+    [other] = ids - {shown}
+    entry = memory.xray("install lodash", why=other).why
+    assert (entry.reason, entry.detail) == ("duplicate", f"{shown} says the same.")
+
+
 @pytest.mark.parametrize("word", ["pre-commit", "src/app.py", "C++", "NOT", "don't", "--force"])
 def test_a_query_is_matched_literally(cli, word):
     cli("remember", "Keep functions short.")

@@ -32,7 +32,7 @@ def test_a_deletion_takes_the_unreviewed_candidates_that_say_the_same(cli, engin
     assert memory.context("deploy with zorblax on a Friday").ids == [other]
     waiting = {it["id"]: it["concerns"] for it in cli.json("inbox")["candidates"]}
     assert set(waiting) == {reworded, other}
-    assert "resembles something you forgot" in waiting[reworded]
+    assert "it resembles something you forgot" in waiting[reworded]
     cli("patch", "undo")
     assert cli.json("inbox")["total"] == 3
 
