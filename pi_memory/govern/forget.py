@@ -1,6 +1,6 @@
 """Forgets, by a deletion or a purge, and says what that reached and what it left."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
@@ -8,12 +8,14 @@ from pi_memory.engine import Engine
 from pi_memory.govern.delete import delete
 from pi_memory.govern.matching import match
 from pi_memory.govern.purge import erase, finish_purge
-from pi_memory.model.enums import DeletionReason, OpKind
+from pi_memory.govern.relation import relate
+from pi_memory.model.enums import DeletionReason, MatchKind, OpKind
 from pi_memory.model.errors import Refused
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record
 from pi_memory.text.marks import holds_phrase
+from pi_memory.text.terms import terms
 
 # Of more records than this, only the first are compared with those that stay.
 _COMPARED = 20
@@ -26,7 +28,7 @@ class Forgetting(Struct, frozen=True, kw_only=True):
     trimmed_ids: tuple[str, ...] = ()
     # Candidates that said the same, and that a deletion turned down.
     rejected_ids: tuple[str, ...] = ()
-    # Other records that say some of it, or much the same, and were left as they are.
+    # Other records and candidates that say some of it, or much the same, and were left alone.
     kept_ids: tuple[str, ...] = ()
     purged: bool = False
     # False while vectors wait for a process that can load sqlite-vec.
@@ -49,7 +51,7 @@ def forget(
     alike = _alike(engine, records)
     if purge:
         patch, spared = erase(engine, records, phrase, reason, by)
-        alike += spared
+        alike += [*spared, *_waiting_rewordings(engine, records)]
     else:
         waiting = candidates_holding(engine, phrase) if phrase else ()
         patch = delete(engine, records, by=by, reason=reason, candidates=waiting)
@@ -75,6 +77,18 @@ def candidates_holding(engine: Engine, phrase: str) -> list[Candidate]:
 def _alike(engine: Engine, records: Sequence[Record]) -> list[str]:
     found = (match(engine, record, besides=record.id) for record in records[:_COMPARED])
     return [it.reworded_id for it in found if it.reworded_id]
+
+
+def _waiting_rewordings(engine: Engine, records: Sequence[Record]) -> Iterator[str]:
+    """A candidate that is older than a record has no match that would lead a purge to it."""
+    waiting = [(it, set(terms(it.text))) for it in engine.store.candidates.pending(engine.place)]
+    for record in records[:_COMPARED]:
+        said = set(terms(record.text))
+        near = [it for it, its_terms in waiting if len(said & its_terms) * 2 > len(said)]
+        for candidate in near[:_COMPARED]:
+            kind, _ = relate(candidate.text, record.text, None, engine.embedding.model)
+            if kind is MatchKind.DUPLICATE:
+                yield candidate.id
 
 
 def _subjects(patch: Patch, kind: OpKind) -> tuple[str, ...]:

@@ -134,3 +134,14 @@ def test_a_purge_that_reaches_no_record_is_applied_and_final(cli):
     assert [it["status"] for it in cli.json("patch", "list")["patches"]] == ["applied"]
     assert "final" in cli("patch", "undo", code=1).err
     cli("verify")
+
+
+def test_a_purge_names_a_rewording_that_was_waiting_before_the_record(cli, memory):
+    earlier = memory.write("Store money as integer cents, never as a float.").candidate_id
+    unrelated = memory.write("Always store times in UTC, never in local time.").candidate_id
+    record = memory.remember("Always store money as integer cents, never as a float.").record
+
+    assert cli.json("forget", record.id, "--purge", "--yes")["kept_ids"] == [earlier]
+
+    cli("forget", "--matching", "integer cents", "--purge", "--yes")
+    assert [it["id"] for it in cli.json("inbox")["candidates"]] == [unrelated]
