@@ -19,6 +19,8 @@ TRACE = 'Traceback (most recent call last):\n  File "a.py", line 1\n    go()\nVa
         ("Always run the formatter before you open a pull request.", "candidate"),
         ("The payments sandbox only accepts amounts in cents.", "candidate"),
         ("no, we use Drizzle here, not Prisma", "candidate"),
+        ("Never use floating point numbers for money.", "candidate"),
+        ("Avoid shared passwords for production.", "candidate"),
         ("rename this variable to total", "daily_only"),
         ("The preview server is down this afternoon.", "daily_only"),
         ("there's some setting that breaks production, I forget which", "inquiry"),
