@@ -172,6 +172,7 @@ class Store(RuleBasedStateMachine):
     def delete(self, pick):
         self.change("forget", record_id := one_of(self.model.current, pick))
         self.model.deleted[record_id] = self.model.current.pop(record_id)
+        self.model.settle(self.model.deleted[record_id])
 
     @precondition(lambda self: self.model.current)
     @rule(pick=PICK)
