@@ -20,15 +20,24 @@ _FRAME = (wrapper.OPEN, wrapper.INTRO, wrapper.CLOSE)
 
 
 def line_for(id_: str, statement: Statement, date: datetime, cautions: Sequence[str] = ()) -> str:
+    return line(id_, _worded(statement, cautions, f"{date:%Y-%m-%d}"))
+
+
+def said_by(statement: Statement, cautions: Sequence[str]) -> str:
+    """Its line without id and date. Only for comparing: it has not been scanned for secrets."""
+    return wrapper.inert(_worded(statement, cautions))
+
+
+def _worded(statement: Statement, cautions: Sequence[str], date: str = "") -> str:
     exceptions = (*statement.does_not_apply_when, *statement.known_exceptions)
     remarks = (
-        f"{date:%Y-%m-%d}",
+        date,
         f"for {', '.join(statement.scope.paths)}" if statement.scope.paths else "",
         f"not when {', '.join(exceptions)}" if exceptions else "",
         *cautions,
     )
     heading = f"{statement.heading}: " if statement.heading else ""
-    return line(id_, f"{heading}{statement.text} ({'; '.join(filter(None, remarks))})")
+    return f"{heading}{statement.text} ({'; '.join(filter(None, remarks))})"
 
 
 def line(id_: str, text: str) -> str:

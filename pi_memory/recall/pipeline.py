@@ -1,7 +1,5 @@
 """The one pipeline: filter, rank, choose. The block, X-ray and search are views of a run of it."""
 
-from datetime import UTC, datetime
-
 from msgspec import Struct
 
 from pi_memory.engine import Engine
@@ -11,7 +9,7 @@ from pi_memory.model.inbox import Candidate
 from pi_memory.model.limits import QUERY_CHARS, check_length
 from pi_memory.model.recall import Block, Hit, Remote, Request, Scores, Tier
 from pi_memory.model.record import Record
-from pi_memory.recall.block import Layout, framed, line, line_for
+from pi_memory.recall.block import Layout, framed, line, line_for, said_by
 from pi_memory.recall.filters import Drop, Filters
 from pi_memory.recall.ranking import Ranker
 from pi_memory.text import wrapper
@@ -20,7 +18,6 @@ from pi_memory.text.normalise import normalise
 # These take the place of a record that is too long for the budget, and X-ray shows them.
 _RUNNERS_UP = 7
 _LIVE_CANDIDATES = 200
-_ANY_DATE = datetime(2000, 1, 1, tzinfo=UTC)
 
 OVER_BUDGET = Drop("budget", "over_budget", "The token budget was used up.")
 _IN_CONTEXT = Drop("context", "already_in_context", "The model has it already.")
@@ -169,7 +166,7 @@ class Run:
 
     def _repeated(self, record: Record) -> Drop | None:
         """A project's record and a global one can differ in nothing but their ids and dates."""
-        said = line_for("", record, _ANY_DATE, self.filters.cautions(record))
+        said = said_by(record, self.filters.cautions(record))
         first = self._first_to_say.setdefault(said, record.id)
         return None if first == record.id else Drop("rank", "duplicate", f"{first} says the same.")
 
