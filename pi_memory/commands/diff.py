@@ -113,7 +113,7 @@ def match_line(match: Match) -> tuple[Span | str, ...] | None:
         return None
     if match.kind is MatchKind.NEW:
         return (faint(f"The closest record is {match.record_id}: {match.text}"),)
-    return (caution(f"It {match.claim} "), name(match.record_id), f": {match.text}")
+    return (caution(f"It {match.verb} "), name(match.record_id), f": {match.text}")
 
 
 def evidence_line(evidence: Evidence) -> str:

@@ -58,8 +58,8 @@ def _offered(result: InstructionsImport) -> Iterator[Line]:
 
 
 def _offer(offer: Offered) -> list[Cell]:
-    claim = offer.match.claim
-    text = (offer.text, caution(f" ({claim} {offer.match.record_id})" if claim else ""))
+    verb = offer.match.verb
+    text = (offer.text, caution(f" ({verb} {offer.match.record_id})" if verb else ""))
     return [*([name(offer.id)] if offer.id else []), faint(f"line {offer.line}"), text]
 
 

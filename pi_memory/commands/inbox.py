@@ -17,7 +17,7 @@ from pi_memory.govern.verification import RESEMBLES_FORGOTTEN
 from pi_memory.model.enums import Layer
 from pi_memory.model.errors import BadUsage, NotFound, Refused
 from pi_memory.model.inbox import Candidate, Match
-from pi_memory.model.wording import count
+from pi_memory.model.wording import count, sentence
 from pi_memory.retain.amend import amended
 
 CandidateIds = Annotated[Sequence[str], Arg("The candidates.", "ID")]
@@ -43,7 +43,7 @@ def _rows(candidate: Candidate) -> Iterator[tuple[Cell, Cell]]:
     if line := match_line(candidate.match):
         yield "", line
     if RESEMBLES_FORGOTTEN in candidate.concerns:
-        yield "", caution(f"{RESEMBLES_FORGOTTEN.capitalize()}.")
+        yield "", caution(sentence(RESEMBLES_FORGOTTEN))
 
 
 def _curated(result: dict[str, Any]) -> Iterator[Line]:

@@ -112,8 +112,8 @@ def _receipt(receipt: Receipt) -> Iterator[str]:
     }[receipt.decision]
     yield from receipt.reasons
     match = receipt.match
-    if match.record_id and match.text and match.claim and not match.exact:
-        yield f"It {match.claim}:"
+    if match.record_id and match.text and match.verb and not match.exact:
+        yield f"It {match.verb}:"
         yield line(match.record_id, match.text)
 
 

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from pi_memory.commands.declare import Command, Parameter
 from pi_memory.model.errors import BadUsage
+from pi_memory.model.wording import sentence
 
 # The options that every command takes. The front reads them, and the command never sees them.
 SHARED = {
@@ -19,7 +20,7 @@ JSON = "Print one JSON object and nothing else."
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise BadUsage(f"{message[:1].upper()}{message[1:300]}. See `{self.prog} --help`.")
+        raise BadUsage(f"{sentence(message[:300])} See `{self.prog} --help`.")
 
 
 def parser_for(command: Command, prog: str | None = None) -> Parser:

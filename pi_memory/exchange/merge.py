@@ -33,7 +33,7 @@ from pi_memory.model.record import PURGED_TEXT, Record, Statement
 from pi_memory.model.scope import Scope
 from pi_memory.model.tombstone import Tombstone
 from pi_memory.model.values import new_id
-from pi_memory.model.wording import count
+from pi_memory.model.wording import count, sentence
 from pi_memory.policy.rules import LOW_TRUST, confidence_for
 from pi_memory.store.rows import text_key
 from pi_memory.store.turns import says_something
@@ -191,7 +191,7 @@ class Merge:
         if rival:
             return f"It may contradict {rival}."
         if record.id in self._reworded:
-            return f"{RESEMBLES_FORGOTTEN.capitalize()}."
+            return sentence(RESEMBLES_FORGOTTEN)
         if self._believed or record.status is Status.DELETED:
             return None
         if record.layer is Layer.L1 or record.pinned:

@@ -31,7 +31,7 @@ class Match(Struct, frozen=True, kw_only=True):
     doubtful: bool = False
 
     @property
-    def claim(self) -> str | None:
+    def verb(self) -> str | None:
         """What to tell a person that the text does to the record."""
         verbs = {MatchKind.CONFLICT: "may contradict", MatchKind.DUPLICATE: "may repeat"}
         return "resembles" if self.doubtful else verbs.get(self.kind)

@@ -11,6 +11,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'es' if noun.endswith(('ch', 's')) else 's'}"
 
 
+def sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:]}."
+
+
 def age(span: timedelta) -> str:
     minutes = int(span.total_seconds() // 60)
     if minutes < 1:

@@ -13,7 +13,7 @@ from pi_memory.model.evidence import Evidence
 from pi_memory.model.inbox import Candidate, Match, Receipt, Worth
 from pi_memory.model.record import Statement
 from pi_memory.model.values import new_id
-from pi_memory.model.wording import age, count
+from pi_memory.model.wording import age, count, sentence
 from pi_memory.policy.rules import USER_TRUST
 
 
@@ -70,7 +70,7 @@ def admit(
             candidate, support, engine.policy, forgotten=bool(reworded)
         )
         _store(engine, replace(candidate, verification=verdict, concerns=concerns))
-    reasons = (*receipt.reasons, *(f"{concern.capitalize()}." for concern in concerns))
+    reasons = (*receipt.reasons, *map(sentence, concerns))
     return replace(receipt, candidate_id=candidate.id, reasons=reasons)
 
 

@@ -104,7 +104,7 @@ def test_a_purge_spares_a_candidate_whose_match_is_doubtful(memory, cli):
     reworded = memory.write("Always mock network calls in unit tests.")
     assert (other.match.kind, other.match.doubtful) == ("duplicate", True)
     assert (reworded.match.kind, reworded.match.doubtful) == ("duplicate", False)
-    assert (other.match.claim, reworded.match.claim) == ("resembles", "may repeat")
+    assert (other.match.verb, reworded.match.verb) == ("resembles", "may repeat")
 
     cli.json("forget", record.id, "--purge", "--yes")
 
