@@ -7,6 +7,7 @@ import pi_memory
 from pi_memory import Decision, MatchKind, Memory, cli
 from pi_memory.commands.hindsight.tools.offer import hindsight_tools
 from pi_memory.commands.memory_tools import MEMORY_TOOLS
+from pi_memory.hosts.pi import slash
 from pi_memory.model import errors
 from pi_memory.policy.files import load_policy, settings
 from tests.manual import lived_in
@@ -28,6 +29,7 @@ ON_A_RECORD = ("show", "history", "contest", "uncontest", "deprecate")
 
 
 def commands():
+    yield from (f"slash /{name}" for name in slash._OWN)
     for command in cli.catalogue().all():
         yield f"command {command.name}"
         if command.slash:
@@ -61,6 +63,7 @@ def json_fields(run_cli, repo):
     record = lived_in.live(run, repo)
     for typed in READERS:
         run(*typed.split(), *[record] * (typed in ON_A_RECORD))
+    run("restore", run("backup")["path"], "--yes")
     return found
 
 
