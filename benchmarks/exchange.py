@@ -17,9 +17,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pi_memory.engine import Engine
-from pi_memory.exchange.export import Format, export
-from pi_memory.exchange.importing import import_bundle, import_pi
-from pi_memory.exchange.instructions import import_instructions
+from pi_memory.exchange.export import ExportFormat, export
+from pi_memory.exchange.instructions.importer import import_instructions
+from pi_memory.exchange.stores.importer import import_bundle, import_pi
 
 
 def write_input(folder: Path, size: int) -> None:
@@ -33,11 +33,11 @@ def write_input(folder: Path, size: int) -> None:
     (folder / "AGENTS.md").write_text("".join(f"- {text}\n" for text in texts[: size // 10]))
 
 
-def _export(form: Format) -> Callable[[Engine, Path], object]:
+def _export(form: ExportFormat) -> Callable[[Engine, Path], object]:
     return lambda engine, folder: (folder / form).write_text(export(engine, form))
 
 
-def _import(form: Format) -> Callable[[Engine, Path], object]:
+def _import(form: ExportFormat) -> Callable[[Engine, Path], object]:
     return lambda engine, folder: import_bundle(
         engine, folder / form, apply=True, by="benchmark", as_mine=True
     )
@@ -49,11 +49,11 @@ JOBS: dict[str, tuple[str, Callable[[Engine, Path], object]]] = {
         "first",
         lambda engine, folder: import_pi(engine, folder, apply=True, by="benchmark", as_mine=True),
     ),
-    "export json": ("first", _export(Format.JSON)),
-    "export pi-governance": ("first", _export(Format.GOVERNANCE)),
-    "export markdown": ("first", _export(Format.MARKDOWN)),
-    "import bundle, json": ("second", _import(Format.JSON)),
-    "import bundle, pi-governance": ("third", _import(Format.GOVERNANCE)),
+    "export json": ("first", _export(ExportFormat.JSON)),
+    "export pi-governance": ("first", _export(ExportFormat.GOVERNANCE)),
+    "export markdown": ("first", _export(ExportFormat.MARKDOWN)),
+    "import bundle, json": ("second", _import(ExportFormat.JSON)),
+    "import bundle, pi-governance": ("third", _import(ExportFormat.GOVERNANCE)),
     "import instructions, a tenth": (
         "fourth",
         lambda engine, folder: import_instructions(engine, folder / "AGENTS.md", apply=True),

@@ -13,7 +13,7 @@ import string
 import time
 from collections.abc import Callable
 
-from pi_memory.text.secrets import find_secrets, redact
+from pi_memory.text.secrets.scan import find_secrets, redact
 
 _random = random.Random(2026)
 

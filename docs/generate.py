@@ -6,10 +6,10 @@ import tomllib
 from pathlib import Path
 
 from pi_memory import Memory, cli
-from pi_memory.commands.memory_tools import MEMORY_TOOLS
-from pi_memory.commands.parser import JSON, SHARED
+from pi_memory.commands.framework.parser import JSON, SHARED
 from pi_memory.model import errors
 from pi_memory.shipped import shipped
+from pi_memory.tools.memory import MEMORY_TOOLS
 
 REFERENCE = Path(__file__).with_name("reference.md")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pi_memory.govern.evidence import new_evidence
 from pi_memory.govern.inquiries import open_inquiry
-from pi_memory.govern.propose import op_on, propose
+from pi_memory.govern.patches.propose import op_on, propose
 from pi_memory.memory import open_engine
 from pi_memory.model.enums import Layer, OpKind, SourceKind, TrustClass
 from pi_memory.model.record import Statement

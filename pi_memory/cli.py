@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pi_memory.commands.catalogue import Catalogue
-    from pi_memory.commands.declare import Command
+    from pi_memory.commands.framework.catalogue import Catalogue
+    from pi_memory.commands.framework.declare import Command
     from pi_memory.engine import Engine
 
 # The commands that only a terminal or a process of their own can run.
@@ -52,14 +52,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def catalogue() -> Catalogue:
-    from pi_memory.commands.catalogue import Catalogue
+    from pi_memory.commands.framework.catalogue import Catalogue
 
     return Catalogue(_OWN)
 
 
 def _run(words: list[str]) -> int:
-    from pi_memory.commands import terminal
-    from pi_memory.commands.help import help_for, overview
+    from pi_memory.commands.framework import terminal
+    from pi_memory.commands.framework.help import help_for, overview
 
     leading, words = _split_shared(words)
     if _is_hook(words):
@@ -88,16 +88,16 @@ def _is_hook(words: list[str]) -> bool:
 
 def _hook(words: list[str]) -> int:
     """A hook parses its own arguments, since a usage error's exit code would block the prompt."""
-    from pi_memory.hosts import hooks
+    from pi_memory.hosts.hooks import entry
 
-    return hooks.main(words)
+    return entry.main(words)
 
 
 def _call(command: Command, words: list[str]) -> int:
-    from pi_memory.commands import terminal
-    from pi_memory.commands.call import Call
-    from pi_memory.commands.outcome import as_json, run
-    from pi_memory.commands.parser import parse
+    from pi_memory.commands.framework import terminal
+    from pi_memory.commands.framework.call import Call
+    from pi_memory.commands.framework.outcome import as_json, run
+    from pi_memory.commands.framework.parser import parse
 
     arguments, shared = parse(command, words)
     for parameter in command.parameters:
@@ -123,7 +123,7 @@ def _call(command: Command, words: list[str]) -> int:
 
 
 def _open(shared: dict[str, Any]) -> Engine:
-    from pi_memory.commands import terminal
+    from pi_memory.commands.framework import terminal
     from pi_memory.memory import open_engine
 
     scope = {name: shared.get(f"--{name}") for name in ("profile", "resource", "thread")}
@@ -132,7 +132,7 @@ def _open(shared: dict[str, Any]) -> Engine:
 
 def _split_shared(words: list[str]) -> tuple[list[str], list[str]]:
     """Part the shared options that come before the command from the rest."""
-    from pi_memory.commands.parser import SHARED
+    from pi_memory.commands.framework.parser import SHARED
 
     at = 0
     while at < len(words) and words[at].partition("=")[0] in (*SHARED, "--json"):
@@ -145,8 +145,8 @@ def _flags(words: list[str]) -> list[str]:
 
 
 def _report(error: Exception, as_object: bool) -> int:
-    from pi_memory.commands import terminal
-    from pi_memory.commands.outcome import as_json, failure
+    from pi_memory.commands.framework import terminal
+    from pi_memory.commands.framework.outcome import as_json, failure
 
     problem = failure(error)
     if as_object:

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from pi_memory import cli
-from pi_memory.commands.call import Call
-from pi_memory.commands.catalogue import Catalogue
-from pi_memory.commands.declare import Command, command
-from pi_memory.commands.parser import add_parameters
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.catalogue import Catalogue
+from pi_memory.commands.framework.declare import Command, command
+from pi_memory.commands.framework.parser import add_parameters
 
 
 @command("completion", view=lambda it: [it["script"]], redacted=False, in_hosts=False)

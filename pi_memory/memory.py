@@ -15,13 +15,13 @@ from msgspec.structs import replace
 from pi_memory.engine import Engine
 from pi_memory.engine.embedding import IN_PASSING
 from pi_memory.engine.engine import PathLike
-from pi_memory.model.decoding import parse_time
 from pi_memory.model.enums import BlockMode, Layer, SearchMode, Target
 from pi_memory.model.errors import BadUsage, PurgeUnfinished, StoreUnavailable
 from pi_memory.model.recall import Block, Hit, Request, Xray
 from pi_memory.model.scope import Scope
+from pi_memory.model.times import parse_time
 from pi_memory.recall.pipeline import build_block, search
-from pi_memory.text.secrets import redact
+from pi_memory.text.secrets.scan import redact
 from pi_memory.workspace.paths import globs_from_root
 
 if TYPE_CHECKING:
@@ -150,7 +150,7 @@ class Memory:
 
     def search_sessions(self, query: str, limit: int = 8) -> list[TurnHit]:
         """The turns of this project's conversations that best match, however weakly."""
-        from pi_memory.recall.turns import search_turns
+        from pi_memory.recall.turns.search import search_turns
 
         _check(int, "an int", limit=limit)
         return search_turns(self._engine, _text(query), limit)
@@ -171,7 +171,7 @@ def open_engine(
     """Open an engine, and finish any purge that an earlier process could not."""
     engine = Engine(home, cwd, **options)
     if engine.store.db.has_vectors and engine.store.meta.get("purge_pending"):
-        from pi_memory.govern.purge import finish_purge
+        from pi_memory.govern.forgetting.purge import finish_purge
 
         try:
             finish_purge(engine)
@@ -185,7 +185,7 @@ def recall(engine: Engine, request: Request) -> Block:
     block = build_block(engine, _with_remote(engine, request, keep=True))
     store = engine.store
     recalled = [id_ for id_ in block.ids if not id_.startswith(("cap_", "remote"))]
-    with suppress(StoreUnavailable), store.db.patience(_BOOKKEEPING_SECONDS):
+    with suppress(StoreUnavailable), store.db.lock_timeout(_BOOKKEEPING_SECONDS):
         if recalled:
             with engine.write():
                 store.recalls.note(recalled, engine.now())

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pi_memory.recall.intent import likeness
-from pi_memory.recall.vocabulary import actions
+from pi_memory.recall.ranking.intent import likeness
+from pi_memory.recall.ranking.vocabulary import actions
 from pi_memory.text.embedder import Embedder
 
 EXAMPLES = Path(__file__).parent / "intent"

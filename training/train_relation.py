@@ -14,8 +14,8 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import classification_report, confusion_matrix
 
-from pi_memory.govern.relation import KINDS, by_wording, decide
-from pi_memory.govern.relation_signals import features, read
+from pi_memory.judge.relation.features import features, read
+from pi_memory.judge.relation.verdict import KINDS, by_wording, decide
 from pi_memory.model.enums import MatchKind
 from pi_memory.text.embedder import Embedder
 

@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import classification_report
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
-from pi_memory.retain.worth_cues import by_rules, cues
-from pi_memory.retain.worth_model import BUCKETS, DECISIONS, dense_features, sparse_features
+from pi_memory.judge.worth.model import BUCKETS, DECISIONS, dense_features, sparse_features
+from pi_memory.judge.worth.signals import by_rules, signals_in
 from pi_memory.text.embedder import Embedder
 
 EXAMPLES = Path(__file__).parent / "worth"
@@ -31,7 +31,7 @@ def features(texts: list[str], embedder: Embedder) -> sparse.csr_matrix:
     for row, text in enumerate(texts):
         for bucket, value in zip(*sparse_features(text), strict=True):
             hashed[row, bucket] += value
-    dense = np.array([dense_features(text, cues(text), embedder) for text in texts])
+    dense = np.array([dense_features(text, signals_in(text), embedder) for text in texts])
     return sparse.hstack([hashed, dense], format="csr")
 
 
@@ -46,7 +46,7 @@ def train(embedder: Embedder, *, validate: bool) -> dict[str, np.ndarray]:
         folds = StratifiedKFold(5, shuffle=True, random_state=0)
         guesses = cross_val_predict(learner(), rows, labels, cv=folds)
         print(classification_report(labels, guesses, target_names=DECISIONS, digits=3))
-        ruled = [DECISIONS.index(by_rules(text, cues(text))) for text in texts]
+        ruled = [DECISIONS.index(by_rules(text, signals_in(text))) for text in texts]
         print(f"accuracy of the fallback rules: {np.mean(ruled == labels):.3f}")
     model = learner().fit(rows, labels)
     weights = model.coef_.T.astype(np.float16)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from pi_memory.commands.declare import Arg
+from pi_memory.commands.framework.declare import Arg
 
 RecordId = Annotated[str, Arg("The record, or the start of its id.", "ID")]
 Limit = Annotated[int | None, Arg("Show no more than this many.", "N")]

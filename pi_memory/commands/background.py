@@ -4,9 +4,18 @@ from collections.abc import Iterator
 from typing import Annotated, Any
 
 from pi_memory.commands.arguments import Limit
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command, group
-from pi_memory.commands.lines import Line, Table, bad, caution, faint, good, name, next_step
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command, group
+from pi_memory.commands.framework.lines import (
+    Line,
+    Table,
+    bad,
+    caution,
+    faint,
+    good,
+    name,
+    next_step,
+)
 from pi_memory.model.job import Job, JobStatus
 from pi_memory.reflect.background import KINDS, enqueue, run_queue
 

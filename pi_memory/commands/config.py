@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import command
-from pi_memory.commands.lines import Line, Table, faint
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import command
+from pi_memory.commands.framework.lines import Line, Table, faint
 from pi_memory.model.errors import NotFound
 from pi_memory.policy.files import CONFIG, load_policy, set_override, settings
 

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 from msgspec import Struct
 
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command, group
-from pi_memory.commands.lines import Line, Table, caution, faint, name, next_step
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command, group
+from pi_memory.commands.framework.lines import Line, Table, caution, faint, name, next_step
 from pi_memory.model.conversation import Conversation, Mode
 from pi_memory.model.enums import Status
 from pi_memory.model.errors import NotFound
@@ -42,7 +42,7 @@ class Recalled(Struct, frozen=True):
     text: str | None
 
 
-class Snapshot(Struct, frozen=True, kw_only=True):
+class LatestBlock(Struct, frozen=True, kw_only=True):
     at: datetime
     trigger: str
     tokens: int
@@ -78,7 +78,7 @@ def _shown(now: Controls) -> Iterator[Line]:
         )
 
 
-def _snapshot(last: Snapshot) -> Iterator[Line]:
+def _snapshot(last: LatestBlock) -> Iterator[Line]:
     size = f"{count(len(last.records), 'record')}, {count(last.tokens, 'token')}"
     yield f"Recalled at {last.at:%Y-%m-%d %H:%M} UTC ({last.trigger}): {size}."
     if last.records:
@@ -136,7 +136,7 @@ def tag(
 
 
 @command("conversation last-recall", slash="memory-last-recall", view=_snapshot)
-def last_recall(call: Call) -> Snapshot:
+def last_recall(call: Call) -> LatestBlock:
     """Show what the latest recall gave the model.
 
     It is kept only once you set capture.last_recall to true.
@@ -152,7 +152,7 @@ def last_recall(call: Call) -> Snapshot:
     records = engine.store.records.get_many(last.reasons).values()
     texts = {it.id: it.text for it in records if it.status is not Status.DELETED}
     for candidate in engine.store.candidates.get_many(last.reasons).values():
-        if not engine.marks.blocking(candidate.text, candidate.scope):
+        if not engine.tombstones.blocking(candidate.text, candidate.scope):
             texts[candidate.id] = candidate.text
     recalled = [Recalled(id_, why, texts.get(id_)) for id_, why in last.reasons.items()]
-    return Snapshot(at=last.at, trigger=last.trigger, tokens=last.tokens, records=recalled)
+    return LatestBlock(at=last.at, trigger=last.trigger, tokens=last.tokens, records=recalled)

@@ -6,7 +6,17 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from pi_memory.commands.lines import Line, Span, Table, bad, caution, faint, good, name, strong
+from pi_memory.commands.framework.lines import (
+    Line,
+    Span,
+    Table,
+    bad,
+    caution,
+    faint,
+    good,
+    name,
+    strong,
+)
 from pi_memory.engine import Engine
 from pi_memory.model.enums import Layer, Level, MatchKind, OpKind, OpStatus, Status
 from pi_memory.model.evidence import Evidence

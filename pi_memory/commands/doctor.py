@@ -3,21 +3,20 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import command
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import command
+from pi_memory.commands.framework.lines import Line, Span, Table, bad, caution, good
 from pi_memory.commands.hindsight.checks import hindsight_checks
-from pi_memory.commands.lines import Line, Span, Table, bad, caution, good
 from pi_memory.commands.upkeep import not_ok
-from pi_memory.engine import Engine
+from pi_memory.engine import Engine, hook_log
 from pi_memory.engine.home import STORE
-from pi_memory.govern.audit import audit
-from pi_memory.govern.sweep import PENDING
+from pi_memory.govern.forgetting.purge_tables import PENDING
+from pi_memory.govern.patches.audit import audit
 from pi_memory.model.check import Check
 from pi_memory.model.errors import BadPolicy, PiMemoryError
 from pi_memory.model.wording import count
 from pi_memory.retain.inbox import announcement
-from pi_memory.store import hook_log
-from pi_memory.text.secrets import redact
+from pi_memory.text.secrets.scan import redact
 
 _LOCK_SECONDS = 3
 _IDS_SHOWN = 10
@@ -52,7 +51,7 @@ def doctor(call: Call) -> dict[str, Any]:
 
 def _checks(engine: Engine) -> Iterator[Check]:
     store = engine.store
-    with store.db.patience(_LOCK_SECONDS), store.write():
+    with store.db.lock_timeout(_LOCK_SECONDS), store.write():
         pass
     yield Check("store", True, f"{engine.home / STORE}, {count(store.records.count(), 'record')}")
     yield _privacy(engine)

@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pi_memory.commands import arguments as shared
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command, group
-from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step
-from pi_memory.commands.terminal import read_stdin
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command, group
+from pi_memory.commands.framework.lines import Line, Table, caution, faint, good, name, next_step
+from pi_memory.commands.framework.terminal import read_stdin
+from pi_memory.exchange.analysis.formats import Format, read_runs
+from pi_memory.exchange.analysis.run import MOST_BYTES, ToolRun
 from pi_memory.govern.evidence import delete_evidence
 from pi_memory.memory import scope_for
 from pi_memory.model.enums import Kind, Redaction
@@ -17,8 +19,6 @@ from pi_memory.model.evidence import Analysis, Evidence
 from pi_memory.model.inbox import Receipt
 from pi_memory.model.limits import EXCERPT_CHARS, LABEL_CHARS, check_length
 from pi_memory.model.wording import count
-from pi_memory.reflect.analysis.formats import Format, read_runs
-from pi_memory.reflect.analysis.run import MOST_BYTES, Run
 from pi_memory.reflect.evidence import add_analysis
 from pi_memory.reflect.evidence import link as link_statement
 from pi_memory.reflect.report import shorten
@@ -204,7 +204,7 @@ def add_codebase_analysis(
     return {"evidence_id": kept[0].id, "evidence": kept}
 
 
-def _runs(call: Call, output: str, expected: Format | None, tool: str) -> list[Run]:
+def _runs(call: Call, output: str, expected: Format | None, tool: str) -> list[ToolRun]:
     if output != "-":
         text = read_text(call.path(Path(output)), MOST_BYTES)
     elif call.channel == "cli":

@@ -7,21 +7,21 @@ from typing import Annotated
 
 from msgspec import Raw, Struct
 
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command
-from pi_memory.commands.lines import Line, good, name
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command
+from pi_memory.commands.framework.lines import Line, good, name
 from pi_memory.engine.home import STORE
 from pi_memory.exchange import export as exporting
-from pi_memory.exchange.export import Format
-from pi_memory.exchange.instruction_files import is_rule_file
+from pi_memory.exchange.export import ExportFormat
+from pi_memory.exchange.instructions.files import is_rule_file
+from pi_memory.exchange.instructions.markdown import is_export
 from pi_memory.exchange.json_rows import FILE_BYTES
-from pi_memory.exchange.markdown import is_export
 from pi_memory.model.errors import BadInput
 from pi_memory.text.files import read_text
 
 
 class Exported(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    format: Format
+    format: ExportFormat
     saved: tuple[Path, ...] = ()
     text: str = ""
 
@@ -40,8 +40,8 @@ def export(
     call: Call,
     *,
     format_: Annotated[
-        Format, "json is the whole store; markdown is this project's rules."
-    ] = Format.JSON,
+        ExportFormat, "json is the whole store; markdown is this project's rules."
+    ] = ExportFormat.JSON,
     redacted: Annotated[bool, "Leave out conversations, history and personal details."] = False,
     project_only: Annotated[bool, "Leave out global records and other projects."] = False,
     output: Annotated[Path | None, Arg("Write to this file instead of stdout.", "FILE")] = None,
@@ -51,10 +51,10 @@ def export(
     `import bundle FILE --apply --as-mine` restores a JSON export without loss.
     """
     text = exporting.export(call.engine, format_, redacted=redacted, project_only=project_only)
-    if format_ is not Format.MARKDOWN and len(text.encode()) > FILE_BYTES:
+    if format_ is not ExportFormat.MARKDOWN and len(text.encode()) > FILE_BYTES:
         call.notify("This export is too large to import again. Use `pi-memory backup` as well.")
     if output is None:
-        is_json = format_ is not Format.MARKDOWN
+        is_json = format_ is not ExportFormat.MARKDOWN
         return Raw(text.removesuffix("\n")) if is_json else Exported(format=format_, text=text)
     target, home = output.resolve(), call.engine.home.resolve()
     if target.parent == home and target.name.startswith(STORE):
@@ -66,7 +66,7 @@ def export(
     if output.exists() and not output.is_file():
         output.write_bytes(text.encode())  # a pipe or a device, which must not be replaced
     else:
-        _save(target, text, private=not redacted and format_ is not Format.MARKDOWN)
+        _save(target, text, private=not redacted and format_ is not ExportFormat.MARKDOWN)
     if target.is_relative_to(home):
         call.notify("A purge does not reach an export, even one in the home folder.")
     return Exported(format=format_, saved=(output,))

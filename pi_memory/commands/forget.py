@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 from pi_memory.commands.arguments import Yes
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command
-from pi_memory.commands.lines import Line, Span, caution, faint, good, name, next_step
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command
+from pi_memory.commands.framework.lines import Line, Span, caution, faint, good, name, next_step
 from pi_memory.engine import Engine
 from pi_memory.govern import forget as forgetting
 from pi_memory.govern.forget import Forgetting
@@ -17,7 +17,7 @@ from pi_memory.model.limits import STATEMENT_CHARS, check_text
 from pi_memory.model.record import Record
 from pi_memory.model.wording import count
 from pi_memory.text.marks import holds_phrase
-from pi_memory.text.secrets import redact
+from pi_memory.text.secrets.scan import redact
 
 _SHORTEST_PHRASE = 3
 _PREVIEWED = 10

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from msgspec.structs import replace
 
 from pi_memory.commands.arguments import Limit, Reason
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command
 from pi_memory.commands.diff import match_line, traits
-from pi_memory.commands.lines import Cell, Line, Table, caution, faint, name, next_step
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command
+from pi_memory.commands.framework.lines import Cell, Line, Table, caution, faint, name, next_step
 from pi_memory.commands.patches import attempted, described, nothing_applied, outcome
 from pi_memory.engine import Engine
 from pi_memory.govern import curate as curation

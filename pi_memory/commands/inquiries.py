@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Annotated, Any
 
 from pi_memory.commands.arguments import Limit
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command
-from pi_memory.commands.lines import Cell, Line, Table, faint, name, next_step
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command
+from pi_memory.commands.framework.lines import Cell, Line, Table, faint, name, next_step
 from pi_memory.govern.inquiries import settle_inquiry
 from pi_memory.model.enums import InquiryStatus
 from pi_memory.model.limits import STATEMENT_CHARS, check_text

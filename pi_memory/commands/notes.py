@@ -6,11 +6,11 @@ from itertools import groupby
 from typing import Annotated, Any
 
 from pi_memory.commands.arguments import Limit
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command
-from pi_memory.commands.lines import Line, Table, faint, name, next_step, strong
-from pi_memory.model.decoding import parse_time
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command
+from pi_memory.commands.framework.lines import Line, Table, faint, name, next_step, strong
 from pi_memory.model.notes import Note
+from pi_memory.model.times import parse_time
 from pi_memory.retain import notes
 
 Which = Annotated[str, Arg("The item's id, or some of its words.", "ITEM", text=True)]

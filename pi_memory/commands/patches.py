@@ -6,14 +6,23 @@ from typing import Annotated, Any
 import msgspec
 
 from pi_memory.commands.arguments import Limit
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command, group
 from pi_memory.commands.diff import change_lines, changes_of, risk
-from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step, strong
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command, group
+from pi_memory.commands.framework.lines import (
+    Line,
+    Table,
+    caution,
+    faint,
+    good,
+    name,
+    next_step,
+    strong,
+)
 from pi_memory.engine import Engine
-from pi_memory.govern.apply import apply_patch
-from pi_memory.govern.propose import reject_patch
-from pi_memory.govern.undo import undo as undo_patch
+from pi_memory.govern.patches.apply import apply_patch
+from pi_memory.govern.patches.propose import reject_patch
+from pi_memory.govern.patches.undo import undo as undo_patch
 from pi_memory.model.enums import OpStatus, PatchStatus
 from pi_memory.model.errors import Outdated, Refused
 from pi_memory.model.patch import Patch

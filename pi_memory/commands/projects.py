@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command
-from pi_memory.commands.lines import Line, Table, faint, name
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command
+from pi_memory.commands.framework.lines import Line, Table, faint, name
 from pi_memory.engine import Engine, identity
 from pi_memory.govern import projects
 from pi_memory.model.errors import BadUsage, NotFound

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
 from pi_memory import memory
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command
-from pi_memory.commands.lines import Cell, Line, Table, caution, faint, good, name, strong
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command
+from pi_memory.commands.framework.lines import Cell, Line, Table, caution, faint, good, name, strong
 from pi_memory.model.enums import BlockMode, SearchMode
-from pi_memory.model.recall import Block, Entry, Request, Xray
+from pi_memory.model.recall import Block, Request, Xray, XrayEntry
 from pi_memory.model.wording import count
 from pi_memory.recall import pipeline
 
@@ -64,7 +64,7 @@ def _explained(xray: Xray) -> Iterator[Line]:
         )
 
 
-def _entries(entries: Sequence[Entry]) -> Table:
+def _entries(entries: Sequence[XrayEntry]) -> Table:
     rows: list[tuple[Cell, ...]] = []
     for entry in entries:
         score = "" if entry.score is None else f"{entry.score:.2f}"
@@ -75,7 +75,7 @@ def _entries(entries: Sequence[Entry]) -> Table:
     return Table(rows, indent=2)
 
 
-def _facts(entry: Entry) -> str:
+def _facts(entry: XrayEntry) -> str:
     matched = f" ({' '.join(entry.matched_terms[:6])})" if entry.matched_terms else ""
     facts = (
         entry.keyword_score is not None and f"keyword {entry.keyword_score:.2f}{matched}",

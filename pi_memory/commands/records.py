@@ -6,10 +6,10 @@ from typing import Annotated, Any
 import msgspec
 
 from pi_memory.commands.arguments import Limit, RecordId
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command
 from pi_memory.commands.diff import evidence_line, field_changes, reach, traits
-from pi_memory.commands.lines import (
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command
+from pi_memory.commands.framework.lines import (
     Cell,
     Line,
     Span,

@@ -4,10 +4,19 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from pi_memory.commands import arguments as shared
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command
 from pi_memory.commands.diff import match_line, reach
-from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step, strong
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command
+from pi_memory.commands.framework.lines import (
+    Line,
+    Table,
+    caution,
+    faint,
+    good,
+    name,
+    next_step,
+    strong,
+)
 from pi_memory.commands.records import say_if_held_back
 from pi_memory.memory import scope_for
 from pi_memory.model.enums import Decision, Layer, MatchKind, Target

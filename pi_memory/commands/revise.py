@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from pi_memory.commands import arguments as shared
 from pi_memory.commands.arguments import Reason, RecordId
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command
-from pi_memory.commands.lines import name
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command
+from pi_memory.commands.framework.lines import name
 from pi_memory.commands.patches import described, outcome
 from pi_memory.commands.records import say_if_held_back
 from pi_memory.govern import reinforce as reinforcing

@@ -5,16 +5,25 @@ from datetime import datetime, timedelta
 from typing import Annotated, Any
 
 from pi_memory.commands.arguments import Limit, Yes
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command, group
-from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step, strong
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command, group
+from pi_memory.commands.framework.lines import (
+    Line,
+    Table,
+    caution,
+    faint,
+    good,
+    name,
+    next_step,
+    strong,
+)
+from pi_memory.govern.forgetting.turns import ForgottenTurns, forget_turns
 from pi_memory.model.enums import SearchMode
 from pi_memory.model.errors import BadUsage
 from pi_memory.model.turn import StoredTurn
 from pi_memory.model.wording import count
-from pi_memory.recall import turns
-from pi_memory.retain.capture import expire
-from pi_memory.retain.capture_forgetting import ForgottenTurns, forget_turns
+from pi_memory.recall.turns import search as turns
+from pi_memory.retain.capture.turns import expire
 
 _EXCERPT_CHARS = 240
 _TITLE_CHARS = 80

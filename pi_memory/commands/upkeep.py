@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pi_memory.commands.arguments import Yes
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command
-from pi_memory.commands.lines import Line, bad, caution, faint, good, next_step
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command
+from pi_memory.commands.framework.lines import Line, bad, caution, faint, good, next_step
 from pi_memory.engine.home import BACKUPS
 from pi_memory.govern import restore as restoring
-from pi_memory.govern.audit import audit
-from pi_memory.govern.purge import finish_purge
+from pi_memory.govern.forgetting.purge import finish_purge
+from pi_memory.govern.patches.audit import audit
 from pi_memory.model.enums import Status
 from pi_memory.model.errors import Refused, StoreDamaged
 from pi_memory.model.wording import count

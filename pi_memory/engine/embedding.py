@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from pi_memory.model.errors import ModelUnavailable
-from pi_memory.store.rows import batches
+from pi_memory.model.values import batches
 from pi_memory.store.store import Collection, Store
 from pi_memory.text.embedder import Embedder, load_embedder
 

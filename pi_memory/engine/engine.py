@@ -18,8 +18,8 @@ from pi_memory.model.values import Clock, system_clock
 from pi_memory.policy.files import load_policy
 from pi_memory.store.database import LOCK_SECONDS
 from pi_memory.store.store import Store
-from pi_memory.text.marks import Marks
-from pi_memory.text.secrets import find_secrets
+from pi_memory.text.marks import TombstoneIndex
+from pi_memory.text.secrets.scan import find_secrets
 from pi_memory.workspace.git import Checkout
 
 PathLike = str | os.PathLike[str]
@@ -54,7 +54,7 @@ class Engine:
         self._download = download
         # The project that this checkout's aliases were last saved for.
         self._registered: str | None = None
-        self._marks: tuple[str | None, Marks] | None = None
+        self._tombstones: tuple[str | None, TombstoneIndex] | None = None
         self._use(Store(self.home / STORE, self.home / BACKUPS, lock_seconds))
 
     @property
@@ -73,12 +73,12 @@ class Engine:
         )
 
     @property
-    def marks(self) -> Marks:
+    def tombstones(self) -> TombstoneIndex:
         """Today's tombstones, ready to check text against."""
         state = self.store.tombstones.state()
-        if self._marks is None or self._marks[0] != state:
-            self._marks = (state, Marks(self.store.tombstones.all()))
-        return self._marks[1]
+        if self._tombstones is None or self._tombstones[0] != state:
+            self._tombstones = (state, TombstoneIndex(self.store.tombstones.all()))
+        return self._tombstones[1]
 
     @contextmanager
     def write(self) -> Iterator[None]:
@@ -131,7 +131,7 @@ class Engine:
 
     def _use(self, store: Store) -> None:
         self.store = store
-        self._marks = None
+        self._tombstones = None
         self.embedding = Embedding(
             store,
             self.policy.embedding.model,

@@ -11,15 +11,15 @@ from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.exchange.bundle import Bundle, KnownProject, to_json
-from pi_memory.exchange.governance_writer import to_governance
-from pi_memory.exchange.markdown import to_markdown
+from pi_memory.exchange.governance.writer import to_governance
+from pi_memory.exchange.instructions.markdown import to_markdown
 from pi_memory.govern.evidence import erased
 from pi_memory.model.enums import Redaction, Status
 from pi_memory.model.errors import BadUsage
 from pi_memory.model.record import Record
 from pi_memory.model.values import map_text
 from pi_memory.store import dump
-from pi_memory.text.secrets import redact
+from pi_memory.text.secrets.scan import redact
 
 _SCOPED = ("records", "evidence", "candidates", "inquiries", "tombstones", "notes", "scratchpad")
 _EMAIL = re.compile(
@@ -28,28 +28,28 @@ _EMAIL = re.compile(
 _HOME = re.compile(r"(?<![\w.-])(?:/home/|/Users/|[A-Za-z]:[\\/]+Users[\\/]+)[\w.-]+")
 
 
-class Format(StrEnum):
+class ExportFormat(StrEnum):
     JSON = "json"
     GOVERNANCE = "pi-governance"
     MARKDOWN = "markdown"
 
 
 def export(
-    engine: Engine, form: Format, *, redacted: bool = False, project_only: bool = False
+    engine: Engine, form: ExportFormat, *, redacted: bool = False, project_only: bool = False
 ) -> str:
     """Secrets are masked in any export. A redacted one is for other people's eyes."""
-    if project_only and form is Format.JSON:
+    if project_only and form is ExportFormat.JSON:
         raise BadUsage("A JSON export is the whole store. For one project, use another --format.")
     mask = _masker(redacted)
     with engine.store.read():
-        if form is Format.MARKDOWN:
+        if form is ExportFormat.MARKDOWN:
             return to_markdown(map_text(it, mask) for it in _rules(engine, project_only))
-        bundle = _rows(engine) if redacted or form is not Format.JSON else _whole(engine)
-        if form is Format.GOVERNANCE:
+        bundle = _rows(engine) if redacted or form is not ExportFormat.JSON else _whole(engine)
+        if form is ExportFormat.GOVERNANCE:
             bundle = _of_one_person(engine, bundle, project_only)
         bundle = replace(bundle, projects=_projects(engine, bundle))
     bundle = map_text(_for_others(bundle) if redacted else bundle, mask)
-    return to_json(bundle) if form is Format.JSON else to_governance(bundle, engine.now())
+    return to_json(bundle) if form is ExportFormat.JSON else to_governance(bundle, engine.now())
 
 
 def _rules(engine: Engine, project_only: bool) -> list[Record]:

@@ -7,7 +7,7 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pi_memory.govern.screening import check_statement, refuse_secret
+from pi_memory.govern.screen import check_statement, refuse_secret
 from pi_memory.model.enums import DeletionMode
 from pi_memory.model.errors import BadInput, Forgotten
 from pi_memory.model.inbox import Candidate
@@ -15,8 +15,8 @@ from pi_memory.model.limits import WRITE_CHARS
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.tombstone import Tombstone
 from pi_memory.model.values import map_text
-from pi_memory.text.marks import Marks
-from pi_memory.text.secrets import redact
+from pi_memory.text.marks import TombstoneIndex
+from pi_memory.text.secrets.scan import redact
 from pi_memory.text.wrapper import strip_recalled
 
 V = TypeVar("V", bound=Struct)
@@ -33,8 +33,8 @@ _PROSE = (
 class Sieve:
     def __init__(self, blocking: Sequence[Tombstone], others: Sequence[Tombstone] = ()) -> None:
         """`others` were in force where the rows were kept, so only their purged text is sought."""
-        self._blocking = Marks(blocking)
-        self._all = Marks([*blocking, *others]) if others else self._blocking
+        self._blocking = TombstoneIndex(blocking)
+        self._all = TombstoneIndex([*blocking, *others]) if others else self._blocking
         self._named = {it.record_id: it for it in blocking if it.record_id}
         # Ids, scopes and tags come again and again.
         self._refuse_secret = lru_cache(maxsize=4096)(refuse_secret)

@@ -6,10 +6,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.govern.apply import AUTO, apply_patch, commit
 from pi_memory.govern.matching import match
-from pi_memory.govern.propose import new_record, op_on, propose, reject_patch
-from pi_memory.govern.screening import clean_reason
+from pi_memory.govern.patches.apply import AUTO, apply_patch, commit
+from pi_memory.govern.patches.propose import new_record, op_on, propose, reject_patch
+from pi_memory.govern.screen import clean_reason
 from pi_memory.model.enums import (
     CandidateStatus,
     MatchKind,

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.govern.screening import clean
+from pi_memory.govern.screen import clean
 from pi_memory.model.enums import Polarity, Redaction, SourceKind, TrustClass
 from pi_memory.model.evidence import Analysis, Citation, Evidence
 from pi_memory.model.limits import EXCERPT_CHARS

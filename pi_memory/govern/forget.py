@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from pi_memory.engine import Engine
-from pi_memory.govern.delete import delete
+from pi_memory.govern.forgetting.delete import delete
+from pi_memory.govern.forgetting.purge import erase, finish_purge
 from pi_memory.govern.matching import match
-from pi_memory.govern.purge import erase, finish_purge
-from pi_memory.govern.relation import relate
+from pi_memory.judge.relation.verdict import relate
 from pi_memory.model.enums import DeletionReason, MatchKind, OpKind
 from pi_memory.model.errors import Refused
 from pi_memory.model.inbox import Candidate

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.govern.matching import contradicts
-from pi_memory.govern.screening import clean
+from pi_memory.govern.screen import clean
 from pi_memory.model.enums import InquiryStatus, Level
 from pi_memory.model.errors import Refused
 from pi_memory.model.inbox import Inquiry

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pi_memory.engine import Engine
-from pi_memory.govern.relation import Neighbour, closest
+from pi_memory.judge.relation.verdict import Neighbour, closest
 from pi_memory.model.enums import MatchKind, Status
 from pi_memory.model.inbox import Match
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Scope
-from pi_memory.store.rows import shelf_of, text_key
+from pi_memory.store.rows import shelf_of
+from pi_memory.text.normalise import text_key
 from pi_memory.text.terms import terms
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def contradicts(engine: Engine, one: Record, other: Record) -> bool:
 
 def resembles_forgotten(engine: Engine, statement: Statement) -> str | None:
     """The id of a deleted record that the statement seems to reword."""
-    deleted = {tombstone.record_id for tombstone in engine.marks.tombstones if tombstone.marks}
+    deleted = {tombstone.record_id for tombstone in engine.tombstones.tombstones if tombstone.marks}
     if not deleted:
         return None
     near = [

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine, identity
-from pi_memory.govern.apply import commit
-from pi_memory.govern.propose import op_on
+from pi_memory.govern.patches.apply import commit
+from pi_memory.govern.patches.propose import op_on
 from pi_memory.model.enums import OpKind
 from pi_memory.model.patch import Patch
 from pi_memory.model.scope import Project

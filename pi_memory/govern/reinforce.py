@@ -1,7 +1,7 @@
 """Notes how a record fared in use. `maintain` turns that into proposals."""
 
 from pi_memory.engine import Engine
-from pi_memory.govern.screening import clean
+from pi_memory.govern.screen import clean
 from pi_memory.model.enums import Outcome
 from pi_memory.model.errors import Refused
 from pi_memory.model.evidence import Reinforcement

@@ -7,9 +7,9 @@ from tempfile import TemporaryDirectory
 
 from pi_memory.engine import Engine
 from pi_memory.engine.home import BACKUPS, STORE
-from pi_memory.govern.audit import audit
-from pi_memory.govern.purge import enforce
-from pi_memory.govern.sweep import PENDING
+from pi_memory.govern.forgetting.purge import enforce
+from pi_memory.govern.forgetting.purge_tables import PENDING
+from pi_memory.govern.patches.audit import audit
 from pi_memory.model.errors import NotFound, Outdated, StoreDamaged
 from pi_memory.model.tombstone import Tombstone
 from pi_memory.model.values import new_id
@@ -70,7 +70,7 @@ def _forget_again(engine: Engine, staged: Store, salvaged: list[Tombstone]) -> N
         if all(collection.vectors.drop_orphans() for collection in staged.collections):
             staged.meta.set(PENDING, live.meta.get(PENDING))
         staged.meta.renew("vector_epoch")
-    staged.shed()
+    staged.compact()
 
 
 def set_aside(home: Path) -> Path:

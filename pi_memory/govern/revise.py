@@ -5,9 +5,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.govern.apply import commit
-from pi_memory.govern.propose import op_on
-from pi_memory.govern.screening import clean_reason
+from pi_memory.govern.patches.apply import commit
+from pi_memory.govern.patches.propose import op_on
+from pi_memory.govern.screen import clean_reason
 from pi_memory.model.enums import OpKind
 from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record

@@ -12,7 +12,7 @@ from msgspec import Struct
 from pi_memory.engine import Engine
 from pi_memory.exchange.transcripts.content import texts_in
 from pi_memory.exchange.transcripts.lines import Entry, Lines, value_at
-from pi_memory.hindsight.paths import write_file
+from pi_memory.hindsight.files import write_file
 from pi_memory.model.errors import BadInput, BadUsage, Refused
 from pi_memory.retain import conversation
 from pi_memory.text.files import read_text

@@ -8,13 +8,13 @@ from typing import Self
 from msgspec import Struct
 
 from pi_memory.engine import Engine, identity
-from pi_memory.hindsight.client import Client, bank_path, check_bank
-from pi_memory.hindsight.consent import configuration
+from pi_memory.hindsight.api.client import Client, bank_path, check_bank
 from pi_memory.hindsight.errors import NotConfigured
-from pi_memory.hindsight.settings import PROJECT_BANK, Settings
+from pi_memory.hindsight.settings.consent import configuration
+from pi_memory.hindsight.settings.schema import PROJECT_BANK, Settings
 from pi_memory.model.scope import DEFAULT_PROFILE, LOCAL_RESOURCE, Scope
-from pi_memory.model.sync import Link, Target
-from pi_memory.store.sync_jobs import Selection
+from pi_memory.model.sync import Link, SyncTarget
+from pi_memory.store.sync.jobs import Selection
 
 
 class Bank(Struct, frozen=True, kw_only=True):
@@ -106,8 +106,8 @@ class Connection:
         """A bank exists from its first write."""
         return self.client.find("GET", bank_path(bank.id, "tags"), params={"limit": 1}) is not None
 
-    def target(self, bank: Bank) -> Target:
-        return Target(scope=bank.scope, server=self.settings.url, bank=bank.id)
+    def target(self, bank: Bank) -> SyncTarget:
+        return SyncTarget(scope=bank.scope, server=self.settings.url, bank=bank.id)
 
     def aim(self) -> None:
         """Tell the store where records go, so that each patch queues its own."""

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from pi_memory.engine import Engine
-from pi_memory.hindsight.presence import may_be_on
+from pi_memory.hindsight.settings.paths import may_be_on
 from pi_memory.model.errors import PiMemoryError
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def retain_turns(engine: Engine, conversation: Conversation, turns: Sequence[Tur
 def deliver(engine: Engine, seconds: float) -> None:
     """Send what is due, within this time. What is left stays queued."""
     if connection := connection_if_on(engine):
-        from pi_memory.hindsight.flush import flush
+        from pi_memory.hindsight.sync.flush import flush
 
         with _reported(engine), connection, connection.client.within(seconds):
             flush(connection)
@@ -61,7 +61,7 @@ def deliver(engine: Engine, seconds: float) -> None:
 def after_forgetting(engine: Engine) -> None:
     """Take what was forgotten off the server now, or say that it is still there."""
     if connection := connection_if_on(engine):
-        from pi_memory.hindsight.flush import flush
+        from pi_memory.hindsight.sync.flush import flush
 
         with _reported(engine), connection, connection.client.within(_FORGETTING_SECONDS):
             flush(connection, wait=_FORGETTING_SECONDS)
@@ -77,7 +77,7 @@ def after_forgetting(engine: Engine) -> None:
 def status_line(engine: Engine) -> str:
     """Empty while Hindsight is off."""
     if connection := connection_if_on(engine):
-        from pi_memory.hindsight.queue import summary
+        from pi_memory.hindsight.sync.queue import summary
 
         with suppress(PiMemoryError):
             return f"Hindsight: {summary(connection)}"

@@ -10,12 +10,13 @@ from typing import Any
 from msgspec import Struct
 
 from pi_memory.engine import Engine
-from pi_memory.govern.screening import clean
-from pi_memory.hindsight import documents, snapshot
-from pi_memory.hindsight.client import bank_path, in_background
+from pi_memory.govern.screen import clean
+from pi_memory.hindsight import snapshot
+from pi_memory.hindsight.api.client import bank_path, in_background
+from pi_memory.hindsight.api.replies import is_forgotten
 from pi_memory.hindsight.connection import Bank, Connection, digest, session_key
-from pi_memory.hindsight.documents import record_of
-from pi_memory.hindsight.replies import is_forgotten
+from pi_memory.hindsight.sync import documents
+from pi_memory.hindsight.sync.documents import record_of
 from pi_memory.model.enums import CandidateStatus
 from pi_memory.model.errors import PiMemoryError
 from pi_memory.model.recall import Remote
@@ -45,7 +46,7 @@ class Fact(Struct, frozen=True, omit_defaults=True):
     source_fact_ids: list[str] | None = None
 
 
-class Recalled(Struct, frozen=True):
+class RemoteRecall(Struct, frozen=True):
     results: list[Fact] = []
     source_facts: dict[str, Fact] | None = None
 
@@ -87,7 +88,7 @@ def recall(connection: Connection, prompt: str, *, keep: bool) -> list[Remote]:
     return memories
 
 
-def usable(engine: Engine, bank: Bank, recalled: Recalled) -> Iterator[Fact]:
+def usable(engine: Engine, bank: Bank, recalled: RemoteRecall) -> Iterator[Fact]:
     """Without blanks, duplicates, recall blocks, other scopes and whatever was forgotten here.
 
     An observation is a rewording that no tombstone knows, so it is judged by its sources too.
@@ -120,12 +121,12 @@ def _withdrawn(engine: Engine, bank: Bank, fact: Fact) -> bool:
     record = record_of(engine, document_id)
     return bool(
         (record and not record.is_current)
-        or engine.marks.of_origin(origin, bank.scope)
+        or engine.tombstones.of_origin(origin, bank.scope)
         or store.candidates.count(engine.place, origin=origin, status=CandidateStatus.REJECTED)
     )
 
 
-def _is_news(engine: Engine, recalled: Recalled, fact: Fact) -> bool:
+def _is_news(engine: Engine, recalled: RemoteRecall, fact: Fact) -> bool:
     """The store speaks for its own records, and the model has this conversation before it."""
     session = f"pi-session:{session_key(engine.thread or '')}"
     sources = [source for source in recalled.sources(fact) if source]
@@ -148,7 +149,7 @@ def _query(engine: Engine, prompt: str, limit: int) -> str:
     return query if re.search(r"\w", query) else ""
 
 
-def _ask(connection: Connection, bank: Bank, query: str) -> Recalled:
+def _ask(connection: Connection, bank: Bank, query: str) -> RemoteRecall:
     settings = connection.settings
     body = {
         "query": query,
@@ -160,15 +161,15 @@ def _ask(connection: Connection, bank: Bank, query: str) -> Recalled:
         "include": {"entities": None, "source_facts": {"max_tokens": -1}},
     }
     reply = connection.client.find("POST", bank_path(bank.id, "memories/recall"), json=body)
-    return connection.client.shaped(reply or {}, Recalled)
+    return connection.client.shaped(reply or {}, RemoteRecall)
 
 
-def _answer(engine: Engine, reply: Future[Recalled]) -> tuple[Recalled, str]:
+def _answer(engine: Engine, reply: Future[RemoteRecall]) -> tuple[RemoteRecall, str]:
     try:
         return reply.result(), ""
     except PiMemoryError as error:
         engine.notify(f"Remote recall was left out. {error}")
-        return Recalled(), str(error)
+        return RemoteRecall(), str(error)
 
 
 def _within_budget(connection: Connection, facts: Sequence[Fact]) -> Iterator[Remote]:

@@ -8,20 +8,21 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from pi_memory.govern.screening import clean, forgotten
-from pi_memory.hindsight import queue, screening
-from pi_memory.hindsight.client import bank_path, document_path
+from pi_memory.govern.screen import clean, forgotten
+from pi_memory.hindsight import outbound
+from pi_memory.hindsight.api.client import bank_path, document_path
 from pi_memory.hindsight.connection import Bank, Connection, digest, session_key
-from pi_memory.hindsight.documents import Listed
-from pi_memory.hindsight.flush import flush
-from pi_memory.hindsight.outgoing import Outgoing
-from pi_memory.hindsight.paths import given_path, inside_project, read_bytes
+from pi_memory.hindsight.files import given_path, inside_project, read_bytes
 from pi_memory.hindsight.routing import route
+from pi_memory.hindsight.sync import queue
+from pi_memory.hindsight.sync.documents import Listed
+from pi_memory.hindsight.sync.flush import flush
+from pi_memory.hindsight.sync.outgoing import Outgoing
 from pi_memory.model.conversation import Conversation
-from pi_memory.model.decoding import decode
 from pi_memory.model.errors import BadInput, Refused, TooLarge
 from pi_memory.model.limits import check_text
 from pi_memory.model.sync import RECORD_DOCUMENT, Delivery, Source, SyncJob
+from pi_memory.model.times import decode
 from pi_memory.model.turn import Role, Turn
 from pi_memory.retain import conversation as conversations
 
@@ -46,15 +47,15 @@ def retain(
 ) -> dict[str, Any]:
     """Queue a text, try to send it, and return its receipt. An outage leaves it queued."""
     engine = connection.engine
-    check_text(content, screening.DOCUMENT_BYTES, "content")
-    if against := engine.marks.blocking(content, bank.scope):
+    check_text(content, outbound.DOCUMENT_BYTES, "content")
+    if against := engine.tombstones.blocking(content, bank.scope):
         raise forgotten(against[0])
     session = session_key(conversations.current(engine).id)
     # Hashed once cleaned, so that the id gives away no secret.
     identity = {"bankId": bank.id, "content": clean(engine, content)}
     identity["context"] = clean(engine, context)
     key = digest(json.dumps(identity, separators=(",", ":"), ensure_ascii=False), 16)
-    job = screening.text_job(
+    job = outbound.text_job(
         connection,
         bank,
         Source.EXPLICIT,
@@ -69,8 +70,8 @@ def retain(
 
 def delete_document(connection: Connection, bank: Bank, document_id: str) -> dict[str, Any]:
     """Through the queue, so that it waits for a retain that would bring the document back."""
-    screening.refuse_record(connection.engine, document_id)
-    return _send(connection, screening.deletion_job(connection, bank, document_id), wait=True)
+    outbound.refuse_record(connection.engine, document_id)
+    return _send(connection, outbound.deletion_job(connection, bank, document_id), wait=True)
 
 
 def retag(
@@ -81,14 +82,14 @@ def retag(
         raise Refused("That document belongs to a record, which changes only by patch.")
     client, path = connection.client, document_path(bank.id, document_id)
     before = client.shaped(client.request("GET", path), Listed).tags or []
-    scope = tuple(tag for tag in before if tag.startswith(screening.SCOPE_TAGS))
-    after = screening.full_tags(connection.engine, replace(bank, tags=scope), tags)
+    scope = tuple(tag for tag in before if tag.startswith(outbound.SCOPE_TAGS))
+    after = outbound.full_tags(connection.engine, replace(bank, tags=scope), tags)
     client.request("PATCH", path, json={"tags": after})
     return {"documentId": document_id, "before": before, "tags": list(after)}
 
 
 def _send(connection: Connection, job: SyncJob, *, wait: bool) -> dict[str, Any]:
-    screening.enqueue(connection.engine, job)
+    outbound.enqueue(connection.engine, job)
     patience = connection.settings.timeout_ms / 1000 if wait else 0
     outage = flush(connection, wait=patience, document_id=job.document_id).outage
     job = connection.engine.store.sync.jobs.get(job.id) or job
@@ -108,9 +109,9 @@ def queue_turns(connection: Connection, conversation: Conversation, turns: Seque
         routed.append((connection.global_bank, personal))
     session = session_key(conversation.id)
     for bank, chosen in routed:
-        messages = screening.cleaned(connection.engine, map(message_of, chosen)) if bank else []
+        messages = outbound.cleaned(connection.engine, map(message_of, chosen)) if bank else []
         if bank and messages:
-            job = screening.text_job(
+            job = outbound.text_job(
                 connection,
                 bank,
                 Source.CONVERSATION,
@@ -120,7 +121,7 @@ def queue_turns(connection: Connection, conversation: Conversation, turns: Seque
                 tags=(f"session:{session}", *conversation.tags),
                 update_mode="append",
             )
-            screening.enqueue(connection.engine, job)
+            outbound.enqueue(connection.engine, job)
 
 
 def message_of(turn: Turn) -> dict[str, Any]:
@@ -145,7 +146,7 @@ def upload(
         left -= len(data)
         name = path.relative_to(root).as_posix()
         files.append(("files", (path.name, data)))
-        job = screening.text_job(
+        job = outbound.text_job(
             connection,
             bank,
             Source.EXPLICIT,

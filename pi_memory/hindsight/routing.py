@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from pi_memory.text.secrets import find_secrets
+from pi_memory.text.secrets.scan import find_secrets
 
 _PASSING = r"/tmp/|\b(?:screenshots?|temp(?:orary)? files?|scratch files?|just this once)\b"
 _USER = (

@@ -5,10 +5,11 @@ from typing import Any
 from msgspec import Struct
 
 from pi_memory.engine import Engine
-from pi_memory.hindsight import queue, snapshot
+from pi_memory.hindsight import snapshot
 from pi_memory.hindsight.connection import Connection
-from pi_memory.hindsight.consent import configuration
-from pi_memory.hindsight.queue import Summary
+from pi_memory.hindsight.settings.consent import configuration
+from pi_memory.hindsight.sync import queue
+from pi_memory.hindsight.sync.queue import Summary
 from pi_memory.model.errors import PiMemoryError
 from pi_memory.model.sync import Delivery, Source
 
@@ -17,7 +18,7 @@ _RECEIPTS = 5
 _RETAINS = (Source.RECORD, Source.EXPLICIT, Source.CONVERSATION)
 
 
-class Status(Struct, frozen=True, kw_only=True):
+class SyncStatus(Struct, frozen=True, kw_only=True):
     enabled: bool
     # Why it is off, with the next step.
     reason: str = ""
@@ -38,14 +39,16 @@ class Status(Struct, frozen=True, kw_only=True):
     receipts: list[dict[str, Any]] = []
 
 
-def status(engine: Engine, *, probe: bool = True) -> Status:
+def status(engine: Engine, *, probe: bool = True) -> SyncStatus:
     found = configuration(engine)
     settings, files = found.settings, [str(file) for file in found.files]
     if found.off:
-        return Status(enabled=False, reason=found.off, files=files, problems=list(found.problems))
+        return SyncStatus(
+            enabled=False, reason=found.off, files=files, problems=list(found.problems)
+        )
     with Connection(engine, settings) as connection:
         reachable, server = _probe(connection) if probe else (None, "")
-        return Status(
+        return SyncStatus(
             enabled=True,
             url=settings.url,
             files=files,

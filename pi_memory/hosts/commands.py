@@ -10,15 +10,15 @@ from typing import Annotated
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command
-from pi_memory.commands.lines import Line, Table, caution, faint, good, strong
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command
+from pi_memory.commands.framework.lines import Line, Table, caution, faint, good, strong
 from pi_memory.engine import Engine
 from pi_memory.hosts.setup import plans
 from pi_memory.hosts.setup.plans import Host
 from pi_memory.model.errors import BadInput, BadUsage, ModelUnavailable
 from pi_memory.model.scope import DEFAULT_PROFILE, LOCAL_RESOURCE
-from pi_memory.policy.schema import Capture
+from pi_memory.policy.schema import CapturePolicy
 
 
 class Changed(Struct, frozen=True):
@@ -96,7 +96,7 @@ def hook(
     `setup` writes these calls. A hook always exits 0; `doctor` explains any that failed.
     """
     # Declared for the help. The entry point goes straight there, since no error may exit with 2.
-    from pi_memory.hosts.hooks import main
+    from pi_memory.hosts.hooks.entry import main
 
     main([host, event])
     return {}
@@ -159,7 +159,7 @@ def _unpinned(engine: Engine) -> list[str]:
     ]
 
 
-def _notes(host: Host, capture: Capture, home: Path) -> list[str]:
+def _notes(host: Host, capture: CapturePolicy, home: Path) -> list[str]:
     stored = (
         f"Your prompts and the agent's answers are stored, redacted, in {home} for "
         f"{capture.turn_days} days. To stop that: pi-memory config set capture.enabled false"

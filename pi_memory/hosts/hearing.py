@@ -11,8 +11,8 @@ from pi_memory.hindsight.live import retain_turns
 from pi_memory.model.errors import NotFound
 from pi_memory.model.turn import Turn
 from pi_memory.retain import conversation
-from pi_memory.retain.capture import capture, in_batches
-from pi_memory.retain.capture_mining import Found
+from pi_memory.retain.capture.mining import Found
+from pi_memory.retain.capture.turns import capture, in_batches
 from pi_memory.text.wrapper import inert
 
 # How long a host waits for Hindsight at the end of an exchange. What is left stays queued.

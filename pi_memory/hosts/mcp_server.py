@@ -12,13 +12,13 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from pi_memory.commands import memory_tools
-from pi_memory.commands.outcome import failure
-from pi_memory.commands.tools import Tool
+from pi_memory.commands.framework.outcome import failure
 from pi_memory.engine import Engine
 from pi_memory.model.errors import PiMemoryError
 from pi_memory.policy.files import load_policy
 from pi_memory.retain import conversation
+from pi_memory.tools import memory as memory_tools
+from pi_memory.tools.tool import Tool
 
 _INSTRUCTIONS = (
     "The user's memory of this project: rules, decisions and facts from earlier conversations. "

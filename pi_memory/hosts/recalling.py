@@ -71,7 +71,11 @@ def for_action(
     if not block.ids:
         return Sent(), list(reasons)
     holds = _versions(engine, block.ids)
-    with suppress(StoreUnavailable), engine.store.db.patience(_BOOKKEEPING_SECONDS), engine.write():
+    with (
+        suppress(StoreUnavailable),
+        engine.store.db.lock_timeout(_BOOKKEEPING_SECONDS),
+        engine.write(),
+    ):
         engine.store.recalls.note((id_ for id_ in holds if holds[id_]), engine.now())
     _snapshot(engine, "action", block, reasons)
     return Sent(block.text, holds), list(reasons)
@@ -98,7 +102,7 @@ def still_true(engine: Engine, holds: Mapping[str, int]) -> dict[str, int]:
 def pruned(engine: Engine, sent: Sent) -> Sent:
     """A block without the lines that no longer stand. Any other comes back byte for byte."""
     lines = [(line, _LINE_ID.fullmatch(line)) for line in sent.text.split("\n")]
-    marks, standing = engine.marks, still_true(engine, sent.holds)
+    marks, standing = engine.tombstones, still_true(engine, sent.holds)
     gone = {
         found[1]
         for _, found in lines
@@ -115,7 +119,7 @@ def note(engine: Engine, **changes: Any) -> None:
     """Update the conversation if that is quick. A block is not worth losing over it."""
     now = conversation.current(engine)
     if any(getattr(now, name) != value for name, value in changes.items()):
-        with suppress(StoreUnavailable), engine.store.db.patience(_BOOKKEEPING_SECONDS):
+        with suppress(StoreUnavailable), engine.store.db.lock_timeout(_BOOKKEEPING_SECONDS):
             conversation.update(engine, **changes)
 
 

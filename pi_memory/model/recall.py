@@ -63,7 +63,7 @@ class Block(Struct, frozen=True, kw_only=True):
     tokens: int
 
 
-class Entry(Struct, frozen=True, kw_only=True):
+class XrayEntry(Struct, frozen=True, kw_only=True):
     """One line of an X-ray. `reason` is a stable code and `detail` says it in words."""
 
     id: str
@@ -94,9 +94,9 @@ class Entry(Struct, frozen=True, kw_only=True):
 
 
 class Xray(Struct, frozen=True, kw_only=True):
-    included: list[Entry]
+    included: list[XrayEntry]
     # On a large store, only the near misses. The counts cover every record.
-    excluded: list[Entry]
+    excluded: list[XrayEntry]
     included_count: int
     excluded_count: int
     omission_reasons: dict[str, int]
@@ -106,4 +106,4 @@ class Xray(Struct, frozen=True, kw_only=True):
     tokens: int
     characters: int
     budget: int
-    why: Entry | None = None
+    why: XrayEntry | None = None

@@ -37,7 +37,7 @@ class Delivery(StrEnum):
     DEAD = auto()
 
 
-class Target(Struct, frozen=True, kw_only=True):
+class SyncTarget(Struct, frozen=True, kw_only=True):
     """The bank that one project's records, or the global ones, go to."""
 
     scope: Scope

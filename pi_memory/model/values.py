@@ -1,8 +1,9 @@
 """What all values share: ids, times, and a walk over their text."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any, TypeVar, cast
 
 from msgspec import Struct
@@ -38,3 +39,9 @@ def _map(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, list | tuple):
         return type(value)(_map(item, change) for item in value)
     return value
+
+
+def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
+    rest = iter(items)
+    while batch := list(islice(rest, size)):
+        yield batch

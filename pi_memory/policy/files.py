@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from pi_memory.model.decoding import decode
 from pi_memory.model.errors import BadPolicy
 from pi_memory.model.limits import SETTINGS_BYTES
+from pi_memory.model.times import decode
 from pi_memory.policy.schema import Policy
 from pi_memory.shipped import shipped
 

@@ -21,7 +21,7 @@ class Governance(_Section, frozen=True):
     auto_apply_confidence: Share
 
 
-class Recall(_Section, frozen=True):
+class RecallPolicy(_Section, frozen=True):
     mode: BlockMode
     budget: Count
     max_records: Count
@@ -30,7 +30,7 @@ class Recall(_Section, frozen=True):
     stale_days: Days
 
 
-class Capture(_Section, frozen=True):
+class CapturePolicy(_Section, frozen=True):
     enabled: bool
     turn_days: Days
     consolidate_on_compaction: bool
@@ -50,7 +50,7 @@ class Decay(_Section, frozen=True):
     floor: Share
 
 
-class Embedding(_Section, frozen=True):
+class EmbeddingPolicy(_Section, frozen=True):
     model: Annotated[str, Meta(min_length=1)]
 
 
@@ -62,9 +62,9 @@ class Trust(_Section, frozen=True):
 class Policy(_Section, frozen=True):
     policy: Literal["strict", "compatibility"]
     governance: Governance
-    recall: Recall
-    capture: Capture
+    recall: RecallPolicy
+    capture: CapturePolicy
     maintain: Maintain
     decay: Decay
-    embedding: Embedding
+    embedding: EmbeddingPolicy
     trust: dict[TrustClass, Trust]

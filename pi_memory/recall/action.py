@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pi_memory.store.glance import Cues
+from pi_memory.store.precheck import Cues
 from pi_memory.text.terms import terms
 from pi_memory.workspace.paths import matches, paths_in, relative
 
@@ -54,7 +54,7 @@ _SEPARATORS = ";&|()\n"
 _NAME = re.compile(r"[a-z][\w.+-]{0,40}")
 
 
-class Call(NamedTuple):
+class Program(NamedTuple):
     program: str
     arguments: tuple[str, ...]
 
@@ -67,7 +67,7 @@ class Call(NamedTuple):
 
 
 class Action(NamedTuple):
-    calls: tuple[Call, ...]
+    calls: tuple[Program, ...]
     # From the project's root.
     paths: tuple[str, ...]
 
@@ -89,7 +89,7 @@ class Action(NamedTuple):
 
 def action_of(tool_inputs: Iterable[Any], root: Path, cwd: Path) -> Action:
     """Read the arguments of tool calls, whichever host made them."""
-    calls: list[Call] = []
+    calls: list[Program] = []
     touched: list[str] = []
     for given in tool_inputs:
         if not isinstance(given, Mapping):
@@ -136,7 +136,7 @@ def _names(name: str, path: str) -> bool:
     return f"{path}/".startswith(f"{name.rstrip('/')}/")
 
 
-def _speaks_of(text: str, call: Call) -> bool:
+def _speaks_of(text: str, call: Program) -> bool:
     if _is_topic(call) and re.search(rf"(?i)(?<![\w-]){call.verb}(?:e?s|t?ing)?\b", text):
         return True
     verb = _SYNONYMS.get(call.verb, call.verb)
@@ -152,7 +152,7 @@ def _speaks_of(text: str, call: Call) -> bool:
     return False
 
 
-def _is_topic(call: Call) -> bool:
+def _is_topic(call: Program) -> bool:
     return call.program == "git" and call.verb in _GIT_TOPICS
 
 
@@ -170,7 +170,7 @@ def _from_root(path: str, root: Path, cwd: Path) -> str:
     return "" if Path(inside).is_absolute() or inside == "." else inside
 
 
-def _calls_in(command: str) -> Iterator[Call]:
+def _calls_in(command: str) -> Iterator[Program]:
     script = _HEREDOC.sub(r"\2", command[:_COMMAND_CHARS]).replace("\\\n", " ")
     lexer = shlex.shlex(script, posix=True, punctuation_chars=_SEPARATORS)
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
@@ -187,7 +187,7 @@ def _calls_in(command: str) -> Iterator[Call]:
     yield from _calls_of(words)
 
 
-def _calls_of(words: list[str]) -> Iterator[Call]:
+def _calls_of(words: list[str]) -> Iterator[Program]:
     """One simple command, and any that it runs in turn, as `uv run pytest` does."""
     while words:
         first, *words = words
@@ -197,7 +197,7 @@ def _calls_of(words: list[str]) -> Iterator[Call]:
         if "=" in first or name in _PREFIXES or not _NAME.fullmatch(name):
             continue
         name = re.sub(r"^python[\d.]+$", "python", _PROGRAM_NAMES.get(name, name))
-        yield Call(name, tuple(words))
+        yield Program(name, tuple(words))
         if name in ("sh", "bash", "zsh") and len(words) > 1 and re.fullmatch(r"-\w*c", words[0]):
             yield from _calls_in(words[1])
         if words[:1] in (["-m"], ["run"], ["exec"], ["dlx"]) and (

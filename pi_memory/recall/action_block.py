@@ -8,7 +8,7 @@ from pi_memory.model.recall import Block, Request, Tier
 from pi_memory.recall.action import Action, cued_by
 from pi_memory.recall.block import Layout, line_for
 from pi_memory.recall.filters import Filters
-from pi_memory.store import glance
+from pi_memory.store import precheck
 
 
 def block_for(
@@ -19,7 +19,7 @@ def block_for(
     layout = Layout(budget)
     filters = Filters(engine, place, Request(query=action.text, paths=action.paths))
     with store.read():
-        cues = glance.cues(store.db.rows, place.scope.shelf, action.needles)
+        cues = precheck.cues(store.db.rows, place.scope.shelf, action.needles)
         reasons = cued_by(action, (it for it in cues if it.id not in in_context))
         if policy.mode is not BlockMode.SCOPED:
             return layout.block(), reasons

@@ -6,7 +6,7 @@ from datetime import datetime
 from pi_memory.model.recall import Block, Tier
 from pi_memory.model.record import Statement
 from pi_memory.text import wrapper
-from pi_memory.text.secrets import redact
+from pi_memory.text.secrets.scan import redact
 from pi_memory.text.tokens import count_tokens
 
 _HEADINGS = {

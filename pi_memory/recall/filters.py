@@ -49,7 +49,7 @@ class Filters:
     def overtaken(self, candidate: Candidate) -> Drop | None:
         """Whether what a candidate says has been forgotten, recorded or retired while it waited."""
         here = replace(self._place.scope, thread=candidate.scope.thread, branch=self._place.branch)
-        if self._engine.marks.blocking(candidate.text, here):
+        if self._engine.tombstones.blocking(candidate.text, here):
             return retired(Status.DELETED)
         for record in self._engine.store.records.saying([candidate.text]):
             if self._elsewhere(record.scope):

@@ -11,7 +11,7 @@ from pi_memory.model.recall import Block, Hit, Remote, Request, Scores, Tier
 from pi_memory.model.record import Record
 from pi_memory.recall.block import Layout, framed, line, line_for, said_by
 from pi_memory.recall.filters import Drop, Filters
-from pi_memory.recall.ranking import Ranker
+from pi_memory.recall.ranking.ranker import Ranker
 from pi_memory.text import wrapper
 from pi_memory.text.normalise import normalise
 
@@ -23,7 +23,7 @@ OVER_BUDGET = Drop("budget", "over_budget", "The token budget was used up.")
 _IN_CONTEXT = Drop("context", "already_in_context", "The model has it already.")
 
 
-class Item(Struct):
+class Considered(Struct):
     """Something that a run looked at, and what became of it."""
 
     subject: Record | Candidate | Remote
@@ -46,7 +46,7 @@ class Run:
             raise BadUsage("A budget is a number of tokens, from 0 up. Give one.")
         self.filters = Filters(engine, self.place, request)
         self.ranker = Ranker(engine, self.place, request)
-        self.items: dict[str, Item] = {}
+        self.items: dict[str, Considered] = {}
         self._first_to_say: dict[str, str] = {}
 
     def rank(self, wanted: int) -> list[tuple[Record, Scores]]:
@@ -118,7 +118,7 @@ class Run:
         live = self.engine.store.candidates.live(self.place, _LIVE_CANDIDATES)
         scored = [(it, self.ranker.score_apart(it, vector)) for it, vector in live]
         for candidate, scores in sorted(scored, key=lambda it: -it[1].total):
-            item = self.items[candidate.id] = Item(candidate, scores, Tier.UNREVIEWED)
+            item = self.items[candidate.id] = Considered(candidate, scores, Tier.UNREVIEWED)
             item.drop = (
                 self.filters.out_of_scope(candidate.scope)
                 or self.filters.overtaken(candidate)
@@ -136,7 +136,7 @@ class Run:
     def _add_remote(self, layout: Layout) -> None:
         said = {normalise(it.subject.text) for it in self.items.values() if it.drop is None}
         for remote in self.request.remote:
-            item = self.items[remote.id] = Item(remote, tier=Tier.REMOTE)
+            item = self.items[remote.id] = Considered(remote, tier=Tier.REMOTE)
             item.drop = self._unfit(remote, said)
             if item.drop is None:
                 said.add(normalise(remote.text))
@@ -145,7 +145,7 @@ class Run:
     def _unfit(self, remote: Remote, said: set[str]) -> Drop | None:
         if not normalise(remote.text) or wrapper.strip_recalled(remote.text) != remote.text:
             return Drop("remote", "recall_artifact", "It is blank, or an earlier recall block.")
-        if self.engine.marks.blocking(remote.text, self.place.scope):
+        if self.engine.tombstones.blocking(remote.text, self.place.scope):
             return Drop("tombstone", "tombstoned", "It was forgotten here.")
         known = self.engine.store.records.saying([remote.text])
         if normalise(remote.text) in said or any(it.scope.meets(self.place.scope) for it in known):
@@ -159,7 +159,9 @@ class Run:
             lines.append(wrapper.COUNTS.format(active, store.candidates.waiting(self.place)[0]))
         return framed(lines, [], self.budget)
 
-    def _place(self, layout: Layout, item: Item, tier: Tier, text: str, share: float = 1.0) -> bool:
+    def _place(
+        self, layout: Layout, item: Considered, tier: Tier, text: str, share: float = 1.0
+    ) -> bool:
         fits = layout.add(tier, item.subject.id, text, share)
         item.tier, item.drop = tier, None if fits else OVER_BUDGET
         return fits
@@ -175,7 +177,7 @@ class Run:
 
     def _passes(self, record: Record) -> bool:
         drop = self.filters.drop(record)
-        self.items.setdefault(record.id, Item(record, drop=drop))
+        self.items.setdefault(record.id, Considered(record, drop=drop))
         return drop is None
 
     def _eligible_now(self, record: Record) -> bool:

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from pi_memory.engine import Engine
 from pi_memory.model.enums import BlockMode, Status
 from pi_memory.model.inbox import Candidate
-from pi_memory.model.recall import Entry, Request, Tier, Xray
+from pi_memory.model.recall import Request, Tier, Xray, XrayEntry
 from pi_memory.model.record import CURRENT, Record
 from pi_memory.recall.filters import Drop, retired
-from pi_memory.recall.pipeline import OVER_BUDGET, Item, Run
+from pi_memory.recall.pipeline import OVER_BUDGET, Considered, Run
 
 # Up to this many records, every one is listed. Past it, this many near misses are.
 _LISTED_WHOLE = 100
@@ -37,7 +37,7 @@ def xray(engine: Engine, request: Request, why: str | None = None) -> Xray:
         asked = records.find(why) if why else None
         small = records.count() <= _LISTED_WHOLE
         for record in (*(records.all() if small else ()), *([asked] if asked else ())):
-            run.items.setdefault(record.id, Item(record, drop=run.filters.drop(record)))
+            run.items.setdefault(record.id, Considered(record, drop=run.filters.drop(record)))
         missed = [item for id_, item in run.items.items() if id_ not in shown]
         for rank, item in enumerate(missed):
             _explain(run, item, scored=small or rank < _NEAR_MISSES or item.subject is asked)
@@ -63,7 +63,7 @@ def xray(engine: Engine, request: Request, why: str | None = None) -> Xray:
         )
 
 
-def _explain(run: Run, item: Item, *, scored: bool) -> None:
+def _explain(run: Run, item: Considered, *, scored: bool) -> None:
     """Give a reason to what the run passed over. What a filter dropped is `scored` on request."""
     record = item.subject
     if not isinstance(record, Record):
@@ -104,15 +104,15 @@ def _unseen(run: Run, unranked: str) -> Counter[str]:
     return reasons
 
 
-def _hidden(item: Item) -> bool:
+def _hidden(item: Considered) -> bool:
     deleted = isinstance(item.subject, Record) and item.subject.status is Status.DELETED
     return deleted or bool(item.drop and item.drop.reason in (*_OTHER_SHELF, "tombstoned"))
 
 
-def _entry(run: Run, item: Item) -> Entry:
+def _entry(run: Run, item: Considered) -> XrayEntry:
     subject, tier, scores = item.subject, item.tier, item.scores
     outcome = item.drop or Drop("block", str(tier), _INCLUDED[tier or Tier.RELEVANT])
-    entry = Entry(
+    entry = XrayEntry(
         id=subject.id,
         reason=outcome.reason,
         detail=outcome.detail,

@@ -20,7 +20,7 @@ from pi_memory.reflect.procedures import Procedures, procedures
 from pi_memory.reflect.report import Report, shorten
 from pi_memory.reflect.saving import publish
 from pi_memory.reflect.timeline import Timeline, timeline
-from pi_memory.text.secrets import redact
+from pi_memory.text.secrets.scan import redact
 
 KINDS: dict[str, Callable[[Engine], Report]] = {
     Maintenance.NAME: maintain,

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.govern.propose import op_on
+from pi_memory.govern.patches.propose import op_on
 from pi_memory.model.enums import (
     InquiryStatus,
     Kind,
@@ -23,9 +23,9 @@ from pi_memory.model.enums import (
 from pi_memory.model.patch import Op
 from pi_memory.model.record import Record
 from pi_memory.model.wording import count
-from pi_memory.reflect.meaning import Space
 from pi_memory.reflect.proposal import keep_proposed, pending_positions
 from pi_memory.reflect.report import Item, Outline, Report, command, sections
+from pi_memory.reflect.similarity import Space
 from pi_memory.reflect.survey import Survey
 
 _CLUSTERED = 0.6
@@ -37,7 +37,7 @@ _MOST_COMPARED = 12
 _ENOUGH_IN_ONE_PROJECT = 3
 
 
-class Source(Struct, frozen=True, kw_only=True):
+class Supporter(Struct, frozen=True, kw_only=True):
     id: str
     text: str
     # The project's name, or None for a global record.
@@ -57,7 +57,7 @@ class Principle(Struct, frozen=True, kw_only=True):
     text: str
     layer: Layer = Layer.L1
     everywhere: bool
-    sources: tuple[Source, ...]
+    sources: tuple[Supporter, ...]
     exceptions: tuple[str, ...]
     counter_examples: tuple[CounterExample, ...]
     # None if it was held back, or a person has turned it down before.
@@ -185,7 +185,7 @@ def _principle(survey: Survey, space: Space, cluster: list[int]) -> Principle | 
         text=centre.text,
         everywhere=everywhere,
         sources=tuple(
-            Source(id=it.id, text=it.text, project=names.get(it.scope.project or ""))
+            Supporter(id=it.id, text=it.text, project=names.get(it.scope.project or ""))
             for it in sources
         ),
         exceptions=tuple(dict.fromkeys(exceptions)),

@@ -8,22 +8,22 @@ from typing import ClassVar
 from msgspec import Struct
 
 from pi_memory.engine import Engine
-from pi_memory.govern.audit import audit
+from pi_memory.govern.patches.audit import audit
 from pi_memory.model.enums import Polarity, Redaction, Status
 from pi_memory.model.errors import StoreDamaged
 from pi_memory.model.record import Record, Statement
+from pi_memory.model.values import batches
 from pi_memory.model.wording import count
 from pi_memory.reflect.report import Item, Outline, Report, command, sections
 from pi_memory.reflect.survey import Survey
 from pi_memory.store.records import Records
-from pi_memory.store.rows import batches
 from pi_memory.store.store import Store
 from pi_memory.store.turns import Turns
-from pi_memory.text.secrets import find_secrets
+from pi_memory.text.secrets.scan import find_secrets
 from pi_memory.workspace.citations import Freshness, freshness
 
 
-class Check(StrEnum):
+class Area(StrEnum):
     INTEGRITY = auto()
     INDEX = auto()
     SECRETS = auto()
@@ -37,11 +37,11 @@ class Severity(StrEnum):
 
 
 _HEADINGS = {
-    Check.INTEGRITY: ("Integrity", "The store is not as its patches and tombstones left it."),
-    Check.INDEX: ("Indexes", "Search can miss what the indexes lack."),
-    Check.SECRETS: ("Secrets", "Output is redacted, but the file holds these. Rotate them too."),
-    Check.PROVENANCE: ("Provenance", "Nothing says where these came from."),
-    Check.REVERIFICATION: (
+    Area.INTEGRITY: ("Integrity", "The store is not as its patches and tombstones left it."),
+    Area.INDEX: ("Indexes", "Search can miss what the indexes lack."),
+    Area.SECRETS: ("Secrets", "Output is redacted, but the file holds these. Rotate them too."),
+    Area.PROVENANCE: ("Provenance", "Nothing says where these came from."),
+    Area.REVERIFICATION: (
         "To verify again",
         "What these rested on is gone, or speaks against them.",
     ),
@@ -51,7 +51,7 @@ _RESTORE = command("restore", "BACKUP")
 
 
 class Diagnosis(Struct, frozen=True, kw_only=True):
-    check: Check
+    check: Area
     code: str
     severity: Severity
     message: str
@@ -74,7 +74,7 @@ class Diagnostics(Report, frozen=True, kw_only=True):
         healthy = "No findings: integrity, indexes, secrets, provenance and evidence were checked."
         by_check = (
             (*_HEADINGS[check], [_item(it) for it in self.findings if it.check is check])
-            for check in Check
+            for check in Area
         )
         return Outline(
             title="Diagnostics",
@@ -92,7 +92,7 @@ def diagnose(engine: Engine) -> Diagnostics:
             try:
                 findings.extend(check(survey))
             except StoreDamaged as error:
-                findings.append(_error(Check.INTEGRITY, "unreadable", str(error), _RESTORE))
+                findings.append(_error(Area.INTEGRITY, "unreadable", str(error), _RESTORE))
     return Diagnostics(
         ok=all(it.severity is not Severity.ERROR for it in findings),
         findings=tuple(dict.fromkeys(findings)),
@@ -102,15 +102,15 @@ def diagnose(engine: Engine) -> Diagnostics:
 def _integrity(survey: Survey) -> Iterator[Diagnosis]:
     store = survey.engine.store
     for fault in audit(survey.engine):
-        yield _error(Check.INTEGRITY, "ledger_fault", fault, _RESTORE)
+        yield _error(Area.INTEGRITY, "ledger_fault", fault, _RESTORE)
     if store.meta.get("purge_pending"):
         message = "A purge has left the tables, but not yet every file."
-        yield _error(Check.INTEGRITY, "purge_unfinished", message, _REINDEX)
+        yield _error(Area.INTEGRITY, "purge_unfinished", message, _REINDEX)
     blocked = (it.record_id for it in store.tombstones.all() if it.record_id and it.marks)
     for record in store.records.get_many(blocked).values():
         if record.is_current:
             message, fix = "It has a tombstone, yet it is current.", command("forget", record.id)
-            yield _error(Check.INTEGRITY, "tombstoned_but_current", message, fix, record.id)
+            yield _error(Area.INTEGRITY, "tombstoned_but_current", message, fix, record.id)
 
 
 def _indexes(survey: Survey) -> Iterator[Diagnosis]:
@@ -122,7 +122,7 @@ def _indexes(survey: Survey) -> Iterator[Diagnosis]:
     # Turns get their vectors as they are searched, so it is normal for them to wait.
     if waiting := len(records.vectors.pending()):
         message = f"{count(waiting, 'record')} can be found by keyword only, for want of a vector."
-        yield _warning(Check.INDEX, "vectors_pending", message, _REINDEX)
+        yield _warning(Area.INDEX, "vectors_pending", message, _REINDEX)
 
 
 def _disagreements(
@@ -131,14 +131,14 @@ def _disagreements(
     for name, held in (("keyword", rows.keywords.seqs()), ("vector", rows.vectors.seqs())):
         if missing := expected - held:
             message = f"The {name} index lacks {count(len(missing), noun)}."
-            yield _error(Check.INDEX, f"{name}_index_incomplete", message, _REINDEX)
+            yield _error(Area.INDEX, f"{name}_index_incomplete", message, _REINDEX)
         if extra := held - expected:
             message = f"The {name} index holds {count(len(extra), 'entry')} for no {noun}."
-            yield _error(Check.INDEX, f"{name}_index_orphans", message, _REINDEX)
+            yield _error(Area.INDEX, f"{name}_index_orphans", message, _REINDEX)
     made = rows.vectors.seqs() - set(rows.vectors.pending()) if store.db.has_vectors else set()
     if lost := sum(len(batch) - len(rows.vectors.get(batch)) for batch in batches(made)):
         message = f"The vector index has lost the vectors of {count(lost, noun)}."
-        yield _error(Check.INDEX, "vectors_lost", message, _REINDEX)
+        yield _error(Area.INDEX, "vectors_lost", message, _REINDEX)
 
 
 def _secrets(survey: Survey) -> Iterator[Diagnosis]:
@@ -149,7 +149,7 @@ def _secrets(survey: Survey) -> Iterator[Diagnosis]:
     def found(id_: str, texts: Iterable[str], where: str, *fix: str) -> Iterator[Diagnosis]:
         if kinds := [kind for text in texts for kind in scan(text)]:
             message = f"{where} holds what looks like a secret ({kinds[0]})."
-            yield _error(Check.SECRETS, "secret", message, command(*fix), id_)
+            yield _error(Area.SECRETS, "secret", message, command(*fix), id_)
 
     for id_, state in store.ledger.states():
         texts = _prose(store.ledger.decode(state))
@@ -188,7 +188,7 @@ def _provenance(survey: Survey) -> Iterator[Diagnosis]:
         missing = [name for name, lacks in lacking.items() if lacks]
         if missing and survey.confirmed_at(record) is None:
             message, fix = f"It has no {' and no '.join(missing)}.", command("reinforce", record.id)
-            yield _warning(Check.PROVENANCE, "no_provenance", message, fix, record)
+            yield _warning(Area.PROVENANCE, "no_provenance", message, fix, record)
 
 
 def _reverification(survey: Survey) -> Iterator[Diagnosis]:
@@ -214,17 +214,17 @@ def _reverification(survey: Survey) -> Iterator[Diagnosis]:
         if gone := [it.path for it in cites if state(it) is Freshness.GONE]:
             message = f"What it cites in {', '.join(gone)} is gone, so recall leaves it out."
             problems.append(("citation_gone", message, command("maintain")))
-        yield from (_warning(Check.REVERIFICATION, *problem, record) for problem in problems)
+        yield from (_warning(Area.REVERIFICATION, *problem, record) for problem in problems)
 
 
-def _error(check: Check, code: str, message: str, fix: str, id_: str | None = None) -> Diagnosis:
+def _error(check: Area, code: str, message: str, fix: str, id_: str | None = None) -> Diagnosis:
     return Diagnosis(
         check=check, code=code, severity=Severity.ERROR, message=message, command=fix, id=id_
     )
 
 
 def _warning(
-    check: Check, code: str, message: str, fix: str, record: Record | None = None
+    check: Area, code: str, message: str, fix: str, record: Record | None = None
 ) -> Diagnosis:
     return Diagnosis(
         check=check,

@@ -9,8 +9,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
+from pi_memory.exchange.analysis.run import Problem, ToolRun
 from pi_memory.govern.evidence import keep, new_evidence
 from pi_memory.govern.inquiries import open_inquiry
+from pi_memory.judge.worth.kind import classify
 from pi_memory.model.enums import Decision, Kind, Polarity, Redaction, SourceKind, TrustClass
 from pi_memory.model.errors import NotFound, Refused
 from pi_memory.model.evidence import Analysis, Citation, Evidence
@@ -19,13 +21,11 @@ from pi_memory.model.limits import EXCERPT_CHARS, STATEMENT_CHARS, check_text
 from pi_memory.model.record import Statement
 from pi_memory.model.scope import Scope
 from pi_memory.policy.rules import confidence_for, is_low_trust
-from pi_memory.reflect.analysis.run import Problem, Run
 from pi_memory.reflect.report import shorten
 from pi_memory.reflect.survey import Survey
 from pi_memory.retain.inbox import admit, rejected
-from pi_memory.retain.worth import classify
 from pi_memory.retain.write import assess, citations
-from pi_memory.text.secrets import redact
+from pi_memory.text.secrets.scan import redact
 from pi_memory.text.wrapper import strip_recalled
 from pi_memory.workspace.citations import cite
 from pi_memory.workspace.paths import relative
@@ -35,7 +35,7 @@ _MOST_QUOTED = 20
 _LINE_CHARS = 200
 
 
-def add_analysis(engine: Engine, given: Analysis, summary: str, run: Run | None) -> Evidence:
+def add_analysis(engine: Engine, given: Analysis, summary: str, run: ToolRun | None) -> Evidence:
     """What the person gave wins over what the tool's output says of itself."""
     placed = cache(lambda path: _in_project(engine, path))
     problems = [replace(it, file=placed(it.file)) for it in run.worst_first()] if run else []

@@ -30,7 +30,7 @@ _RECENT = timedelta(days=14)
 _MOST_RECENT = 10
 
 
-class Counts(Struct, frozen=True, kw_only=True):
+class HandoffCounts(Struct, frozen=True, kw_only=True):
     l1: int
     l2: int
     evidence: int
@@ -42,7 +42,7 @@ class Handoff(Report, frozen=True, kw_only=True):
     NAME: ClassVar[str] = "handoff"
 
     goal: str | None
-    counts: Counts
+    counts: HandoffCounts
     standing: tuple[Item, ...]
     # What recall gives for the goal. Without one, the records that changed lately.
     records: tuple[Item, ...]
@@ -95,7 +95,7 @@ def handoff(engine: Engine, goal: str | None = None) -> Handoff:
         said = partial(survey.unless_forgotten, scope=place.scope)
         return Handoff(
             goal=goal or None,
-            counts=Counts(
+            counts=HandoffCounts(
                 l1=l1,
                 l2=len(survey.current) - l1,
                 evidence=len(survey.evidence),

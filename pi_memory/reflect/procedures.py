@@ -15,11 +15,11 @@ from pi_memory.model.recall import Request
 from pi_memory.model.record import Record
 from pi_memory.model.wording import count
 from pi_memory.recall.filters import Filters
-from pi_memory.reflect.meaning import Space
 from pi_memory.reflect.report import Item, Outline, Report, command, sections, shorten
+from pi_memory.reflect.similarity import Space
 from pi_memory.reflect.survey import Survey
 from pi_memory.reflect.topics import names_for
-from pi_memory.text.secrets import redact
+from pi_memory.text.secrets.scan import redact
 
 _FEWEST_RECORDS = 3
 _MOST_RECORDS = 25

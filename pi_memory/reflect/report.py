@@ -8,7 +8,7 @@ from typing import ClassVar, TypeVar
 from msgspec import Struct
 
 from pi_memory.model.values import map_text
-from pi_memory.text.secrets import redact
+from pi_memory.text.secrets.scan import redact
 
 R = TypeVar("R", bound="Report")
 

@@ -27,7 +27,7 @@ class Survey:
         self.place = engine.place
         self.where = None if every_project else self.place
         self.whose = {"profile": self.place.profile, "resource": self.place.resource}
-        self._marks = engine.marks
+        self._marks = engine.tombstones
 
     @cached_property
     def records(self) -> dict[str, Record]:

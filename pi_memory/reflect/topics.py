@@ -9,8 +9,8 @@ import numpy as np
 
 from pi_memory.engine import Engine
 from pi_memory.model.record import Record
-from pi_memory.reflect.meaning import Matrix, Space
-from pi_memory.text.secrets import redact
+from pi_memory.reflect.similarity import Matrix, Space
+from pi_memory.text.secrets.scan import redact
 from pi_memory.text.terms import STOP_WORDS, terms
 
 _ONE_TOPIC_UP_TO = 24

@@ -7,7 +7,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.govern.screening import check_statement
+from pi_memory.govern.screen import check_statement
 from pi_memory.model.evidence import Citation
 from pi_memory.model.record import Statement
 from pi_memory.model.scope import Scope

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.govern.screening import refuse_secret
+from pi_memory.govern.screen import refuse_secret
 from pi_memory.model.conversation import Conversation, Mode, Pause
 from pi_memory.model.errors import BadUsage, NotFound, TooLarge
 from pi_memory.model.limits import LABEL_CHARS, LABELS, check_text

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.govern import matching
-from pi_memory.govern.apply import commit
 from pi_memory.govern.evidence import keep
 from pi_memory.govern.inquiries import settle_resolved
-from pi_memory.govern.propose import op_on
-from pi_memory.govern.screening import clean_reason
+from pi_memory.govern.patches.apply import commit
+from pi_memory.govern.patches.propose import op_on
+from pi_memory.govern.screen import clean_reason
 from pi_memory.model.enums import MatchKind, OpKind
 from pi_memory.model.errors import BadUsage, Refused
 from pi_memory.model.evidence import Citation

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from pi_memory.engine import Engine
 from pi_memory.govern import matching
 from pi_memory.govern.evidence import keep
-from pi_memory.govern.screening import check_statement, forgotten, tombstones_against
+from pi_memory.govern.screen import check_statement, forgotten, tombstones_against
 from pi_memory.govern.verification import verify_candidate
 from pi_memory.model.enums import CandidateStatus, Decision, Durability, PatchStatus
 from pi_memory.model.errors import SecretFound
@@ -35,8 +35,8 @@ def admit(
     a running conversation: they are recalled before review, and may repeat what was once rejected.
     """
     live = live and statement.trust_class in USER_TRUST
-    if refusal := turned_away(engine, statement, live=live):
-        return refusal
+    if refused := refusal(engine, statement, live=live):
+        return refused
     found = matching.match(engine, statement)
     reworded = matching.resembles_forgotten(engine, statement)
     receipt = Receipt(
@@ -49,8 +49,8 @@ def admit(
         return receipt
     with engine.write():
         # Again under the lock, so that two processes admit one statement once.
-        if refusal := turned_away(engine, statement, live=live):
-            return refusal
+        if refused := refusal(engine, statement, live=live):
+            return refused
         support = [keep(engine, evidence)] if evidence else []
         support += engine.store.evidence.get_many(statement.evidence_ids).values()
         evidence_ids = tuple(dict.fromkeys(it.id for it in support))
@@ -74,7 +74,7 @@ def admit(
     return replace(receipt, candidate_id=candidate.id, reasons=reasons)
 
 
-def turned_away(engine: Engine, statement: Statement, *, live: bool = False) -> Receipt | None:
+def refusal(engine: Engine, statement: Statement, *, live: bool = False) -> Receipt | None:
     """The receipt of a statement that cannot enter the inbox, whatever its worth."""
     try:
         check_statement(statement)

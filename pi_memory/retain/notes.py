@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.govern.screening import clean
+from pi_memory.govern.screen import clean
 from pi_memory.model.errors import Ambiguous, BadInput, NotFound
 from pi_memory.model.limits import STATEMENT_CHARS, WRITE_CHARS, check_text
 from pi_memory.model.notes import Note, ScratchpadItem

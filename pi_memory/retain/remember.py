@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from pi_memory.engine import Engine
 from pi_memory.engine.embedding import IN_PASSING
 from pi_memory.govern import matching
-from pi_memory.govern.apply import commit
 from pi_memory.govern.evidence import keep, new_evidence
 from pi_memory.govern.inquiries import conflict_about
-from pi_memory.govern.propose import new_record, op_on
-from pi_memory.govern.screening import check_statement, forgotten
+from pi_memory.govern.patches.apply import commit
+from pi_memory.govern.patches.propose import new_record, op_on
+from pi_memory.govern.screen import check_statement, forgotten
+from pi_memory.judge.worth.kind import classify
 from pi_memory.model.enums import CandidateStatus, Layer, MatchKind, OpKind, SourceKind, TrustClass
 from pi_memory.model.errors import BadInput, PiMemoryError
 from pi_memory.model.evidence import Evidence
@@ -24,10 +25,8 @@ from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Scope
 from pi_memory.model.wording import count
 from pi_memory.policy.rules import confidence_for
-from pi_memory.retain.worth import classify
 from pi_memory.retain.write import citations
-from pi_memory.store.rows import text_key
-from pi_memory.text.normalise import words
+from pi_memory.text.normalise import text_key, words
 from pi_memory.text.wrapper import strip_recalled
 
 _TRUST = TrustClass.DIRECT_USER_INSTRUCTION
@@ -93,7 +92,7 @@ def remember_many(engine: Engine, texts: Iterable[str], *, by: str) -> list[Reco
     """All or none, in one patch. A text that is known already gives its existing record."""
     scope, records = engine.place.scope, engine.store.records
     evidence = said_by_user(engine, "", scope)
-    statements, marks = [], engine.marks
+    statements, marks = [], engine.tombstones
     for number, text in enumerate(texts, 1):
         try:
             statements.append(_statement(engine, text, scope, evidence_ids=(evidence.id,)))

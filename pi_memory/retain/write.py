@@ -8,7 +8,8 @@ from pi_memory.engine import Engine
 from pi_memory.govern import matching
 from pi_memory.govern.evidence import new_evidence
 from pi_memory.govern.inquiries import open_inquiry
-from pi_memory.govern.screening import forgotten, refuse_secret
+from pi_memory.govern.screen import forgotten, refuse_secret
+from pi_memory.judge.worth.verdict import judge
 from pi_memory.model.enums import Decision, SourceKind, Target, TrustClass
 from pi_memory.model.errors import SecretFound
 from pi_memory.model.evidence import Citation
@@ -19,9 +20,8 @@ from pi_memory.model.scope import Scope
 from pi_memory.policy.rules import confidence_for
 from pi_memory.retain.inbox import admit, rejected
 from pi_memory.retain.notes import add_note
-from pi_memory.retain.worth import judge
-from pi_memory.store.rows import text_key
-from pi_memory.text.secrets import redact
+from pi_memory.text.normalise import text_key
+from pi_memory.text.secrets.scan import redact
 from pi_memory.text.wrapper import strip_recalled
 from pi_memory.workspace.citations import cite_reference, cited_by
 
@@ -42,7 +42,7 @@ def assess(engine: Engine, text: str, scope: Scope | None = None) -> Worth:
         worth = _refused(str(error))
     if found.exact:
         worth = _refused(f"{found.record_id} says this already.")
-    elif against := engine.marks.blocking(own, scope):
+    elif against := engine.tombstones.blocking(own, scope):
         worth = _refused(str(forgotten(against[0])))
     return replace(worth, match=found)
 

@@ -16,9 +16,9 @@ from pi_memory.model.wording import count
 from pi_memory.review.decisions import Done
 from pi_memory.review.dialogs import Dialog
 from pi_memory.review.palette import ANSI, BLUE, FAINT, PAPER, THEME, hints, line
-from pi_memory.review.pane import Pane, keys
-from pi_memory.review.queue_pane import QueuePane
-from pi_memory.review.records_pane import RecordsPane
+from pi_memory.review.panes.pane import Pane, keys
+from pi_memory.review.panes.queue import QueuePane
+from pi_memory.review.panes.records import RecordsPane
 
 HELP = {
     "a  r": "Approve or reject the item, or all that are marked",

@@ -4,9 +4,9 @@ import os
 import sys
 from collections.abc import Iterator
 
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import command
-from pi_memory.commands.lines import Line, next_step
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import command
+from pi_memory.commands.framework.lines import Line, next_step
 from pi_memory.model.errors import Refused
 from pi_memory.model.wording import count
 

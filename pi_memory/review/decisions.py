@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.govern import curate, revise
-from pi_memory.govern.apply import apply_patch, commit
-from pi_memory.govern.delete import delete
+from pi_memory.govern.forgetting.delete import delete
 from pi_memory.govern.inquiries import reopen_inquiry, settle_inquiry
-from pi_memory.govern.propose import propose, reject_patch
-from pi_memory.govern.undo import undo
+from pi_memory.govern.patches.apply import apply_patch, commit
+from pi_memory.govern.patches.propose import propose, reject_patch
+from pi_memory.govern.patches.undo import undo
 from pi_memory.model.enums import InquiryStatus, Level, OpKind, OpStatus
 from pi_memory.model.errors import Outdated, Refused, StoreUnavailable
 from pi_memory.model.inbox import Candidate, Inquiry
@@ -22,7 +22,7 @@ from pi_memory.model.record import Record
 from pi_memory.model.wording import count
 from pi_memory.retain.amend import amended
 from pi_memory.retain.remember import remember
-from pi_memory.review.queue import Case, Item, Subject, examine, preview
+from pi_memory.review.queue import Case, Subject, WaitingItem, examine, preview
 
 CHANNEL = "review"
 # Each is matched afresh while the keys wait, so one bulk approval takes no more than this.
@@ -41,7 +41,7 @@ class Done(Struct, frozen=True):
     partly: bool = False
 
 
-class Batch(Struct, frozen=True):
+class BulkApproval(Struct, frozen=True):
     """What a bulk approval will apply."""
 
     ops: tuple[Op, ...]
@@ -159,7 +159,7 @@ def delete_record(engine: Engine, record: Record) -> Done:
     return Done(f"Deleted {record.id}.", _inverse(engine, patch), record.id)
 
 
-def gather(engine: Engine, items: Sequence[Item], *, marked: bool) -> Batch:
+def gather(engine: Engine, items: Sequence[WaitingItem], *, marked: bool) -> BulkApproval:
     """Those of the items that may be approved in bulk, judged against today's records.
 
     That is low risk and no concern, or medium risk too where a person marked them. Never high.
@@ -178,10 +178,10 @@ def gather(engine: Engine, items: Sequence[Item], *, marked: bool) -> Batch:
     patches = tuple(
         it for it in subjects if isinstance(it, Patch) and not any(op.candidate_id for op in it.ops)
     )
-    return Batch(ops, patches)
+    return BulkApproval(ops, patches)
 
 
-def approve_batch(engine: Engine, batch: Batch) -> Done:
+def approve_batch(engine: Engine, batch: BulkApproval) -> Done:
     made: list[Patch] = []
     problems: list[str] = []
     with engine.write():

@@ -6,7 +6,7 @@ from rich.text import Text
 from textual.theme import Theme
 
 from pi_memory.model.enums import Level
-from pi_memory.text.secrets import redact
+from pi_memory.text.secrets.scan import redact
 from pi_memory.text.wrapper import printable
 
 INK = "#d8dee9"

@@ -10,7 +10,7 @@ from pi_memory.commands.diff import Change, changes_of
 from pi_memory.engine import Engine
 from pi_memory.govern.curate import promotions
 from pi_memory.govern.matching import match
-from pi_memory.govern.propose import new_record
+from pi_memory.govern.patches.propose import new_record
 from pi_memory.model.enums import (
     InquiryStatus,
     Layer,
@@ -33,7 +33,7 @@ Subject = Candidate | Patch | Inquiry
 _CHOICES = 5
 
 
-class Item(Struct, frozen=True):
+class WaitingItem(Struct, frozen=True):
     """One line of the queue. A patch holds only its pending ops."""
 
     subject: Subject
@@ -101,7 +101,7 @@ class Case(Struct, frozen=True, kw_only=True):
         return tuple(sorted(named, key=lambda record: record.created_at))
 
 
-def waiting(engine: Engine) -> list[Item]:
+def waiting(engine: Engine) -> list[WaitingItem]:
     """Candidates, then patches, then inquiries, each oldest first."""
     store, place = engine.store, engine.place
     with store.read():
@@ -121,15 +121,17 @@ def waiting(engine: Engine) -> list[Item]:
     for patch in patches:
         pending = (op for op in patch.ops if op.status is OpStatus.PENDING)
         if ops := tuple(op for op in pending if op.candidate_id in unsettled):
-            items.append(Item(replace(patch, ops=ops), "patch", patch.summary, _highest(ops)))
+            items.append(
+                WaitingItem(replace(patch, ops=ops), "patch", patch.summary, _highest(ops))
+            )
     for inquiry in inquiries:
         texts = [sides[id_].text for id_ in inquiry.record_ids if inquiry.conflict and id_ in sides]
         label = "conflict" if inquiry.conflict else "inquiry"
-        items.append(Item(inquiry, label, " ≠ ".join(texts) or inquiry.question, None))
+        items.append(WaitingItem(inquiry, label, " ≠ ".join(texts) or inquiry.question, None))
     return items
 
 
-def candidate_item(engine: Engine, candidate: Candidate) -> Item:
+def candidate_item(engine: Engine, candidate: Candidate) -> WaitingItem:
     """Judged by the match that was stored with it. `examine` matches it afresh."""
     conflict = candidate.match.kind is MatchKind.CONFLICT
     op = Op(
@@ -139,7 +141,7 @@ def candidate_item(engine: Engine, candidate: Candidate) -> Item:
     )
     labels = {MatchKind.NEW: "new", MatchKind.DUPLICATE: "repeat", MatchKind.CONFLICT: "conflict"}
     label = "replace" if candidate.replaces else labels[candidate.match.kind]
-    return Item(candidate, label, candidate.text, risk_of(op, None, engine.policy))
+    return WaitingItem(candidate, label, candidate.text, risk_of(op, None, engine.policy))
 
 
 def examine(engine: Engine, subject: Subject) -> Case:

@@ -12,8 +12,9 @@ from pi_memory.model.inbox import Candidate
 from pi_memory.model.scope import Place
 from pi_memory.store import tables
 from pi_memory.store.database import Database
-from pi_memory.store.rows import Rows, text_key
+from pi_memory.store.rows import Rows
 from pi_memory.store.vectors import pack, unpack
+from pi_memory.text.normalise import text_key
 
 if TYPE_CHECKING:
     from pi_memory.text.embedder import Vector

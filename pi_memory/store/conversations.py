@@ -8,7 +8,7 @@ from pi_memory.store.database import Database
 from pi_memory.store.rows import Rows
 from pi_memory.store.tables import (
     Json,
-    Moment,
+    UtcTime,
     columns,
     metadata,
     prose,
@@ -21,9 +21,9 @@ conversations = Table(
     metadata,
     *row_columns(),
     *scope_columns(),
-    Column("updated_at", Moment),
-    Column("prompted_at", Moment),
-    Column("consolidated_at", Moment),
+    Column("updated_at", UtcTime),
+    Column("prompted_at", UtcTime),
+    Column("consolidated_at", UtcTime),
     *columns(Text, "host", "root", "mode", "transcript"),
     *columns(Boolean, "ended", "retain", "next_opt_out", "opted_out"),
     *columns(Json, "pauses", "in_context", "passed_over", "last_recall"),

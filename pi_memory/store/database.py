@@ -105,7 +105,7 @@ class Database:
                     self.raw.execute("ROLLBACK")
 
     @contextmanager
-    def patience(self, seconds: float) -> Iterator[None]:
+    def lock_timeout(self, seconds: float) -> Iterator[None]:
         """Wait no longer than this for another process's lock."""
         with self._turn:
             self.rows(f"PRAGMA busy_timeout = {int(min(seconds, self.lock_seconds) * 1000)}")

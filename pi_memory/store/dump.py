@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from pi_memory.model.record import Record
 from pi_memory.model.turn import StoredTurn
-from pi_memory.store.rows import batches, stream
+from pi_memory.model.values import batches
+from pi_memory.store.rows import stream
 from pi_memory.store.store import Store
 from pi_memory.store.tables import ledger, versions
 from pi_memory.store.turns import turns
@@ -17,7 +18,7 @@ from pi_memory.store.turns import turns
 TURN_KEY = "turn_key"
 
 
-class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class VersionMade(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The version of a record that the op at `position` made."""
 
     record_id: str
@@ -35,7 +36,7 @@ class Application(Struct, frozen=True, kw_only=True):
     patch_id: str
     at: datetime
     approved_by: str
-    changes: tuple[Change, ...] = ()
+    changes: tuple[VersionMade, ...] = ()
 
 
 class PlacedTurn(StoredTurn, frozen=True, kw_only=True):
@@ -48,11 +49,11 @@ class PlacedTurn(StoredTurn, frozen=True, kw_only=True):
 
 def history(store: Store) -> list[Application]:
     latest = {row[0]: row[1] for row in store.db.rows("SELECT id, version FROM memories")}
-    changes: dict[int, list[Change]] = defaultdict(list)
+    changes: dict[int, list[VersionMade]] = defaultdict(list)
     for row in stream(store.db, versions, list(versions.c)):
         is_past = row.state and row.version != latest.get(row.record_id)
         changes[row.entry].append(
-            Change(
+            VersionMade(
                 record_id=row.record_id,
                 version=row.version,
                 position=row.position,

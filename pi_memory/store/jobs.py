@@ -8,7 +8,7 @@ from pi_memory.store.database import Database
 from pi_memory.store.rows import Rows
 from pi_memory.store.tables import (
     Json,
-    Moment,
+    UtcTime,
     columns,
     metadata,
     prose,
@@ -22,7 +22,7 @@ jobs = Table(
     *row_columns(),
     *scope_columns(),
     *columns(Text, "kind", "status", "summary"),
-    *columns(Moment, "started_at", "finished_at"),
+    *columns(UtcTime, "started_at", "finished_at"),
     Column("attempts", Integer),
     Column("saved", Json),
     prose("error"),

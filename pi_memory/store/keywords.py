@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
+from pi_memory.model.values import batches
 from pi_memory.store.database import Database
 from pi_memory.store.meta import Meta
-from pi_memory.store.rows import batches
 
 if TYPE_CHECKING:
     import numpy as np

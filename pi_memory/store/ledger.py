@@ -15,22 +15,23 @@ import msgspec
 from sqlalchemy import ColumnElement, select
 
 from pi_memory.model.record import Record, Version
+from pi_memory.model.values import batches
 from pi_memory.store.database import Database, damaged
 from pi_memory.store.meta import Meta
-from pi_memory.store.rows import batches, stream
+from pi_memory.store.rows import stream
 from pi_memory.store.tables import ledger, stamp, versions
 
 _HEAD = "ledger_head"
 
 
-def compact(record: Record) -> dict[str, Any]:
+def without_defaults(record: Record) -> dict[str, Any]:
     """A record as JSON values, without its empty fields."""
     fields: dict[str, Any] = msgspec.to_builtins(record)
     fields["scope"] = {name: value for name, value in fields["scope"].items() if value}
     return {name: value for name, value in fields.items() if value not in (None, "", [], ())}
 
 
-class Entry:
+class LedgerEntry:
     """The ledger entry of a patch that is being applied."""
 
     def __init__(self, db: Database, patch_id: str, at: datetime, approved_by: str) -> None:
@@ -44,7 +45,10 @@ class Entry:
         """Keep each (op position, record, whether it erases the record's earlier versions)."""
         rows = []
         for position, record, erases in changes:
-            salt, state = os.urandom(16).hex(), msgspec.json.encode(compact(record)).decode()
+            salt, state = (
+                os.urandom(16).hex(),
+                msgspec.json.encode(without_defaults(record)).decode(),
+            )
             row = {"record_id": record.id, "version": record.version, "erases": erases}
             row |= {"entry": self._seq, "position": position, "salt": salt, "state": state}
             rows.append(row | {"digest": (digest := _digest(salt, state))})
@@ -65,8 +69,8 @@ class Ledger:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def open_entry(self, patch_id: str, at: datetime, approved_by: str) -> Entry:
-        return Entry(self._db, patch_id, at, approved_by)
+    def open_entry(self, patch_id: str, at: datetime, approved_by: str) -> LedgerEntry:
+        return LedgerEntry(self._db, patch_id, at, approved_by)
 
     def history(self, record_ids: Iterable[str]) -> list[Version]:
         """Every version of these records, each record's oldest first."""

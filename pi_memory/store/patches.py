@@ -8,10 +8,11 @@ from sqlalchemy import bindparam, func, select
 
 from pi_memory.model.enums import OpStatus
 from pi_memory.model.patch import Op, Patch
+from pi_memory.model.values import batches
 from pi_memory.store import tables
 from pi_memory.store.database import Database
-from pi_memory.store.ledger import compact
-from pi_memory.store.rows import Rows, batches, stream
+from pi_memory.store.ledger import without_defaults
+from pi_memory.store.rows import Rows, stream
 
 
 class Patches(Rows[Patch]):
@@ -70,7 +71,7 @@ class Patches(Rows[Patch]):
         return row
 
     def _op_row(self, op: Op) -> dict[str, Any]:
-        record = compact(op.record) if op.record else None
+        record = without_defaults(op.record) if op.record else None
         return self._ops.to_row(replace(op, record=None)) | {"record": record}
 
     def _stream_ops(self, where: Any) -> Iterator[tuple[str, Op]]:

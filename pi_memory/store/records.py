@@ -10,11 +10,13 @@ from sqlalchemy import Integer, and_, func, select
 from pi_memory.model.enums import Status
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Place
+from pi_memory.model.values import batches
 from pi_memory.store import tables
 from pi_memory.store.database import Database
 from pi_memory.store.keywords import KeywordIndex
-from pi_memory.store.rows import Rows, batches, shelf_of, text_key
+from pi_memory.store.rows import Rows, shelf_of
 from pi_memory.store.vectors import VectorIndex
+from pi_memory.text.normalise import text_key
 from pi_memory.text.terms import terms
 
 

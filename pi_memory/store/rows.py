@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cache
-from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -21,25 +20,14 @@ from sqlalchemy import (
 
 from pi_memory.model.errors import Ambiguous, NotFound
 from pi_memory.model.scope import Place, Scope
-from pi_memory.model.values import map_text
+from pi_memory.model.values import batches, map_text
 from pi_memory.store.database import AnyRow, Database, damaged
-from pi_memory.text.normalise import normalise
-from pi_memory.text.secrets import redact
+from pi_memory.text.normalise import text_key
+from pi_memory.text.secrets.scan import redact
 
 V = TypeVar("V", bound=msgspec.Struct)
-T = TypeVar("T")
 
 BATCH = 500
-
-
-def batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
-    rest = iter(items)
-    while batch := list(islice(rest, size)):
-        yield batch
-
-
-def text_key(text: str) -> str:
-    return hashlib.sha256(normalise(text).encode(errors="replace")).hexdigest()[:24]
 
 
 def shelf_of(scope: Scope) -> int:

@@ -29,7 +29,7 @@ from pi_memory.store.recalls import Recalls
 from pi_memory.store.records import Records
 from pi_memory.store.rows import Rows
 from pi_memory.store.scrub import scrub_prose
-from pi_memory.store.sync import Sync
+from pi_memory.store.sync.state import Sync
 from pi_memory.store.tombstones import Tombstones
 from pi_memory.store.turns import Turns
 from pi_memory.store.vectors import VectorIndex
@@ -126,7 +126,7 @@ class Store:
         self.meta.renew("tombstone_state")
         self.projects.remove([old])
 
-    def shed(self) -> bool:
+    def compact(self) -> bool:
         """Rewrite the file without the bytes of anything removed. False if a reader is in the way.
 
         `secure_delete` is not enough: rows that moved between pages leave copies behind them.
@@ -135,7 +135,7 @@ class Store:
             for collection in self.collections:
                 collection.keywords.merge()
         self.db.rows("VACUUM")
-        with self.db.patience(_READER_SECONDS):
+        with self.db.lock_timeout(_READER_SECONDS):
             return not self.db.scalar("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def backup_into(self, folder: Path, label: str) -> Path:

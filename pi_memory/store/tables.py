@@ -21,7 +21,7 @@ metadata = MetaData()
 Json = JSON(none_as_null=True)
 
 
-class Moment(TypeDecorator[datetime]):
+class UtcTime(TypeDecorator[datetime]):
     """UTC at a fixed width, so that text order is time order."""
 
     impl = Text
@@ -51,7 +51,7 @@ def row_columns() -> list[Column[Any]]:
     return [
         Column("seq", Integer, primary_key=True),
         Column("id", Text),
-        Column("created_at", Moment),
+        Column("created_at", UtcTime),
     ]
 
 
@@ -94,7 +94,7 @@ memories = Table(
     "memories",
     metadata,
     *_statement_columns(),
-    *columns(Moment, "updated_at", "review_at", "decayed_at", "valid_from", "valid_to"),
+    *columns(UtcTime, "updated_at", "review_at", "decayed_at", "valid_from", "valid_to"),
     *columns(Integer, "version", "review_days"),
     *columns(Text, "stability", "change_condition", "flag"),
     *columns(Json, "supersedes", "superseded_by"),
@@ -113,7 +113,7 @@ ledger = Table(
     "ledger",
     metadata,
     Column("seq", Integer, primary_key=True),
-    Column("at", Moment),
+    Column("at", UtcTime),
     *columns(Text, "patch_id", "approved_by", "hash"),
 )
 
@@ -123,7 +123,7 @@ patches = Table(
     *row_columns(),
     *columns(Text, "profile", "resource", "project", "source", "status", "risk"),
     *columns(Text, "approved_by", "undoes"),
-    Column("applied_at", Moment),
+    Column("applied_at", UtcTime),
     prose("summary"),
 )
 
@@ -170,7 +170,7 @@ inquiries = Table(
     *scope_columns(),
     *columns(Text, "status", "priority", "settled_by"),
     *columns(Json, "record_ids", "evidence_ids"),
-    Column("updated_at", Moment),
+    Column("updated_at", UtcTime),
     Column("conflict", Boolean),
     prose("question"),
     prose("context"),
@@ -198,7 +198,7 @@ recalls = Table(
     "recalls",
     metadata,
     Column("record_id", Text, primary_key=True),
-    Column("last_at", Moment),
+    Column("last_at", UtcTime),
     Column("times", Integer),
 )
 

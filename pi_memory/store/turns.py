@@ -12,12 +12,13 @@ from sqlalchemy import Boolean, Column, ColumnElement, Integer, Table, Text, fun
 
 from pi_memory.model.scope import Place, Scope
 from pi_memory.model.turn import ConversationSummary, Role, StoredTurn
+from pi_memory.model.values import batches
 from pi_memory.store import tables
 from pi_memory.store.database import Database
 from pi_memory.store.keywords import KeywordIndex
 from pi_memory.store.meta import Meta
-from pi_memory.store.rows import Rows, batches, shelf_of, stream
-from pi_memory.store.tables import Moment, columns, metadata, prose, row_columns, stamp
+from pi_memory.store.rows import Rows, shelf_of, stream
+from pi_memory.store.tables import UtcTime, columns, metadata, prose, row_columns, stamp
 from pi_memory.store.vectors import VectorIndex
 from pi_memory.text.marks import FORGOTTEN
 from pi_memory.text.terms import terms
@@ -27,7 +28,7 @@ turns = Table(
     metadata,
     *row_columns(),
     *columns(Text, "profile", "resource", "project", "turn_id", "source", "role"),
-    Column("time", Moment),
+    Column("time", UtcTime),
     Column("live", Boolean),
     # A live turn is found by its `wording` until its copy in the host's transcript turns up,
     # and by `twin`, the id of that copy, from then on.

@@ -10,10 +10,10 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from pi_memory.model.values import batches
 from pi_memory.store.database import Database
 from pi_memory.store.matrix import Matrix
 from pi_memory.store.meta import Meta
-from pi_memory.store.rows import batches
 
 if TYPE_CHECKING:
     from pi_memory.text.embedder import Vector

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from pi_memory.model.decoding import decode
 from pi_memory.model.errors import BadInput, NotFound, TooLarge
+from pi_memory.model.times import decode
 
 _PIECE_BYTES = 2**20
 

@@ -72,7 +72,7 @@ class _Sought(Struct, frozen=True):
 _Test = Callable[[_Sought, bool], bool]
 
 
-class Marks:
+class TombstoneIndex:
     """The marks of some tombstones. `phrase` is also looked for literally, while it is known."""
 
     def __init__(self, tombstones: Iterable[Tombstone], phrase: str | None = None) -> None:

@@ -4,6 +4,7 @@ Tombstones hold hashes of `words`, and the text behind them is gone. A change to
 a new NORMALISER number, with this version kept for the tombstones that name it.
 """
 
+import hashlib
 import re
 import unicodedata
 
@@ -48,3 +49,7 @@ def normalise(text: str) -> str:
 def sentences(text: str) -> list[str]:
     """Split at sentence ends and line ends."""
     return [part for raw in _SENTENCE_END.split(text) if (part := raw.strip())]
+
+
+def text_key(text: str) -> str:
+    return hashlib.sha256(normalise(text).encode(errors="replace")).hexdigest()[:24]

@@ -8,9 +8,9 @@ from enum import StrEnum, auto
 from functools import lru_cache
 from pathlib import Path
 
-from pi_memory.model.decoding import encoding_of
 from pi_memory.model.errors import NotFound
 from pi_memory.model.evidence import Citation
+from pi_memory.model.times import encoding_of
 from pi_memory.workspace.git import ignored
 from pi_memory.workspace.paths import paths_in, relative
 

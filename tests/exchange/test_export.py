@@ -8,23 +8,23 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from pi_memory import Memory
-from pi_memory.exchange.export import Format, export
-from pi_memory.exchange.importing import import_bundle
+from pi_memory.exchange.export import ExportFormat, export
 from pi_memory.exchange.json_rows import FILE_BYTES
-from pi_memory.govern.audit import audit
+from pi_memory.exchange.stores.importer import import_bundle
 from pi_memory.govern.curate import approve, curate, reject
 from pi_memory.govern.inquiries import open_inquiry
+from pi_memory.govern.patches.audit import audit
+from pi_memory.govern.patches.undo import undo
 from pi_memory.govern.reinforce import reinforce
 from pi_memory.govern.revise import revise
-from pi_memory.govern.undo import undo
 from pi_memory.model.enums import OpKind
 from pi_memory.model.errors import BadInput, Forgotten, PiMemoryError, TooLarge
 from pi_memory.model.record import Statement
 from pi_memory.model.turn import Role, Turn
-from pi_memory.retain.capture import capture
+from pi_memory.retain.capture.turns import capture
 from pi_memory.retain.inbox import admit
 from pi_memory.retain.notes import add_item, add_note
-from tests.exchange.saving import however_saved, made_up_key, stored_bytes
+from tests.support.saving import however_saved, made_up_key, stored_bytes
 
 PURGED = "Kim sees the axolotl doctor on Mondays."
 TURN = Turn(conversation="c1", turn_id="t1", role=Role.ASSISTANT, text="The queue drains at dawn.")
@@ -68,7 +68,7 @@ def lived_in(engine, memory):
 def carry(tmp_path):
     """Exports one store, or takes a file's text, and imports it into another."""
 
-    def run(source, target, form=Format.JSON, *, as_mine=True, redacted=False):
+    def run(source, target, form=ExportFormat.JSON, *, as_mine=True, redacted=False):
         text = source if isinstance(source, str) else export(source, form, redacted=redacted)
         (path := tmp_path / "bundle.json").write_text(text, encoding="utf-8")
         report = import_bundle(target, path, apply=True, by="test", as_mine=as_mine)
@@ -80,7 +80,7 @@ def carry(tmp_path):
 
 def test_as_mine_restores_everything_and_a_second_export_is_the_same(lived_in, another, carry):
     carry(lived_in, copy := another())
-    assert export(copy, Format.JSON) == export(lived_in, Format.JSON)
+    assert export(copy, ExportFormat.JSON) == export(lived_in, ExportFormat.JSON)
     ids = [it.id for it in lived_in.store.records.all()]
     assert copy.store.records.all() == lived_in.store.records.all()
     assert copy.store.ledger.history(ids) == lived_in.store.ledger.history(ids)
@@ -95,7 +95,7 @@ def test_as_mine_restores_everything_and_a_second_export_is_the_same(lived_in, a
         with pytest.raises(Forgotten):
             memory.remember(forgotten)
     assert not any(it.added for it in carry(lived_in, copy).counts.values())
-    assert export(copy, Format.JSON) == export(lived_in, Format.JSON)
+    assert export(copy, ExportFormat.JSON) == export(lived_in, ExportFormat.JSON)
 
 
 def test_without_as_mine_nothing_is_believed_and_l1_waits(lived_in, another, carry):
@@ -114,7 +114,7 @@ def test_a_clone_on_another_machine_is_the_same_project(
     memory.remember("Tests run with pytest -x.")
     Memory(engine.at(cwd=make_repo("other/shop"))).remember("Tests run with jest.")
     git(tmp_path, "clone", repo, "clone")
-    text = export(engine, Format.JSON)
+    text = export(engine, ExportFormat.JSON)
     shutil.rmtree(repo)
     carry(text, copy := another(tmp_path / "clone"), as_mine=as_mine)
     assert [hit.text for hit in Memory(copy).search("tests")] == ["Tests run with pytest -x."]
@@ -156,7 +156,7 @@ def test_an_old_export_does_not_bring_back_what_was_forgotten_since(
     memory.remember(PURGED)
     add_note(engine, f"Standup was short. {PURGED}")
     capture(engine, [Turn(conversation="c", role=Role.ASSISTANT, text=PURGED)], live=False)
-    old = export(engine, Format.JSON)
+    old = export(engine, ExportFormat.JSON)
     target = Memory(here := engine if same_store else another())
     _, deleted, purged = target.remember_many([*said, PURGED])
     target.forget(deleted.id)
@@ -168,7 +168,7 @@ def test_an_old_export_does_not_bring_back_what_was_forgotten_since(
 
 def test_an_old_export_does_not_repeat_a_deletion_that_was_undone(engine, memory, carry):
     patch_id = memory.forget(memory.remember("Use tabs.").record.id).patch_id
-    old = export(engine, Format.JSON)
+    old = export(engine, ExportFormat.JSON)
     undo(engine, patch_id, by="test")
     carry(old, engine)
     assert texts(engine, status="active") == ["Use tabs."]
@@ -176,7 +176,7 @@ def test_an_old_export_does_not_repeat_a_deletion_that_was_undone(engine, memory
 
 @pytest.mark.parametrize("as_mine", [True, False])
 def test_a_secret_that_was_written_into_a_file_is_stored_nowhere(lived_in, another, carry, as_mine):
-    text = export(lived_in, Format.JSON)
+    text = export(lived_in, ExportFormat.JSON)
     for word in ("Jenkins", "80 columns", "tickets", "cache", "monorepo", "staging", "dawn"):
         text = text.replace(word, made_up_key())
     report = carry(text, copy := another(), as_mine=as_mine)
@@ -186,7 +186,7 @@ def test_a_secret_that_was_written_into_a_file_is_stored_nowhere(lived_in, anoth
 
 
 def test_a_bundle_of_pi_governance_keeps_scope_status_and_negative_scope(lived_in, another, carry):
-    carry(lived_in, copy := another(), Format.GOVERNANCE)
+    carry(lived_in, copy := another(), ExportFormat.GOVERNANCE)
     kept = ("id", "text", "status", "layer", "scope", "trust_class", "does_not_apply_when")
 
     def summary(engine):
@@ -199,15 +199,15 @@ def test_a_bundle_of_pi_governance_keeps_scope_status_and_negative_scope(lived_i
 
 def test_the_purge_key_travels_only_in_an_unredacted_json_export(lived_in):
     tombstone = lived_in.store.tombstones.all()[-1]
-    for form in Format:
+    for form in ExportFormat:
         for redacted in (True, False):
             text = export(lived_in, form, redacted=redacted)
-            whole = form is Format.JSON and not redacted
+            whole = form is ExportFormat.JSON and not redacted
             assert (tombstone.key in text) is (tombstone.marks[0].digest in text) is whole
             assert "axolotl" not in text
 
 
-@pytest.mark.parametrize("form", Format)
+@pytest.mark.parametrize("form", ExportFormat)
 def test_a_redacted_export_masks_every_field(engine, memory, another, carry, form):
     private = "ana@corp.test in /home/ana/notes"
     labels = {name: [private] for name in ("tags", "paths", "applies_when", "not_when")}
@@ -222,14 +222,14 @@ def test_a_redacted_export_masks_every_field(engine, memory, another, carry, for
     assert "Ask [redacted_email] in ~/notes first." in text
     assert not re.search(r"\bana\b", text)
     assert str(engine.checkout.root) not in text
-    if form is not Format.MARKDOWN:
+    if form is not ExportFormat.MARKDOWN:
         assert carry(text, another()).counts["records"].added == 1
 
 
-@pytest.mark.parametrize("form", Format)
+@pytest.mark.parametrize("form", ExportFormat)
 def test_a_secret_from_before_its_shape_was_known_is_masked(engine, memory, monkeypatch, form):
     with monkeypatch.context() as earlier:
-        earlier.setattr("pi_memory.text.secrets._scan", lambda text: [])
+        earlier.setattr("pi_memory.text.secrets.scan._scan", lambda text: [])
         memory.remember(f"Push with {made_up_key()}.", tags=[made_up_key()])
     text = export(engine, form)
     assert "Push with [redacted_secret:github_token]." in text
@@ -251,11 +251,11 @@ def test_the_command_prints_what_it_would_save(lived_in, cli, repo, home):
 @however_saved
 def test_a_bundle_is_restored_however_it_was_saved(engine, memory, another, tmp_path, save):
     memory.remember("日時は協定世界時で保存する。")
-    text = export(engine, Format.JSON)
+    text = export(engine, ExportFormat.JSON)
     pretty = json.dumps(json.loads(text), indent=2, ensure_ascii=False, sort_keys=True)
     (path := tmp_path / "saved.json").write_bytes(save(pretty.replace('Z"', ' +0000"')))
     import_bundle(copy := another(), path, apply=True, by="test", as_mine=True)
-    assert export(copy, Format.JSON) == text
+    assert export(copy, ExportFormat.JSON) == text
 
 
 @pytest.mark.parametrize(
@@ -277,10 +277,10 @@ def test_a_damaged_bundle_is_refused_whole_with_the_cause(
     engine, memory, another, carry, change, cause
 ):
     memory.forget(memory.remember("Use tabs.").record.id)
-    empty = export(copy := another(), Format.JSON)
+    empty = export(copy := another(), ExportFormat.JSON)
     with pytest.raises(BadInput, match=cause):
-        carry(change(export(engine, Format.JSON)), copy)
-    assert export(copy, Format.JSON) == empty
+        carry(change(export(engine, ExportFormat.JSON)), copy)
+    assert export(copy, ExportFormat.JSON) == empty
 
 
 def test_a_file_past_the_limit_is_refused_unread(engine, tmp_path):
@@ -324,7 +324,7 @@ def test_any_history_survives_a_round_trip(another, carry, steps):
             ACTIONS[action](source, text, records[which % len(records)].id)
     report = carry(source, copy := another())
     assert report.problems == []
-    assert export(copy, Format.JSON) == export(source, Format.JSON)
+    assert export(copy, ExportFormat.JSON) == export(source, ExportFormat.JSON)
     for engine in (source, copy):
         engine.close()
 
@@ -333,7 +333,7 @@ def test_our_bundle_has_every_field_that_the_original_always_writes(engine, shar
     import_bundle(
         engine, path := shared_data / "pi" / "bundle.json", apply=True, by="test", as_mine=True
     )
-    theirs, ours = json.loads(path.read_text()), json.loads(export(engine, Format.GOVERNANCE))
+    theirs, ours = json.loads(path.read_text()), json.loads(export(engine, ExportFormat.GOVERNANCE))
     assert set(ours) == set(theirs)
     for name in ("records", "patches", "inquiries", "sessions", "reinforcement", "tombstones"):
         always = set.intersection(*map(set, theirs[name])) - {

@@ -4,16 +4,16 @@ from collections import Counter
 import pytest
 
 from pi_memory import Memory
-from pi_memory.exchange.importing import import_bundle, import_pi
-from pi_memory.govern.apply import apply_patch
-from pi_memory.govern.audit import audit
-from pi_memory.govern.propose import reject_patch
-from pi_memory.govern.undo import undo
+from pi_memory.exchange.stores.importer import import_bundle, import_pi
+from pi_memory.govern.patches.apply import apply_patch
+from pi_memory.govern.patches.audit import audit
+from pi_memory.govern.patches.propose import reject_patch
+from pi_memory.govern.patches.undo import undo
 from pi_memory.memory import open_engine
 from pi_memory.model.errors import BadInput, BadUsage, Forgotten, NotFound
 from pi_memory.reflect.maintenance.maintain import maintain
-from tests.exchange.pi_samples import PURGED, record, sample, save_folder, tombstone
-from tests.exchange.saving import however_saved, made_up_key, stored_bytes
+from tests.support.pi_samples import PURGED, record, sample, save_folder, tombstone
+from tests.support.saving import however_saved, made_up_key, stored_bytes
 
 PLAYBOOKS = "memory/L2.playbooks.jsonl"
 SHOP = "memory/projects/shop.jsonl"

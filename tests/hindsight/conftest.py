@@ -3,7 +3,7 @@ from uuid import uuid4
 
 import pytest
 
-from pi_memory.hindsight.client import THREAD
+from pi_memory.hindsight.api.client import THREAD
 from tests.hindsight.gate import API_KEY, gate_to
 from tests.hindsight.machines import Machine
 from tests.hindsight.stand_in import StandIn

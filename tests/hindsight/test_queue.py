@@ -6,10 +6,10 @@ import threading
 import pytest
 
 from pi_memory.hindsight import live
-from pi_memory.hindsight.flush import ATTEMPTS
+from pi_memory.hindsight.sync.flush import ATTEMPTS
 from pi_memory.model.conversation import Mode
 from pi_memory.retain import conversation
-from pi_memory.store.sync import Sync
+from pi_memory.store.sync.state import Sync
 from tests.hindsight.gate import HANG_UP
 from tests.hindsight.machines import SECRET
 from tests.hindsight.test_sync import OTHER, RULE, say

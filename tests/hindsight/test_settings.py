@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pi_memory.commands.hindsight.tools.offer import hindsight_tools
+from pi_memory.tools.hindsight.offer import hindsight_tools
 from tests.hindsight.gate import API_KEY
 from tests.hindsight.machines import Machine
 from tests.hindsight.test_sync import RULE
@@ -46,7 +46,11 @@ assert hindsight_tools(engine) == [] and live.status_line(engine) == ""
 print(*sorted(it for it in sys.modules if it.startswith("pi_memory.hindsight.") or it == "httpx"))
 """
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert ran.stdout.split() == ["pi_memory.hindsight.live", "pi_memory.hindsight.presence"]
+    assert ran.stdout.split() == [
+        "pi_memory.hindsight.live",
+        "pi_memory.hindsight.settings",
+        "pi_memory.hindsight.settings.paths",
+    ]
 
 
 def test_until_it_is_set_up_commands_say_how(fresh):

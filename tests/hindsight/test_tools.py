@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from pi_memory.commands.hindsight.tools.offer import hindsight_tools
-from pi_memory.commands.hindsight.tools.surface import SURFACE
-from pi_memory.hindsight.replies import OUTPUT_BYTES
+from pi_memory.hindsight.api.replies import OUTPUT_BYTES
 from pi_memory.model.conversation import Mode
 from pi_memory.model.errors import BadInput, BadUsage, PiMemoryError, Refused
 from pi_memory.retain import conversation
+from pi_memory.tools.hindsight.offer import hindsight_tools
+from pi_memory.tools.hindsight.surface import SURFACE
 from tests.hindsight.machines import SECRET
 from tests.hindsight.test_sync import OTHER, RULE
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.hosts.agents import ClaudeCode, Codex, Cursor
+from tests.support.agents import ClaudeCode, Codex, Cursor
 
 
 @pytest.fixture(params=[ClaudeCode, Codex, Cursor], ids=lambda kind: kind.host)

@@ -10,7 +10,7 @@ import pytest
 from pi_memory.hosts.pi.bridge import Bridge
 from pi_memory.hosts.pi.wire import Wire
 from pi_memory.model.errors import BadInput
-from tests.hosts.agents import BRITISH, CORRECTION, MIGRATIONS, PNPM
+from tests.support.agents import BRITISH, CORRECTION, MIGRATIONS, PNPM
 
 NPM = "Always use npm to install dependencies in this repo."
 NEVER_NPM = "Never use npm to install dependencies in this repo."

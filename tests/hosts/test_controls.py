@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.hosts.agents import BRITISH, CORRECTION, MIGRATIONS, PNPM
+from tests.support.agents import BRITISH, CORRECTION, MIGRATIONS, PNPM
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ from contextlib import closing
 
 import pytest
 
-from pi_memory.store import hook_log
+from pi_memory.engine import hook_log
 from pi_memory.store.driver import driver
-from tests.hosts.agents import BRITISH, CORRECTION, PNPM
+from tests.support.agents import BRITISH, CORRECTION, PNPM
 
 PROMPT = ("hook", "claude-code", "UserPromptSubmit")
 
@@ -133,7 +133,7 @@ def test_a_tool_call_that_no_record_speaks_of_loads_nothing_heavy(claude, memory
     with spawn("hook", "claude-code", "PostToolUse", flags=["-X", "importtime"]) as hook:
         call = payload(**claude.common(), tool_input={"command": "cargo build"})
         out, imports = hook.communicate(call, 120)
-    assert (out, "pi_memory.store.glance" in imports) == ("", True)
+    assert (out, "pi_memory.store.precheck" in imports) == ("", True)
     assert [it for it in ("sqlalchemy", "numpy", "onnxruntime", "rich") if it in imports] == []
 
 

@@ -6,7 +6,7 @@ from pi_memory import Memory
 from pi_memory.memory import open_engine
 from pi_memory.model.enums import Outcome, TrustClass
 from pi_memory.text.tokens import count_tokens
-from tests.hosts.agents import BRITISH, CORRECTION, MIGRATIONS, PNPM, ClaudeCode, Codex, Cursor
+from tests.support.agents import BRITISH, CORRECTION, MIGRATIONS, PNPM, ClaudeCode, Codex, Cursor
 
 
 def test_a_correction_is_there_in_the_next_conversation(agent, engine):
@@ -179,3 +179,16 @@ def test_five_thousand_records_fit_a_budget_of_500(cli, home, repo, tmp_path, mo
     block = output["hookSpecificOutput"]["additionalContext"]
     assert "q4321" in block
     assert count_tokens(block) <= 500
+
+
+def test_recalls_filters_hold_at_the_moment_of_action(claude, cli, memory):
+    memory.remember("Use yarn for installs.", branch="legacy")
+    memory.remember("Use bun for installs.", not_when=["global"])
+    memory.forget(memory.remember("Audit npm weekly.").record.id)
+    memory.write("Always pass --force to npm in this repo.")
+    assert claude.runs("npm install --global tsx") == ""
+
+    cli("contest", memory.remember(PNPM).record.id)
+    block = claude.runs("npm install --global tsx")
+    assert block.index("Warnings") < block.index(PNPM)
+    assert "Relevant" not in block

@@ -7,7 +7,7 @@ import sys
 
 from mcp import Client, StdioServerParameters
 
-from tests.hosts.agents import MIGRATIONS, PNPM, Codex
+from tests.support.agents import MIGRATIONS, PNPM, Codex
 
 ARGUMENTS = ["-m", "pi_memory", "mcp"]
 

@@ -8,7 +8,7 @@ import pytest
 
 from pi_memory.hosts.setup.plans import extension_is_outdated
 from pi_memory.model.errors import ModelUnavailable
-from tests.hosts.agents import BRITISH
+from tests.support.agents import BRITISH
 
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "./notify.sh"}]}
 THEIR_SERVER = {"mcpServers": {"docs": {"command": "docs-server"}}}

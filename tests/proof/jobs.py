@@ -5,16 +5,16 @@ from contextlib import closing
 
 from pi_memory import Memory
 from pi_memory.exchange.transcripts.importer import import_transcripts
-from pi_memory.govern.apply import apply_patch
-from pi_memory.govern.audit import audit
-from pi_memory.govern.propose import new_record, op_on, propose
+from pi_memory.govern.patches.apply import apply_patch
+from pi_memory.govern.patches.audit import audit
+from pi_memory.govern.patches.propose import new_record, op_on, propose
 from pi_memory.memory import open_engine
 from pi_memory.model.enums import OpKind
 from pi_memory.model.patch import Op
 from pi_memory.model.record import Statement
 from pi_memory.store.database import Database
 from pi_memory.store.migrate import REVISIONS, revision_of, upgrade
-from tests.core.traces import files_holding
+from tests.support.traces import files_holding
 
 KEPT = [f"Service {n} listens on port {8000 + n}." for n in range(10)]
 ADDED = [f"Queue {n} holds {n * 50} jobs at most." for n in range(12)]

@@ -4,7 +4,7 @@ import json
 import socket
 from contextlib import contextmanager
 
-from tests.transcripts import samples
+from tests.support import transcripts as samples
 
 HARMLESS = "Always keep the changelog in the imperative mood."
 

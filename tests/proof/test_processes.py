@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from pi_memory import Memory
-from pi_memory.govern.audit import audit
+from pi_memory.govern.patches.audit import audit
 from pi_memory.memory import open_engine
 from pi_memory.model.errors import StoreLocked
 from pi_memory.store.store import Store

@@ -9,8 +9,8 @@ import pytest
 from pi_memory.memory import open_engine
 from pi_memory.store import store
 from pi_memory.store.vectors import pack
-from tests.core.traces import files_holding
 from tests.proof.routes import Routes, server_that_is_down
+from tests.support.traces import files_holding
 
 MARKER = "Always send the Quillfeather invoices to Zanzibrite first."
 # Parts of words too: an index keeps stems, and stores only the end of a term that shares a start.

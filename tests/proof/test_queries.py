@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pi_memory import PiMemoryError
-from pi_memory.commands.call import Call
-from pi_memory.commands.catalogue import Catalogue
-from pi_memory.commands.slash import run_slash, slash_commands
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.catalogue import Catalogue
+from pi_memory.commands.framework.slash import run_slash, slash_commands
 from pi_memory.text.normalise import normalise
 from pi_memory.text.tokens import count_tokens
 from pi_memory.text.wrapper import strip_recalled

@@ -4,9 +4,9 @@ import logging
 import random
 import string
 
-from tests.core.traces import files_holding
 from tests.proof.effort import SEED
 from tests.proof.routes import Routes, server_that_is_down
+from tests.support.traces import files_holding
 
 ALPHANUMERIC = string.ascii_letters + string.digits
 UPPER, HEX = string.ascii_uppercase + "234567", "0123456789abcdef"

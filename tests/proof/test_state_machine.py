@@ -18,14 +18,14 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from pi_memory.commands.call import Call
-from pi_memory.commands.catalogue import Catalogue
-from pi_memory.commands.slash import run_slash
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.catalogue import Catalogue
+from pi_memory.commands.framework.slash import run_slash
 from pi_memory.memory import open_engine
-from tests.core.traces import files_holding
 from tests.hindsight.gate import API_KEY, gate_to
 from tests.hindsight.stand_in import StandIn
 from tests.proof.effort import examples
+from tests.support.traces import files_holding
 
 RULES = (
     "Always run the database migrations before the integration tests.",

@@ -8,7 +8,7 @@ import yaml
 
 from pi_memory import Memory
 from pi_memory.memory import open_engine
-from tests.reflect.stores import HOSTILE
+from tests.support.stores import HOSTILE
 
 RELEASE = [
     "Finally, announce the release in the team channel.",

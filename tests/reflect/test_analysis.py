@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from pi_memory.exchange.analysis.formats import read_runs
+from pi_memory.exchange.analysis.run import MOST_BYTES, MOST_DEPTH
 from pi_memory.model.errors import BadInput, TooLarge
-from pi_memory.reflect.analysis.formats import read_runs
-from pi_memory.reflect.analysis.run import MOST_BYTES, MOST_DEPTH
 
 TSC = """src/cart.ts(2,9): error TS2322: Type 'string' is not assignable to type 'number'.
 app/(shop)/page.tsx(3,17): error TS2345: Argument of type 'A' is not assignable.

@@ -1,13 +1,13 @@
 import pytest
 
-from pi_memory.govern.apply import commit as commit_patch
-from pi_memory.govern.propose import new_record
+from pi_memory.govern.patches.apply import commit as commit_patch
+from pi_memory.govern.patches.propose import new_record
 from pi_memory.model.enums import OpKind
 from pi_memory.model.patch import Op
 from pi_memory.model.record import Statement
 from pi_memory.model.turn import Role, Turn
-from pi_memory.retain.capture import capture
-from tests.reflect.stores import TOKEN, remember_before_its_shape_was_known
+from pi_memory.retain.capture.turns import capture
+from tests.support.stores import TOKEN, remember_before_its_shape_was_known
 
 
 def codes(cli):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pi_memory.model.limits import EXCERPT_CHARS
-from tests.reflect.stores import TOKEN
+from tests.support.stores import TOKEN
 
 
 @pytest.fixture

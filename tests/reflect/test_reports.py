@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from pi_memory import Memory
-from pi_memory.commands.call import Call
-from pi_memory.commands.catalogue import Catalogue
-from pi_memory.commands.slash import run_slash, slash_commands
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.catalogue import Catalogue
+from pi_memory.commands.framework.slash import run_slash, slash_commands
 from pi_memory.govern.reinforce import reinforce
 from pi_memory.model.enums import Outcome
 from pi_memory.reflect.background import KINDS
@@ -19,7 +19,7 @@ from pi_memory.reflect.graph import graph
 from pi_memory.reflect.markdown import markdown
 from pi_memory.reflect.report import Item, Outline, sections
 from pi_memory.reflect.saving import publish
-from tests.reflect.stores import HOSTILE, TOKEN, remember_before_its_shape_was_known
+from tests.support.stores import HOSTILE, TOKEN, remember_before_its_shape_was_known
 
 WITH_PAGE = ("maintain", "graph", "timeline")
 RELEASE = [

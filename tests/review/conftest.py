@@ -3,7 +3,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from pi_memory.review.app import ReviewApp
-from tests.review.driver import Driver
+from tests.support.screen import Driver
 
 
 @pytest.fixture

@@ -1,10 +1,10 @@
 import pytest
 
-from pi_memory.govern.audit import audit
+from pi_memory.govern.patches.audit import audit
 from pi_memory.model.enums import Layer, Status
 from pi_memory.retain.write import citations
 from pi_memory.review import decisions
-from tests.review.driver import AGENT, SECRET, current, inbox, offer
+from tests.support.screen import AGENT, SECRET, current, inbox, offer
 
 pytestmark = pytest.mark.anyio
 

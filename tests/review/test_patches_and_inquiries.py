@@ -2,10 +2,10 @@ import pytest
 
 from pi_memory.govern.curate import curate
 from pi_memory.govern.inquiries import open_inquiry
-from pi_memory.govern.propose import op_on, propose
+from pi_memory.govern.patches.propose import op_on, propose
 from pi_memory.govern.revise import revise
 from pi_memory.model.enums import InquiryStatus, OpKind
-from tests.review.driver import AGENT, current, inbox, offer
+from tests.support.screen import AGENT, current, inbox, offer
 
 pytestmark = pytest.mark.anyio
 

@@ -1,7 +1,7 @@
 import pytest
 
 from pi_memory import Memory
-from tests.review.driver import current
+from tests.support.screen import current
 
 pytestmark = pytest.mark.anyio
 

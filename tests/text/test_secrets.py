@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pi_memory.text.secrets import find_secrets, redact
+from pi_memory.text.secrets.scan import find_secrets, redact
 
 _random = random.Random(8)
 HEX = "0123456789abcdef"
@@ -230,7 +230,9 @@ def test_threads_find_the_same_secrets():
 
 
 def run_fresh(code, texts):
-    program = f"import sys\nfrom pi_memory.text.secrets import redact\ntexts = {texts!r}\n{code}"
+    program = (
+        f"import sys\nfrom pi_memory.text.secrets.scan import redact\ntexts = {texts!r}\n{code}"
+    )
     done = subprocess.run([sys.executable, "-"], input=program, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()

@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command
-from pi_memory.commands.hindsight.tools.declaration import PREFIX, Declaration
-from pi_memory.commands.hindsight.tools.surface import SURFACE, named
-from pi_memory.commands.lines import Line, Table, faint, good, name, next_step, strong
-from pi_memory.hindsight.consent import configuration
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command
+from pi_memory.commands.framework.lines import Line, Table, faint, good, name, next_step, strong
+from pi_memory.hindsight.settings.consent import configuration
 from pi_memory.model.errors import BadUsage
+from pi_memory.tools.hindsight.declaration import PREFIX, Declaration
+from pi_memory.tools.hindsight.surface import SURFACE, named
 
 
 def _tools(result: dict[str, Any]) -> Iterator[Line]:

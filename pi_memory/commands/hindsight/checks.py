@@ -1,7 +1,7 @@
 """What `doctor` says of Hindsight. It opens no socket."""
 
 from pi_memory.engine import Engine
-from pi_memory.hindsight.presence import may_be_on
+from pi_memory.hindsight.settings.paths import may_be_on
 from pi_memory.model.check import Check
 from pi_memory.model.errors import PiMemoryError
 
@@ -16,7 +16,7 @@ def hindsight_checks(engine: Engine) -> list[Check]:
 
 
 def _check(engine: Engine) -> Check:
-    from pi_memory.hindsight.consent import configuration
+    from pi_memory.hindsight.settings.consent import configuration
     from pi_memory.hindsight.status import status
 
     found = status(engine, probe=False)

@@ -6,15 +6,14 @@ from typing import Annotated, Any
 import msgspec
 
 from pi_memory.commands import arguments as shared
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command
-from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step
-from pi_memory.hindsight import flush as flushing
-from pi_memory.hindsight import pull as pulling
-from pi_memory.hindsight import queue
-from pi_memory.hindsight import sync as syncing
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command
+from pi_memory.commands.framework.lines import Line, Table, caution, faint, good, name, next_step
 from pi_memory.hindsight.connection import Connection, connect
-from pi_memory.hindsight.pull import Pulled
+from pi_memory.hindsight.sync import flush as flushing
+from pi_memory.hindsight.sync import pull as pulling
+from pi_memory.hindsight.sync import push, queue
+from pi_memory.hindsight.sync.pull import Pulled
 from pi_memory.model.wording import count
 
 JobIds = Annotated[Sequence[str], Arg("The jobs. The default is every dead letter.", "ID")]
@@ -81,7 +80,7 @@ def sync(
 ) -> dict[str, Any]:
     """Send the records that the server lacks, and wait for the result."""
     with connect(call.engine) as connection:
-        return _outcome(connection, syncing.sync(connection, resend=resend))
+        return _outcome(connection, push.sync(connection, resend=resend))
 
 
 @command("hindsight flush", slash="hindsight:flush", view=_flushed, fails=_not_ok)

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
-from pi_memory.commands.call import Call, Person
-from pi_memory.commands.declare import Arg, Command, command
+from pi_memory.commands.framework.call import Call, Person
+from pi_memory.commands.framework.declare import Arg, Command, command
+from pi_memory.commands.framework.lines import Line, bad, caution, faint, good, next_step
 from pi_memory.commands.hindsight.memory import BankName
-from pi_memory.commands.lines import Line, bad, caution, faint, good, next_step
 from pi_memory.exchange.transcripts.transcript import open_transcript
-from pi_memory.hindsight import mental_models
+from pi_memory.hindsight.api import mental_models
 from pi_memory.hindsight.connection import Bank, Connection, connect
-from pi_memory.hindsight.flush import PATIENCE_SECONDS
 from pi_memory.hindsight.imports import batch, chats, seeds, sessions
-from pi_memory.hindsight.imports.batch import Batch, Imported
+from pi_memory.hindsight.imports.batch import BankImport, Batch
+from pi_memory.hindsight.sync.flush import PATIENCE_SECONDS
 from pi_memory.model.errors import PiMemoryError
 from pi_memory.model.wording import count
 
@@ -24,7 +24,7 @@ _CREATE = "Create a mental model"
 _OVERVIEW = "What are this project's conventions, decisions and known pitfalls?"
 
 
-def _imported(result: Imported) -> Iterator[Line]:
+def _imported(result: BankImport) -> Iterator[Line]:
     size = f"{count(result.documents, 'document')} ({result.bytes:,} bytes)"
     verdicts: dict[str, Line] = {
         "dry-run": f"Would send {size} to {result.bank_id}.",
@@ -51,11 +51,11 @@ def _imported(result: Imported) -> Iterator[Line]:
         yield next_step("Mental models are not refreshed unasked", "hindsight models")
 
 
-def _failed(result: Imported) -> bool:
+def _failed(result: BankImport) -> bool:
     return result.status == "import-failed"
 
 
-def _importing(name: str) -> Callable[[Callable[..., Imported]], Command]:
+def _importing(name: str) -> Callable[[Callable[..., BankImport]], Command]:
     return command(f"hindsight {name}", slash=f"hindsight:{name}", view=_imported, fails=_failed)
 
 
@@ -66,7 +66,7 @@ def import_current(
     dry_run: DryRun = False,
     all_leaves: AllLeaves = False,
     bank: BankName = "project",
-) -> Imported:
+) -> BankImport:
     """Import the current conversation's transcript."""
     return _import_session(
         call, sessions.current_transcript(call.engine), bank, all_leaves, dry_run
@@ -81,7 +81,7 @@ def import_file(
     dry_run: DryRun = False,
     all_leaves: AllLeaves = False,
     bank: BankName = "project",
-) -> Imported:
+) -> BankImport:
     """Import one transcript."""
     return _import_session(call, file, bank, all_leaves, dry_run)
 
@@ -93,7 +93,7 @@ def import_project_sessions(
     dry_run: DryRun = False,
     all_leaves: AllLeaves = False,
     bank: BankName = "project",
-) -> Imported:
+) -> BankImport:
     """Import every transcript that was made in this repository."""
     return _import(
         call, bank, dry_run, lambda it: sessions.project_sessions(it, all_leaves=all_leaves)
@@ -107,7 +107,7 @@ def import_seed(
     *,
     apply: Annotated[bool, "Send them. Without this it is a dry run."] = False,
     bank: BankName = "project",
-) -> Imported:
+) -> BankImport:
     """Import the project's .md, .txt and .json files."""
     return _import(call, bank, not apply, lambda it: [seeds.seeds(it, paths)])
 
@@ -119,12 +119,14 @@ def import_chat(
     *,
     dry_run: DryRun = False,
     bank: BankName = "global",
-) -> Imported:
+) -> BankImport:
     """Import a chat log."""
     return _import(call, bank, dry_run, lambda it: [chats.chat_log(it, file)])
 
 
-def _import_session(call: Call, file: Path, bank: str, all_leaves: bool, dry_run: bool) -> Imported:
+def _import_session(
+    call: Call, file: Path, bank: str, all_leaves: bool, dry_run: bool
+) -> BankImport:
     transcript = open_transcript(file)
     return _import(
         call, bank, dry_run, lambda it: [sessions.session(it, transcript, all_leaves=all_leaves)]
@@ -133,7 +135,7 @@ def _import_session(call: Call, file: Path, bank: str, all_leaves: bool, dry_run
 
 def _import(
     call: Call, bank_name: str, dry_run: bool, read: Callable[[Connection], Iterable[Batch]]
-) -> Imported:
+) -> BankImport:
     with connect(call.engine) as connection:
         bank = connection.bank(bank_name)
         result = batch.run(

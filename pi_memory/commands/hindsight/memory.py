@@ -6,12 +6,12 @@ from typing import Annotated, Any
 import msgspec
 
 from pi_memory.commands import arguments as shared
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command
-from pi_memory.commands.hindsight.tools.surface import named
-from pi_memory.commands.lines import Line, Table, caution, faint, good, name, strong
-from pi_memory.hindsight import mental_models, replies
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command
+from pi_memory.commands.framework.lines import Line, Table, caution, faint, good, name, strong
+from pi_memory.hindsight.api import mental_models, replies
 from pi_memory.hindsight.connection import connect
+from pi_memory.tools.hindsight.surface import named
 
 BankName = Annotated[str, Arg("`project`, `global` or a bank id.", "BANK")]
 Query = Annotated[str, Arg("The question, or - to read it from stdin.", text=True)]

@@ -4,14 +4,14 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from pi_memory.commands.call import Call, Person
-from pi_memory.commands.declare import Command, command
+from pi_memory.commands.framework.call import Call, Person
+from pi_memory.commands.framework.declare import Command, command
+from pi_memory.commands.framework.lines import plain
+from pi_memory.commands.framework.outcome import failure, run
 from pi_memory.commands.hindsight import delivery, imports, memory, setup
-from pi_memory.commands.lines import plain
-from pi_memory.commands.outcome import failure, run
-from pi_memory.hindsight import settings
-from pi_memory.hindsight.consent import configuration
-from pi_memory.hindsight.status import Status, status
+from pi_memory.hindsight.settings import schema
+from pi_memory.hindsight.settings.consent import configuration
+from pi_memory.hindsight.status import SyncStatus, status
 from pi_memory.model.errors import PiMemoryError
 
 # What the person chose to do. It returns what to tell them.
@@ -21,7 +21,7 @@ _LEAVE = "[q] Close"
 
 
 @command("hindsight menu", view=setup.status_lines)
-def menu(call: Call) -> Status:
+def menu(call: Call) -> SyncStatus:
     """Show the status, with a menu for set-up, the queue and imports."""
     found, told = status(call.engine), ""
     while call.person:
@@ -59,8 +59,8 @@ def _set_up(call: Call, person: Person) -> str:
 
 
 def _edit_setting(call: Call, person: Person) -> str:
-    layer = settings.layer_of(configuration(call.engine).settings)
-    del layer[settings.KEY]
+    layer = schema.layer_of(configuration(call.engine).settings)
+    del layer[schema.KEY]
     values = {name: "" if it is None else json.dumps(it).strip('"') for name, it in layer.items()}
     options = {f"{name} = {value}": name for name, value in values.items()}
     name = options.get(person.choose("Which setting?", list(options)) or "")

@@ -7,16 +7,25 @@ from typing import Annotated, Any
 
 import msgspec
 
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command, group
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command, group
+from pi_memory.commands.framework.lines import (
+    Cell,
+    Line,
+    Table,
+    bad,
+    caution,
+    faint,
+    good,
+    next_step,
+)
 from pi_memory.commands.hindsight.delivery import receipt_lines
-from pi_memory.commands.lines import Cell, Line, Table, bad, caution, faint, good, next_step
-from pi_memory.hindsight import configure, settings
 from pi_memory.hindsight import status as statuses
 from pi_memory.hindsight.connection import connect
-from pi_memory.hindsight.consent import configuration
 from pi_memory.hindsight.errors import NotConfigured
-from pi_memory.hindsight.status import Status
+from pi_memory.hindsight.settings import configure, schema
+from pi_memory.hindsight.settings.consent import configuration
+from pi_memory.hindsight.status import SyncStatus
 from pi_memory.model.errors import BadUsage
 
 HINDSIGHT = group(
@@ -24,7 +33,7 @@ HINDSIGHT = group(
 )
 
 
-def status_lines(status: Status) -> Iterator[Line]:
+def status_lines(status: SyncStatus) -> Iterator[Line]:
     if not status.enabled:
         yield caution(status.reason)
     else:
@@ -48,7 +57,7 @@ def status_lines(status: Status) -> Iterator[Line]:
         yield from receipt_lines({"receipts": status.receipts})
 
 
-def _initialised(status: Status) -> Iterator[Line]:
+def _initialised(status: SyncStatus) -> Iterator[Line]:
     yield from status_lines(msgspec.structs.replace(status, receipts=[]))
     if status.automatic_recall:
         yield "The end of each prompt goes to this server, redacted, as a query."
@@ -69,7 +78,7 @@ def init(
     url: Annotated[str | None, Arg("The server, which you thereby accept.", "URL")] = None,
     bank: Annotated[str | None, Arg("The project's bank.", "ID")] = None,
     global_bank: Annotated[str | None, Arg("Sync global records too, to this bank.", "ID")] = None,
-) -> Status:
+) -> SyncStatus:
     """Write .pi/hindsight.json and turn sync on.
 
     The default bank is named after the project's remote or first commit, so clones share it.
@@ -82,7 +91,7 @@ def init(
 
 
 @command("hindsight status", slash="hindsight:status", view=status_lines)
-def status(call: Call) -> Status:
+def status(call: Call) -> SyncStatus:
     """Show the server, the banks, the queue and the latest receipts."""
     return statuses.status(call.engine)
 
@@ -96,17 +105,17 @@ def config(
     unset: Annotated[bool, "Go back to the default."] = False,
 ) -> dict[str, Any]:
     """Show the settings, or change one in .pi/hindsight.json."""
-    chosen = setting and settings.known_name(setting)
+    chosen = setting and schema.known_name(setting)
     if unset and (not chosen or value is not None):
         raise BadUsage("--unset takes the name of a setting, and no value.")
     if chosen and (unset or value is not None):
         configure.change(
-            call.engine, chosen, None if value is None else settings.as_meant(chosen, value)
+            call.engine, chosen, None if value is None else schema.as_meant(chosen, value)
         )
         # So that the next patch is queued for the banks that are named now.
         with suppress(NotConfigured), connect(call.engine) as connection:
             connection.aim()
     found = configuration(call.engine)
-    layer = settings.layer_of(found.settings)
+    layer = schema.layer_of(found.settings)
     shown = {chosen: layer[chosen]} if chosen else layer
     return {"settings": shown, "reason": found.off, "problems": found.problems}

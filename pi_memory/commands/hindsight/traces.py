@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from pi_memory.commands.call import Call
-from pi_memory.commands.declare import Arg, command
-from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command
+from pi_memory.commands.framework.lines import Line, Table, caution, faint, good, name, next_step
 from pi_memory.hindsight import cleanup, snapshot
 from pi_memory.hindsight.cleanup import Cleanup
-from pi_memory.hindsight.consent import configuration
+from pi_memory.hindsight.settings.consent import configuration
 from pi_memory.model.wording import count
 
 

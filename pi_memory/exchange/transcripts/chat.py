@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from pi_memory.exchange.transcripts.content import typed_words
 from pi_memory.exchange.transcripts.lines import Entry, Lines
-from pi_memory.model.decoding import parse_time
 from pi_memory.model.errors import BadInput
+from pi_memory.model.times import parse_time
 from pi_memory.model.turn import Role, Turn
 
 _ROLES = {

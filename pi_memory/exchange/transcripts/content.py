@@ -4,8 +4,8 @@ import re
 from datetime import datetime
 
 from pi_memory.exchange.transcripts.lines import text_at, word_at
-from pi_memory.model.decoding import parse_time
 from pi_memory.model.errors import BadInput
+from pi_memory.model.times import parse_time
 
 # A message that opens like this was written by the host, though its role says "user".
 _HOST_OPENINGS = (

@@ -14,9 +14,9 @@ from pi_memory.exchange.transcripts.selection import Skipped, find_transcripts, 
 from pi_memory.exchange.transcripts.transcript import Format, Reading, Transcript
 from pi_memory.model.errors import BadInput, NotFound
 from pi_memory.model.turn import Role, Turn
-from pi_memory.retain.capture import Capture, in_batches
-from pi_memory.retain.capture_arrivals import TURN_CHARS
-from pi_memory.retain.capture_mining import Found
+from pi_memory.retain.capture.arrivals import TURN_CHARS
+from pi_memory.retain.capture.mining import Found
+from pi_memory.retain.capture.turns import Capture, in_batches
 
 # More than this from one file is not a person's corrections, and nobody would review them.
 CANDIDATES_PER_FILE = 100
@@ -60,7 +60,7 @@ def import_transcripts(
 ) -> Imported:
     """Import a file or a folder, or with no path this project's transcripts in every host."""
     selection = find_transcripts(engine, path)
-    run, skipped = _Run(engine, apply=apply, all_leaves=all_leaves), list(selection.skipped)
+    run, skipped = _Import(engine, apply=apply, all_leaves=all_leaves), list(selection.skipped)
     sizes = [_size(transcript.path) for transcript in selection.transcripts]
     with engine.progress("Importing" if apply else "Reading", sum(sizes)) as advance:
         for transcript, size in zip(selection.transcripts, sizes, strict=True):
@@ -84,7 +84,7 @@ def import_transcripts(
     )
 
 
-class _Run:
+class _Import:
     def __init__(self, engine: Engine, *, apply: bool, all_leaves: bool) -> None:
         self.files: list[FileImport] = []
         self.statements: list[Found] = []

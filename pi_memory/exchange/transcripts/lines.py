@@ -9,8 +9,8 @@ from typing import IO, Any, cast
 
 from msgspec import Struct
 
-from pi_memory.model.decoding import encoding_of
 from pi_memory.model.errors import BadInput, NotFound
+from pi_memory.model.times import encoding_of
 
 LINE_BYTES = 64_000_000
 # Parsed, a line of tiny values takes twenty times its size.

@@ -11,7 +11,7 @@ from pi_memory.engine.identity import aliases_of, known_project
 from pi_memory.exchange.transcripts.discovery import host_folders, transcript_files
 from pi_memory.exchange.transcripts.transcript import Transcript, open_transcript
 from pi_memory.model.errors import BadInput, NotFound
-from pi_memory.retain.capture_arrivals import storable
+from pi_memory.retain.capture.arrivals import storable
 from pi_memory.workspace.git import Checkout, normalise_remote
 
 

@@ -9,12 +9,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from pi_memory.hindsight import documents, screening
+from pi_memory.hindsight import outbound
 from pi_memory.hindsight.connection import Bank, Connection
-from pi_memory.hindsight.documents import Listed
 from pi_memory.hindsight.errors import Outage
-from pi_memory.hindsight.flush import flush
-from pi_memory.hindsight.outgoing import rendered
+from pi_memory.hindsight.sync import documents
+from pi_memory.hindsight.sync.documents import Listed
+from pi_memory.hindsight.sync.flush import flush
+from pi_memory.hindsight.sync.outgoing import rendered
 from pi_memory.model.sync import Content, Delivery, Source, SyncJob
 
 Message = dict[str, Any]
@@ -49,7 +50,7 @@ class Batch(Struct, frozen=True, kw_only=True):
     skipped: Sequence[str] = ()
 
 
-class Imported(Struct, kw_only=True):
+class BankImport(Struct, kw_only=True):
     # `dry-run`, `nothing-to-import`, `imported`, `import-queued` or `import-failed`.
     status: str = "dry-run"
     bank_id: str
@@ -73,15 +74,15 @@ class Imported(Struct, kw_only=True):
 
 def run(
     connection: Connection, bank: Bank, batches: Iterable[Batch], *, dry_run: bool, wait: float
-) -> Imported:
+) -> BankImport:
     """A dry run opens no socket."""
-    result, job_ids = Imported(bank_id=bank.id), []
+    result, job_ids = BankImport(bank_id=bank.id), []
     for batch in batches:
         jobs = [_job(connection, bank, document) for document in batch.documents]
         _count(result, batch, jobs)
         if jobs and not dry_run:
             jobs = _needed(connection, bank, batch, jobs, result)
-            screening.enqueue(connection.engine, *jobs)
+            outbound.enqueue(connection.engine, *jobs)
             job_ids += [job.id for job in jobs]
     if not result.documents:
         result.status = "nothing-to-import"
@@ -134,7 +135,7 @@ def _pieces(message: Message) -> list[Message]:
 
 
 def _job(connection: Connection, bank: Bank, document: Document) -> SyncJob:
-    return screening.text_job(
+    return outbound.text_job(
         connection,
         bank,
         Source.IMPORT,
@@ -147,7 +148,7 @@ def _job(connection: Connection, bank: Bank, document: Document) -> SyncJob:
     )
 
 
-def _count(result: Imported, batch: Batch, jobs: Sequence[SyncJob]) -> None:
+def _count(result: BankImport, batch: Batch, jobs: Sequence[SyncJob]) -> None:
     result.documents += len(jobs)
     result.bytes += sum(job.size for job in jobs)
     result.kept += batch.kept
@@ -159,7 +160,7 @@ def _count(result: Imported, batch: Batch, jobs: Sequence[SyncJob]) -> None:
 
 
 def _needed(
-    connection: Connection, bank: Bank, batch: Batch, jobs: list[SyncJob], result: Imported
+    connection: Connection, bank: Bank, batch: Batch, jobs: list[SyncJob], result: BankImport
 ) -> list[SyncJob]:
     replacing = connection.settings.replace_imported
     try:
@@ -181,10 +182,10 @@ def _needed(
     old = [id_ for id_, it in there.items() if replacing and id_ not in own and batch.replaces(it)]
     result.unchanged += len(jobs) - len(needed)
     result.removed += len(old)
-    return [*needed, *(screening.deletion_job(connection, bank, id_) for id_ in old)]
+    return [*needed, *(outbound.deletion_job(connection, bank, id_) for id_ in old)]
 
 
-def _deliver(connection: Connection, job_ids: list[str], result: Imported, wait: float) -> None:
+def _deliver(connection: Connection, job_ids: list[str], result: BankImport, wait: float) -> None:
     if job_ids and not result.problem:
         result.problem = str(flush(connection, wait=wait).outage or "")
     for job in connection.engine.store.sync.jobs.get_many(job_ids).values():

@@ -8,7 +8,7 @@ from pathlib import Path
 from pi_memory.exchange.transcripts import chat
 from pi_memory.exchange.transcripts.content import reply_in, time_in
 from pi_memory.exchange.transcripts.lines import Entry, Lines, value_at
-from pi_memory.hindsight import screening
+from pi_memory.hindsight import outbound
 from pi_memory.hindsight.connection import Connection, digest
 from pi_memory.hindsight.imports.batch import WHOLE_BYTES, Batch, Document, Message, chunks
 from pi_memory.hindsight.retaining import message_of
@@ -33,7 +33,7 @@ def chat_log(connection: Connection, path: Path) -> Batch:
     if not found and any(map(chat.is_turn, Lines(path))):
         lines = Lines(path)
         found = [message_of(turn) for turn in chat.turns(lines, path.stem)]
-    messages = screening.cleaned(connection.engine, found)
+    messages = outbound.cleaned(connection.engine, found)
     source = str(path.resolve())
     name = _PREFIX + digest(json.dumps([source, messages[:1], messages[-1:]]), 16)
     # Stays the same as the log grows, unlike the id.

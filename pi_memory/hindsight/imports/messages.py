@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pi_memory.engine import Engine
 from pi_memory.exchange.transcripts.content import prompt_in, reply_in, time_in
 from pi_memory.exchange.transcripts.lines import Entry, text_at, value_at
-from pi_memory.govern.screening import clean
+from pi_memory.govern.screen import clean
 from pi_memory.hindsight.imports.batch import Message
-from pi_memory.hindsight.settings import Settings
+from pi_memory.hindsight.settings.schema import Settings
 
 # What these say is memory already, and must not come back as new.
 _MEMORY_TOOLS = ("hindsight_", "memory_", "session_search", "scratchpad")

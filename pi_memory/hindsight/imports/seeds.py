@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from pi_memory.govern.screening import clean
+from pi_memory.govern.screen import clean
 from pi_memory.hindsight.connection import Connection
+from pi_memory.hindsight.files import given_path, inside_project
 from pi_memory.hindsight.imports.batch import Batch, Document
-from pi_memory.hindsight.paths import given_path, inside_project
-from pi_memory.hindsight.screening import DOCUMENT_BYTES
+from pi_memory.hindsight.outbound import DOCUMENT_BYTES
 from pi_memory.model.errors import BadInput, NotFound, Refused, TooLarge
 from pi_memory.text.files import read_text
 from pi_memory.workspace.git import ignored

@@ -14,14 +14,14 @@ from pi_memory.exchange.transcripts import pi
 from pi_memory.exchange.transcripts.discovery import host_folders, transcript_files
 from pi_memory.exchange.transcripts.lines import Lines, text_at
 from pi_memory.exchange.transcripts.transcript import Format, Transcript, open_transcript
-from pi_memory.hindsight import screening
+from pi_memory.hindsight import outbound
 from pi_memory.hindsight.connection import Connection, session_key
 from pi_memory.hindsight.imports.batch import WHOLE_BYTES, Batch, Document, Message, chunks
 from pi_memory.hindsight.imports.messages import Messages
 from pi_memory.hindsight.retaining import message_of
 from pi_memory.model.conversation import Conversation
 from pi_memory.model.errors import BadInput, NotFound
-from pi_memory.retain import conversation as conversations
+from pi_memory.retain import conversation
 from pi_memory.workspace.git import Checkout
 
 # The leaf of a transcript that has no tree.
@@ -44,7 +44,7 @@ class _Session(Struct, frozen=True, kw_only=True):
 
 
 def current_transcript(engine: Engine) -> Path:
-    transcript = conversations.current(conversations.addressed(engine)).transcript
+    transcript = conversation.current(conversation.addressed(engine)).transcript
     if not transcript:
         raise NotFound("This conversation has no transcript on disk. Name the file to import.")
     return Path(transcript)
@@ -53,7 +53,7 @@ def current_transcript(engine: Engine) -> Path:
 def project_sessions(connection: Connection, *, all_leaves: bool) -> Iterator[Batch]:
     """Every host's transcripts that were made in this repository or one of its worktrees."""
     engine = connection.engine
-    own = conversations.current(engine).transcript
+    own = conversation.current(engine).transcript
     beside = [Path(own).parent] if own else []
 
     @cache
@@ -76,7 +76,7 @@ def session(connection: Connection, transcript: Transcript, *, all_leaves: bool)
     all_leaves = all_leaves or connection.settings.branches == "all-leaves"
     read = _read_pi if transcript.format is Format.PI else _read_turns
     found = read(connection, transcript, all_leaves)
-    live = conversations.find(connection.engine, transcript.conversation)
+    live = conversation.find(connection.engine, transcript.conversation)
     prefix = f"pi-import:{session_key(transcript.conversation)}:leaf:"
     curated = connection.settings.import_mode == "curated"
     seen: set[int] = set()
@@ -132,7 +132,7 @@ def _read_turns(connection: Connection, transcript: Transcript, all_leaves: bool
     """The other hosts' formats give only what was said."""
     reading = transcript.read(all_leaves=all_leaves)
     entries = {
-        number: _Entry(screening.cleaned(connection.engine, [message_of(turn)]), len(turn.text))
+        number: _Entry(outbound.cleaned(connection.engine, [message_of(turn)]), len(turn.text))
         for number, turn in enumerate(reading)
     }
     branches = {_ONLY: list(entries)}

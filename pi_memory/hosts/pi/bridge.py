@@ -16,11 +16,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from pi_memory.commands import memory_tools
-from pi_memory.commands.call import Call
-from pi_memory.commands.outcome import failure
-from pi_memory.commands.tools import Tool
-from pi_memory.engine import Engine
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.outcome import failure
+from pi_memory.engine import Engine, hook_log
 from pi_memory.engine.home import find_home
 from pi_memory.exchange.transcripts.content import typed_words
 from pi_memory.hindsight.live import deliver, status_line
@@ -37,8 +35,9 @@ from pi_memory.model.turn import Role, Turn
 from pi_memory.model.wording import count
 from pi_memory.retain import conversation
 from pi_memory.retain.inbox import announcement
-from pi_memory.store import hook_log
-from pi_memory.text.secrets import redact
+from pi_memory.text.secrets.scan import redact
+from pi_memory.tools import memory as memory_tools
+from pi_memory.tools.tool import Tool
 
 HOST = "pi"
 

@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from pi_memory.commands.tools import require_writes
 from pi_memory.engine import Engine
 from pi_memory.model.errors import BadInput, PiMemoryError
 from pi_memory.model.inbox import Candidate
@@ -13,6 +12,7 @@ from pi_memory.model.turn import Role, StoredTurn
 from pi_memory.retain import conversation
 from pi_memory.retain.write import write
 from pi_memory.text.wrapper import inert
+from pi_memory.tools.tool import require_writes
 
 # Given instructions and a text, returns the model's answer.
 Complete = Callable[[str, str], str]

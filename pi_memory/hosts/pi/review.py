@@ -6,15 +6,15 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from pi_memory.commands.call import Person
 from pi_memory.commands.diff import change_lines, changes_of, evidence_line, traits
-from pi_memory.commands.lines import Line, Table, plain
+from pi_memory.commands.framework.call import Person
+from pi_memory.commands.framework.lines import Line, Table, plain
 from pi_memory.engine import Engine
 from pi_memory.govern import curate, revise
-from pi_memory.govern.apply import apply_patch, commit
 from pi_memory.govern.inquiries import settle_inquiry
 from pi_memory.govern.matching import match
-from pi_memory.govern.propose import reject_patch
+from pi_memory.govern.patches.apply import apply_patch, commit
+from pi_memory.govern.patches.propose import reject_patch
 from pi_memory.model.enums import InquiryStatus, MatchKind, OpKind, OpStatus, PatchStatus
 from pi_memory.model.errors import PiMemoryError, StoreUnavailable
 from pi_memory.model.inbox import Candidate, Inquiry
@@ -23,7 +23,7 @@ from pi_memory.model.record import Record
 from pi_memory.model.scope import Scope
 from pi_memory.model.wording import count
 from pi_memory.retain.amend import amended
-from pi_memory.text.secrets import redact
+from pi_memory.text.secrets.scan import redact
 
 T = TypeVar("T")
 Choices = dict[str, Callable[[], str]]

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from pi_memory.commands.call import Call
-from pi_memory.commands.catalogue import Catalogue
-from pi_memory.commands.slash import run_slash, slash_commands
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.catalogue import Catalogue
+from pi_memory.commands.framework.slash import run_slash, slash_commands
 from pi_memory.hosts.pi import review
 from pi_memory.hosts.pi.consolidation import Complete, consolidate
 from pi_memory.hosts.pi.wire import Wire

@@ -8,7 +8,7 @@ import sysconfig
 from pathlib import Path
 from typing import Any
 
-from pi_memory.hosts.dialects import PINNED
+from pi_memory.hosts.hooks.dialects import PINNED
 
 
 def program() -> list[str]:

@@ -8,8 +8,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from pi_memory.hindsight.settings import VARIABLES
-from pi_memory.hosts.dialects import EVENTS, PINNED, Moment
+from pi_memory.hindsight.settings.schema import VARIABLES
+from pi_memory.hosts.hooks.dialects import EVENTS, PINNED, Moment
 from pi_memory.hosts.setup import launch
 from pi_memory.hosts.setup.files import (
     Edit,

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.govern.propose import op_on
+from pi_memory.govern.patches.propose import op_on
 from pi_memory.model.enums import CandidateStatus, OpKind
 from pi_memory.model.patch import Op
 from pi_memory.model.wording import age, count

@@ -7,8 +7,8 @@ from pi_memory.model.enums import InquiryStatus, Layer, MatchKind, OpKind
 from pi_memory.model.record import Record
 from pi_memory.reflect.maintenance.finding import Concern, Finding
 from pi_memory.reflect.maintenance.pairs import likely_pairs, match_in_words
-from pi_memory.reflect.meaning import Space
 from pi_memory.reflect.report import command
+from pi_memory.reflect.similarity import Space
 from pi_memory.reflect.survey import Survey
 from pi_memory.text.normalise import normalise
 

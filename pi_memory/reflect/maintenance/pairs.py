@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import combinations
 
-from pi_memory.govern.relation import relate
+from pi_memory.judge.relation.verdict import relate
 from pi_memory.model.enums import MatchKind
 from pi_memory.model.record import Record
-from pi_memory.reflect.meaning import Space
+from pi_memory.reflect.similarity import Space
 from pi_memory.text.terms import terms
 
 Pair = tuple[int, int]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from pi_memory.store.rows import batches
+from pi_memory.model.values import batches
 from pi_memory.workspace.git import git
 
 _MOST_HOPS = 20

@@ -45,7 +45,7 @@ class Panel(Struct, frozen=True):
     box: Box
 
 
-class Link(Struct, frozen=True, kw_only=True):
+class Connector(Struct, frozen=True, kw_only=True):
     edge: Edge
     path: str
     # Where its name goes, if there is room for it.
@@ -54,7 +54,7 @@ class Link(Struct, frozen=True, kw_only=True):
     remote: bool = False
 
 
-class Layout(Struct, frozen=True, kw_only=True):
+class Drawing(Struct, frozen=True, kw_only=True):
     width: int
     height: int
     title_size: int
@@ -62,10 +62,10 @@ class Layout(Struct, frozen=True, kw_only=True):
     cards: list[tuple[Node, Box]]
     # Evidence hangs under the first card that rests on it.
     dots: list[tuple[Node, Box]]
-    links: list[Link]
+    links: list[Connector]
 
 
-def lay_out(graph: Graph) -> Layout:
+def lay_out(graph: Graph) -> Drawing:
     nodes = {node.id: node for node in graph.nodes}
     owners: dict[str, str] = {}
     for edge in graph.edges:
@@ -81,7 +81,7 @@ def lay_out(graph: Graph) -> Layout:
     panels, boxes = min(arrangements, key=lambda it: _windows_needed(it[0]))
     boxes |= _hang(owners, boxes)
     width, height = _extent(panels)
-    return Layout(
+    return Drawing(
         width=width,
         height=height,
         title_size=title_size,
@@ -186,20 +186,20 @@ def _hang(owners: dict[str, str], cards: dict[str, Box]) -> dict[str, Box]:
     return dots
 
 
-def _link(edge: Edge, boxes: dict[str, Box], owners: dict[str, str]) -> Link:
+def _link(edge: Edge, boxes: dict[str, Box], owners: dict[str, str]) -> Connector:
     one, other = boxes[edge.source], boxes[edge.target]
     if owners.get(edge.target) == edge.source:
-        return Link(edge=edge, path=f"M{other.middle} {one.y + one.height}V{other.y}")
+        return Connector(edge=edge, path=f"M{other.middle} {one.y + one.height}V{other.y}")
     if one.y == other.y and abs(one.x - other.x) == _CELL_WIDTH:
         start, end = (one.x + one.width, other.x) if one.x < other.x else (one.x, one.x - _GAP_X)
         y = one.y + one.height // 2
-        return Link(edge=edge, path=f"M{start} {y}H{end}", label=((start + end) // 2, y))
+        return Connector(edge=edge, path=f"M{start} {y}H{end}", label=((start + end) // 2, y))
     if one.y == other.y:
         arch = f"{one.middle} {one.y - 24} {other.middle} {one.y - 24}"
         path = f"M{one.middle} {one.y}C{arch} {other.middle} {other.y}"
-        return Link(edge=edge, path=path, label=((one.middle + other.middle) // 2, one.y - 18))
+        return Connector(edge=edge, path=path, label=((one.middle + other.middle) // 2, one.y - 18))
     down = one.y < other.y
     start, end = (one.y + one.height, other.y) if down else (one.y, other.y + other.height)
     bend = f"{one.middle} {(start + end) // 2} {other.middle} {(start + end) // 2}"
     path = f"M{one.middle} {start}C{bend} {other.middle} {end}"
-    return Link(edge=edge, path=path, remote=edge.target in owners)
+    return Connector(edge=edge, path=path, remote=edge.target in owners)

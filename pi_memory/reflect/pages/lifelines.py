@@ -25,7 +25,7 @@ _OTHER = "other"
 _STACK = (*dict.fromkeys(_TONES.values()), _OTHER)
 
 
-class Block(Struct, frozen=True, kw_only=True):
+class Stretch(Struct, frozen=True, kw_only=True):
     """Part of a bar. Like every position here, in percent of the chart."""
 
     tone: str
@@ -45,7 +45,7 @@ class Line(Struct, frozen=True, kw_only=True):
 
 
 class Lifelines(Struct, frozen=True, kw_only=True):
-    blocks: list[Block]
+    blocks: list[Stretch]
     bar_width: float
     tallest: int
     tones: list[str]
@@ -100,11 +100,11 @@ def lifelines(report: Timeline, now: datetime) -> Lifelines:
     )
 
 
-def _stacked(number: int, bar: Counter[str], tallest: int, when: str) -> list[Block]:
+def _stacked(number: int, bar: Counter[str], tallest: int, when: str) -> list[Stretch]:
     blocks, top = [], 100.0
     for tone in filter(bar.get, _STACK):
         height = round(100 * bar[tone] / tallest, 2)
         top = round(top - height, 2)
         x, label = round(100 * number / _BARS, 2), f"From {when}: {bar[tone]:,} {tone}"
-        blocks.append(Block(tone=tone, x=x, y=top, height=height, label=label))
+        blocks.append(Stretch(tone=tone, x=x, y=top, height=height, label=label))
     return blocks

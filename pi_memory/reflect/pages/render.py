@@ -17,7 +17,7 @@ from pi_memory.reflect.pages.lifelines import lifelines
 from pi_memory.reflect.pages.tiles import tiles
 from pi_memory.reflect.report import Report
 from pi_memory.reflect.timeline import Timeline
-from pi_memory.text.secrets import redact
+from pi_memory.text.secrets.scan import redact
 
 
 def page(report: Report, project: str, now: datetime) -> str | None:

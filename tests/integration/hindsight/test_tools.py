@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from pi_memory.commands.hindsight.tools.offer import hindsight_tools
-from pi_memory.commands.hindsight.tools.surface import SURFACE
 from pi_memory.model.errors import PiMemoryError
+from pi_memory.tools.hindsight.offer import hindsight_tools
+from pi_memory.tools.hindsight.surface import SURFACE
 from tests.hindsight.machines import SECRET, pi_session, write_lines
 from tests.integration.hindsight.waiting import eventually, settle
 

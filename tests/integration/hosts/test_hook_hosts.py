@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.hosts.agents import BRITISH, CORRECTION, MIGRATIONS, PNPM
 from tests.integration.hosts import install
 from tests.integration.hosts.pi import PATIENCE
+from tests.support.agents import BRITISH, CORRECTION, MIGRATIONS, PNPM
 
 pytestmark = pytest.mark.integration
 

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import pytest
 
-from pi_memory.commands.catalogue import Catalogue
-from pi_memory.commands.slash import slash_commands
-from tests.hosts.agents import BRITISH, CORRECTION, MIGRATIONS, PNPM
+from pi_memory.commands.framework.catalogue import Catalogue
+from pi_memory.commands.framework.slash import slash_commands
 from tests.integration.hosts import install
 from tests.integration.hosts.model import text_of
 from tests.integration.hosts.pi import PATIENCE, Pi
+from tests.support.agents import BRITISH, CORRECTION, MIGRATIONS, PNPM
 
 pytestmark = pytest.mark.integration
 

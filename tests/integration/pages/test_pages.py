@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from pi_memory.reflect.background import KINDS
 from pi_memory.reflect.saving import publish
-from tests.reflect.stores import HOSTILE
+from tests.support.stores import HOSTILE
 
 pytestmark = pytest.mark.integration
 

@@ -1,0 +1,1 @@
+"""Declares, parses, runs and prints a command, for a terminal or a host."""

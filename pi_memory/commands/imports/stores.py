@@ -1,0 +1,169 @@
+"""import instructions, pi and bundle."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated
+
+from msgspec.structs import astuple
+
+from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework.declare import Arg, command, group
+from pi_memory.commands.framework.lines import (
+    Cell,
+    Line,
+    Table,
+    caution,
+    faint,
+    good,
+    name,
+    next_step,
+    strong,
+)
+from pi_memory.exchange.instructions import importer as rule_files
+from pi_memory.exchange.instructions.importer import InstructionsImport, Offered
+from pi_memory.exchange.stores import importer as importing
+from pi_memory.exchange.stores.report import ImportReport
+from pi_memory.model.errors import BadUsage
+from pi_memory.model.wording import count
+
+Apply = Annotated[bool, "Store it. Without this, nothing changes."]
+AsMine = Annotated[bool, "Your word that it is your own: keep its trust, and apply L1."]
+Projects = Annotated[
+    Sequence[str], Arg("Put its project NAME in the one at FOLDER.", "NAME=FOLDER", "--map")
+]
+
+_DRY_RUN = "This was a dry run. Add --apply to import."
+_MOST_PROBLEMS = 20
+
+imports = group("import", "Bring in rules, conversations or another store.", slash="memory-import")
+
+
+def _offered(result: InstructionsImport) -> Iterator[Line]:
+    if not result.files and not result.problems:
+        yield "There is no AGENTS.md, CLAUDE.md or rule file there. Name a file to import it."
+        return
+    for (file, paths), offers in groupby(result.candidates, lambda it: (it.file, it.paths)):
+        yield (strong(file), faint(f"  for {', '.join(paths)}" if paths else ""))
+        yield Table([_offer(it) for it in offers], indent=2)
+    yield from _problems(result.problems)
+    verb = "Would add" if result.dry_run else "Added"
+    rest = (
+        f"{n:,} {what}" for n, what in ((result.known, "known"), (result.refused, "refused")) if n
+    )
+    added = f"{verb} {count(result.added, 'candidate')} from {count(len(result.files), 'file')}"
+    yield good(f"{', '.join((added, *rest))}.")
+    if result.added:
+        yield faint(_DRY_RUN) if result.dry_run else next_step("To go through them", "review")
+
+
+def _offer(offer: Offered) -> list[Cell]:
+    verb = offer.match.verb
+    text = (offer.text, caution(f" ({verb} {offer.match.record_id})" if verb else ""))
+    return [*([name(offer.id)] if offer.id else []), faint(f"line {offer.line}"), text]
+
+
+def _reported(report: ImportReport) -> Iterator[Line]:
+    added = "to add" if report.dry_run else "added"
+    rows = [
+        [kind, *(f"{n:,}" if n else faint("-") for n in astuple(tally))]
+        for kind, tally in sorted(report.counts.items(), key=lambda pair: pair[0] != "records")
+        if tally.found
+    ]
+    yield (
+        Table(rows, ("", "found", added, "waiting", "known", "refused")) if rows else "It is empty."
+    )
+    for it in report.projects:
+        yield (
+            f"Project {it.source} goes to {it.name} ",
+            name(it.project),
+            faint(f" ({it.reason})"),
+        )
+    if new := next((it for it in report.projects if it.reason == "new"), None):
+        if report.dry_run:
+            yield faint(f"To name the checkout of a new project, add --map {new.source}=FOLDER.")
+        else:
+            yield next_step(
+                "If its checkout does not find it, run there", f"project link {new.project}"
+            )
+    yield from _problems(report.problems)
+    if report.dry_run:
+        yield faint(_DRY_RUN)
+    if report.patch_id:
+        yield (good("Imported as "), name(report.patch_id), ".")
+    if report.waiting_patch_id:
+        yield next_step("To see what waits for you", f"patch show {report.waiting_patch_id}")
+
+
+def _folders(call: Call, pairs: Sequence[str]) -> dict[str, Path]:
+    parts = [pair.partition("=") for pair in pairs]
+    if not all(project and folder for project, _, folder in parts):
+        raise BadUsage("--map takes a project's name and its folder, as in --map shop=~/code/shop.")
+    return {project: call.path(Path(folder)) for project, _, folder in parts}
+
+
+def _problems(problems: Sequence[str]) -> Iterator[Line]:
+    yield from map(caution, problems[:_MOST_PROBLEMS])
+    if more := problems[_MOST_PROBLEMS:]:
+        yield caution(f"And {len(more):,} more. --json lists them all.")
+
+
+@command("import instructions", view=_offered)
+def import_instructions(
+    call: Call,
+    path: Annotated[Path | None, "A file, or a folder to search. Default: this project."] = None,
+    *,
+    apply: Apply = False,
+) -> InstructionsImport:
+    """Make candidates of AGENTS.md, CLAUDE.md and Cursor rules.
+
+    It also reads a Markdown export. Nothing is recalled until you approve it.
+    """
+    engine = call.engine
+    return rule_files.import_instructions(engine, path or engine.checkout.root, apply=apply)
+
+
+@command("import pi", view=_reported)
+def import_pi(
+    call: Call,
+    path: Annotated[Path, "Its data folder, usually ~/.pi/agent/pi-memory."],
+    *,
+    apply: Apply = False,
+    as_mine: AsMine = False,
+    projects: Projects = (),
+) -> ImportReport:
+    """Import the store of pi-persistent-intelligence.
+
+    Records arrive at low trust. L1, and whatever the policy does not allow, waits in a patch.
+    """
+    return importing.import_pi(
+        call.engine,
+        path,
+        apply=apply,
+        by=call.channel,
+        as_mine=as_mine,
+        projects=_folders(call, projects),
+    )
+
+
+@command("import bundle", view=_reported)
+def import_bundle(
+    call: Call,
+    path: Annotated[Path, "The file."],
+    *,
+    apply: Apply = False,
+    as_mine: AsMine = False,
+    projects: Projects = (),
+) -> ImportReport:
+    """Import a JSON export or a pi-governance bundle.
+
+    With --as-mine, a JSON export is restored whole: L1, trust, history and conversations.
+    """
+    return importing.import_bundle(
+        call.engine,
+        path,
+        apply=apply,
+        by=call.channel,
+        as_mine=as_mine,
+        projects=_folders(call, projects),
+    )

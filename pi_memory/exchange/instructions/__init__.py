@@ -1,0 +1,1 @@
+"""Reads and writes instruction files, such as AGENTS.md."""

@@ -1,0 +1,1 @@
+"""Imports the contents of another store."""

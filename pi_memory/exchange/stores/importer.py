@@ -1,0 +1,128 @@
+"""Imports another store: a pi-persistent-intelligence folder, or a bundle in either format."""
+
+from collections.abc import Mapping
+from contextlib import nullcontext
+from pathlib import Path
+
+import msgspec
+
+from pi_memory.engine import Engine
+from pi_memory.exchange import bundle as own
+from pi_memory.exchange.bundle import Bundle
+from pi_memory.exchange.governance import reader as governance
+from pi_memory.exchange.instructions.markdown import is_export
+from pi_memory.exchange.json_rows import FILE_BYTES, json_object, row
+from pi_memory.exchange.pi.folder import read_folder
+from pi_memory.exchange.pi.to_bundle import bundle_of
+from pi_memory.exchange.stores.merge import Merge
+from pi_memory.exchange.stores.projects import Placer
+from pi_memory.exchange.stores.report import ImportReport
+from pi_memory.exchange.stores.restoration import Restoration
+from pi_memory.govern.forgetting.purge import finish_purge
+from pi_memory.model.enums import DeletionMode
+from pi_memory.model.errors import BadInput
+from pi_memory.text.files import read_text
+
+_FOLDER = "pi-persistent-intelligence"
+_SCHEMA_VERSIONS = {own.FORMAT: own.SCHEMA_VERSION, governance.FORMAT: governance.SCHEMA_VERSION}
+
+
+def import_pi(
+    engine: Engine,
+    folder: Path,
+    *,
+    apply: bool,
+    by: str,
+    as_mine: bool = False,
+    projects: Mapping[str, Path] | None = None,
+) -> ImportReport:
+    """`projects` gives the local folder of a project that the source knows by that name."""
+    report = ImportReport(dry_run=not apply, format=_FOLDER)
+    bundle = bundle_of(read_folder(folder, report.problems), engine.now(), report.problems)
+    return _bring_in(engine, bundle, report, projects or {}, as_mine=as_mine, by=by)
+
+
+def import_bundle(
+    engine: Engine,
+    path: Path,
+    *,
+    apply: bool,
+    by: str,
+    as_mine: bool = False,
+    projects: Mapping[str, Path] | None = None,
+) -> ImportReport:
+    """`as_mine` is a person's word that the file is their own, so that its claims hold."""
+    report = ImportReport(dry_run=not apply, format="")
+    bundle = _read_bundle(engine, path, report)
+    return _bring_in(engine, bundle, report, projects or {}, as_mine=as_mine, by=by)
+
+
+def _read_bundle(engine: Engine, path: Path, report: ImportReport) -> Bundle:
+    if path.is_dir():
+        raise BadInput(f"{path} is a folder. Name a file, or use `pi-memory import pi`.")
+    text = read_text(path, FILE_BYTES)
+    if is_export(text) and not text.lstrip().startswith("{"):
+        raise BadInput(f"{path} is a Markdown export. Use `pi-memory import instructions`.")
+    members = json_object(text, str(path))
+    del text
+    report.format = str(msgspec.json.decode(members.get("format", b"null"))).strip().lower()
+    if report.format not in _SCHEMA_VERSIONS:
+        raise BadInput(
+            f'{path} is not a bundle: its "format" is neither "pi-memory" nor "pi-governance". '
+            "Name a file that `pi-memory export` or pi-persistent-intelligence wrote."
+        )
+    try:
+        version = row(members.get("schema_version", b"1"), int)
+    except BadInput:
+        raise BadInput(
+            f'The "schema_version" of {path} is not a number. Export it again.'
+        ) from None
+    if version > _SCHEMA_VERSIONS[report.format]:
+        raise BadInput(f"{path} has schema version {version}, which is too new. Upgrade pi-memory.")
+    if report.format == own.FORMAT:
+        return own.from_json(members, str(path))
+    store = governance.read_governance(members, engine.checkout.path.name, report.problems)
+    return bundle_of(store, engine.now(), report.problems)
+
+
+def _bring_in(
+    engine: Engine,
+    bundle: Bundle,
+    report: ImportReport,
+    projects: Mapping[str, Path],
+    *,
+    as_mine: bool,
+    by: str,
+) -> ImportReport:
+    """In one transaction: all of it is there afterwards, or none."""
+    # A copy, so that a failed import leaves the caller's engine knowing of no project that it made.
+    engine, store = engine.at(), engine.store
+    is_folder = report.format == _FOLDER
+    restoring = as_mine and report.format == own.FORMAT and not bundle.redacted
+    placer = Placer(engine, bundle, projects, exact=restoring, single=not is_folder)
+    report.projects = list(placer.placements.values())
+    bundle = placer.moved(bundle)
+    source = "import pi" if is_folder else "import bundle"
+    step = (
+        Restoration(engine, bundle)
+        if restoring
+        else Merge(engine, bundle, believed=as_mine, source=source, by=by)
+    )
+    if report.dry_run:
+        with store.read():
+            step.plan(report)
+        return report
+    if bundle.records:
+        _ = engine.embedding.usable  # a download must not happen while the store is locked
+    may_purge = restoring and any(it.mode is DeletionMode.PRIVACY_PURGE for it in bundle.tombstones)
+    with store.exclusively() if may_purge else nullcontext(), store.write():
+        step.plan(report)
+        placer.register()
+        here = store.records.seqs(it.id for it in bundle.records)
+        step.apply()
+        # No source says when a record was last recalled, so its time unused starts now.
+        arrived = store.records.seqs(it.id for it in bundle.records if it.id not in here)
+        store.recalls.note(arrived, engine.now())
+    finish_purge(engine)
+    engine.embedding.catch_up(store.records)
+    return report

@@ -1,0 +1,346 @@
+"""Merges rows whose history is unknown. Records enter by a new patch; some wait for a person."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from pi_memory.engine import Engine
+from pi_memory.exchange.bundle import Bundle
+from pi_memory.exchange.pi.to_bundle import REFERENCE
+from pi_memory.exchange.sieve import Sieve, restates
+from pi_memory.exchange.stores.ids import renamed, unsaid
+from pi_memory.exchange.stores.report import ImportReport
+from pi_memory.govern import matching
+from pi_memory.govern.patches.apply import commit
+from pi_memory.govern.patches.propose import op_on, propose
+from pi_memory.govern.verification import RESEMBLES_FORGOTTEN, verify_candidate
+from pi_memory.model.enums import (
+    CandidateStatus,
+    DeletionMode,
+    Layer,
+    MatchKind,
+    OpKind,
+    Status,
+    TrustClass,
+)
+from pi_memory.model.errors import BadInput, Refused
+from pi_memory.model.evidence import Evidence
+from pi_memory.model.inbox import Candidate, Match
+from pi_memory.model.limits import EXCERPT_CHARS, STATEMENT_CHARS
+from pi_memory.model.patch import Op
+from pi_memory.model.record import PURGED_TEXT, Record, Statement
+from pi_memory.model.scope import Scope
+from pi_memory.model.tombstone import Tombstone
+from pi_memory.model.values import new_id
+from pi_memory.model.wording import count, sentence
+from pi_memory.policy.rules import LOW_TRUST, confidence_for
+from pi_memory.store.turns import says_something
+from pi_memory.text.normalise import text_key
+from pi_memory.text.wrapper import strip_recalled
+
+S = TypeVar("S", bound=Statement)
+
+# Past this many statements, conflicts with what is here already are left to `maintain`.
+MOST_MATCHED = 2_000
+
+
+class Merge:
+    """With `believed`, a person has vouched for the file: its trust holds and nothing waits."""
+
+    def __init__(
+        self, engine: Engine, bundle: Bundle, *, believed: bool, source: str, by: str
+    ) -> None:
+        self._engine = engine
+        self._store = engine.store
+        self._believed = believed
+        self._source = source
+        self._by = by
+        self._bundle = bundle = renamed(engine, bundle)
+        self._matches: dict[str, Match] = {}
+        # The ids of the statements that seem to reword a record that was deleted here.
+        self._reworded: set[str] = set()
+        self._match(bundle)
+
+    def plan(self, report: ImportReport) -> None:
+        """Decide on every row, and write nothing."""
+        bundle, store = self._bundle, self._store
+        self._report = report
+        self._ops: list[Op] = []
+        self._held: list[Op] = []
+        self._rows: dict[str, list[Any]] = {}
+        self._here = store.records.get_many(
+            {it.id for it in bundle.records} | {it.record_id or "" for it in bundle.tombstones}
+        )
+        self._proposed = {_subject(op) for _, op in store.patches.unapplied_ops()}
+        # The ids of what stays out, and of the evidence that statements in and out rest on.
+        self._out: set[str] = set()
+        self._needed: set[str] = set()
+        self._tainted: set[str] = set()
+        self._evidence = {it.id: self._evidence_as_kept(it) for it in bundle.evidence}
+        self._plan_tombstones()
+        self._plan_records()
+        self._rows["candidates"] = [it for row in bundle.candidates if (it := self._candidate(row))]
+        self._plan_evidence()
+        self._plan_remarks()
+        self._plan_notes()
+
+    def apply(self) -> None:
+        """Call within the write in which it was planned."""
+        engine, report, source, by = self._engine, self._report, self._source, self._by
+        for name, rows in self._rows.items():
+            if rows:
+                getattr(self._store, name).add(*rows)
+        # Apart, since a patch that holds a purge cannot be undone.
+        if stubs := [op for op in self._ops if op.purge]:
+            commit(engine, source, f"Import {count(len(stubs), 'purge')}", stubs, by=by)
+        if ops := [op for op in self._ops if not op.purge]:
+            report.patch_id = commit(
+                engine, source, f"Import {count(len(ops), 'record')}", ops, by=by
+            ).id
+        if self._held:
+            summary = f"Import {count(len(self._held), 'change')} that a person must approve"
+            report.waiting_patch_id = propose(engine, source, summary, self._held).id
+
+    def _match(self, bundle: Bundle) -> None:
+        """Done first, as the model is too slow to run while the store is locked."""
+        here = self._store.records.get_many(it.id for it in bundle.records)
+        new: list[Record | Candidate] = [
+            it for it in bundle.records if it.is_current and it.id not in here
+        ]
+        new += [it for it in bundle.candidates if it.status is CandidateStatus.NEW]
+        if not self._store.records.count() or len(new) > MOST_MATCHED:
+            return
+        with self._engine.progress("Matching", len(new)) as advance:
+            for statement in new:
+                if len(statement.text) <= STATEMENT_CHARS:
+                    self._matches[statement.id] = matching.match(self._engine, statement)
+                    if matching.resembles_forgotten(self._engine, statement):
+                        self._reworded.add(statement.id)
+                advance(1)
+
+    def _plan_tombstones(self) -> None:
+        """A file can keep text out. Only a person can delete what is here already."""
+        local = self._store.tombstones.all()
+        known = {it.id for it in local}
+        new = [it for it in self._bundle.tombstones if it.id not in known]
+        self._sieve = Sieve([*local, *new])
+        tally = self._report.tally("tombstones", len(self._bundle.tombstones))
+        tally.known = tally.found - len(new)
+        self._rows["tombstones"] = []
+        for tombstone in new:
+            record = self._here.get(tombstone.record_id or "")
+            if record is None:
+                self._rows["tombstones"].append(self._sieve.cleaned(tombstone))
+                tally.added += 1
+            elif self._forget_later(record, tombstone):
+                tally.waiting += 1
+            else:
+                tally.known += 1
+
+    def _forget_later(self, record: Record, tombstone: Tombstone) -> bool:
+        if tombstone.mode is DeletionMode.PRIVACY_PURGE and not record.is_purged:
+            self._report.problems.append(
+                f"{record.id} was purged at its source. To purge it here too, run "
+                f"`pi-memory forget {record.id} --purge`."
+            )
+        deletion = op_on(record, OpKind.DELETE, "It was deleted at its source.")
+        return record.status is not Status.DELETED and self._hold(
+            replace(deletion, deletion_reason=tombstone.reason)
+        )
+
+    def _plan_records(self) -> None:
+        records = self._bundle.records
+        tally = self._report.tally("records", len(records))
+        saying: dict[str, list[Record]] = {}
+        for said in self._store.records.saying(it.text[:STATEMENT_CHARS] for it in records):
+            if said.is_current:
+                saying.setdefault(text_key(said.text), []).append(said)
+        for record in records:
+            local = self._here.get(record.id)
+            if record.is_purged or (local and local.is_purged):
+                self._out.add(record.id)
+                self._tainted.update(record.evidence_ids if local else ())
+            same = saying.get(text_key(record.text), ()) if saying else ()
+            if local:
+                outcome = "waiting" if self._follow(local, record) else "known"
+            elif record.is_current and any(it.scope.covers(record.scope) for it in same):
+                outcome = "known"
+            else:
+                outcome = self._add(record)
+            setattr(tally, outcome, getattr(tally, outcome) + 1)
+
+    def _add(self, record: Record) -> str:
+        if record.is_purged:
+            self._ops.append(Op(kind=OpKind.ADD, record=_stub(record), purge=True))
+            return "added"
+        if not self._passes(record, in_force=record.is_current):
+            return "refused"
+        found = self._matches.get(record.id, Match())
+        rival = found.record_id if found.kind is MatchKind.CONFLICT else None
+        record = self._as_kept(record)
+        op = Op(kind=OpKind.ADD, record=record, conflicts_with=rival)
+        if (reason := self._why_held(record, rival)) is None:
+            if _subject(op) in self._proposed and not self._believed:
+                return "known"
+            self._ops.append(op)
+            return "added"
+        return "waiting" if self._hold(replace(op, reason=reason)) else "known"
+
+    def _why_held(self, record: Record, rival: str | None) -> str | None:
+        if rival:
+            return f"It may contradict {rival}."
+        if record.id in self._reworded:
+            return sentence(RESEMBLES_FORGOTTEN)
+        if self._believed or record.status is Status.DELETED:
+            return None
+        if record.layer is Layer.L1 or record.pinned:
+            return "It would be shown with every prompt."
+        if record.trust_class is None and self._engine.policy.governance.require_trust:
+            return "It has no trust class, and the policy requires one."
+        return None
+
+    def _follow(self, local: Record, record: Record) -> bool:
+        """Propose what has happened to a record at its source since it was imported."""
+        if not local.is_current or record.updated_at < local.updated_at:
+            return False
+        if record.status in (Status.SUPERSEDED, Status.DEPRECATED):
+            return self._hold(
+                op_on(local, OpKind.DEPRECATE, f"It is {record.status} at its source.")
+            )
+        if record.is_current and record.text != local.text and self._passes(record, in_force=True):
+            reason = "It was reworded at its source."
+            trust_class = self._as_kept(record).trust_class
+            return self._hold(
+                op_on(local, OpKind.UPDATE, reason, text=record.text, trust_class=trust_class)
+            )
+        return False
+
+    def _hold(self, op: Op) -> bool:
+        """False if it was proposed before, whether it still waits or was turned down."""
+        if _subject(op) in self._proposed:
+            return False
+        self._proposed.add(_subject(op))
+        self._held.append(op)
+        return True
+
+    def _candidate(self, candidate: Candidate) -> Candidate | None:
+        engine, candidates = self._engine, self._store.candidates
+        tally = self._report.tally("candidates", len(self._bundle.candidates))
+        is_new = candidate.status is CandidateStatus.NEW
+        if restates(candidate, self._out) or not self._passes(candidate, in_force=is_new):
+            self._tainted.update(candidate.evidence_ids)
+            tally.refused += 1
+            return None
+        same = matching.exact_match(engine, candidate) if is_new else None
+        earlier = candidates.saying(candidate.text)
+        if (same and same.exact) or any(
+            it.id == candidate.id or it.scope.covers(candidate.scope) for it in earlier
+        ):
+            tally.known += 1
+            return None
+        reworded = candidate.id in self._reworded
+        candidate = replace(
+            self._as_kept(candidate),
+            id=new_id("cap") if candidates.get(candidate.id) else candidate.id,
+            live=False,
+            match=self._matches.get(candidate.id, Match()),
+        )
+        support = [self._evidence[id_] for id_ in candidate.evidence_ids]
+        verdict, concerns = verify_candidate(candidate, support, engine.policy, forgotten=reworded)
+        tally.added += 1
+        return replace(candidate, verification=verdict, concerns=concerns)
+
+    def _passes(self, statement: Record | Candidate, *, in_force: bool) -> bool:
+        try:
+            self._sieve.check(statement, in_force=in_force)
+            if strip_recalled(statement.text) != statement.text:
+                raise BadInput("It holds recalled text, which is never stored again.")
+        except (BadInput, Refused) as error:
+            self._report.problems.append(f"{statement.id}: {error}")
+            self._out.add(statement.id)
+            self._tainted.update(statement.evidence_ids)
+            return False
+        self._needed.update(statement.evidence_ids)
+        return True
+
+    def _as_kept(self, statement: S) -> S:
+        trust_class = statement.trust_class and self._trust(statement.trust_class)
+        statement = replace(
+            statement,
+            trust_class=trust_class,
+            evidence_ids=tuple(id_ for id_ in statement.evidence_ids if id_ in self._evidence),
+        )
+        if self._believed:
+            return statement
+        earned = confidence_for(trust_class, statement.confidence, self._engine.policy)
+        return replace(statement, confidence=earned)
+
+    def _evidence_as_kept(self, evidence: Evidence) -> Evidence:
+        return replace(evidence, trust_class=self._trust(evidence.trust_class))
+
+    def _trust(self, claimed: TrustClass) -> TrustClass:
+        """Anyone can write a high class into a file. A low one is no gain to forge."""
+        return claimed if self._believed or claimed in LOW_TRUST else TrustClass.AGENT_INFERENCE
+
+    def _plan_evidence(self) -> None:
+        unwanted = self._tainted - self._needed
+        self._rows["evidence"] = []
+        for kind, is_reference in (("evidence", False), ("references", True)):
+            rows = [
+                it for it in self._evidence.values() if it.id.startswith(REFERENCE) == is_reference
+            ]
+            stored = self._store.evidence.get_many(unwanted)
+            wanted = [it for it in rows if it.id not in unwanted or it.id in stored]
+            self._rows["evidence"] += self._unknown(
+                kind, "evidence", len(rows), wanted, EXCERPT_CHARS
+            )
+
+    def _plan_remarks(self) -> None:
+        bundle, out = self._bundle, self._out
+        # An open conflict silences its records, so a file may raise one only among its own.
+        inquiries = [
+            replace(it, conflict=it.conflict and not self._store.records.get_many(it.record_ids))
+            for it in bundle.inquiries
+            if out.isdisjoint((*it.record_ids, it.settled_by))
+        ]
+        events = [it for it in bundle.reinforcements if it.record_id not in out]
+        for kind, rows in (("inquiries", inquiries), ("reinforcements", events)):
+            self._rows[kind] = self._unknown(
+                kind, kind, len(getattr(bundle, kind)), rows, STATEMENT_CHARS
+            )
+
+    def _unknown(
+        self, kind: str, table: str, found: int, rows: Sequence[Any], limit: int
+    ) -> list[Any]:
+        known = getattr(self._store, table).get_many(it.id for it in rows)
+        new = [self._sieve.cleaned(it, limit) for it in rows if it.id not in known]
+        self._report.count(kind, found=found, added=len(new), known=len(known))
+        return new
+
+    def _plan_notes(self) -> None:
+        for kind, prefix in (("notes", "note"), ("scratchpad", "item")):
+            found = getattr(self._bundle, kind)
+            rows = [it for it in map(self._sieve.cleaned, found) if says_something(it.text)]
+            new = unsaid(rows, getattr(self._store, kind).stream())
+            self._rows[kind] = [replace(it, id=new_id(prefix)) for it in new]
+            self._report.count(kind, found=len(found), added=len(new), known=len(rows) - len(new))
+
+
+def _subject(op: Op) -> tuple[object, ...]:
+    """What makes two proposals the same one."""
+    return op.kind, op.record.id if op.record else op.record_id, op.changes.get("text")
+
+
+def _stub(record: Record) -> Record:
+    """All that is left of a purged record, whatever else the file has to say of it."""
+    profile, resource, project = record.scope.shelf
+    return Record(
+        id=record.id,
+        text=PURGED_TEXT,
+        scope=Scope(profile=profile, resource=resource, project=project),
+        confidence=0,
+        created_at=record.created_at,
+        updated_at=record.updated_at,
+        status=Status.DELETED,
+    )

@@ -1,0 +1,1 @@
+"""Proposes, applies, undoes and audits patches."""

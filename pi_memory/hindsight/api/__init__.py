@@ -1,0 +1,1 @@
+"""Calls to Hindsight's REST API."""

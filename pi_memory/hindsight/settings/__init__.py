@@ -1,0 +1,1 @@
+"""Hindsight's settings, and the person's consent to them."""

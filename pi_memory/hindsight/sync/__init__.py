@@ -1,0 +1,1 @@
+"""Sends records to a bank through the queue, and pulls those of other machines."""

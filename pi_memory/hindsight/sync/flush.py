@@ -1,0 +1,266 @@
+"""Delivers the queue, each job once and each document's jobs in order.
+
+A retain is an operation whose id is stored before the request leaves. After any doubt, the server
+is asked about that id. A job counts as delivered only when its operation has completed.
+"""
+
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from itertools import islice
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pi_memory.hindsight.api.client import bank_path, document_path
+from pi_memory.hindsight.api.operations import operation, operation_path
+from pi_memory.hindsight.connection import Connection
+from pi_memory.hindsight.errors import Outage, Rejected, Unauthorised
+from pi_memory.hindsight.sync.outgoing import UNKNOWN, Outgoing, SyncStep
+from pi_memory.hindsight.sync.purges import queue_rewrites
+from pi_memory.model.errors import BadInput, SecretFound, StoreLocked
+from pi_memory.model.sync import ABSENT, Delivery, Source, SyncJob
+
+ATTEMPTS = 5
+PATIENCE_SECONDS = 120.0
+_BATCH = 50
+_OPERATIONS_AT_ONCE = 4
+_POLL_SECONDS = 0.2
+_FIRST_RETRY = timedelta(seconds=30)
+_HICCUPS = 3
+_RUNNING = ("pending", "processing")
+
+
+class Flushed(Struct, kw_only=True):
+    retained: int = 0
+    deleted: int = 0
+    failed: int = 0
+    # Why it stopped early.
+    outage: Outage | None = None
+
+
+def flush(connection: Connection, *, wait: float = 0, document_id: str | None = None) -> Flushed:
+    """Send what is due. With `wait`, send everything, until nothing has moved for that long."""
+    connection.aim()
+    run = _Flush(connection, wait, document_id)
+    try:
+        with sole_flusher(connection, wait):
+            run.run()
+            if document_id is None and queue_rewrites(connection):
+                run.run()
+    except Outage as outage:
+        run.result.outage = outage
+    except StoreLocked as locked:
+        run.result.outage = Outage(str(locked)) if wait else None
+    return run.result
+
+
+@contextmanager
+def sole_flusher(connection: Connection, seconds: float) -> Iterator[None]:
+    """The system frees this lock when a process dies."""
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(connection.engine.home / "hindsight.lock", timeout=seconds, mode=0o600):
+            yield
+    except Timeout:
+        raise StoreLocked("Another process is syncing with Hindsight. Try again later.") from None
+
+
+class _Flush:
+    def __init__(self, connection: Connection, wait: float, document_id: str | None) -> None:
+        self._connection = connection
+        self._client = connection.client
+        self._engine = connection.engine
+        self._jobs = connection.engine.store.sync.jobs
+        self._outgoing = Outgoing(connection)
+        self._selection = connection.reach(document_id)
+        self._wait = wait
+        # One flush uses up at most one attempt of a job.
+        self._failed: set[str] = set()
+        self._checked = False
+        self.result = Flushed()
+
+    def run(self) -> None:
+        moved_at, hiccups = time.monotonic(), 0
+        while True:
+            try:
+                moved, running = self._round()
+            except Outage as outage:
+                hiccups += 1
+                lasting = isinstance(outage, Unauthorised) or hiccups > _HICCUPS
+                if lasting or not (self._wait and self._checked):
+                    raise
+                # Only a reply was lost, unless this fails too.
+                self._client.check_health()
+                continue
+            if moved:
+                moved_at = time.monotonic()
+            elif running and time.monotonic() - moved_at < self._wait:
+                time.sleep(_POLL_SECONDS)
+            else:
+                return
+
+    def _round(self) -> tuple[bool, int]:
+        """Whether anything moved, and how many operations the server is still working on."""
+        operations: dict[str | None, list[SyncJob]] = {}
+        for job in filter(self._is_due, self._jobs.sent(self._selection)):
+            operations.setdefault(job.operation_id, []).append(job)
+        running = sum(not self._attempt(jobs, self._follow) for jobs in operations.values())
+        started = running < _OPERATIONS_AT_ONCE and self._start()
+        return started or running < len(operations), running
+
+    def _is_due(self, job: SyncJob) -> bool:
+        early = job.retry_at and job.retry_at > self._engine.now() and not self._wait
+        return not early and job.id not in self._failed
+
+    def _start(self) -> bool:
+        due = list(islice(filter(self._is_due, self._jobs.ready(self._selection)), _BATCH))
+        if not due:
+            return False
+        batches: dict[tuple[str, str], list[SyncJob]] = {}
+        deletions = []
+        with self._engine.write():
+            # A patch may have replaced some since they were read.
+            for job in self._jobs.get_many(job.id for job in due).values():
+                step = self._step(job)
+                if step is SyncStep.DELETE:
+                    deletions.append(job)
+                elif step is SyncStep.RETAIN:
+                    # Only records travel together, and not after they have been in a failed batch.
+                    alone = job.source is not Source.RECORD or job.error
+                    batches.setdefault((job.bank, job.id if alone else ""), []).append(job)
+        for job in deletions:
+            self._attempt([job], self._delete)
+        for jobs in batches.values():
+            self._attempt(jobs, self._send)
+        return True
+
+    def _step(self, job: SyncJob) -> SyncStep:
+        try:
+            step = self._outgoing.step(job)
+        except SecretFound:
+            self._fail([job], "The record holds what looks like a secret. Edit it.", final=True)
+            return SyncStep.NOTHING
+        if step is SyncStep.NOTHING:
+            self._jobs.remove([job.id])
+        return step
+
+    def _attempt(self, jobs: list[SyncJob], action: Callable[[list[SyncJob]], bool]) -> bool:
+        if not self._checked:
+            # Anything may answer 404, and on a deletion that would pass for success.
+            self._client.check_health()
+            self._checked = True
+        try:
+            return action(jobs)
+        except BadInput as error:
+            self._fail(jobs, str(error), final=True)
+        except Rejected as error:
+            self._client.check_health()
+            # After a 500 the operation may exist all the same.
+            self._fail(jobs, str(error), final=error.status < 500, in_doubt=error.status >= 500)
+        return True
+
+    def _send(self, jobs: list[SyncJob]) -> bool:
+        first = jobs[0]
+        # Derived, so that a job that comes back with a backup keeps its id.
+        name = " ".join(f"{job.id}:{job.attempts}:{bool(job.error)}" for job in jobs)
+        operation_id = first.operation_id or str(uuid.uuid5(uuid.NAMESPACE_OID, name))
+        with self._engine.write():
+            still_here = self._jobs.get_many(job.id for job in jobs).values()
+            prepared = [self._outgoing.prepare(job) for job in still_here]
+            self._jobs.replace(
+                *(
+                    replace(it, status=Delivery.SENT, operation_id=operation_id)
+                    for it, _ in prepared
+                )
+            )
+        if prepared:
+            body = {
+                "items": [it for _, it in prepared],
+                "async": True,
+                "operation_id": operation_id,
+            }
+            self._client.request("POST", bank_path(first.bank, "memories"), json=body)
+        return True
+
+    def _follow(self, jobs: list[SyncJob]) -> bool:
+        """False while the server is still working on them."""
+        bank = jobs[0].bank
+        found = operation(self._connection, bank, jobs[0].operation_id or "")
+        children = found.child_operations or []
+        if found.status == "not_found":
+            self._send(jobs)
+            return False
+        # The child of a cancelled operation may still write.
+        if found.status in _RUNNING or any(child.status in _RUNNING for child in children):
+            return False
+        for child in children:
+            # A child keeps the text for ever. The parent holds only the id, and stays.
+            with suppress(Rejected):
+                self._client.request("DELETE", f"{operation_path(bank, child.operation_id)}/delete")
+        if found.status == "completed":
+            self._delivered(jobs)
+            self.result.retained += len(jobs)
+        else:
+            reason = self._client.without_key(found.error_message or "")[:300]
+            problem = f"Hindsight reports the retain as {found.status}. {reason}".strip()
+            self._fail(jobs, problem, final=found.status == "cancelled")
+        return True
+
+    def _delete(self, jobs: list[SyncJob]) -> bool:
+        job = jobs[0]
+        if job.source is Source.RECORD:
+            with self._engine.write():
+                self._outgoing.note(job, UNKNOWN)
+        reply = self._client.find("DELETE", document_path(job.bank, job.document_id))
+        self._delivered([replace(job, revision=ABSENT, options={"found": reply is not None})])
+        self.result.deleted += reply is not None
+        return True
+
+    def _delivered(self, jobs: Sequence[SyncJob]) -> None:
+        with self._engine.write():
+            # Read again, since a purge may have scrubbed them meanwhile.
+            stored = self._jobs.get_many(job.id for job in jobs)
+            for job in jobs:
+                if job.revision is not None:
+                    self._outgoing.note(job, job.revision)
+                if receipt := stored.get(job.id):
+                    deleted = job.revision == ABSENT
+                    self._jobs.replace(
+                        replace(
+                            receipt,
+                            status=Delivery.DELIVERED,
+                            content=None,
+                            revision=None,
+                            error="",
+                            options=job.options if deleted else {},
+                            update_mode="delete" if deleted else job.update_mode,
+                        )
+                    )
+            self._jobs.prune_receipts(jobs[0].scope, jobs[0].source)
+
+    def _fail(
+        self, jobs: Sequence[SyncJob], error: str, *, final: bool, in_doubt: bool = False
+    ) -> None:
+        with self._engine.write():
+            for job in self._jobs.get_many(job.id for job in jobs).values():
+                in_flight = in_doubt and job.operation_id
+                job = replace(job, error=error)
+                if not in_flight:
+                    job = replace(job, status=Delivery.QUEUED, operation_id=None, revision=None)
+                # One bad item fails its batch, so the others lose no attempt: each goes alone.
+                if len(jobs) == 1 or in_flight:
+                    job = self._charged(job, final)
+                self._jobs.replace(job)
+
+    def _charged(self, job: SyncJob, final: bool) -> SyncJob:
+        self._failed.add(job.id)
+        self.result.failed += 1
+        attempts = job.attempts + 1
+        if final or attempts % ATTEMPTS == 0:
+            return replace(job, attempts=attempts, status=Delivery.DEAD, retry_at=None)
+        pause = _FIRST_RETRY * 2 ** (job.attempts % ATTEMPTS)
+        return replace(job, attempts=attempts, retry_at=self._engine.now() + pause)

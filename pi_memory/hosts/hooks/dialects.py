@@ -1,0 +1,142 @@
+"""How Claude Code, Codex and Cursor each speak to a hook. Only the standard library is loaded."""
+
+import os
+from collections.abc import Iterable
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pi_memory.model.errors import BadInput, BadUsage
+
+
+class Moment(Enum):
+    START = auto()
+    PROMPT = auto()
+    ACTION = auto()
+    ANSWER = auto()
+    COMPACT = auto()
+    END = auto()
+
+
+_CLAUDE_EVENTS = {
+    "SessionStart": Moment.START,
+    "UserPromptSubmit": Moment.PROMPT,
+    "PostToolUse": Moment.ACTION,
+    "Stop": Moment.ANSWER,
+    "PreCompact": Moment.COMPACT,
+    "SessionEnd": Moment.END,
+}
+EVENTS = {
+    "claude-code": _CLAUDE_EVENTS | {"PostToolUseFailure": Moment.ACTION},
+    "codex": _CLAUDE_EVENTS,
+    "cursor": {
+        "sessionStart": Moment.START,
+        "beforeSubmitPrompt": Moment.PROMPT,
+        "postToolUse": Moment.ACTION,
+        "afterAgentResponse": Moment.ANSWER,
+        "stop": Moment.ANSWER,
+        "preCompact": Moment.COMPACT,
+        "sessionEnd": Moment.END,
+    },
+}
+# These decide where the store and the model are. A desktop app does not read the shell's profile.
+PINNED = ("PI_MEMORY_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
+# Past 10,000 characters or 2,500 tokens, a host cuts the text or moves it to a file.
+CONTEXT_TOKENS = 2_400
+# When a hook gives up, which is before its host would.
+SECONDS = 10.0
+
+
+class HookEvent(NamedTuple):
+    """One call of a hook, in the same terms for every host."""
+
+    host: str
+    name: str
+    moment: Moment
+    conversation: str | None
+    cwd: Path
+    transcript: str | None
+    # The prompt, or the agent's last answer.
+    text: str
+    # Why a conversation starts: startup, resume, clear, compact or fork.
+    source: str
+    tool_input: Any
+    # A subagent has the conversation's id but not its context, and its prompts are not the user's.
+    subagent: str
+
+    def settled(self, in_context: Iterable[str], passed_over: Iterable[str]) -> set[str]:
+        """The ids that an action of this agent need not call up again."""
+        pairs = (mark.rpartition("/") for mark in passed_over)
+        own = {id_ for agent, _, id_ in pairs if agent == self.subagent}
+        return own if self.subagent else own | set(in_context)
+
+
+class Reply:
+    # For the model.
+    block = ""
+    # For the person, where the host shows one.
+    notice = ""
+
+
+def moment_of(host: str, name: str) -> Moment:
+    if host not in EVENTS:
+        raise BadUsage(f"{host[:40]!r} is not a host with hooks. Use {', '.join(EVENTS)}.")
+    if name not in EVENTS[host]:
+        raise BadUsage(f"{host} has no hook {name[:40]!r}. Use {', '.join(EVENTS[host])}.")
+    return EVENTS[host][name]
+
+
+def read_event(host: str, name: str, payload: Any) -> HookEvent:
+    moment = moment_of(host, name)
+    if not isinstance(payload, dict):
+        raise BadInput("The hook's input is not a JSON object. Check what calls the hook.")
+
+    def text(*keys: str) -> str:
+        return next((v for key in keys if isinstance(v := payload.get(key), str) and v), "")
+
+    said = text("prompt") if moment is Moment.PROMPT else text("last_assistant_message", "text")
+    return HookEvent(
+        host=host,
+        name=name,
+        moment=moment,
+        conversation=text("conversation_id", "session_id") or None,
+        cwd=_folder(host, payload),
+        # Cursor does not document the format of its file.
+        transcript=None if host == "cursor" else text("transcript_path") or None,
+        text=said.encode(errors="replace").decode(),
+        source=text("source"),
+        tool_input=payload.get("tool_input"),
+        subagent=text("agent_id")[:100],
+    )
+
+
+def is_borrowed(host: str, payload: dict[str, Any]) -> bool:
+    """Cursor also runs Claude Code's hooks, which would then answer each event a second time."""
+    in_cursor = "CURSOR_VERSION" in os.environ and "CLAUDECODE" not in os.environ
+    return host == "claude-code" and (in_cursor or "cursor_version" in payload)
+
+
+def _folder(host: str, payload: dict[str, Any]) -> Path:
+    """Cursor runs a user's hooks in its own folder, and a `cwd` can be gone after a `cd`."""
+    roots = payload.get("workspace_roots")
+    workspace = roots[0] if isinstance(roots, list) and roots else None
+    choices = {
+        "cursor": (workspace, os.environ.get("CURSOR_PROJECT_DIR"), payload.get("cwd")),
+        "claude-code": (payload.get("cwd"), os.environ.get("CLAUDE_PROJECT_DIR")),
+        "codex": (payload.get("cwd"),),
+    }[host]
+    folders = (Path(choice) for choice in choices if choice and isinstance(choice, str))
+    return next((folder for folder in folders if folder.is_dir()), None) or Path.cwd()
+
+
+def output(event: HookEvent, reply: Reply) -> dict[str, Any]:
+    if event.host == "cursor":
+        allow = {"continue": True} if event.moment is Moment.PROMPT else {}
+        return allow | ({"additional_context": reply.block} if reply.block else {})
+    printed: dict[str, Any] = {"systemMessage": reply.notice} if reply.notice else {}
+    if reply.block:
+        printed["hookSpecificOutput"] = {
+            "hookEventName": event.name,
+            "additionalContext": reply.block,
+        }
+    return printed

@@ -1,0 +1,1 @@
+"""Worth and relation: pure functions of text and vectors."""

@@ -1,0 +1,1 @@
+"""Whether a statement repeats or contradicts another."""

@@ -1,0 +1,1 @@
+"""Whether a text deserves a place in memory."""

@@ -1,0 +1,1 @@
+"""Searches the turns of conversations."""

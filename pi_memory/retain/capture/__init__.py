@@ -1,0 +1,1 @@
+"""Stores the turns of conversations, and takes candidates from them."""

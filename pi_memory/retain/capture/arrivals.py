@@ -1,0 +1,142 @@
+"""Makes a turn fit to store, and tells whether the store has it already.
+
+One message can arrive many times: from a prompt hook, from the host's transcript, from a fork of
+that transcript, and from an import.
+"""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+
+from msgspec.structs import replace
+
+from pi_memory.model.limits import LABEL_CHARS
+from pi_memory.model.scope import Place
+from pi_memory.model.turn import StoredTurn, Turn
+from pi_memory.store.turns import Arrival, Turns, says_something
+from pi_memory.text.marks import TombstoneIndex
+from pi_memory.text.secrets.scan import redact
+from pi_memory.text.wrapper import strip_recalled
+
+TURN_CHARS = 100_000
+LEFT_OUT = "[…]"
+
+# These stamp a message to the millisecond and keep the stamp in a fork, while its id may change.
+_TIMED_SOURCES = ("pi", "claude-code", "codex")
+# How far a host's own clock for a message may be from the time in its transcript.
+_SKEW = timedelta(minutes=10)
+# Pasted terminal output keeps these, and they would hide a word from the index or a secret scan.
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+
+def arrival_of(turn: Turn, key: bytes, now: datetime, *, live: bool, source: str) -> Arrival | None:
+    """None if nothing is left of it. The id is that of the text before any purge."""
+    plain = _COLOUR.sub("", storable(_bounded(turn.text))).replace("\r\n", "\n")
+    text = redact(strip_recalled(plain).strip())
+    if not text:
+        return None
+    conversation, time = _label(turn.conversation) or "unnamed", aware(turn.time)
+    turn_id, speaker = _label(turn.turn_id), _label(turn.speaker)
+    wording = _digest(key, conversation, turn.role, text)
+    if time and source in _TIMED_SOURCES:
+        digest = _digest(key, time.isoformat(), turn.role, text)
+    elif turn_id or time:
+        digest = _digest(key, wording, turn_id or str(time))
+    else:
+        digest = wording
+    stored = StoredTurn(
+        id=f"turn_{digest}",
+        created_at=now,
+        conversation=conversation,
+        role=turn.role,
+        text=text,
+        turn_id=turn_id,
+        time=time or (now if live else None),
+        speaker=speaker,
+        source=source,
+        live=live,
+    )
+    return Arrival(stored, wording)
+
+
+def scrubbed(arrival: Arrival, marks: TombstoneIndex) -> Arrival:
+    """Without the sentences that were purged, and empty if it has no others."""
+    if not marks.tombstones:
+        return arrival
+    turn = arrival.turn
+    text = marks.scrub(turn.text)
+    speaker = turn.speaker and marks.scrub(turn.speaker)
+    turn = replace(turn, text=text if says_something(text) else "", speaker=speaker)
+    return replace(arrival, turn=turn)
+
+
+def sort_out(
+    turns: Turns, place: Place, arrivals: Iterable[Arrival]
+) -> tuple[list[Arrival], dict[str, str]]:
+    """Those whose id is unknown, and for each that is a copy of a live turn, that turn's id."""
+    by_id: dict[str, Arrival] = {}
+    for arrival in arrivals:
+        by_id.setdefault(arrival.turn.id, arrival)
+    known = turns.known(place, by_id)
+    unknown = [arrival for id_, arrival in by_id.items() if id_ not in known]
+    waiting = defaultdict(list)
+    for earlier in turns.unpaired(place, (arrival.wording for arrival in unknown)):
+        waiting[earlier.wording].append(earlier)
+    twins = {}
+    for arrival in unknown:
+        same = waiting[arrival.wording]
+        if original := next((it for it in same if _is_copy(arrival, it)), None):
+            same.remove(original)
+            twins[arrival.turn.id] = original.turn.id
+    return unknown, twins
+
+
+def storable(text: str) -> str:
+    """JSON can carry NULs and halves of surrogate pairs, which SQLite cannot."""
+    return text.encode(errors="replace").decode().replace("\0", "")
+
+
+def aware(time: datetime | None) -> datetime | None:
+    if time is None:
+        return None
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _is_copy(arrival: Arrival, earlier: Arrival) -> bool:
+    """Whether it is the same message as an earlier live one with the same wording."""
+    new, old = arrival.turn, earlier.turn
+    if _is_bare(arrival):
+        return False
+    if _is_bare(earlier) or not new.live:
+        return True
+    if new.turn_id and old.turn_id:
+        return new.turn_id == old.turn_id
+    return new.time is not None and old.time is not None and abs(new.time - old.time) < _SKEW
+
+
+def _is_bare(arrival: Arrival) -> bool:
+    """It came with neither id nor time, as from a prompt hook."""
+    return arrival.turn.id.endswith(arrival.wording)
+
+
+def _bounded(text: str) -> str:
+    """The start and the end of a huge turn, cut between lines or words so no secret is halved."""
+    if len(text) <= TURN_CHARS:
+        return text
+    half = TURN_CHARS // 2
+    start, end = text[:half], text[-half:]
+    for gap in ("\n", ". ", " "):
+        if gap in start[half // 2 :] and gap in end[: half // 2]:
+            start, end = start.rpartition(gap)[0], end.partition(gap)[2]
+            break
+    return f"{start}\n{LEFT_OUT}\n{end}"
+
+
+def _label(label: str | None) -> str | None:
+    return redact(storable(label)[:LABEL_CHARS]) if label else None
+
+
+def _digest(key: bytes, *parts: str) -> str:
+    return hashlib.blake2b("\0".join(parts).encode(), key=key, digest_size=8).hexdigest()

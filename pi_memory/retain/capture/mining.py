@@ -1,0 +1,159 @@
+"""What a user's turn adds to memory: candidates, and corrections of what was just recalled."""
+
+import math
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from pi_memory.engine import Engine
+from pi_memory.govern.evidence import keep, new_evidence
+from pi_memory.govern.reinforce import reinforce
+from pi_memory.judge.relation.verdict import relate
+from pi_memory.judge.worth.verdict import judge
+from pi_memory.model.enums import Decision, MatchKind, Outcome, Polarity, SourceKind, TrustClass
+from pi_memory.model.evidence import Evidence
+from pi_memory.model.inbox import Worth
+from pi_memory.model.record import Record, Statement
+from pi_memory.model.turn import StoredTurn
+from pi_memory.policy.rules import confidence_for
+from pi_memory.retain.capture.small_talk import is_small_talk
+from pi_memory.retain.capture.statements import Remark, objections_in, statements_in
+from pi_memory.retain.inbox import admit, refusal
+from pi_memory.retain.write import citations
+from pi_memory.text.normalise import normalise
+
+# A statement that is turned down has still cost a run of the model.
+_COST_OF_A_MISS = 0.1
+# A product may be about pets or travel, so a sure rule is kept whatever its subject.
+_SURELY_LASTING = 0.8
+
+
+class Found(Struct, frozen=True):
+    """A candidate. It has no id in a dry run."""
+
+    id: str | None
+    text: str
+
+
+class Leads(Struct, frozen=True):
+    statements: list[tuple[Remark, Worth]]
+    # The words that contradict each record, by its id.
+    contradicted: dict[str, str]
+
+
+class Miner:
+    def __init__(self, engine: Engine, *, live: bool, dry_run: bool) -> None:
+        self._room = math.inf
+        self._engine = engine
+        self._live = live
+        self._dry_run = dry_run
+        self._seen: set[str] = set()
+
+    @property
+    def overflowed(self) -> bool:
+        """Whether it has left a statement for want of room."""
+        return self._room < 0
+
+    def allow(self, candidates: int) -> None:
+        """Take no more than this many from here on, and fewer if most statements fail."""
+        self._room = candidates
+
+    def leads(self, turn: StoredTurn, recalled: Sequence[str]) -> Leads:
+        """Reads only, and does all the work that needs the model."""
+        if self.overflowed:
+            return Leads([], {})
+        heard = statements_in(turn.text)
+        judged = [(each, worth) for each in heard if (worth := self._judged(each))]
+        records = self._engine.store.records.get_many(recalled).values()
+        corrections = (*heard, *objections_in(turn.text)) if records else ()
+        contradicted = {
+            record.id: each.quote
+            for record in records
+            for each in reversed(corrections)
+            if self._contradicts(each.text, record)
+        }
+        return Leads(judged, contradicted)
+
+    def follow(
+        self, turn: StoredTurn, leads: Leads, tags: tuple[str, ...]
+    ) -> tuple[list[Found], list[str]]:
+        """Call within the write that stores the turn, so that neither is kept without the other."""
+        admitted = (self._admit(turn, heard, worth, tags) for heard, worth in leads.statements)
+        found = [each for each in admitted if each]
+        engine = self._engine.at(thread=turn.conversation) if leads.contradicted else self._engine
+        records = engine.store.records.get_many(leads.contradicted).values()
+        corrected = [record.id for record in records if record.is_current]
+        for record_id in corrected:
+            words, trust = leads.contradicted[record_id], TrustClass.USER_CORRECTION
+            evidence = keep(engine, self._evidence(turn, words, trust, Polarity.CONTRADICTS))
+            reinforce(engine, record_id, Outcome.EXPLICIT_CORRECTION, evidence_id=evidence.id)
+        return found, corrected
+
+    def _judged(self, heard: Remark) -> Worth | None:
+        engine = self._engine
+        if (key := normalise(heard.text)) in self._seen or self.overflowed:
+            return None
+        self._seen.add(key)
+        if refusal(engine, Statement(text=heard.text, scope=engine.place.scope), live=self._live):
+            return None
+        worth = judge(heard.text, engine.embedding.model)
+        passes = heard.passes(worth)
+        if passes and worth.score < _SURELY_LASTING:
+            passes = not is_small_talk(heard.text, engine.embedding)
+        self._room -= 1 if passes else _COST_OF_A_MISS
+        if self.overflowed or not passes:
+            return None
+        engine.embedding.vector(heard.text)  # cached for the match, which runs under the lock
+        return worth
+
+    def _admit(
+        self, turn: StoredTurn, heard: Remark, worth: Worth, tags: tuple[str, ...]
+    ) -> Found | None:
+        engine, scope = self._engine, self._engine.place.scope
+        # A file can say anything, so only what the engine heard itself has the user's trust.
+        trust = TrustClass.SINGLE_SESSION_OBSERVATION
+        if self._live:
+            trust = (
+                TrustClass.USER_CORRECTION if heard.corrects else TrustClass.DIRECT_USER_INSTRUCTION
+            )
+        statement = Statement(
+            text=heard.text,
+            scope=scope,
+            kind=worth.kind,
+            rule_type=worth.rule_type,
+            trust_class=trust,
+            confidence=confidence_for(trust, None, engine.policy),
+            tags=tags,
+            cites=citations(engine, heard.text, scope),
+        )
+        receipt = admit(
+            engine,
+            statement,
+            source="capture" if self._live else "import transcript",
+            evidence=self._evidence(turn, heard.quote, trust, Polarity.SUPPORTS),
+            live=self._live,
+            worth=worth if worth.decision is Decision.CANDIDATE else None,
+            dry_run=self._dry_run,
+        )
+        if receipt.decision is not Decision.CANDIDATE:
+            return None
+        return Found(receipt.candidate_id, heard.text)
+
+    def _evidence(
+        self, turn: StoredTurn, words: str, trust: TrustClass, polarity: Polarity
+    ) -> Evidence:
+        return new_evidence(
+            self._engine,
+            words,
+            source_kind=SourceKind.CONVERSATION,
+            trust_class=trust,
+            source=f"{turn.source} conversation {turn.conversation}".lstrip(),
+            polarity=polarity,
+            turn=turn.id,
+        )
+
+    def _contradicts(self, text: str, record: Record) -> bool:
+        embedding = self._engine.embedding
+        ours, theirs = embedding.vector(text), embedding.vector(record.passage)
+        similarity = None if ours is None or theirs is None else float(ours @ theirs)
+        return relate(text, record.text, similarity, embedding.model)[0] is MatchKind.CONFLICT

@@ -1,0 +1,162 @@
+"""Stores the turns of a conversation, and takes candidates from what the user typed in them."""
+
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pi_memory.engine import Engine
+from pi_memory.model.conversation import Conversation
+from pi_memory.model.turn import Role, StoredTurn, Turn
+from pi_memory.retain.capture.arrivals import arrival_of, aware, scrubbed, sort_out, storable
+from pi_memory.retain.capture.mining import Found, Miner
+
+# A batch is one transaction, so it bounds both memory and the time that others wait for the lock.
+_BATCH_TURNS = 500
+_BATCH_CHARS = 500_000
+_EXPIRED_IN_PASSING = 200
+
+
+class Captured(Struct, frozen=True, kw_only=True):
+    # The turns that were new, as they were stored.
+    turns: tuple[StoredTurn, ...] = ()
+    known: int = 0
+    # Said while the conversation was not capturing, or holding only recalled or purged text.
+    skipped: int = 0
+    candidates: tuple[Found, ...] = ()
+    # The records that a correction was counted against.
+    corrected: tuple[str, ...] = ()
+
+
+def capture(
+    engine: Engine,
+    turns: Iterable[Turn],
+    *,
+    live: bool,
+    source: str = "",
+    recalled: Iterable[str] | None = None,
+) -> Captured:
+    """Keep the turns that are new. `live` says that they come from a running conversation.
+
+    `recalled` names the records that the model had then; by default its conversation knows.
+    """
+    if live and not engine.policy.capture.enabled:
+        return Captured(skipped=sum(1 for _ in turns))
+    taking = Capture(engine, live=live, source=source, recalled=recalled)
+    parts = [taking.take(batch) for batch in in_batches(turns)]
+    return Captured(
+        turns=tuple(turn for part in parts for turn in part.turns),
+        known=sum(part.known for part in parts),
+        skipped=sum(part.skipped for part in parts),
+        candidates=tuple(found for part in parts for found in part.candidates),
+        corrected=tuple(dict.fromkeys(id_ for part in parts for id_ in part.corrected)),
+    )
+
+
+def expire(engine: Engine, limit: int = -1) -> int:
+    """Delete the live turns that are past the policy's age and that no evidence cites."""
+    with engine.store.write():
+        before = engine.now() - timedelta(days=engine.policy.capture.turn_days)
+        return engine.store.turns.expire(before, limit)
+
+
+def in_batches(turns: Iterable[Turn]) -> Iterator[list[Turn]]:
+    batch: list[Turn] = []
+    size = 0
+    for turn in turns:
+        batch.append(turn)
+        size += len(turn.text)
+        if len(batch) >= _BATCH_TURNS or size >= _BATCH_CHARS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+class Capture:
+    """Takes turns a batch at a time. A dry run remembers what it would have stored."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        *,
+        live: bool,
+        source: str = "",
+        recalled: Iterable[str] | None = None,
+        dry_run: bool = False,
+    ) -> None:
+        self.source = source
+        # What was off the record in a conversation stays so in a copy of it.
+        self.forked_from: str | None = None
+        self.miner = Miner(engine, live=live, dry_run=dry_run)
+        self._engine = engine
+        self._live = live
+        self._recalled = None if recalled is None else tuple(recalled)
+        self._dry_run = dry_run
+        self._pretended: set[str] = set()
+
+    def take(self, turns: list[Turn]) -> Captured:
+        engine, store = self._engine, self._engine.store
+        key, now, place = store.turns.key(), engine.now(), engine.place
+        controls = store.conversations.get_many({storable(turn.conversation) for turn in turns})
+        parent = store.conversations.get(storable(self.forked_from)) if self.forked_from else None
+        allowed = (
+            it
+            for it in turns
+            if not (self._paused(it, controls.get(it.conversation)) or self._paused(it, parent))
+        )
+        made = (arrival_of(it, key, now, live=self._live, source=self.source) for it in allowed)
+        arrivals = [arrival for arrival in made if arrival]
+        unseen = (it for it in arrivals if it.turn.id not in self._pretended)
+        unknown, twins = sort_out(store.turns, place, unseen)
+        marks = engine.tombstones
+        unknown = [scrubbed(arrival, marks) for arrival in unknown]
+        # Judging may load the model, so it is done before the lock is taken.
+        leads = {
+            turn.id: self.miner.leads(turn, self._recalled_in(controls.get(turn.conversation)))
+            for turn in (arrival.turn for arrival in unknown)
+            if turn.role is Role.USER and turn.id not in twins
+        }
+        if self._dry_run:
+            self._pretended.update(arrival.turn.id for arrival in unknown)
+        elif not unknown:
+            return Captured(known=len(arrivals), skipped=len(turns) - len(arrivals))
+        with store.read() if self._dry_run else engine.write():
+            if not self._dry_run:
+                # Another process may have captured or purged in the meantime.
+                unknown, twins = sort_out(store.turns, engine.place, unknown)
+                if engine.tombstones is not marks:
+                    unknown = [scrubbed(arrival, engine.tombstones) for arrival in unknown]
+                store.turns.add(engine.place, unknown, twins)
+            fresh = [it.turn for it in unknown if it.turn.id not in twins]
+            result = Captured(
+                turns=tuple(turn for turn in fresh if turn.text),
+                known=len(arrivals) - len(fresh),
+                skipped=len(turns) - len(arrivals) + sum(not turn.text for turn in fresh),
+            )
+            for turn in (turn for turn in result.turns if turn.id in leads):
+                tags = controls[turn.conversation].tags if turn.conversation in controls else ()
+                found, corrected = self.miner.follow(turn, leads[turn.id], tags)
+                result = replace(
+                    result,
+                    candidates=(*result.candidates, *found),
+                    corrected=(*result.corrected, *corrected),
+                )
+            if self._live:
+                expire(engine, _EXPIRED_IN_PASSING)
+        return result
+
+    def _paused(self, turn: Turn, conversation: Conversation | None) -> bool:
+        if conversation is None:
+            return False
+        if turn.time is None and not self._live:
+            return bool(conversation.pauses)
+        return conversation.skipped(aware(turn.time) or self._engine.now())
+
+    def _recalled_in(self, conversation: Conversation | None) -> tuple[str, ...]:
+        if not self._live:
+            return ()
+        if self._recalled is not None:
+            return self._recalled
+        return tuple(conversation.in_context) if conversation else ()

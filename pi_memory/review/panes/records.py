@@ -1,0 +1,149 @@
+"""The second tab: the records of this project, and what a prompt would recall of them."""
+
+import asyncio
+from functools import partial
+from typing import ClassVar
+
+from msgspec import Struct
+from rich.console import RenderableType
+from rich.text import Text
+from textual import work
+from textual.binding import BindingType
+
+from pi_memory.engine import Engine
+from pi_memory.model.enums import Layer, Status
+from pi_memory.model.recall import Request, Xray, XrayEntry
+from pi_memory.model.record import Record
+from pi_memory.model.wording import count
+from pi_memory.recall.xray import xray
+from pi_memory.retain.amend import amended
+from pi_memory.review import decisions
+from pi_memory.review.decisions import Done
+from pi_memory.review.dialogs import Action, Ask
+from pi_memory.review.palette import FAINT, plain
+from pi_memory.review.panes.pane import Pane, keys
+from pi_memory.review.views import queue as views
+from pi_memory.review.views import records as record_views
+
+_PAUSE_SECONDS = 0.12
+
+
+class Traced(Struct, frozen=True):
+    """A line of an X-ray."""
+
+    entry: XrayEntry
+    included: bool
+
+    @property
+    def id(self) -> str:
+        return self.entry.id
+
+
+class RecordsPane(Pane[Record | Traced]):
+    BINDINGS: ClassVar[list[BindingType]] = keys(edit="e", delete="d")
+    PLACEHOLDER = "Press / and type a prompt, to see what it would recall and why"
+
+    def __init__(self, engine: Engine, history: list[Done]) -> None:
+        super().__init__(engine, history)
+        self._query = ""
+        self._xray: Xray | None = None
+        self._record: Record | None = None
+
+    def row(self, value: Record | Traced) -> Text:
+        if isinstance(value, Traced):
+            return record_views.entry_row(value.entry, value.included)
+        return record_views.record_row(value)
+
+    def describe(
+        self, value: Record | Traced | None
+    ) -> tuple[RenderableType, list[tuple[str, str]]]:
+        store = self.engine.store
+        self._record = record = store.records.get(value.id) if value else None
+        offered = [("/", "X-ray a prompt")]
+        if value is None:
+            return plain("No record is here. `pi-memory remember TEXT` makes one.", FAINT), offered
+        if record and record.is_current:
+            offered += [("e", "edit"), ("d", "delete")]
+        parts = []
+        if isinstance(value, Traced) and self._xray:
+            parts = record_views.trace_facts(value.entry, value.included, self._xray)
+        if record:
+            evidence = store.evidence.get_many(record.evidence_ids).values()
+            parts += record_views.record_facts(record, evidence, self.engine.now())
+        text = record.text if record else value.entry.text if isinstance(value, Traced) else ""
+        return views.sheet(text or "", parts), offered
+
+    async def load(self, focus: str | None = None) -> None:
+        query, current = self.field.value.strip(), self.listing.current
+
+        def outrun() -> bool:
+            return query != self.field.value.strip()
+
+        # Searches wait their turn at the store, and by then more may have been typed.
+        found, rows = await self.work(
+            lambda engine: (None, []) if outrun() else _look(engine, query)
+        )
+        if outrun():
+            return
+        wanted, cursor = focus or (current and current.id), self.listing.cursor
+        if query != self._query:
+            wanted, cursor = None, 0
+        self._query, self._xray = query, found
+        positions = (position for position, row in enumerate(rows) if row.id == wanted)
+        self.listing.fill(rows, next(positions, cursor))
+        self.show()
+        self.say(record_views.summary(found) if found else f"{count(len(rows), 'record')}.")
+
+    async def narrow(self) -> None:
+        self.workers.cancel_node(self)
+        await self.action_reload()
+
+    def on_input_changed(self) -> None:
+        if self.typing:
+            self._search()
+
+    async def action_edit(self) -> None:
+        if not (record := self._current()):
+            return
+
+        async def accept(text: str) -> Action:
+            if record.layer is Layer.L2:
+                return partial(self.report, await self.work(decisions.edit_record, record, text))
+            new = await self.work(amended, record, text=text)
+            then = self.later(decisions.edit_record, record, text)
+            body = views.word_diff(record.text, new.text)
+            return partial(self.confirm, "Make this change to L1?", body, then)
+
+        await self.app.push_screen(Ask(f"Edit {record.id}", record.text, accept))
+
+    async def action_delete(self) -> None:
+        if record := self._current():
+            note = "Its history is kept and its return is blocked. u brings it back."
+            body = Text.assemble(plain(record.text), "\n\n", (note, FAINT))
+            title = f"Delete this {record.layer} record?"
+            await self.confirm(title, body, self.later(decisions.delete_record, record))
+
+    def _current(self) -> Record | None:
+        if self._record and self._record.is_current:
+            return self._record
+        self.say("That key is for current records.")
+        return None
+
+    @work(exclusive=True)
+    async def _search(self) -> None:
+        await asyncio.sleep(_PAUSE_SECONDS)
+        await self.action_reload()
+
+
+def _look(engine: Engine, query: str) -> tuple[Xray | None, list[Record | Traced]]:
+    """Local recall only: half-typed prompts are not sent to a Hindsight server."""
+    if not query:
+        records = [
+            it for it in engine.store.records.all(engine.place) if it.status != Status.DELETED
+        ]
+        records.reverse()
+        return None, [*sorted(records, key=lambda it: (not it.is_current, it.layer))]
+    found = xray(engine, Request(query=query))
+    # An entry without text is forgotten or belongs elsewhere. The summary counts it.
+    missed = [Traced(entry, False) for entry in found.excluded if entry.text is not None]
+    return found, [*(Traced(entry, True) for entry in found.included), *missed]

@@ -1,0 +1,1 @@
+"""How the review screen draws what it shows."""

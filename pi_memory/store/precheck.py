@@ -1,0 +1,76 @@
+"""A quick look at the store that needs no SQLAlchemy, for the hook that follows every tool call.
+
+It only says whether opening the store properly is worth the time; nothing read here is shown.
+"""
+
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pi_memory.store.driver import driver
+
+Query = Callable[[str, tuple[Any, ...]], Iterable[Sequence[Any]]]
+Shelf = tuple[str, str, str | None]
+
+_LOCK_SECONDS = 0.1
+_SOURCES = (
+    "memories WHERE status IN ('active', 'contested')",
+    "candidates WHERE live AND status = 'new'",
+)
+
+
+class Cues(NamedTuple):
+    """What ties a record, or a live candidate, to an action."""
+
+    id: str
+    text: str
+    applies_when: tuple[str, ...]
+    paths: tuple[str, ...]
+    cites: tuple[str, ...]
+
+
+class Standpoint(NamedTuple):
+    """Where a conversation stood at its last prompt, and the ids that it has no need of."""
+
+    shelf: Shelf
+    root: Path
+    recalls: bool
+    in_context: list[str]
+    passed_over: list[str]
+
+
+@contextmanager
+def connected(path: Path) -> Iterator[Query]:
+    uri = f"{path.absolute().as_uri()}?mode=rw"
+    with closing(driver().connect(uri, uri=True, timeout=_LOCK_SECONDS)) as connection:
+        connection.execute("PRAGMA query_only = ON")
+        yield connection.execute
+
+
+def standpoint(query: Query, conversation: str) -> Standpoint | None:
+    found = query(
+        "SELECT profile, resource, project, root, mode, in_context, passed_over "
+        "FROM conversations WHERE id = ? AND root != ''",
+        (conversation,),
+    )
+    for profile, resource, project, root, mode, in_context, passed_over in found:
+        held, passed = list(json.loads(in_context)), json.loads(passed_over)
+        return Standpoint((profile, resource, project), Path(root), mode != "ignored", held, passed)
+    return None
+
+
+def cues(query: Query, shelf: Shelf, needles: Collection[str]) -> Iterator[Cues]:
+    """What is recallable on a shelf or globally, and has cues, paths or one of the needles."""
+    mentions = "".join(" OR text LIKE '%' || ? || '%'" for _ in needles)
+    for source in _SOURCES:
+        found = query(
+            f"SELECT id, text, applies_when, paths, cites FROM {source} "
+            "AND profile = ? AND resource = ? AND (project = ? OR project IS NULL) "
+            f"AND (applies_when != '[]' OR paths != '[]' OR cites != '[]'{mentions})",
+            (*shelf, *needles),
+        )
+        for id_, text, *lists in found:
+            applies_when, paths, cites = (tuple(json.loads(value)) for value in lists)
+            yield Cues(id_, text, applies_when, paths, tuple(cite["path"] for cite in cites))
