@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from pi_memory.engine import Engine
 from pi_memory.exchange.transcripts.importer import import_transcripts
 from pi_memory.model.enums import SearchMode
-from pi_memory.recall.turns.search import search_turns
+from pi_memory.operations.sessions import search_turns
 
 
 def measure(data: Path) -> dict[str, float | int]:

@@ -12,10 +12,11 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.corpus import DEVELOPMENT, read_lines
 from benchmarks.workers import started
-from pi_memory.memory import Memory, open_engine
+from pi_memory.memory import Memory
 from pi_memory.model.enums import SearchMode
 from pi_memory.model.recall import Request
-from pi_memory.recall.pipeline import build_block, search
+from pi_memory.operations.opening import open_engine
+from pi_memory.operations.recall import context, search
 
 # Given a row of prompts.jsonl, returns the texts that came back for it.
 Recaller = Callable[[dict], list[str]]
@@ -38,7 +39,7 @@ def measure(
 
         def block(row: dict) -> list[str]:
             request = Request(query=row["prompt"], search_mode=mode)
-            return [texts[id_] for id_ in build_block(engines[row["project"]], request).ids]
+            return [texts[id_] for id_ in context(engines[row["project"]], request).ids]
 
         blocks = [(row, block(row)) for row in prompts]
         return _search_figures(prompts, first_five, with_trace) | {

@@ -10,12 +10,12 @@ from pathlib import Path
 from pi_memory.govern.evidence import new_evidence
 from pi_memory.govern.inquiries import open_inquiry
 from pi_memory.govern.patches.propose import op_on, propose
-from pi_memory.memory import open_engine
 from pi_memory.model.enums import Layer, OpKind, SourceKind, TrustClass
 from pi_memory.model.record import Statement
+from pi_memory.operations.opening import open_engine
+from pi_memory.operations.remember import remember
 from pi_memory.policy.rules import confidence_for
 from pi_memory.retain.inbox import admit
-from pi_memory.retain.remember import remember
 from pi_memory.review.app import ReviewApp
 
 USER, AGENT = TrustClass.USER_CORRECTION, TrustClass.AGENT_INFERENCE

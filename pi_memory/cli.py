@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 
 # The commands that only a terminal or a process of their own can run.
 _OWN: dict[str, dict[str, str]] = {
-    "Review": {"review": "pi_memory.review.commands"},
-    "Hosts": dict.fromkeys(("setup", "mcp", "hook", "bridge"), "pi_memory.hosts.commands"),
-    "Upkeep": {"completion": "pi_memory.completion"},
+    "Review": {"pi_memory.review.commands": "review"},
+    "Hosts": {"pi_memory.hosts.commands": "setup mcp hook bridge"},
+    "Upkeep": {"pi_memory.completion": "completion"},
 }
 _INTERRUPTED = 130
 
@@ -94,8 +94,7 @@ def _hook(words: list[str]) -> int:
 
 
 def _call(command: Command, words: list[str]) -> int:
-    from pi_memory.commands.framework import terminal
-    from pi_memory.commands.framework.call import Call
+    from pi_memory.commands.framework import Call, terminal
     from pi_memory.commands.framework.outcome import as_json, run
     from pi_memory.commands.framework.parser import parse
 
@@ -124,7 +123,7 @@ def _call(command: Command, words: list[str]) -> int:
 
 def _open(shared: dict[str, Any]) -> Engine:
     from pi_memory.commands.framework import terminal
-    from pi_memory.memory import open_engine
+    from pi_memory.operations.opening import open_engine
 
     scope = {name: shared.get(f"--{name}") for name in ("profile", "resource", "thread")}
     return open_engine(notify=terminal.notify, progress=terminal.progress, **scope)

@@ -4,17 +4,27 @@ import argparse
 from pathlib import Path
 from typing import Annotated, Literal
 
+from msgspec import Struct
+
 from pi_memory import cli
-from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework import Call, command
 from pi_memory.commands.framework.catalogue import Catalogue
-from pi_memory.commands.framework.declare import Command, command
+from pi_memory.commands.framework.declare import Command
 from pi_memory.commands.framework.parser import add_parameters
 
 
-@command("completion", view=lambda it: [it["script"]], redacted=False, in_hosts=False)
+class Completion(Struct, frozen=True):
+    script: str
+
+
+def _script(result: Completion) -> list[str]:
+    return [result.script]
+
+
+@command("completion", view=_script, redacted=False, in_hosts=False)
 def completion(
     call: Call, shell: Annotated[Literal["bash", "zsh", "tcsh"], "Your shell."]
-) -> dict[str, str]:
+) -> Completion:
     """Print a shell completion script.
 
     For bash: pi-memory completion bash > ~/.local/share/bash-completion/completions/pi-memory
@@ -23,7 +33,7 @@ def completion(
 
     catalogue, parser = cli.catalogue(), argparse.ArgumentParser(prog="pi-memory")
     _branch(catalogue, parser, [it for it in catalogue.all() if " " not in it.name])
-    return {"script": shtab.complete(parser, shell)}
+    return Completion(shtab.complete(parser, shell))
 
 
 def _branch(catalogue: Catalogue, parser: argparse.ArgumentParser, commands: list[Command]) -> None:

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -13,7 +14,10 @@ import pytest
 
 from pi_memory import Memory
 from pi_memory.cli import main
-from pi_memory.memory import open_engine
+from pi_memory.operations.opening import open_engine
+from pi_memory.review.app import ReviewApp
+from tests.support.pi import Extension
+from tests.support.screen import Driver
 
 ROOT = Path(__file__).parent.parent
 FOREIGN_SETTINGS = ("PI_", "HINDSIGHT_", "CLAUDE", "CODEX_", "CURSOR_", "GIT_", "XDG_")
@@ -147,3 +151,31 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the sample data is not beside this checkout")
     return folder
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def review(engine, monkeypatch):
+    """Opens the screen, at 80 by 24 unless told otherwise. A bug raises, and is not a message."""
+    monkeypatch.setenv("PI_MEMORY_DEBUG", "1")
+
+    @asynccontextmanager
+    async def opened(size=(80, 24)):
+        async with ReviewApp(engine).run_test(size=size) as pilot:
+            screen = Driver(pilot)
+            await screen.press()
+            yield screen
+
+    return opened
+
+
+@pytest.fixture
+def pi(repo, monkeypatch):
+    monkeypatch.setattr("pi_memory.hosts.pi.bridge._apart", lambda job: job())
+    extension = Extension()
+    extension.bridge.on_start("talk", None, None, again=False)
+    return extension

@@ -1,9 +1,13 @@
-"""The arguments that several commands share."""
+"""The arguments and results that several commands share."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Generic, TypeVar
 
-from pi_memory.commands.framework.declare import Arg
+from msgspec import Struct
+
+from pi_memory.commands.framework import Arg
+
+T = TypeVar("T")
 
 RecordId = Annotated[str, Arg("The record, or the start of its id.", "ID")]
 Limit = Annotated[int | None, Arg("Show no more than this many.", "N")]
@@ -17,3 +21,7 @@ When = Annotated[Sequence[str], Arg("A cue for it, such as a command.", "PHRASE"
 NotWhen = Annotated[Sequence[str], Arg("It does not apply when this is said.", "PHRASE")]
 Reason = Annotated[str, Arg("Why, for the history.", "TEXT")]
 Yes = Annotated[bool, "Do not ask first."]
+
+
+class Results(Struct, Generic[T], frozen=True):
+    results: list[T]

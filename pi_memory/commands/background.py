@@ -1,23 +1,15 @@
 """background enqueue, run and list."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated
+
+from msgspec import Struct
 
 from pi_memory.commands.arguments import Limit
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import Arg, command, group
-from pi_memory.commands.framework.lines import (
-    Line,
-    Table,
-    bad,
-    caution,
-    faint,
-    good,
-    name,
-    next_step,
-)
+from pi_memory.commands.framework import Arg, Call, command, group
+from pi_memory.commands.lines import Line, Table, bad, caution, faint, good, name, next_step
 from pi_memory.model.job import Job, JobStatus
-from pi_memory.reflect.background import KINDS, enqueue, run_queue
+from pi_memory.reflect.background import KINDS, enqueue, jobs_here, run_queue
 
 _STYLES = {
     JobStatus.QUEUED: faint,
@@ -27,9 +19,12 @@ _STYLES = {
 }
 
 
-def _listed(result: dict[str, Any]) -> Iterator[Line]:
-    jobs: list[Job] = result["jobs"]
-    if not jobs:
+class Jobs(Struct, frozen=True):
+    jobs: list[Job]
+
+
+def _listed(result: Jobs) -> Iterator[Line]:
+    if not (jobs := result.jobs):
         yield next_step("No jobs. To queue one", "background enqueue diagnostics")
         return
     yield Table(
@@ -56,26 +51,25 @@ background = group(
 @command("background enqueue", view=_listed)
 def enqueue_job(
     call: Call, kind: Annotated[str, Arg(f"One of: {', '.join(KINDS)}.", "KIND")]
-) -> dict[str, Any]:
+) -> Jobs:
     """Queue a report for this project."""
-    return {"jobs": [enqueue(call.engine, kind)]}
+    return Jobs([enqueue(call.engine, kind)])
 
 
-@command(
-    "background run",
-    view=_listed,
-    fails=lambda result: any(job.status is JobStatus.FAILED for job in result["jobs"]),
-)
-def run_jobs(call: Call) -> dict[str, Any]:
+def _any_failed(result: Jobs) -> bool:
+    return any(job.status is JobStatus.FAILED for job in result.jobs)
+
+
+@command("background run", view=_listed, fails=_any_failed)
+def run_jobs(call: Call) -> Jobs:
     """Make and save this project's queued reports.
 
     Several runners may work at once. A job whose runner was killed is taken up again.
     """
-    return {"jobs": list(run_queue(call.engine))}
+    return Jobs(list(run_queue(call.engine)))
 
 
 @command("background list", view=_listed)
-def list_jobs(call: Call, *, limit: Limit = None) -> dict[str, Any]:
+def list_jobs(call: Call, *, limit: Limit = None) -> Jobs:
     """List this project's jobs, the latest last."""
-    jobs = call.engine.store.jobs.all(call.engine.place)
-    return {"jobs": jobs[::-1][:limit][::-1]}
+    return Jobs(jobs_here(call.engine)[::-1][:limit][::-1])

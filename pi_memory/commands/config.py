@@ -1,61 +1,75 @@
 """config: the policy in force, and the user's overrides."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated
 
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import command
-from pi_memory.commands.framework.lines import Line, Table, faint
+from msgspec import Struct
+
+from pi_memory.commands.framework import Call, command
+from pi_memory.commands.lines import Line, Table, faint
 from pi_memory.model.errors import NotFound
 from pi_memory.policy.files import CONFIG, load_policy, set_override, settings
 
 Key = Annotated[str, "A key, such as recall.budget."]
 
 
-def _listed(result: dict[str, Any]) -> Iterator[Line]:
-    yield Table([(key, _toml(value)) for key, value in result["settings"].items()])
-    yield faint(f"Overrides are in {result['path']}")
+class Settings(Struct, frozen=True):
+    path: Path
+    settings: dict[str, object]
+    ok: bool = True
 
 
-def _one(result: dict[str, Any]) -> Iterator[Line]:
-    yield _toml(result["value"])
+class Setting(Struct, frozen=True):
+    key: str
+    value: object
+    ok: bool = True
 
 
-def _changed(result: dict[str, Any]) -> Iterator[Line]:
-    yield f"{result['key']} = {_toml(result['value'])}"
+def _listed(result: Settings) -> Iterator[Line]:
+    yield Table([(key, _toml(value)) for key, value in result.settings.items()])
+    yield faint(f"Overrides are in {result.path}")
+
+
+def _one(result: Setting) -> Iterator[Line]:
+    yield _toml(result.value)
+
+
+def _changed(result: Setting) -> Iterator[Line]:
+    yield f"{result.key} = {_toml(result.value)}"
 
 
 @command("config", view=_listed)
-def config(call: Call) -> dict[str, Any]:
+def config(call: Call) -> Settings:
     """Show and change the settings."""
-    return {"ok": True, "path": call.home / CONFIG, "settings": settings(load_policy(call.home))}
+    return Settings(call.home / CONFIG, settings(load_policy(call.home)))
 
 
 @command("config get", view=_one)
-def get(call: Call, key: Key) -> dict[str, Any]:
+def get(call: Call, key: Key) -> Setting:
     """Print one setting."""
     return _setting(call, key)
 
 
 @command("config set", view=_changed)
-def set_(call: Call, key: Key, value: Annotated[str, "Its new value."]) -> dict[str, Any]:
+def set_(call: Call, key: Key, value: Annotated[str, "Its new value."]) -> Setting:
     """Override one setting."""
     set_override(call.home, key.lower(), value)
     return _setting(call, key)
 
 
 @command("config unset", view=_changed)
-def unset(call: Call, key: Key) -> dict[str, Any]:
+def unset(call: Call, key: Key) -> Setting:
     """Return one setting to its default."""
     set_override(call.home, key.lower(), None)
     return _setting(call, key)
 
 
-def _setting(call: Call, key: str) -> dict[str, Any]:
+def _setting(call: Call, key: str) -> Setting:
     known = settings(load_policy(call.home))
     if (key := key.lower()) not in known:
         raise NotFound(f"There is no key `{key[:100]}`. `pi-memory config` lists the keys.")
-    return {"ok": True, "key": key, "value": known[key]}
+    return Setting(key, known[key])
 
 
 def _toml(value: object) -> str:

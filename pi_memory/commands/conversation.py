@@ -1,65 +1,26 @@
 """The controls of a running conversation. From a terminal they reach this project's latest one."""
 
 from collections.abc import Iterator
-from datetime import datetime
 from typing import Annotated, Literal
 
-from msgspec import Struct
-
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import Arg, command, group
-from pi_memory.commands.framework.lines import Line, Table, caution, faint, name, next_step
-from pi_memory.model.conversation import Conversation, Mode
-from pi_memory.model.enums import Status
-from pi_memory.model.errors import NotFound
+from pi_memory.commands.framework import Arg, Call, command, group
+from pi_memory.commands.lines import Line, Table, caution, faint, name, next_step
+from pi_memory.model.conversation import Mode
 from pi_memory.model.wording import count
-from pi_memory.retain import conversation as controls
+from pi_memory.operations.controls import (
+    Controls,
+    LatestBlock,
+    add_tag,
+    controls,
+    latest_block,
+    remove_tag,
+)
 
 _MODES = {
     Mode.NORMAL: "recall and capture are on",
     Mode.READ_ONLY: "recall is on, and nothing is stored",
     Mode.IGNORED: "nothing is recalled or stored",
 }
-
-
-class Controls(Struct, frozen=True, kw_only=True):
-    id: str
-    host: str
-    # Whether a host has started it and not ended it.
-    running: bool
-    mode: Mode
-    retain: bool
-    next_opt_out: bool
-    # Whether what is said now is kept.
-    captures: bool
-    tags: tuple[str, ...]
-
-
-class Recalled(Struct, frozen=True):
-    id: str
-    reason: str
-    # As it is now. None for what was forgotten since, or came from Hindsight.
-    text: str | None
-
-
-class LatestBlock(Struct, frozen=True, kw_only=True):
-    at: datetime
-    trigger: str
-    tokens: int
-    records: list[Recalled]
-
-
-def _controls(now: Conversation) -> Controls:
-    return Controls(
-        id=now.id,
-        host=now.host,
-        running=bool(now.host) and not now.ended,
-        mode=now.mode,
-        retain=now.retain,
-        next_opt_out=now.next_opt_out,
-        captures=now.captures,
-        tags=now.tags,
-    )
 
 
 def _shown(now: Controls) -> Iterator[Line]:
@@ -99,7 +60,7 @@ conversation = group(
 @command("conversation show", view=_shown)
 def show(call: Call) -> Controls:
     """Show the conversation's controls."""
-    return _controls(controls.current(controls.addressed(call.engine)))
+    return controls(call.engine)
 
 
 @command("conversation mode", slash="memory-mode", view=_shown)
@@ -109,19 +70,19 @@ def mode(call: Call, mode: Annotated[Mode, "The mode from now on."]) -> Controls
     In read-only, recall works and nothing is stored. In ignored, neither happens.
     What is said in those modes is never captured later.
     """
-    return _controls(controls.set_mode(call.engine, mode))
+    return controls(call.engine, mode=mode)
 
 
 @command("conversation retain", slash="memory-retain", view=_shown)
 def retain(call: Call, state: Annotated[Literal["on", "off"], "From now on."]) -> Controls:
     """Switch automatic capture on or off. The agent's tools still write."""
-    return _controls(controls.set_retain(call.engine, state == "on"))
+    return controls(call.engine, retain=state == "on")
 
 
 @command("conversation next-opt-out", slash="memory-next-opt-out", view=_shown)
 def next_opt_out(call: Call) -> Controls:
     """Keep the next prompt and its answer out of memory."""
-    return _controls(controls.opt_out_next(call.engine))
+    return controls(call.engine, next_opt_out=True)
 
 
 @command("conversation tag", slash="memory-tag", view=_shown)
@@ -131,8 +92,7 @@ def tag(
     tag: Annotated[str, Arg("The tag.", text=True)],
 ) -> Controls:
     """Add or remove a tag for all that the conversation captures."""
-    change = controls.add_tag if action == "add" else controls.remove_tag
-    return _controls(change(call.engine, tag))
+    return (add_tag if action == "add" else remove_tag)(call.engine, tag)
 
 
 @command("conversation last-recall", slash="memory-last-recall", view=_snapshot)
@@ -141,18 +101,4 @@ def last_recall(call: Call) -> LatestBlock:
 
     It is kept only once you set capture.last_recall to true.
     """
-    engine = controls.addressed(call.engine)
-    if not engine.policy.capture.last_recall:
-        raise NotFound(
-            "No snapshot is kept. Turn it on with `pi-memory config set capture.last_recall true`."
-        )
-    last = controls.current(engine).last_recall
-    if last is None:
-        raise NotFound("This conversation has had no recall yet. Send a prompt first.")
-    records = engine.store.records.get_many(last.reasons).values()
-    texts = {it.id: it.text for it in records if it.status is not Status.DELETED}
-    for candidate in engine.store.candidates.get_many(last.reasons).values():
-        if not engine.tombstones.blocking(candidate.text, candidate.scope):
-            texts[candidate.id] = candidate.text
-    recalled = [Recalled(id_, why, texts.get(id_)) for id_, why in last.reasons.items()]
-    return LatestBlock(at=last.at, trigger=last.trigger, tokens=last.tokens, records=recalled)
+    return latest_block(call.engine)

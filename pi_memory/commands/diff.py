@@ -4,64 +4,16 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
-from msgspec import Struct
 
-from pi_memory.commands.framework.lines import (
-    Line,
-    Span,
-    Table,
-    bad,
-    caution,
-    faint,
-    good,
-    name,
-    strong,
-)
-from pi_memory.engine import Engine
+from pi_memory.commands.lines import Line, Span, Table, bad, caution, faint, good, name, strong
 from pi_memory.model.enums import Layer, Level, MatchKind, OpKind, OpStatus, Status
 from pi_memory.model.evidence import Evidence
 from pi_memory.model.inbox import Match
-from pi_memory.model.patch import Op, Patch
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Scope
+from pi_memory.operations.patches import Change
 
 _RETIRING = (OpKind.SUPERSEDE, OpKind.DEPRECATE, OpKind.DELETE)
-
-
-class Change(Struct, frozen=True, kw_only=True):
-    """An op with all that is needed to judge it."""
-
-    op: Op
-    # The record at the version that the op expects.
-    before: Record | None = None
-    # What takes its place, or the candidate that is turned down.
-    text: str | None = None
-    rival: str | None = None
-    evidence: tuple[Evidence, ...] = ()
-
-
-def changes_of(engine: Engine, patch: Patch) -> list[Change]:
-    """`patch` must come with its ops."""
-    store, ops = engine.store, patch.ops
-    history = store.ledger.history({op.record_id for op in ops if op.record_id})
-    states = {(it.record_id, it.version): it.record for it in history}
-    named = {id_ for op in ops for id_ in (op.replacement_id, op.conflicts_with) if id_}
-    texts = {id_: record.text for id_, record in store.records.get_many(named).items()}
-    candidates = store.candidates.get_many(op.candidate_id for op in ops if op.candidate_id)
-    texts |= {id_: candidate.text for id_, candidate in candidates.items()}
-    evidence = store.evidence.get_many({id_ for op in ops for id_ in _evidence_ids(op)})
-    return [
-        Change(
-            op=op,
-            before=states.get((op.record_id or "", op.expected_version or 0)),
-            text=op.record.text
-            if op.record
-            else texts.get(op.replacement_id or op.candidate_id or ""),
-            rival=texts.get(op.conflicts_with or ""),
-            evidence=tuple(evidence[id_] for id_ in _evidence_ids(op) if id_ in evidence),
-        )
-        for op in ops
-    ]
 
 
 def change_lines(change: Change) -> Iterator[Line]:
@@ -143,8 +95,6 @@ def _difference(change: Change) -> Iterator[tuple[Span | str, Span | str]]:
             yield good("+"), good(change.text)
     else:
         after = msgspec.to_builtins(op.record) if op.record else dict(op.changes)
-        if op.kind is OpKind.ADD_EXCEPTION:
-            after = {field: [*getattr(before, field), *more] for field, more in after.items()}
         if op.kind in (OpKind.CONTEST, OpKind.UNCONTEST):
             after["status"] = Status.CONTESTED if op.kind is OpKind.CONTEST else Status.ACTIVE
         if after.get("text", before.text) == before.text:
@@ -161,7 +111,3 @@ def _shown(field: str, value: Any) -> str:
     if value in (None, ""):
         return "none"
     return str(value)[:10] if field.endswith("_at") else str(value)
-
-
-def _evidence_ids(op: Op) -> tuple[str, ...]:
-    return op.record.evidence_ids if op.record else tuple(op.changes.get("evidence_ids", ()))

@@ -2,27 +2,26 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
+
+from msgspec import Struct
 
 from pi_memory.commands import arguments as shared
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import Arg, command, group
-from pi_memory.commands.framework.lines import Line, Table, caution, faint, good, name, next_step
+from pi_memory.commands.framework import Arg, Call, command, group
 from pi_memory.commands.framework.terminal import read_stdin
+from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step
 from pi_memory.exchange.analysis.formats import Format, read_runs
 from pi_memory.exchange.analysis.run import MOST_BYTES, ToolRun
-from pi_memory.govern.evidence import delete_evidence
-from pi_memory.memory import scope_for
+from pi_memory.files import read_text
 from pi_memory.model.enums import Kind, Redaction
 from pi_memory.model.errors import BadUsage
 from pi_memory.model.evidence import Analysis, Evidence
 from pi_memory.model.inbox import Receipt
 from pi_memory.model.limits import EXCERPT_CHARS, LABEL_CHARS, check_length
 from pi_memory.model.wording import count
-from pi_memory.reflect.evidence import add_analysis
-from pi_memory.reflect.evidence import link as link_statement
+from pi_memory.operations import evidence as support
+from pi_memory.operations.evidence import ShownEvidence
 from pi_memory.reflect.report import shorten
-from pi_memory.text.files import read_text
 
 EvidenceId = Annotated[str, Arg("The evidence, or the start of its id.", "ID")]
 AnalysisKind = Literal[
@@ -33,12 +32,27 @@ AnalysisKind = Literal[
 _KIND_OF_TOOL = {"tsc": "typecheck", "eslint": "lint", "vitest": "test", "playwright": "e2e"}
 
 
+class EvidenceList(Struct, frozen=True):
+    evidence: list[Evidence]
+    total: int
+
+
+class DeletedEvidence(Struct, frozen=True):
+    evidence: Evidence
+    invalidated_ids: list[str]
+
+
+class AddedEvidence(Struct, frozen=True):
+    evidence_id: str
+    evidence: list[Evidence]
+
+
 def _state(item: Evidence) -> str:
     return (item.redaction if item.redaction is Redaction.DELETED else item.polarity).value
 
 
-def _listed(result: dict[str, Any]) -> Iterator[Line]:
-    if not result["evidence"]:
+def _listed(result: EvidenceList) -> Iterator[Line]:
+    if not result.evidence:
         yield "There is no evidence in this project yet."
         return
     yield Table(
@@ -50,39 +64,39 @@ def _listed(result: dict[str, Any]) -> Iterator[Line]:
                 _state(it),
                 shorten(it.excerpt or it.source, 100),
             )
-            for it in result["evidence"]
+            for it in result.evidence
         ]
     )
 
 
-def _shown(result: dict[str, Any]) -> Iterator[Line]:
-    item: Evidence = result["evidence"]
+def _shown(result: ShownEvidence) -> Iterator[Line]:
+    item = result.evidence
     yield (name(item.id), f"  {_state(item)}", faint(f"  {item.created_at:%Y-%m-%d %H:%M}"))
     facts = {
         "source": " ".join(filter(None, (item.source_kind.value, item.source))),
         "trust": item.trust_class.value,
         "command": item.analysis and item.analysis.command,
         "cites": ", ".join(citation.path for citation in item.cites),
-        "supports": ", ".join((*result["record_ids"], *result["candidate_ids"])),
+        "supports": ", ".join((*result.record_ids, *result.candidate_ids)),
         "excerpt": item.excerpt,
     }
     yield Table([(faint(key), value) for key, value in facts.items() if value], indent=2)
 
 
-def _deleted(result: dict[str, Any]) -> Iterator[Line]:
-    yield ("Deleted ", name(result["evidence"].id), ".")
-    if lost := result["invalidated_ids"]:
+def _deleted(result: DeletedEvidence) -> Iterator[Line]:
+    yield ("Deleted ", name(result.evidence.id), ".")
+    if lost := result.invalidated_ids:
         yield caution(
             f"Recall now leaves out {count(len(lost), 'record')} that rested on it alone."
         )
         yield next_step("To see which", "diagnostics")
 
 
-def _added(result: dict[str, Any]) -> Iterator[Line]:
-    for item in result["evidence"]:
+def _added(result: AddedEvidence) -> Iterator[Line]:
+    for item in result.evidence:
         yield (good("Kept as "), name(item.id), faint(f" ({_state(item)})"))
         yield Table([(item.excerpt,)], indent=2)
-    yield next_step("To draw a rule from it", f'evidence link {result["evidence_id"]} "TEXT"')
+    yield next_step("To draw a rule from it", f'evidence link {result.evidence_id} "TEXT"')
 
 
 def _linked(receipt: Receipt) -> Iterator[Line]:
@@ -101,40 +115,28 @@ evidence = group(
 
 
 @command("evidence list", view=_listed)
-def list_evidence(call: Call, *, limit: shared.Limit = None) -> dict[str, Any]:
+def list_evidence(call: Call, *, limit: shared.Limit = None) -> EvidenceList:
     """List this project's evidence, the newest first."""
-    found = call.engine.store.evidence.all(call.engine.place)
-    return {"evidence": found[::-1][:limit], "total": len(found)}
+    found = support.list_evidence(call.engine)
+    return EvidenceList(found[:limit], len(found))
 
 
 @command("evidence show", view=_shown)
-def show(call: Call, evidence_id: EvidenceId) -> dict[str, Any]:
+def show(call: Call, evidence_id: EvidenceId) -> ShownEvidence:
     """Show one piece of evidence, and what rests on it."""
-    store = call.engine.store
-    item = store.evidence.find(evidence_id)
-    return {
-        "evidence": item,
-        "record_ids": [it.id for it in store.records.stream() if item.id in it.evidence_ids],
-        "candidate_ids": [
-            it.id for it in store.candidates.pending(None) if item.id in it.evidence_ids
-        ],
-    }
+    return support.show_evidence(call.engine, evidence_id)
 
 
 @command("evidence delete", view=_deleted)
-def delete(call: Call, evidence_id: EvidenceId, *, yes: shared.Yes = False) -> dict[str, Any]:
+def delete(call: Call, evidence_id: EvidenceId, *, yes: shared.Yes = False) -> DeletedEvidence:
     """Withdraw evidence, and erase its excerpt for good.
 
     Recall leaves out a record that has no other evidence. The record itself is not changed.
     """
-    store = call.engine.store
-    item = store.evidence.find(evidence_id)
-    dead = {item.id, *store.deleted_evidence()}
-    resting = (it for it in store.records.stream() if it.is_current and item.id in it.evidence_ids)
-    lost = [it.id for it in resting if dead.issuperset(it.evidence_ids)]
+    item, lost = support.resting_on(call.engine, evidence_id)
     effect = f" Recall would leave out {count(len(lost), 'record')}." if lost else ""
     call.confirm(f"Erase {item.id} for good?{effect}", yes=yes)
-    return {"evidence": delete_evidence(call.engine, item.id), "invalidated_ids": lost}
+    return DeletedEvidence(support.delete_evidence(call.engine, item.id), lost)
 
 
 @command("evidence link", view=_linked)
@@ -154,11 +156,11 @@ def link(
     """Offer a statement that rests on this evidence, for review."""
     if (text is None) == (statement is None):
         raise BadUsage("Give the statement once: as TEXT, or with --statement.")
-    return link_statement(
+    return support.link(
         call.engine,
         evidence_id,
         text or statement or "",
-        scope_for(call.engine, everywhere, paths=paths),
+        call.engine.scope_for(everywhere, paths=paths),
         kind=kind,
         tags=tags,
         confidence=confidence,
@@ -179,7 +181,7 @@ def add_codebase_analysis(
     summary: Annotated[str, Arg("What it found.", "TEXT")] = "",
     file: Annotated[str | None, Arg("The source file that this is about.", "PATH")] = None,
     symbol: Annotated[str | None, Arg("The symbol in that file.", "NAME")] = None,
-) -> dict[str, Any]:
+) -> AddedEvidence:
     """Keep the result of a linter, type checker or test run.
 
     FILE may be SARIF, JUnit XML, ESLint JSON or the output of tsc. Without one, describe the run
@@ -199,9 +201,8 @@ def add_codebase_analysis(
         symbol=symbol,
     )
     runs = _runs(call, output, format_, tool) if output is not None else [None]
-    with call.engine.write():
-        kept = [add_analysis(call.engine, given, summary.strip(), run) for run in runs]
-    return {"evidence_id": kept[0].id, "evidence": kept}
+    kept = support.add_analyses(call.engine, given, summary.strip(), runs)
+    return AddedEvidence(kept[0].id, kept)
 
 
 def _runs(call: Call, output: str, expected: Format | None, tool: str) -> list[ToolRun]:

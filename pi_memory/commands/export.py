@@ -1,23 +1,21 @@
 """export."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 from msgspec import Raw, Struct
 
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import Arg, command
-from pi_memory.commands.framework.lines import Line, good, name
+from pi_memory.commands.framework import Arg, Call, command
+from pi_memory.commands.lines import Line, good, name
 from pi_memory.engine.home import STORE
 from pi_memory.exchange import export as exporting
 from pi_memory.exchange.export import ExportFormat
 from pi_memory.exchange.instructions.files import is_rule_file
 from pi_memory.exchange.instructions.markdown import is_export
 from pi_memory.exchange.json_rows import FILE_BYTES
+from pi_memory.files import read_text, write_file
 from pi_memory.model.errors import BadInput
-from pi_memory.text.files import read_text
 
 
 class Exported(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -66,26 +64,7 @@ def export(
     if output.exists() and not output.is_file():
         output.write_bytes(text.encode())  # a pipe or a device, which must not be replaced
     else:
-        _save(target, text, private=not redacted and format_ is not ExportFormat.MARKDOWN)
+        write_file(target, text, private=not redacted and format_ is not ExportFormat.MARKDOWN)
     if target.is_relative_to(home):
         call.notify("A purge does not reach an export, even one in the home folder.")
     return Exported(format=format_, saved=(output,))
-
-
-def _save(target: Path, text: str, *, private: bool) -> None:
-    """An earlier export is replaced only by a whole new one."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".pi-memory-export.{os.getpid()}.partial")
-    try:
-        partial.touch(mode=0o600 if private else 0o666, exist_ok=False)
-        with partial.open("wb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
-    except OSError as error:
-        raise BadInput(
-            f"{target} could not be written: {error.strerror}. Name another file."
-        ) from None
-    finally:
-        partial.unlink(missing_ok=True)

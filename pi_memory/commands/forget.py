@@ -4,22 +4,16 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 from pi_memory.commands.arguments import Yes
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import Arg, command
-from pi_memory.commands.framework.lines import Line, Span, caution, faint, good, name, next_step
-from pi_memory.engine import Engine
-from pi_memory.govern import forget as forgetting
-from pi_memory.govern.forget import Forgetting
-from pi_memory.hindsight.live import after_forgetting
-from pi_memory.model.enums import DeletionReason, Status
-from pi_memory.model.errors import BadUsage, NotFound
-from pi_memory.model.limits import STATEMENT_CHARS, check_text
+from pi_memory.commands.framework import Arg, Call, command
+from pi_memory.commands.lines import Line, Span, caution, faint, good, name, next_step
+from pi_memory.model.enums import DeletionReason
+from pi_memory.model.errors import BadUsage
 from pi_memory.model.record import Record
 from pi_memory.model.wording import count
-from pi_memory.text.marks import holds_phrase
+from pi_memory.operations import forget as forgetting
+from pi_memory.operations.forget import Forgetting
 from pi_memory.text.secrets.scan import redact
 
-_SHORTEST_PHRASE = 3
 _PREVIEWED = 10
 
 
@@ -67,45 +61,15 @@ def forget(
         raise BadUsage("Name the records, or give --matching TEXT.")
     engine = call.engine
     if matching is None:
-        named = (_record(engine, record_id) for record_id in record_ids)
+        named = (forgetting.record_to_forget(engine, record_id) for record_id in record_ids)
         records = list({record.id: record for record in named}.values())
     else:
-        records = _holding(engine, matching := matching.strip(), purge)
+        records = forgetting.records_holding(engine, matching := matching.strip(), purge)
     if purge or (matching and call.person):
         call.confirm(_question(records, purge, bool(matching)), yes=yes)
-    # A phrase reaches its own sentences. The rest of a record that holds it is not forgotten.
-    whole = [] if purge and matching else records
-    result = forgetting.forget(
-        engine, whole, by=call.channel, purge=purge, phrase=matching, reason=reason
+    return forgetting.forget(
+        engine, records, by=call.channel, purge=purge, phrase=matching, reason=reason
     )
-    after_forgetting(engine)
-    return result
-
-
-def _record(engine: Engine, record_id: str) -> Record:
-    if record_id.startswith(("cap_", "note_", "item_", "inq_", "ev_")):
-        reject = "`pi-memory reject` turns a candidate down. " * record_id.startswith("cap_")
-        raise NotFound(
-            f"{record_id[:40]} is not a record. {reject}"
-            "To erase its text, use `pi-memory forget --matching TEXT --purge`."
-        )
-    return engine.store.records.find(record_id)
-
-
-def _holding(engine: Engine, phrase: str, purge: bool) -> list[Record]:
-    check_text(phrase, STATEMENT_CHARS, "text")
-    if len(phrase.encode()) < _SHORTEST_PHRASE:
-        raise BadUsage("So short a text is part of almost anything. Give more of it.")
-    records = engine.store.records
-    found = [
-        record
-        for record in (records.stream() if purge else records.all(engine.place))
-        if not (record.is_purged if purge else record.status is Status.DELETED)
-        and holds_phrase(record.passage, phrase)
-    ]
-    if not (found or purge or forgetting.candidates_holding(engine, phrase)):
-        raise NotFound("No record here holds that text. `pi-memory search` finds similar ones.")
-    return found
 
 
 def _question(records: Sequence[Record], purge: bool, phrase: bool) -> str:

@@ -1,24 +1,25 @@
 """inbox, approve, reject and curate."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
-from msgspec.structs import replace
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from pi_memory.commands.arguments import Limit, Reason
 from pi_memory.commands.diff import match_line, traits
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import Arg, command
-from pi_memory.commands.framework.lines import Cell, Line, Table, caution, faint, name, next_step
-from pi_memory.commands.patches import attempted, described, nothing_applied, outcome
+from pi_memory.commands.framework import Arg, Call, command
+from pi_memory.commands.lines import Cell, Line, Table, caution, faint, name, next_step
+from pi_memory.commands.patches import PatchResult, attempted, described, nothing_applied, outcome
 from pi_memory.engine import Engine
-from pi_memory.govern import curate as curation
-from pi_memory.govern.verification import RESEMBLES_FORGOTTEN
-from pi_memory.model.enums import Layer
-from pi_memory.model.errors import BadUsage, NotFound, Refused
-from pi_memory.model.inbox import Candidate, Match
+from pi_memory.model.errors import BadUsage, NotFound
+from pi_memory.model.inbox import RESEMBLES_FORGOTTEN, Candidate
 from pi_memory.model.wording import count, sentence
-from pi_memory.retain.amend import amended
+from pi_memory.operations import curate as curation
+from pi_memory.operations import inbox as decide
+from pi_memory.operations import waiting
+from pi_memory.operations.edit import amended
+from pi_memory.operations.records import get_record
 
 CandidateIds = Annotated[Sequence[str], Arg("The candidates.", "ID")]
 Every = Annotated[bool, Arg("Every candidate in this project's inbox.", flag="--all")]
@@ -26,12 +27,26 @@ Every = Annotated[bool, Arg("Every candidate in this project's inbox.", flag="--
 _EMPTY = "The inbox is empty."
 
 
-def _listed(result: dict[str, Any]) -> Iterator[Line]:
-    if not result["total"]:
+class Inbox(Struct, frozen=True):
+    candidates: list[Candidate]
+    total: int
+
+
+class Held(Struct, frozen=True):
+    position: int
+    reason: str
+
+
+class Curated(PatchResult, frozen=True, kw_only=True):
+    held: list[Held]
+
+
+def _listed(result: Inbox) -> Iterator[Line]:
+    if not result.total:
         yield _EMPTY
         return
-    yield Table([row for candidate in result["candidates"] for row in _rows(candidate)])
-    yield next_step(count(result["total"], "candidate"), "review")
+    yield Table([row for candidate in result.candidates for row in _rows(candidate)])
+    yield next_step(count(result.total, "candidate"), "review")
 
 
 def _rows(candidate: Candidate) -> Iterator[tuple[Cell, Cell]]:
@@ -46,20 +61,20 @@ def _rows(candidate: Candidate) -> Iterator[tuple[Cell, Cell]]:
         yield "", caution(sentence(RESEMBLES_FORGOTTEN))
 
 
-def _curated(result: dict[str, Any]) -> Iterator[Line]:
-    if result["patch_id"] is None:
+def _curated(result: Curated) -> Iterator[Line]:
+    if result.patch_id is None:
         yield _EMPTY
         return
     yield from outcome(result)
-    if held := [(f"op {it['position']}", it["reason"]) for it in result["held"]]:
+    if held := [(f"op {it.position}", it.reason) for it in result.held]:
         yield from ("Left for you:", Table(held, indent=2))
 
 
 @command("inbox", slash="memory-inbox", view=_listed)
-def inbox(call: Call, *, limit: Limit = None) -> dict[str, Any]:
+def inbox(call: Call, *, limit: Limit = None) -> Inbox:
     """List the candidates that wait for review."""
-    waiting = call.engine.store.candidates.pending(call.engine.place)
-    return {"candidates": _with_matches(call.engine, waiting[:limit]), "total": len(waiting)}
+    candidates = waiting.inbox(call.engine)
+    return Inbox(candidates[:limit], len(candidates))
 
 
 @command("approve", view=outcome, fails=nothing_applied)
@@ -72,70 +87,50 @@ def approve(
     everywhere: Annotated[bool, Arg("Make them hold in every project.", flag="--global")] = False,
     supersede: Annotated[str | None, Arg("The record that it replaces.", "ID")] = None,
     merge: Annotated[str | None, Arg("Add it to this record, as evidence.", "ID")] = None,
-) -> dict[str, Any]:
+) -> PatchResult:
     """Make records of candidates, in one patch."""
-    engine, records = call.engine, call.engine.store.records
+    engine, by = call.engine, call.channel
     chosen = _chosen(engine, candidate_ids, every)
     if len(chosen) > 1 and (text or supersede or merge):
         raise BadUsage("--text, --supersede and --merge are for one candidate. Name just one.")
     if merge and (text or supersede or everywhere):
         raise BadUsage("--merge leaves the record's text and scope as they are. Use it alone.")
     if merge:
-        patch = curation.merge(engine, chosen[0], records.find(merge), by=call.channel)
-        return described(engine, patch)
-    if every and (principles := [it.id for it in chosen if it.layer is Layer.L1]):
-        call.notify(f"L1 is approved by id only, so these stay: {' '.join(principles)}")
-        if not (chosen := [it for it in chosen if it.id not in principles]):
-            raise NotFound("Only L1 candidates are waiting. Approve each by its id.")
+        return attempted(engine, decide.merge(engine, chosen[0], get_record(engine, merge), by=by))
+    chosen = decide.without_principles(engine, chosen) if every else chosen
     if text is not None:
         chosen = [amended(engine, it, text=text) for it in chosen]
     if everywhere:
         chosen = [amended(engine, it, scope=replace(it.scope, project=None)) for it in chosen]
-    if supersede:
-        if not (old := records.find(supersede)).is_current:
-            raise Refused(f"{old.id} is {old.status} already. Approve without --supersede.")
-        chosen = [replace(it, replaces=old.id) for it in chosen]
-    return attempted(engine, curation.approve(engine, chosen, by=call.channel))
+    old = get_record(engine, supersede) if supersede else None
+    return attempted(engine, decide.approve(engine, chosen, by=by, supersede=old))
 
 
 @command("reject", view=outcome)
 def reject(
     call: Call, candidate_ids: CandidateIds = (), *, every: Every = False, reason: Reason = ""
-) -> dict[str, Any]:
+) -> PatchResult:
     """Turn candidates down, in one patch."""
     chosen = _chosen(call.engine, candidate_ids, every)
-    patch = curation.reject(call.engine, chosen, by=call.channel, reason=reason)
-    return described(call.engine, patch)
+    done = decide.reject(call.engine, chosen, by=call.channel, reason=reason)
+    return described(call.engine, done.patch_id)
 
 
 @command("curate", slash="curate-memory", view=_curated)
 def curate(
     call: Call, *, auto: Annotated[bool, "Apply the ops that policy allows."] = False
-) -> dict[str, Any]:
+) -> Curated:
     """Propose the whole inbox as one patch."""
     result = curation.curate(call.engine, auto=auto)
-    held = [{"position": position, "reason": reason} for position, reason in result.held.items()]
-    if result.patch is None:
-        return {"patch_id": None, "status": None, "patches": [], "changes": [], "held": held}
-    return described(call.engine, result.patch) | {"held": held}
+    made = described(call.engine, result.patch.id if result.patch else None)
+    return Curated(**asdict(made), held=[Held(*each) for each in result.held.items()])
 
 
 def _chosen(engine: Engine, candidate_ids: Sequence[str], every: bool) -> list[Candidate]:
     if every == bool(candidate_ids):
         raise BadUsage("Name the candidates, or give --all. `pi-memory inbox` lists them.")
     if not every:
-        return curation.pending(engine, candidate_ids)
-    if waiting := engine.store.candidates.pending(engine.place):
-        return waiting
+        return decide.pending(engine, candidate_ids)
+    if candidates := waiting.inbox(engine):
+        return candidates
     raise NotFound(f"{_EMPTY} `pi-memory write` and `pi-memory import` fill it.")
-
-
-def _with_matches(engine: Engine, candidates: list[Candidate]) -> list[Candidate]:
-    """The inbox keeps no copy of the text that a candidate resembles."""
-    records = engine.store.records.get_many(it.match.record_id or "" for it in candidates)
-    return [
-        replace(it, match=replace(it.match, text=record.text))
-        if (record := records.get(it.match.record_id or "")) and record.is_current
-        else replace(it, match=Match())
-        for it in candidates
-    ]

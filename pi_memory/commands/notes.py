@@ -1,34 +1,42 @@
 """daily and scratchpad."""
 
 from collections.abc import Iterator
-from datetime import date
+from dataclasses import replace
 from itertools import groupby
-from typing import Annotated, Any
+from typing import Annotated
+
+from msgspec import Struct
 
 from pi_memory.commands.arguments import Limit
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import Arg, command
-from pi_memory.commands.framework.lines import Line, Table, faint, name, next_step, strong
-from pi_memory.model.notes import Note
-from pi_memory.model.times import parse_time
-from pi_memory.retain import notes
+from pi_memory.commands.framework import Arg, Call, command
+from pi_memory.commands.lines import Line, Table, faint, name, next_step, strong
+from pi_memory.model.notes import Note, ScratchpadItem
+from pi_memory.operations import notes
 
 Which = Annotated[str, Arg("The item's id, or some of its words.", "ITEM", text=True)]
 
 
-def _log(result: dict[str, Any]) -> Iterator[Line]:
-    if not result["notes"]:
+class DailyLog(Struct, frozen=True):
+    notes: list[Note]
+
+
+class Scratchpad(Struct, frozen=True):
+    items: list[ScratchpadItem]
+
+
+def _log(result: DailyLog) -> Iterator[Line]:
+    if not result.notes:
         yield "No notes."
         yield next_step("Write one", 'write "Chose Postgres #decision" --target daily')
-    for day, written in groupby(result["notes"], _day):
+    for day, written in groupby(result.notes, lambda note: note.day):
         yield strong(str(day))
         yield Table(
             [(faint(f"{it.created_at.astimezone():%H:%M}"), it.text) for it in written], indent=2
         )
 
 
-def _pad(result: dict[str, Any]) -> Iterator[Line]:
-    rows = [("[x]" if it.done else "[ ]", name(it.id), it.text) for it in result["items"]]
+def _pad(result: Scratchpad) -> Iterator[Line]:
+    rows = [("[x]" if it.done else "[ ]", name(it.id), it.text) for it in result.items]
     yield Table(rows) if rows else "The scratchpad is empty."
 
 
@@ -39,64 +47,48 @@ def daily(
     *,
     decisions: Annotated[bool, "Only the notes marked #decision."] = False,
     limit: Limit = None,
-) -> dict[str, Any]:
+) -> DailyLog:
     """Read the daily log, oldest first. --limit keeps the newest."""
-    engine = call.engine
-    today = engine.now().astimezone().date()
-    named = {"today": today, "yesterday": date.fromordinal(today.toordinal() - 1)}
-    wanted = (named.get(day.lower()) or parse_time(day).date()) if day else None
-    found = [
-        note
-        for note in engine.store.notes.all(engine.place)
-        if wanted in (None, _day(note)) and (note.decision or not decisions)
-    ]
-    found.sort(key=lambda note: note.created_at)
-    return {"notes": found if limit is None else found[max(0, len(found) - limit) :]}
-
-
-@command("scratchpad", view=_pad)
-def scratchpad(call: Call) -> dict[str, Any]:
-    """Keep a checklist for this project."""
-    return _items(call)
+    found = notes.daily(call.engine, day, decisions=decisions)
+    return DailyLog(found[::-1][:limit][::-1])
 
 
 @command("scratchpad list", view=_pad)
-def list_(call: Call) -> dict[str, Any]:
+def list_(call: Call) -> Scratchpad:
     """Show the checklist."""
     return _items(call)
 
 
+scratchpad = replace(list_, name="scratchpad", help="Keep a checklist for this project.")
+
+
 @command("scratchpad add", view=_pad)
-def add(call: Call, text: Annotated[str, Arg("The item.", text=True)]) -> dict[str, Any]:
+def add(call: Call, text: Annotated[str, Arg("The item.", text=True)]) -> Scratchpad:
     """Add an item."""
     notes.add_item(call.engine, text)
     return _items(call)
 
 
 @command("scratchpad done", view=_pad)
-def done(call: Call, which: Which) -> dict[str, Any]:
+def done(call: Call, which: Which) -> Scratchpad:
     """Tick an item."""
     notes.tick_item(call.engine, which, done=True)
     return _items(call)
 
 
 @command("scratchpad undo", view=_pad)
-def undo(call: Call, which: Which) -> dict[str, Any]:
+def undo(call: Call, which: Which) -> Scratchpad:
     """Untick an item."""
     notes.tick_item(call.engine, which, done=False)
     return _items(call)
 
 
 @command("scratchpad clear", view=_pad)
-def clear(call: Call) -> dict[str, Any]:
+def clear(call: Call) -> Scratchpad:
     """Remove the ticked items."""
     notes.clear_done(call.engine)
     return _items(call)
 
 
-def _items(call: Call) -> dict[str, Any]:
-    return {"items": call.engine.store.scratchpad.all(call.engine.place)}
-
-
-def _day(note: Note) -> date:
-    return note.created_at.astimezone().date()
+def _items(call: Call) -> Scratchpad:
+    return Scratchpad(notes.scratchpad(call.engine))

@@ -2,41 +2,45 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import Arg, command
-from pi_memory.commands.framework.lines import Line, Table, faint, name
-from pi_memory.engine import Engine, identity
-from pi_memory.govern import projects
-from pi_memory.model.errors import BadUsage, NotFound
-from pi_memory.model.scope import Project
+from msgspec import Struct
+
+from pi_memory.commands.framework import Arg, Call, command
+from pi_memory.commands.lines import Line, Table, faint, name
+from pi_memory.model.errors import BadUsage
 from pi_memory.model.wording import count
+from pi_memory.operations import projects
+from pi_memory.operations.projects import ShownProject
 
 
-def _shown(result: dict[str, Any]) -> Iterator[Line]:
-    yield (name(result["id"]), f"  {result['name']}, {count(result['records'], 'record')}")
-    yield Table([(faint(it["kind"]), it["value"]) for it in result["aliases"]], indent=2)
+class Projects(Struct, frozen=True):
+    projects: list[ShownProject]
+    ok: bool = True
 
 
-def _listed(result: dict[str, Any]) -> Iterator[Line]:
-    for each in result["projects"]:
+def _shown(result: ShownProject) -> Iterator[Line]:
+    yield (name(result.id), f"  {result.name}, {count(result.records, 'record')}")
+    yield Table([(faint(it.kind), it.value) for it in result.aliases], indent=2)
+
+
+def _listed(result: Projects) -> Iterator[Line]:
+    for each in result.projects:
         yield from _shown(each)
-    if not result["projects"]:
+    if not result.projects:
         yield "No projects yet. The first write in a folder makes one."
 
 
 @command("project", view=_shown)
-def project(call: Call) -> dict[str, Any]:
+def project(call: Call) -> ShownProject:
     """Show which project this folder belongs to."""
-    return _here(call.engine)
+    return projects.this_project(call.engine)
 
 
 @command("project list", view=_listed)
-def list_(call: Call) -> dict[str, Any]:
+def list_(call: Call) -> Projects:
     """List every project, with its aliases."""
-    engine = call.engine
-    return {"ok": True, "projects": [_described(engine, it) for it in engine.store.projects.all()]}
+    return Projects(projects.list_projects(call.engine))
 
 
 @command("project link", view=_shown)
@@ -45,7 +49,7 @@ def link(
     other: Annotated[str | None, Arg("The project to join: its id or a folder.", "PROJECT")] = None,
     *,
     new: Annotated[bool, "Split this checkout off as a project with no records."] = False,
-) -> dict[str, Any]:
+) -> ShownProject:
     """Join this checkout to another project, or split it off.
 
     On a join, this project's records move to the other one, by patch.
@@ -56,32 +60,7 @@ def link(
     if other is None:
         projects.split(engine)
     else:
-        projects.join(engine, _named(call, other), by=call.channel)
-    return _here(engine)
-
-
-def _named(call: Call, other: str) -> Project:
-    known = call.engine.store.projects
-    if not (folder := call.path(Path(other))).is_dir():
-        return known.find(other)
-    if found := known.get(call.engine.at(cwd=folder).place.project):
-        return found
-    raise NotFound(f"{folder} has no memory yet. Run `project link` there, naming this folder.")
-
-
-def _here(engine: Engine) -> dict[str, Any]:
-    known = engine.store.projects
-    found = known.get(engine.place.project) or identity.new_project(known, engine.checkout)
-    described = _described(engine, found)
-    unsaved = [{"kind": kind, "value": it} for kind, it in identity.aliases_of(engine.checkout)]
-    return described | {"ok": True, "aliases": described["aliases"] or unsaved}
-
-
-def _described(engine: Engine, project: Project) -> dict[str, Any]:
-    aliases = engine.store.projects.aliases(project.id)
-    return {
-        "id": project.id,
-        "name": project.name,
-        "records": engine.store.records.count(project=project.id),
-        "aliases": [{"kind": kind, "value": value} for kind, value in aliases],
-    }
+        projects.join(
+            engine, projects.find_project(engine, other, call.path(Path(other))), by=call.channel
+        )
+    return projects.this_project(engine)

@@ -1,27 +1,28 @@
 """search, context and xray."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
-from pi_memory import memory
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import Arg, command
-from pi_memory.commands.framework.lines import Cell, Line, Table, caution, faint, good, name, strong
+from pi_memory.commands.arguments import Results
+from pi_memory.commands.framework import Arg, Call, command
+from pi_memory.commands.lines import Cell, Line, Table, caution, faint, good, name, strong
 from pi_memory.model.enums import BlockMode, SearchMode
-from pi_memory.model.recall import Block, Request, Xray, XrayEntry
+from pi_memory.model.recall import Block, Hit, Request, Xray, XrayEntry
+from pi_memory.model.times import end_of
 from pi_memory.model.wording import count
-from pi_memory.recall import pipeline
+from pi_memory.operations import recall
 
 Query = Annotated[str, Arg("Any text, or - to read it from stdin.", text=True)]
 Mode = Annotated[BlockMode | None, "What the block holds. The default is recall.mode."]
 Budget = Annotated[int | None, Arg("The block's size. The default is recall.budget.", "TOKENS")]
 Files = Annotated[Sequence[str], Arg("A file that the work is about.", "PATH", "--file")]
+AsAction = Annotated[bool, "The text is a command that the agent ran, and --file one it touched."]
 
 _FLAGS = ("scope_mismatch", "negative_scope_match", "tombstoned", "contested", "stale")
 _EXCLUDED_SHOWN = 10
 
 
-def _found(result: dict[str, Any]) -> Iterator[Line]:
+def _found(result: Results[Hit]) -> Iterator[Line]:
     rows = [
         (
             faint(f"{hit.score:.2f}"),
@@ -32,9 +33,13 @@ def _found(result: dict[str, Any]) -> Iterator[Line]:
                 caution(f" ({'; '.join(hit.cautions)})" if hit.cautions else ""),
             ),
         )
-        for hit in result["results"]
+        for hit in result.results
     ]
     yield Table(rows) if rows else "No record matches."
+
+
+def _printed(block: Block) -> list[Line]:
+    return [block.text] if block.text else []
 
 
 def _explained(xray: Xray) -> Iterator[Line]:
@@ -99,23 +104,29 @@ def search(
     mode: Annotated[SearchMode, "How to match."] = SearchMode.HYBRID,
     as_of: Annotated[str | None, Arg("Search memory as it stood then.", "DATE")] = None,
     files: Files = (),
-) -> dict[str, Any]:
+) -> Results[Hit]:
     """Find the records that best match a query."""
-    moment = memory.end_of(as_of)
+    moment = end_of(as_of)
     request = Request(query=query, search_mode=mode, as_of=moment, paths=tuple(files))
-    return {"results": pipeline.search(call.engine, request, limit)}
+    return Results(recall.search(call.engine, request, limit))
 
 
-@command("context", view=lambda block: [block.text] if block.text else [])
+@command("context", view=_printed)
 def context(
-    call: Call, prompt: Query, *, mode: Mode = None, budget: Budget = None, files: Files = ()
+    call: Call,
+    prompt: Query,
+    *,
+    mode: Mode = None,
+    budget: Budget = None,
+    files: Files = (),
+    action: AsAction = False,
 ) -> Block:
     """Print the recall block that an agent gets for a prompt.
 
     It is empty when nothing is standing or relevant.
     """
     request = Request(query=prompt, block_mode=mode, budget=budget, paths=tuple(files))
-    return memory.recall(call.engine, request)
+    return recall.context(call.engine, recall.as_action(request) if action else request)
 
 
 @command("xray", slash="memory-recall-xray", view=_explained)
@@ -127,7 +138,8 @@ def xray(
     mode: Mode = None,
     budget: Budget = None,
     files: Files = (),
+    action: AsAction = False,
 ) -> Xray:
     """Explain what `context` includes and leaves out."""
     request = Request(query=query, block_mode=mode, budget=budget, paths=tuple(files))
-    return memory.explain(call.engine, request, why)
+    return recall.xray(call.engine, recall.as_action(request) if action else request, why)

@@ -1,15 +1,15 @@
 """list, show and history."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any
+from collections.abc import Iterator, Sequence
+from typing import Annotated
 
 import msgspec
+from msgspec import Struct
 
 from pi_memory.commands.arguments import Limit, RecordId
 from pi_memory.commands.diff import evidence_line, field_changes, reach, traits
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import Arg, command
-from pi_memory.commands.framework.lines import (
+from pi_memory.commands.framework import Arg, Call, command
+from pi_memory.commands.lines import (
     Cell,
     Line,
     Span,
@@ -20,21 +20,25 @@ from pi_memory.commands.framework.lines import (
     next_step,
     strong,
 )
-from pi_memory.engine import Engine
 from pi_memory.model.enums import Layer, Status
-from pi_memory.model.recall import Request
 from pi_memory.model.record import Record
 from pi_memory.model.wording import count
-from pi_memory.recall.filters import Filters
+from pi_memory.operations import records
+from pi_memory.operations.records import History, ShownRecord
 
 
-def _listed(result: dict[str, Any]) -> Iterator[Line]:
-    if not result["records"]:
-        yield count(result["total"], "record") if result["total"] else "No records here."
+class Records(Struct, frozen=True):
+    records: list[Record]
+    total: int
+
+
+def _listed(result: Records) -> Iterator[Line]:
+    if not result.records:
+        yield count(result.total, "record") if result.total else "No records here."
         yield next_step("Make one", 'remember "Use pnpm, not npm."')
         return
-    yield Table([(name(it.id), _labels(it), (it.text, _narrowing(it))) for it in result["records"]])
-    yield faint(count(result["total"], "record"))
+    yield Table([(name(it.id), _labels(it), (it.text, _narrowing(it))) for it in result.records])
+    yield faint(count(result.total, "record"))
 
 
 def _labels(record: Record) -> Cell:
@@ -48,29 +52,8 @@ def _narrowing(record: Record) -> Span:
     return faint(f" ({where})" if where else "")
 
 
-def say_if_held_back(call: Call, record_id: str) -> None:
-    """A command that succeeds must not leave a person believing in a rule that no agent gets."""
-    record = call.engine.store.records.find(record_id)
-    if invalid := _invalid(_filters(call.engine), record):
-        step = f" `pi-memory edit {record.id} --clear cites` drops its citations." * bool(
-            record.cites
-        )
-        call.notify(f"{record.id} is left out of recall. {invalid[0]}{step}")
-    elif record.status is Status.CONTESTED:
-        call.notify(f"It is only a warning until you run `pi-memory uncontest {record.id}`.")
-
-
-def _filters(engine: Engine) -> Filters:
-    return Filters(engine, engine.place, Request(query=""))
-
-
-def _invalid(filters: Filters, record: Record) -> list[str]:
-    drop = filters.drop(record)
-    return [drop.detail] if drop and drop.step == "dependency" else []
-
-
-def _shown(result: dict[str, Any]) -> Iterator[Line]:
-    record: Record = result["record"]
+def _shown(result: ShownRecord) -> Iterator[Line]:
+    record = result.record
     yield from (strong(record.text), "")
     cites = (f"{it.path}#{it.symbol}" if it.symbol else it.path for it in record.cites)
     fields = {
@@ -92,28 +75,28 @@ def _shown(result: dict[str, Any]) -> Iterator[Line]:
         "updated": f"{record.updated_at:%Y-%m-%d}",
         "review by": f"{record.review_at:%Y-%m-%d}" if record.review_at else "",
         "flagged": record.flag,
-        "caution": "; ".join(result["cautions"]),
+        "caution": "; ".join(result.cautions),
     }
     rows = [(faint(label), value) for label, value in fields.items() if value]
-    rows += [(faint("evidence"), f"{it.id} {evidence_line(it)}") for it in result["evidence"]]
+    rows += [(faint("evidence"), f"{it.id} {evidence_line(it)}") for it in result.evidence]
     yield Table(rows)
 
 
-def _told(result: dict[str, Any]) -> Iterator[Line]:
+def _told(result: History) -> Iterator[Line]:
     latest: dict[str, Record] = {}
-    for version in result["versions"]:
+    for version in result.versions:
         yield (
-            faint(f"{version['at']:%Y-%m-%d %H:%M}  "),
-            name(version["record_id"]),
-            strong(f" v{version['version']}"),
-            faint(f"  {version['source']}, approved by {version['approved_by']}, "),
-            name(version["patch_id"]),
+            faint(f"{version.at:%Y-%m-%d %H:%M}  "),
+            name(version.record_id),
+            strong(f" v{version.version}"),
+            faint(f"  {version.source}, approved by {version.approved_by}, "),
+            name(version.patch_id),
         )
-        record, before = version["record"], latest.get(version["record_id"])
+        record, before = version.record, latest.get(version.record_id)
         if record is None:
             yield faint("  erased by a purge")
             continue
-        first = [("", record.text), ("", faint(traits(record)))]
+        first: Sequence[Sequence[Cell]] = [("", record.text), ("", faint(traits(record)))]
         rows = field_changes(before, msgspec.to_builtins(record)) if before else first
         yield Table(rows, indent=2)
         latest[record.id] = record
@@ -128,57 +111,19 @@ def list_(
     tag: Annotated[str | None, Arg("Only those with this tag.")] = None,
     all_: Annotated[bool, "Every project and status."] = False,
     limit: Limit = None,
-) -> dict[str, Any]:
+) -> Records:
     """List the records of this project, and the global ones."""
-    engine, stored = call.engine, call.engine.store.records
-    mine = {"profile": engine.profile, "resource": engine.resource}
-    records = [
-        record
-        for record in stored.all(None if all_ else engine.place, **mine)
-        if (record.status is status if status else all_ or record.is_current)
-        and layer in (None, record.layer)
-        and tag in (None, *record.tags)
-    ]
-    return {"records": records[:limit], "total": len(records)}
+    found = records.list_records(call.engine, status, layer, tag, everywhere=all_, retired=all_)
+    return Records(found[:limit], len(found))
 
 
 @command("show", view=_shown)
-def show(call: Call, record_id: RecordId) -> dict[str, Any]:
+def show(call: Call, record_id: RecordId) -> ShownRecord:
     """Show one record, with its evidence."""
-    engine = call.engine
-    record = engine.store.records.find(record_id)
-    filters = _filters(engine)
-    cautions = [*filters.cautions(record), *_invalid(filters, record)]
-    return {
-        "record": record,
-        "records": [record],
-        "evidence": list(engine.store.evidence.get_many(record.evidence_ids).values()),
-        "cautions": cautions if record.is_current else [],
-    }
+    return records.show_record(call.engine, record_id)
 
 
 @command("history", view=_told)
-def history(call: Call, record_id: RecordId) -> dict[str, Any]:
+def history(call: Call, record_id: RecordId) -> History:
     """Show each version of a record, and what replaced what."""
-    store = call.engine.store
-    chain = _chain(call.engine, store.records.find(record_id))
-    versions = store.ledger.history(record.id for record in chain)
-    patches = store.patches.get_many({version.patch_id for version in versions})
-    return {
-        "records": chain,
-        "versions": [
-            msgspec.structs.asdict(it) | {"source": patch.source, "approved_by": patch.approved_by}
-            for it in sorted(versions, key=lambda it: it.at)
-            if (patch := patches.get(it.patch_id))
-        ],
-    }
-
-
-def _chain(engine: Engine, record: Record) -> list[Record]:
-    """The record with all that it superseded or was superseded by, oldest first."""
-    chain, fresh = {record.id: record}, [record]
-    while fresh:
-        linked = {id_ for it in fresh for id_ in (*it.supersedes, *it.superseded_by)} - set(chain)
-        chain |= (found := engine.store.records.get_many(linked))
-        fresh = list(found.values())
-    return sorted(chain.values(), key=lambda it: it.created_at)
+    return records.history(call.engine, record_id)

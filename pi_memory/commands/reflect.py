@@ -5,9 +5,8 @@ from functools import partial
 from typing import Annotated, Literal
 
 from pi_memory.commands.arguments import Limit
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import Arg, command, group
-from pi_memory.commands.framework.lines import Line, Span, faint, name, strong
+from pi_memory.commands.framework import Arg, Call, command, group
+from pi_memory.commands.lines import Line, Span, faint, name, strong
 from pi_memory.model.errors import BadUsage
 from pi_memory.reflect.consolidation import consolidate
 from pi_memory.reflect.diagnostics import diagnose

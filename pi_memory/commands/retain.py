@@ -5,25 +5,13 @@ from typing import Annotated
 
 from pi_memory.commands import arguments as shared
 from pi_memory.commands.diff import match_line, reach
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import Arg, command
-from pi_memory.commands.framework.lines import (
-    Line,
-    Table,
-    caution,
-    faint,
-    good,
-    name,
-    next_step,
-    strong,
-)
-from pi_memory.commands.records import say_if_held_back
-from pi_memory.memory import scope_for
+from pi_memory.commands.framework import Arg, Call, command
+from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step, strong
 from pi_memory.model.enums import Decision, Layer, MatchKind, Target
 from pi_memory.model.inbox import Match, Receipt, Worth
-from pi_memory.retain import remember as remembering
-from pi_memory.retain import write as writing
-from pi_memory.retain.remember import Remembered
+from pi_memory.operations import agent
+from pi_memory.operations import remember as remembering
+from pi_memory.operations.remember import Remembered
 
 Text = Annotated[str, Arg("The text, or - to read it from stdin.", text=True)]
 
@@ -92,11 +80,11 @@ def remember(
     overrule: Annotated[bool, "Store it even though it was once forgotten."] = False,
 ) -> Remembered:
     """Make a record of your own statement, at once."""
-    result = remembering.remember(
+    return remembering.remember(
         call.engine,
         text,
         by=call.channel,
-        scope=scope_for(call.engine, everywhere, branch, paths, this_thread),
+        scope=call.engine.scope_for(everywhere, branch, paths, this_thread),
         cites=cites,
         supersede=supersede,
         overrule=overrule,
@@ -106,8 +94,6 @@ def remember(
         applies_when=tuple(when),
         does_not_apply_when=tuple(not_when),
     )
-    say_if_held_back(call, result.record.id)
-    return result
 
 
 @command("write", view=_written)
@@ -130,8 +116,8 @@ def write(
     Its worth decides where it goes: the inbox, an inquiry, the daily log or nowhere.
     It becomes a record only when a person approves it.
     """
-    scope = scope_for(call.engine, everywhere, branch, paths, this_thread)
-    return writing.write(
+    scope = call.engine.scope_for(everywhere, branch, paths, this_thread)
+    return agent.write(
         call.engine,
         text,
         target,
@@ -146,4 +132,4 @@ def write(
 @command("worth", slash="memory-worth", view=_judged)
 def worth(call: Call, text: Text) -> Worth:
     """Say what `write` would decide, and why. Stores nothing."""
-    return writing.assess(call.engine, text)
+    return agent.assess(call.engine, text)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
-from pi_memory.model.errors import ModelUnavailable
+from pi_memory.model.errors import ModelUnavailable, StoreUnavailable
 from pi_memory.model.values import batches
 from pi_memory.store.store import Collection, Store
 from pi_memory.text.embedder import Embedder, load_embedder
@@ -115,6 +115,21 @@ class Embedding:
                 done += self.fill(collection, batch)
                 advance(len(batch))
         return done
+
+    def load(self) -> None:
+        """Now, so that no download happens while the store is locked or a screen is drawn."""
+        _ = self.usable
+
+    @contextmanager
+    def kept_up(self) -> Iterator[None]:
+        """Around a write: the model is loaded before it, and vectors follow its commit."""
+        records = self._store.records
+        self.load()
+        before = records.indexed
+        yield
+        if not self._store.db.in_transaction:
+            with suppress(StoreUnavailable):  # the text is in, and its vectors can follow later
+                self.catch_up(records, records.indexed - before + IN_PASSING)
 
     def claim(self) -> bool:
         """Note which model makes the store's vectors. Call within the write that stores one."""

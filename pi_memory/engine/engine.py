@@ -3,17 +3,20 @@
 import copy
 import logging
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Self
+
+from msgspec.structs import replace
 
 from pi_memory.engine import identity
 from pi_memory.engine.embedding import Embedding, Progress, no_progress
 from pi_memory.engine.home import BACKUPS, STORE, find_home
-from pi_memory.model.errors import BadInput
+from pi_memory.engine.screen import Screen
+from pi_memory.model.errors import BadInput, BadUsage
 from pi_memory.model.limits import LABEL_CHARS, check_text
-from pi_memory.model.scope import DEFAULT_PROFILE, LOCAL_RESOURCE, Place
+from pi_memory.model.scope import DEFAULT_PROFILE, LOCAL_RESOURCE, Place, Scope
 from pi_memory.model.values import Clock, system_clock
 from pi_memory.policy.files import load_policy
 from pi_memory.store.database import LOCK_SECONDS
@@ -21,6 +24,7 @@ from pi_memory.store.store import Store
 from pi_memory.text.marks import TombstoneIndex
 from pi_memory.text.secrets.scan import find_secrets
 from pi_memory.workspace.git import Checkout
+from pi_memory.workspace.paths import globs_from_root
 
 PathLike = str | os.PathLike[str]
 
@@ -54,7 +58,7 @@ class Engine:
         self._download = download
         # The project that this checkout's aliases were last saved for.
         self._registered: str | None = None
-        self._tombstones: tuple[str | None, TombstoneIndex] | None = None
+        self._screen: tuple[str | None, Screen] | None = None
         self._use(Store(self.home / STORE, self.home / BACKUPS, lock_seconds))
 
     @property
@@ -73,25 +77,49 @@ class Engine:
         )
 
     @property
-    def tombstones(self) -> TombstoneIndex:
-        """Today's tombstones, ready to check text against."""
+    def screen(self) -> Screen:
+        """With today's tombstones."""
         state = self.store.tombstones.state()
-        if self._tombstones is None or self._tombstones[0] != state:
-            self._tombstones = (state, TombstoneIndex(self.store.tombstones.all()))
-        return self._tombstones[1]
+        if self._screen is None or self._screen[0] != state:
+            self._screen = (state, Screen(self.store.tombstones.all()))
+        return self._screen[1]
+
+    @property
+    def tombstones(self) -> TombstoneIndex:
+        return self.screen.tombstones
+
+    def scope_for(
+        self,
+        everywhere: bool = False,
+        branch: str | None = None,
+        paths: Sequence[str] = (),
+        this_thread: bool = False,
+    ) -> Scope:
+        place = self.place
+        if this_thread and place.thread is None:
+            raise BadUsage("There is no thread to keep this to. Name one with --thread.")
+        return replace(
+            place.global_scope if everywhere else place.scope,
+            branch=(branch or "").strip() or None,
+            paths=globs_from_root(paths, place.root, place.cwd),
+            thread=place.thread if this_thread else None,
+        )
 
     @contextmanager
-    def write(self) -> Iterator[None]:
-        """A transaction in which this project exists."""
+    def write(self, *, embeds: bool = False) -> Iterator[None]:
+        """A transaction in which this project exists. With `embeds`, records may get new text."""
         if self._registered is None:
             _ = self.place  # ask git before taking the lock
         try:
-            with self.store.write():
+            with self.embedding.kept_up() if embeds else nullcontext(), self.store.write():
                 self._register()
                 yield
         except BaseException:
             self._registered = None
             raise
+
+    def lock_timeout(self, seconds: float) -> AbstractContextManager[None]:
+        return self.store.db.lock_timeout(seconds)
 
     def at(self, *, cwd: PathLike | None = None, thread: str | None = None) -> Self:
         """The same store, seen from another folder or conversation."""
@@ -131,7 +159,7 @@ class Engine:
 
     def _use(self, store: Store) -> None:
         self.store = store
-        self._tombstones = None
+        self._screen = None
         self.embedding = Embedding(
             store,
             self.policy.embedding.model,

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator
 
 from pi_memory.model.scope import Project
+from pi_memory.model.values import encodable
 from pi_memory.store.projects import Alias, Projects
 from pi_memory.workspace.git import Checkout
 
@@ -25,7 +26,7 @@ def new_project(projects: Projects, checkout: Checkout) -> Project:
     while True:
         seed = hashlib.sha256(seed.encode()).hexdigest()
         if projects.get(project_id := f"prj_{seed[:12]}") is None:
-            return Project(id=project_id, name=_storable(checkout.path.name) or "root")
+            return Project(id=project_id, name=encodable(checkout.path.name) or "root")
 
 
 def learn(projects: Projects, project: str, checkout: Checkout) -> None:
@@ -57,11 +58,7 @@ def link_alias(checkout: Checkout) -> Alias:
 
 
 def _path_alias(checkout: Checkout) -> Alias:
-    return "path", _storable(str(checkout.path))
-
-
-def _storable(name: str) -> str:
-    return name.encode(errors="backslashreplace").decode()
+    return "path", encodable(checkout.path)
 
 
 def _same_history(projects: Projects, project: str, checkout: Checkout) -> bool:

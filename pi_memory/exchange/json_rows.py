@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from pi_memory.files import read_text
 from pi_memory.model.errors import BadInput, TooLarge
 from pi_memory.model.times import parse_time
-from pi_memory.text.files import read_text
 from pi_memory.text.secrets.scan import redact
 
 T = TypeVar("T")

@@ -1,4 +1,4 @@
-"""Makes, keeps and deletes evidence."""
+"""Makes, keeps and erases evidence."""
 
 import hashlib
 from collections.abc import Sequence
@@ -7,7 +7,6 @@ import msgspec
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.govern.screen import clean
 from pi_memory.model.enums import Polarity, Redaction, SourceKind, TrustClass
 from pi_memory.model.evidence import Analysis, Citation, Evidence
 from pi_memory.model.limits import EXCERPT_CHARS
@@ -31,7 +30,7 @@ def new_evidence(
     """Clean, bounded and addressed by its content. It is not stored until `keep` is called."""
     scope = scope or engine.place.scope
     excerpt, source, analysis = map_text(
-        (excerpt, source, analysis), lambda text: _bounded(clean(engine, text))
+        (excerpt, source, analysis), lambda text: _bounded(engine.screen.clean(text))
     )
     content = (scope, source_kind, trust_class, polarity, source, excerpt, turn, cites, analysis)
     return Evidence(
@@ -55,14 +54,6 @@ def keep(engine: Engine, evidence: Evidence) -> Evidence:
         if stored := engine.store.evidence.get(evidence.id):
             return stored
         engine.store.evidence.add(evidence)
-    return evidence
-
-
-def delete_evidence(engine: Engine, evidence_id: str) -> Evidence:
-    """Withdraw evidence. A record that has no other is left out of recall."""
-    with engine.write():
-        evidence = erased(engine.store.evidence.find(evidence_id), Redaction.DELETED)
-        engine.store.evidence.replace(evidence)
     return evidence
 
 

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.govern.matching import contradicts
-from pi_memory.govern.screen import clean
 from pi_memory.model.enums import InquiryStatus, Level
 from pi_memory.model.errors import Refused
 from pi_memory.model.inbox import Inquiry
@@ -30,7 +29,7 @@ def open_inquiry(
     """Ask a question, or refresh the open inquiry that already asks it."""
     inquiries, now = engine.store.inquiries, engine.now()
     with engine.write():
-        question = clean(engine, question)
+        question = engine.screen.clean(question)
         asked = normalise(question)
         for known in inquiries.all(status=InquiryStatus.OPEN, conflict=conflict):
             same = set(known.record_ids) == set(record_ids) and (
@@ -43,7 +42,7 @@ def open_inquiry(
             id=new_id("inq"),
             scope=scope,
             question=question,
-            context=clean(engine, context),
+            context=engine.screen.clean(context),
             created_at=now,
             updated_at=now,
             priority=priority,
@@ -89,7 +88,7 @@ def settle_inquiry(
         inquiry = replace(
             inquiry,
             status=status,
-            answer=clean(engine, answer),
+            answer=engine.screen.clean(answer),
             settled_by=engine.store.records.find(record_id).id if record_id else None,
             updated_at=engine.now(),
         )

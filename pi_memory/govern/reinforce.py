@@ -1,7 +1,6 @@
 """Notes how a record fared in use. `maintain` turns that into proposals."""
 
 from pi_memory.engine import Engine
-from pi_memory.govern.screen import clean
 from pi_memory.model.enums import Outcome
 from pi_memory.model.errors import Refused
 from pi_memory.model.evidence import Reinforcement
@@ -34,7 +33,7 @@ def reinforce(
             outcome=outcome,
             thread=engine.thread,
             evidence_id=evidence_id,
-            note=clean(engine, note),
+            note=engine.screen.clean(note),
         )
         store.reinforcements.add(reinforcement)
     return reinforcement

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 
 from pi_memory.model.enums import Durability, MatchKind, Polarity, Redaction, Verification
 from pi_memory.model.evidence import Evidence
-from pi_memory.model.inbox import Candidate
+from pi_memory.model.inbox import RESEMBLES_FORGOTTEN, Candidate
 from pi_memory.policy.rules import is_low_trust
 from pi_memory.policy.schema import Policy
 from pi_memory.text.terms import terms
-
-RESEMBLES_FORGOTTEN = "it resembles something you forgot"
 
 _SUPPORTED_SHARE = 0.35
 _SHORT_LIVED = frozenset({Durability.TEMPORARY, Durability.SESSION, Durability.TASK})

@@ -12,10 +12,9 @@ from msgspec import Struct
 from pi_memory.engine import Engine
 from pi_memory.exchange.transcripts.content import texts_in
 from pi_memory.exchange.transcripts.lines import Entry, Lines, value_at
-from pi_memory.hindsight.files import write_file
+from pi_memory.files import read_text, write_file
 from pi_memory.model.errors import BadInput, BadUsage, Refused
 from pi_memory.retain import conversation
-from pi_memory.text.files import read_text
 from pi_memory.text.wrapper import strip_recalled
 
 TRANSCRIPT_BYTES = 500_000_000
@@ -48,7 +47,7 @@ def clean_up(engine: Engine, path: Path | None, *, prune: bool) -> Cleanup:
         shutil.copy2(path, backup)
     except OSError as error:
         raise BadInput(f"{backup} could not be written: {error.strerror}. Check it.") from None
-    write_file(path.resolve(), text)
+    write_file(path, text)
     return Cleanup(path=str(path), lines=tuple(found), pruned=True, backup=str(backup))
 
 

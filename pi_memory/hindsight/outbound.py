@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from pi_memory.engine import Engine
-from pi_memory.govern.screen import clean, refuse_secret
+from pi_memory.engine.screen import refuse_secret
 from pi_memory.hindsight.api.client import check_document_id
 from pi_memory.hindsight.connection import Bank, Connection
 from pi_memory.hindsight.sync.documents import record_of
@@ -46,7 +46,7 @@ def text_job(
     _refuse_foreign_scopes(bank, options.get("observation_scopes"))
     content, context, metadata, options = map_text(
         (content, context, _without_secrets(metadata), msgspec.to_builtins(options)),
-        lambda text: clean(engine, text.encode(errors="replace").decode()),
+        engine.screen.clean,
     )
     if not rendered(content).strip():
         raise BadInput("Nothing is left to retain once recalled memory is taken out of it.")
@@ -80,7 +80,7 @@ def text_job(
 
 def cleaned(engine: Engine, messages: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
     """Without those that held nothing but recalled memory."""
-    kept = (map_text(message, lambda text: clean(engine, text)) for message in messages)
+    kept = (map_text(message, engine.screen.clean) for message in messages)
     return [message for message in kept if message["content"].strip()]
 
 
@@ -93,7 +93,7 @@ def outbound(engine: Engine, value: T) -> T:
     check_length(text, SETTINGS_BYTES, "request")
     # Once as JSON, where a value stands beside the name that gives it away.
     refuse_secret(text)
-    return map_text(value, lambda it: clean(engine, refuse_secret(it)))
+    return map_text(value, lambda it: engine.screen.clean(refuse_secret(it)))
 
 
 def refuse_record(engine: Engine, document_id: str) -> None:
@@ -121,7 +121,7 @@ def full_tags(engine: Engine, bank: Bank, tags: Sequence[str]) -> tuple[str, ...
         raise TooLarge(f"There are more than {LABELS} tags. Keep fewer.")
     for tag in tags:
         check_text(tag, LABEL_CHARS, "tag")
-    own = [clean(engine, tag) for tag in tags if not tag.startswith(SCOPE_TAGS)]
+    own = [engine.screen.clean(tag) for tag in tags if not tag.startswith(SCOPE_TAGS)]
     return tuple(dict.fromkeys(filter(None, ("source:pi", *bank.tags, *own))))
 
 

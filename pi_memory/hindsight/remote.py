@@ -10,7 +10,6 @@ from typing import Any
 from msgspec import Struct
 
 from pi_memory.engine import Engine
-from pi_memory.govern.screen import clean
 from pi_memory.hindsight import snapshot
 from pi_memory.hindsight.api.client import bank_path, in_background
 from pi_memory.hindsight.api.replies import is_forgotten
@@ -145,7 +144,7 @@ def _is_news(engine: Engine, recalled: RemoteRecall, fact: Fact) -> bool:
 def _query(engine: Engine, prompt: str, limit: int) -> str:
     """The server logs each query. The end of a long prompt is where the request usually is."""
     # Cleaned with room to spare, so that the cut cannot part a secret from its label.
-    query = clean(engine, prompt[-(limit + 20_000) :])[-limit:].encode(errors="replace").decode()
+    query = engine.screen.clean(prompt[-(limit + 20_000) :])[-limit:]
     return query if re.search(r"\w", query) else ""
 
 

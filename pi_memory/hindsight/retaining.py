@@ -8,11 +8,12 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from pi_memory.govern.screen import clean, forgotten
+from pi_memory.engine.screen import forgotten
+from pi_memory.files import decode, read_bytes
 from pi_memory.hindsight import outbound
 from pi_memory.hindsight.api.client import bank_path, document_path
 from pi_memory.hindsight.connection import Bank, Connection, digest, session_key
-from pi_memory.hindsight.files import given_path, inside_project, read_bytes
+from pi_memory.hindsight.files import given_path, inside_project
 from pi_memory.hindsight.routing import route
 from pi_memory.hindsight.sync import queue
 from pi_memory.hindsight.sync.documents import Listed
@@ -21,8 +22,8 @@ from pi_memory.hindsight.sync.outgoing import Outgoing
 from pi_memory.model.conversation import Conversation
 from pi_memory.model.errors import BadInput, Refused, TooLarge
 from pi_memory.model.limits import check_text
+from pi_memory.model.record import Statement
 from pi_memory.model.sync import RECORD_DOCUMENT, Delivery, Source, SyncJob
-from pi_memory.model.times import decode
 from pi_memory.model.turn import Role, Turn
 from pi_memory.retain import conversation as conversations
 
@@ -48,12 +49,12 @@ def retain(
     """Queue a text, try to send it, and return its receipt. An outage leaves it queued."""
     engine = connection.engine
     check_text(content, outbound.DOCUMENT_BYTES, "content")
-    if against := engine.tombstones.blocking(content, bank.scope):
+    if against := engine.screen.against(Statement(text=content, scope=bank.scope)):
         raise forgotten(against[0])
     session = session_key(conversations.current(engine).id)
     # Hashed once cleaned, so that the id gives away no secret.
-    identity = {"bankId": bank.id, "content": clean(engine, content)}
-    identity["context"] = clean(engine, context)
+    identity = {"bankId": bank.id, "content": engine.screen.clean(content)}
+    identity["context"] = engine.screen.clean(context)
     key = digest(json.dumps(identity, separators=(",", ":"), ensure_ascii=False), 16)
     job = outbound.text_job(
         connection,
@@ -177,7 +178,7 @@ def upload(
 
 def _fit_to_upload(connection: Connection, path: Path, data: bytes) -> bytes:
     if path.suffix.lower() not in _BINARY:
-        data = clean(connection.engine, decode(data, str(path))).encode()
+        data = connection.engine.screen.clean(decode(data, str(path))).encode()
     if not data.strip():
         raise BadInput(f"{path} is empty. Leave it out.")
     return data

@@ -10,9 +10,8 @@ from typing import Annotated
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import Arg, command
-from pi_memory.commands.framework.lines import Line, Table, caution, faint, good, strong
+from pi_memory.commands.framework import Arg, Call, command
+from pi_memory.commands.lines import Line, Table, caution, faint, good, strong
 from pi_memory.engine import Engine
 from pi_memory.hosts.setup import plans
 from pi_memory.hosts.setup.plans import Host
@@ -55,6 +54,10 @@ def _set_up(result: SetUp) -> Iterator[Line]:
         yield (strong("Next: "), result.next_step)
 
 
+def _silent(_: None) -> list[Line]:
+    return []
+
+
 @command("setup", view=_set_up, in_hosts=False)
 def setup(
     call: Call,
@@ -85,12 +88,12 @@ def setup(
     )
 
 
-@command("hook", in_hosts=False)
+@command("hook", view=_silent, in_hosts=False)
 def hook(
     _call: Call,
     host: Annotated[str, "claude-code, codex or cursor."],
     event: Annotated[str, "The host's own name for it, such as UserPromptSubmit."],
-) -> dict[str, str]:
+) -> None:
     """Answer one event of a host, read from stdin.
 
     `setup` writes these calls. A hook always exits 0; `doctor` explains any that failed.
@@ -99,15 +102,14 @@ def hook(
     from pi_memory.hosts.hooks.entry import main
 
     main([host, event])
-    return {}
 
 
-@command("mcp", in_hosts=False)
+@command("mcp", view=_silent, in_hosts=False)
 def mcp(
     call: Call,
     *,
     project_dir: Annotated[str | None, Arg("The project, if not the working one.", "PATH")] = None,
-) -> dict[str, str]:
+) -> None:
     """Serve the agent's tools over MCP, on stdin and stdout."""
     from pi_memory.hosts.mcp_server import serve
 
@@ -120,11 +122,10 @@ def mcp(
         os.environ["PI_MEMORY_HOME"] = str(call.home)
         os.chdir(Path(folder).expanduser())
     serve(lambda: call.engine)
-    return {}
 
 
-@command("bridge", in_hosts=False)
-def bridge(call: Call) -> dict[str, str]:
+@command("bridge", view=_silent, in_hosts=False)
+def bridge(call: Call) -> None:
     """Serve pi's extension, which starts this by itself."""
     from pi_memory.hosts.pi.bridge import Bridge
     from pi_memory.hosts.pi.wire import Wire

@@ -15,10 +15,10 @@ from mcp.server.stdio import stdio_server
 from pi_memory.commands.framework.outcome import failure
 from pi_memory.engine import Engine
 from pi_memory.model.errors import PiMemoryError
+from pi_memory.operations.controls import in_calling_conversation
 from pi_memory.policy.files import load_policy
-from pi_memory.retain import conversation
 from pi_memory.tools import memory as memory_tools
-from pi_memory.tools.tool import Tool
+from pi_memory.tools.tool import Effect, Tool
 
 _INSTRUCTIONS = (
     "The user's memory of this project: rules, decisions and facts from earlier conversations. "
@@ -79,13 +79,8 @@ def _for_request(engine: Engine, named: object) -> Engine:
     """
     engine = engine.at(cwd=Path.cwd())
     engine.policy = load_policy(engine.home)
-    if engine.thread:
-        return engine
-    for id_ in (named, os.environ.get("CLAUDE_CODE_SESSION_ID")):
-        if isinstance(id_, str) and (found := conversation.find(engine, id_)) and not found.ended:
-            return engine.at(thread=found.id)
-    latest = (it.id for it in conversation.running(engine) if it.host != "pi")
-    return engine.at(thread=next(latest, None))
+    ids = (named, os.environ.get("CLAUDE_CODE_SESSION_ID"))
+    return engine if engine.thread else in_calling_conversation(engine, ids)
 
 
 def _described(tool: Tool) -> types.Tool:
@@ -94,9 +89,9 @@ def _described(tool: Tool) -> types.Tool:
         description=tool.description,
         input_schema=tool.schema,
         annotations=types.ToolAnnotations(
-            read_only_hint=tool.read_only,
-            destructive_hint=tool.destructive,
-            open_world_hint=tool.remote,
+            read_only_hint=tool.effect is Effect.READS,
+            destructive_hint=tool.effect is Effect.DESTROYS,
+            open_world_hint=tool.group is not None,
         ),
         _meta={"anthropic/alwaysLoad": True} if tool.name in _ALWAYS_LOADED else None,
     )

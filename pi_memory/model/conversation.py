@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from pi_memory.model.prose import Prose
 from pi_memory.model.scope import Scope
 
 
@@ -47,7 +48,7 @@ class Conversation(Struct, frozen=True, kw_only=True):
     # The next prompt and its answer are to be skipped; `opted_out` holds while they run.
     next_opt_out: bool = False
     opted_out: bool = False
-    tags: tuple[str, ...] = ()
+    tags: Prose[tuple[str, ...]] = ()
     pauses: tuple[Pause, ...] = ()
     ended: bool = False
     # The host's own transcript, and how many of its bytes have been captured or skipped.

@@ -143,7 +143,6 @@ class OpKind(StrEnum):
     DEPRECATE = auto()
     CONTEST = auto()
     UNCONTEST = auto()
-    ADD_EXCEPTION = auto()
     UPDATE_STABILITY = auto()
     DECAY = auto()
     FLAG_FOR_REVIEW = auto()

@@ -5,7 +5,10 @@ from datetime import datetime
 from msgspec import Struct
 
 from pi_memory.model.enums import Outcome, Polarity, Redaction, SourceKind, TrustClass
+from pi_memory.model.prose import Prose
 from pi_memory.model.scope import Scope
+
+UNNAMED_RUNNER = "junit"
 
 
 class Citation(Struct, frozen=True, kw_only=True):
@@ -38,13 +41,13 @@ class Evidence(Struct, frozen=True, kw_only=True):
     created_at: datetime
     source_kind: SourceKind
     trust_class: TrustClass
-    excerpt: str = ""
-    source: str = ""
+    excerpt: Prose[str] = ""
+    source: Prose[str] = ""
     polarity: Polarity = Polarity.SUPPORTS
     redaction: Redaction = Redaction.NONE
     turn: str | None = None
-    cites: tuple[Citation, ...] = ()
-    analysis: Analysis | None = None
+    cites: Prose[tuple[Citation, ...]] = ()
+    analysis: Prose[Analysis | None] = None
 
 
 class Reinforcement(Struct, frozen=True, kw_only=True):
@@ -56,4 +59,4 @@ class Reinforcement(Struct, frozen=True, kw_only=True):
     outcome: Outcome
     thread: str | None = None
     evidence_id: str | None = None
-    note: str = ""
+    note: Prose[str] = ""

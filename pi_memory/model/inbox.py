@@ -15,8 +15,11 @@ from pi_memory.model.enums import (
     RuleType,
     Verification,
 )
+from pi_memory.model.prose import Prose
 from pi_memory.model.record import Statement
 from pi_memory.model.scope import Scope
+
+RESEMBLES_FORGOTTEN = "it resembles something you forgot"
 
 
 class Match(Struct, frozen=True, kw_only=True):
@@ -66,7 +69,7 @@ class Candidate(Statement, frozen=True, kw_only=True):
     live: bool = False
     replaces: str | None = None
     worth_score: float | None = None
-    worth_reasons: tuple[str, ...] = ()
+    worth_reasons: Prose[tuple[str, ...]] = ()
     match: Match = Match()
     verification: Verification = Verification.REVIEW_REQUIRED
     concerns: tuple[str, ...] = ()
@@ -78,17 +81,17 @@ class Inquiry(Struct, frozen=True, kw_only=True):
 
     id: str
     scope: Scope
-    question: str
+    question: Prose[str]
     created_at: datetime
     updated_at: datetime
-    context: str = ""
+    context: Prose[str] = ""
     status: InquiryStatus = InquiryStatus.OPEN
     priority: Level = Level.MEDIUM
     conflict: bool = False
-    tags: tuple[str, ...] = ()
+    tags: Prose[tuple[str, ...]] = ()
     record_ids: tuple[str, ...] = ()
     evidence_ids: tuple[str, ...] = ()
-    answer: str = ""
+    answer: Prose[str] = ""
     # The record or patch that settled it.
     settled_by: str | None = None
 

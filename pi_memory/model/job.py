@@ -5,6 +5,7 @@ from enum import StrEnum, auto
 
 from msgspec import Struct
 
+from pi_memory.model.prose import Prose
 from pi_memory.model.scope import Scope
 
 
@@ -29,5 +30,5 @@ class Job(Struct, frozen=True, kw_only=True):
     finished_at: datetime | None = None
     # The report's one-line summary, which holds only counts.
     summary: str = ""
-    error: str = ""
+    error: Prose[str] = ""
     saved: tuple[str, ...] = ()

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from pi_memory.model.enums import DeletionReason, Level, OpKind, OpStatus, PatchStatus
+from pi_memory.model.prose import Prose
 from pi_memory.model.record import Record
 
 
@@ -31,14 +32,14 @@ class Op(Struct, frozen=True, kw_only=True):
     # A person's explicit word that a tombstone no longer holds.
     overrule: bool = False
     deletion_reason: DeletionReason | None = None
-    reason: str = ""
+    reason: Prose[str] = ""
     risk: Level = Level.LOW
     status: OpStatus = OpStatus.PENDING
     # Why it was not applied.
     problem: str = ""
 
 
-class Patch(Struct, frozen=True, kw_only=True):
+class PatchHeader(Struct, frozen=True, kw_only=True):
     id: str
     profile: str
     resource: str
@@ -46,11 +47,14 @@ class Patch(Struct, frozen=True, kw_only=True):
     created_at: datetime
     # The operation that proposed it, such as "remember", "curate" or "maintain".
     source: str
-    summary: str
+    summary: Prose[str]
     status: PatchStatus = PatchStatus.PROPOSED
     risk: Level = Level.LOW
     applied_at: datetime | None = None
     # The channel that approved it, such as "cli", "review" or "auto".
     approved_by: str | None = None
     undoes: str | None = None
+
+
+class Patch(PatchHeader, frozen=True, kw_only=True):
     ops: tuple[Op, ...] = ()

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum, auto
+from typing import Any
 
 from msgspec import Struct
 
@@ -27,13 +28,15 @@ class Remote(Struct, frozen=True, kw_only=True):
 
 
 class Request(Struct, frozen=True, kw_only=True):
-    query: str
+    query: str = ""
     search_mode: SearchMode = SearchMode.HYBRID
     block_mode: BlockMode | None = None
     budget: int | None = None
     as_of: datetime | None = None
     # Files that the caller is working on, besides those that the query names.
     paths: tuple[str, ...] = ()
+    # The arguments of the tool calls that the agent just made. They take the place of a query.
+    tool_inputs: tuple[Any, ...] = ()
     # Ids that the model has in its context already.
     in_context: frozenset[str] = frozenset()
     remote: tuple[Remote, ...] = ()
@@ -57,10 +60,24 @@ class Hit(Record, frozen=True, kw_only=True):
     cautions: tuple[str, ...] = ()
 
 
-class Block(Struct, frozen=True, kw_only=True):
+class BlockEntry(Struct, frozen=True, kw_only=True):
+    id: str
+    tier: Tier
+    # What follows the id in its line.
     text: str
-    ids: list[str]
-    tokens: int
+    # What called it up: its tier, or the cue that an action met.
+    reason: str
+    # What is not a record has no version.
+    version: int = 0
+
+
+class Block(Struct, frozen=True, kw_only=True):
+    text: str = ""
+    ids: list[str] = []
+    tokens: int = 0
+    entries: list[BlockEntry] = []
+    # How many more did not fit in the budget.
+    left_out: int = 0
 
 
 class XrayEntry(Struct, frozen=True, kw_only=True):

@@ -1,16 +1,15 @@
 """A durable statement, and its history."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any, Self
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from pi_memory.model.enums import Kind, Layer, RuleType, Stability, Status, TrustClass
 from pi_memory.model.evidence import Citation
+from pi_memory.model.prose import Stated, map_marked
 from pi_memory.model.scope import Scope
-from pi_memory.model.values import map_text
 
 CURRENT = frozenset({Status.ACTIVE, Status.CONTESTED})
 PURGED_TEXT = "[purged]"
@@ -18,13 +17,11 @@ PURGED_TEXT = "[purged]"
 # The fields of a statement that are lists of short phrases.
 LABEL_LISTS = ("tags", "domains", "applies_when", "does_not_apply_when", "known_exceptions")
 
-_PROSE = ("text", "heading", *LABEL_LISTS, "cites", "change_condition", "flag")
-
 
 class Statement(Struct, frozen=True, kw_only=True):
     """What a candidate and a record have in common: the text, and where and when it holds."""
 
-    text: str
+    text: Stated[str]
     scope: Scope
     layer: Layer = Layer.L2
     kind: Kind = Kind.INSTRUCTION
@@ -33,13 +30,13 @@ class Statement(Struct, frozen=True, kw_only=True):
     trust_class: TrustClass | None = None
     confidence: float = 0.5
     pinned: bool = False
-    heading: str = ""
-    tags: tuple[str, ...] = ()
-    domains: tuple[str, ...] = ()
-    applies_when: tuple[str, ...] = ()
-    does_not_apply_when: tuple[str, ...] = ()
-    known_exceptions: tuple[str, ...] = ()
-    cites: tuple[Citation, ...] = ()
+    heading: Stated[str] = ""
+    tags: Stated[tuple[str, ...]] = ()
+    domains: Stated[tuple[str, ...]] = ()
+    applies_when: Stated[tuple[str, ...]] = ()
+    does_not_apply_when: Stated[tuple[str, ...]] = ()
+    known_exceptions: Stated[tuple[str, ...]] = ()
+    cites: Stated[tuple[Citation, ...]] = ()
     evidence_ids: tuple[str, ...] = ()
     # Its identity in the place that it was imported or pulled from.
     origin: str | None = None
@@ -50,10 +47,21 @@ class Statement(Struct, frozen=True, kw_only=True):
         body = f"{self.heading}: {self.text}" if self.heading else self.text
         return " ".join((body, *self.applies_when))
 
+    def worded(self, cautions: Sequence[str] = (), date: datetime | None = None) -> str:
+        """As an agent reads it: under its heading, with where and when it holds."""
+        exceptions = (*self.does_not_apply_when, *self.known_exceptions)
+        remarks = (
+            f"{date:%Y-%m-%d}" if date else "",
+            f"for {', '.join(self.scope.paths)}" if self.scope.paths else "",
+            f"not when {', '.join(exceptions)}" if exceptions else "",
+            *cautions,
+        )
+        heading = f"{self.heading}: " if self.heading else ""
+        return f"{heading}{self.text} ({'; '.join(filter(None, remarks))})"
+
     def map_prose(self, change: Callable[[str], str]) -> Self:
         """Apply `change` to all that someone wrote, and to none of the ids."""
-        written = ((name, getattr(self, name, None)) for name in _PROSE)
-        return replace(self, **{name: map_text(value, change) for name, value in written if value})
+        return map_marked(self, change, "stated")
 
     def statement_fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in Statement.__struct_fields__}
@@ -68,11 +76,11 @@ class Record(Statement, frozen=True, kw_only=True):
     stability: Stability = Stability.SEMI_STABLE
     review_at: datetime | None = None
     review_days: int | None = None
-    change_condition: str = ""
+    change_condition: Stated[str] = ""
     # Decay has been charged for the time up to here.
     decayed_at: datetime | None = None
     # Why a person should look at it; empty when it is not flagged.
-    flag: str = ""
+    flag: Stated[str] = ""
     valid_from: datetime | None = None
     valid_to: datetime | None = None
     supersedes: tuple[str, ...] = ()

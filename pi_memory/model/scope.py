@@ -33,6 +33,10 @@ class Scope(Struct, frozen=True, kw_only=True):
             and (not self.paths or (bool(other.paths) and set(other.paths) <= set(self.paths)))
         )
 
+    def may_replace(self, other: "Scope") -> bool:
+        """A project's statement takes the place of no record that other projects rely on."""
+        return self.shelf == other.shelf or self.covers(other)
+
     def meets(self, other: "Scope") -> bool:
         """Whether there may be a place where both scopes hold."""
         narrowing = (

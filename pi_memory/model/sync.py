@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from pi_memory.model.prose import Prose
 from pi_memory.model.record import Record
 from pi_memory.model.scope import Scope
 
@@ -60,17 +61,17 @@ class SyncJob(Struct, frozen=True, kw_only=True):
     record_id: str | None = None
     revision: str | None = None
     # Messages stay apart until they are sent, so that a purge sees their sentences.
-    content: Content | None = None
-    options: dict[str, Any] = {}
-    context: str = ""
-    tags: tuple[str, ...] = ()
+    content: Prose[Content | None] = None
+    options: Prose[dict[str, Any]] = {}
+    context: Prose[str] = ""
+    tags: Prose[tuple[str, ...]] = ()
     update_mode: str = "replace"
     size: int = 0
     # Stored before the request leaves. The server runs each id once, however often it comes.
     operation_id: str | None = None
     attempts: int = 0
     retry_at: datetime | None = None
-    error: str = ""
+    error: Prose[str] = ""
 
 
 class Link(Struct, frozen=True, kw_only=True):

@@ -1,39 +1,12 @@
-"""Text and dates as people really save them."""
+"""Dates as people really write them."""
 
-import codecs
 import re
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time
 
 from pi_memory.model.errors import BadInput
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _DAY_MONTH_YEAR = re.compile(r"(\d{1,2})[/.-](\d{1,2})[/.-]\d{2,4}\b")
 _EPOCH = re.compile(r"\d{9,13}(\.\d+)?")
-
-
-def encoding_of(start: bytes) -> str:
-    """The codec for a file that begins with these bytes. It consumes a byte order mark."""
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    if len(start) >= 2 and (start[0] == 0) != (start[1] == 0):
-        return "utf-16-be" if start[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
-
-
-def decode(data: bytes, name: str) -> str:
-    """Decode a file's bytes, with every line ending as a line feed."""
-    try:
-        text = data.decode(encoding_of(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise BadInput(f"{name} is not UTF-8 or UTF-16 at line {line}. Save it as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def parse_time(value: str | float) -> datetime:
@@ -67,3 +40,12 @@ def _parse(text: str) -> datetime:
     if one != other:
         raise ValueError(text)
     return one
+
+
+def end_of(when: str | date | None) -> datetime | None:
+    """A moment as it is given, or the end of a day."""
+    if when is None:
+        return None
+    moment = parse_time(when if isinstance(when, str) else when.isoformat())
+    whole_day = moment.time() == time.min and ":" not in str(when)
+    return datetime.combine(moment, time.max, UTC) if whole_day else moment

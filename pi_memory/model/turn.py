@@ -5,6 +5,8 @@ from enum import StrEnum, auto
 
 from msgspec import Struct
 
+from pi_memory.model.prose import Prose
+
 
 class Role(StrEnum):
     USER = auto()
@@ -14,13 +16,13 @@ class Role(StrEnum):
 class Turn(Struct, frozen=True, kw_only=True):
     """One message. A user's turn holds only what they typed."""
 
-    conversation: str
+    conversation: Prose[str]
     role: Role
-    text: str
+    text: Prose[str]
     # The id in the source. A prompt hook has none to give, and nor do some transcripts.
     turn_id: str | None = None
     time: datetime | None = None
-    speaker: str | None = None
+    speaker: Prose[str | None] = None
 
 
 class StoredTurn(Turn, frozen=True, kw_only=True):

@@ -1,7 +1,7 @@
 """What all values share: ids, times, and a walk over their text."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, TypeVar, cast
@@ -45,3 +45,20 @@ def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
     rest = iter(items)
     while batch := list(islice(rest, size)):
         yield batch
+
+
+def flatten(
+    tree: Mapping[str, Any], whole: Container[str] = (), prefix: str = ""
+) -> Iterator[tuple[str, Any]]:
+    """Nested settings by their dotted names. A table whose name is in `whole` is one value."""
+    for key, value in tree.items():
+        name = prefix + key
+        if isinstance(value, dict) and name not in whole and name.count(".") < 2:
+            yield from flatten(value, whole, f"{name}.")
+        else:
+            yield name, value
+
+
+def encodable(name: object) -> str:
+    """A file's name can hold bytes that are no text. They become escapes."""
+    return str(name).encode(errors="backslashreplace").decode()

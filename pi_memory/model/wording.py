@@ -1,5 +1,6 @@
 """Small turns of phrase that messages share."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 
 
@@ -22,3 +23,11 @@ def age(span: timedelta) -> str:
     if minutes < 60:
         return count(minutes, "minute")
     return count(minutes // 60, "hour") if minutes < 48 * 60 else count(span.days, "day")
+
+
+def did_you_mean(word: str, known: Iterable[str], otherwise: str, cutoff: float = 0.6) -> str:
+    """The next step after a mistyped name."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(word[:100], known, n=1, cutoff=cutoff)
+    return f"Did you mean `{close[0]}`?" if close else otherwise

@@ -2,15 +2,17 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from pi_memory.model.errors import BadPolicy
+from pi_memory.files import read_text, write_file
+from pi_memory.model.errors import BadInput, BadPolicy, NotFound
 from pi_memory.model.limits import SETTINGS_BYTES
-from pi_memory.model.times import decode
+from pi_memory.model.values import flatten
+from pi_memory.model.wording import did_you_mean
 from pi_memory.policy.schema import Policy
 from pi_memory.shipped import shipped
 
@@ -25,7 +27,7 @@ def load_policy(home: Path) -> Policy:
 
 def settings(policy: Policy) -> dict[str, Any]:
     """Every key in dotted form, with its value."""
-    return dict(_flatten(msgspec.to_builtins(policy)))
+    return dict(flatten(msgspec.to_builtins(policy)))
 
 
 def set_override(home: Path, key: str, value: str | None) -> None:
@@ -42,7 +44,7 @@ def set_override(home: Path, key: str, value: str | None) -> None:
         if not isinstance(table, dict):
             raise BadPolicy(f"`{section}` is a value, not a section. See `pi-memory config`.")
     if value is not None:
-        table[_as_spelled(name, table)] = _typed(value)
+        table[_as_spelled(name, table)] = _typed(key, value)
     elif table.pop(_as_spelled(name, table), None) is None:
         _check_keys({key: None}, _defaults("strict"), path)
     if sections and not document[outermost := _as_spelled(sections[0], document)]:
@@ -53,10 +55,7 @@ def set_override(home: Path, key: str, value: str | None) -> None:
         load_policy(home)  # a fault that the file had already is the one to name
         raise BadPolicy(str(error).replace(str(path), "Nothing was changed", 1)) from None
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_suffix(".new")
-    draft.touch(mode=0o600)
-    draft.write_text(document.as_string(), encoding="utf-8")
-    draft.replace(path.resolve())
+    write_file(path, document.as_string(), private=True)
 
 
 def _as_spelled(name: str, table: Iterable[str]) -> str:
@@ -64,7 +63,7 @@ def _as_spelled(name: str, table: Iterable[str]) -> str:
 
 
 def _policy_with(overrides: dict[str, Any], path: Path) -> Policy:
-    given = {key.lower(): value for key, value in _flatten(overrides)}
+    given = {key.lower(): value for key, value in flatten(overrides)}
     name = str(given.pop("policy", "strict")).strip().lower()
     if name not in POLICIES:
         raise BadPolicy(f"{path}: `policy` must be strict or compatibility. Correct that key.")
@@ -91,10 +90,7 @@ def _bad_value(given: dict[str, Any], defaults: dict[str, Any], path: Path) -> B
 
 def _check_keys(given: dict[str, Any], defaults: dict[str, Any], path: Path) -> None:
     for key in (key for key in given if key not in defaults):
-        from difflib import get_close_matches
-
-        close = get_close_matches(key, defaults, n=1)
-        step = f"Did you mean `{close[0]}`?" if close else "`pi-memory config` lists the keys."
+        step = did_you_mean(key, defaults, "`pi-memory config` lists the keys.")
         raise BadPolicy(f"{path}: there is no key `{key}`. {step}")
 
 
@@ -102,21 +98,17 @@ def _defaults(name: str) -> dict[str, Any]:
     merged: dict[str, Any] = {"policy": name}
     for layer in dict.fromkeys(("strict", name)):
         path = shipped("policies") / f"{layer}.toml"
-        merged.update(_flatten(_parse(_read(path), path)))
+        merged.update(flatten(_parse(_read(path), path)))
     return merged
 
 
 def _read(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            data = file.read(SETTINGS_BYTES + 1)
-    except (FileNotFoundError, NotADirectoryError):
+        return read_text(path, SETTINGS_BYTES)
+    except NotFound:
         return ""
-    except OSError as error:
-        raise BadPolicy(f"{path} could not be read: {error.strerror}. Check it.") from None
-    if len(data) > SETTINGS_BYTES:
-        raise BadPolicy(f"{path} is over the limit of {SETTINGS_BYTES:,} bytes. Shorten it.")
-    return decode(data, str(path))
+    except BadInput as error:
+        raise BadPolicy(str(error)) from None
 
 
 def _parse(text: str, path: Path) -> dict[str, Any]:
@@ -126,21 +118,12 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
         raise BadPolicy(f"{path} is not valid TOML: {error}. Correct that line.") from None
 
 
-def _typed(value: str) -> Any:
+def _typed(key: str, value: str) -> Any:
+    """In the type of the key's default. What does not fit stays text, and is refused later."""
     try:
-        return (
-            tomllib.loads(f"value = {value.lower()}")["value"] if value[:1] not in "\"'" else value
-        )
-    except (tomllib.TOMLDecodeError, RecursionError):
+        return msgspec.convert(value, type(_defaults("strict").get(key, "")), strict=False)
+    except msgspec.ValidationError:
         return value
-
-
-def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in table.items():
-        if isinstance(value, dict) and prefix.count(".") < 3:
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
 
 
 def _nest(flat: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Governance as pure functions: trust, risk, and what may be applied without a person."""
 
+from collections.abc import Iterable
+
 from pi_memory.model.enums import Layer, Level, MatchKind, OpKind, TrustClass, Verification
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.patch import Op
@@ -69,3 +71,7 @@ def why_held(op: Op, candidate: Candidate | None, policy: Policy) -> str | None:
         "governance.auto_apply is off": not governance.auto_apply,
     }
     return next((reason for reason, held in holds.items() if held), None)
+
+
+def highest_risk(ops: Iterable[Op]) -> Level:
+    return max((op.risk for op in ops), key=list(Level).index, default=Level.LOW)

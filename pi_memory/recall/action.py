@@ -207,3 +207,10 @@ def _calls_of(words: list[str]) -> Iterator[Program]:
             words = words[1:] if name not in _RIVALS[0] or words[0] != "run" else []
         elif name not in _RUNNERS:
             return
+
+
+def settled_for(agent: str, in_context: Iterable[str], passed_over: Iterable[str]) -> set[str]:
+    """The ids that an action need not call up again. A subagent has a context of its own."""
+    pairs = (mark.rpartition("/") for mark in passed_over)
+    own = {id_ for whose, _, id_ in pairs if whose == agent}
+    return own if agent else own | set(in_context)

@@ -1,12 +1,9 @@
 """Lays out the recall block within its budget."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
-from pi_memory.model.recall import Block, Tier
-from pi_memory.model.record import Statement
+from pi_memory.model.recall import Block, BlockEntry, Tier
 from pi_memory.text import wrapper
-from pi_memory.text.secrets.scan import redact
 from pi_memory.text.tokens import count_tokens
 
 _HEADINGS = {
@@ -19,71 +16,54 @@ _HEADINGS = {
 _FRAME = (wrapper.OPEN, wrapper.INTRO, wrapper.CLOSE)
 
 
-def line_for(id_: str, statement: Statement, date: datetime, cautions: Sequence[str] = ()) -> str:
-    return line(id_, _worded(statement, cautions, f"{date:%Y-%m-%d}"))
-
-
-def said_by(statement: Statement, cautions: Sequence[str]) -> str:
-    """Its line without id and date. Only for comparing: it has not been scanned for secrets."""
-    return wrapper.inert(_worded(statement, cautions))
-
-
-def _worded(statement: Statement, cautions: Sequence[str], date: str = "") -> str:
-    exceptions = (*statement.does_not_apply_when, *statement.known_exceptions)
-    remarks = (
-        date,
-        f"for {', '.join(statement.scope.paths)}" if statement.scope.paths else "",
-        f"not when {', '.join(exceptions)}" if exceptions else "",
-        *cautions,
-    )
-    heading = f"{statement.heading}: " if statement.heading else ""
-    return f"{heading}{statement.text} ({'; '.join(filter(None, remarks))})"
-
-
-def line(id_: str, text: str) -> str:
-    return wrapper.inert(f"- [{id_}] {redact(text)}")
-
-
 class Layout:
-    """Takes whole lines for as long as they fit, and counts those that do not."""
+    """Takes whole entries for as long as they fit, and counts those that do not."""
 
     def __init__(self, budget: int) -> None:
         self._budget = budget
-        self._sections: dict[Tier, dict[str, str]] = {}
+        self._entries: dict[str, BlockEntry] = {}
+        self._tiers: set[Tier] = set()
         self._left_out: set[str] = set()
         # Room for the count is always kept, so that it never displaces a record.
         self._used = count_tokens("\n".join((*_FRAME, wrapper.LEFT_OUT.format(999_999))))
 
-    def add(self, tier: Tier, id_: str, text: str, share: float = 1.0) -> bool:
-        """Add a line if the block then takes no more than `share` of its budget."""
-        cost = count_tokens(text) + (0 if tier in self._sections else count_tokens(_HEADINGS[tier]))
+    def add(self, entry: BlockEntry, share: float = 1.0) -> bool:
+        """Add an entry if the block then takes no more than `share` of its budget."""
+        cost = count_tokens(_line(entry))
+        cost += 0 if entry.tier in self._tiers else count_tokens(_HEADINGS[entry.tier])
         if self._used + cost > self._budget * share:
-            self._left_out.add(id_)
+            self._left_out.add(entry.id)
             return False
         self._used += cost
-        self._left_out.discard(id_)
-        self._sections.setdefault(tier, {})[id_] = text
+        self._left_out.discard(entry.id)
+        self._tiers.add(entry.tier)
+        self._entries[entry.id] = entry
         return True
 
-    def withdraw(self, tier: Tier, id_: str) -> None:
-        """Take a line out again, without making its room available."""
+    def withdraw(self, id_: str) -> None:
+        """Take an entry out again, without making its room available."""
         self._left_out.discard(id_)
-        self._sections.get(tier, {}).pop(id_, None)
+        self._entries.pop(id_, None)
 
     def block(self) -> Block:
-        lines: list[str] = []
-        ids: list[str] = []
-        for tier, heading in _HEADINGS.items():
-            if section := self._sections.get(tier):
-                lines += [heading, *section.values()]
-                ids += section
-        if self._left_out:
-            lines.append(wrapper.LEFT_OUT.format(len(self._left_out)))
-        return framed(lines, ids, self._budget)
+        block = rendered(list(self._entries.values()), len(self._left_out))
+        return block if block.tokens <= self._budget else Block()
 
 
-def framed(lines: Sequence[str], ids: list[str], budget: int) -> Block:
-    text = "\n".join((*_FRAME[:-1], *lines, _FRAME[-1]))
-    if not lines or count_tokens(text) > budget:
-        return Block(text="", ids=[], tokens=0)
-    return Block(text=text, ids=ids, tokens=count_tokens(text))
+def rendered(entries: Sequence[BlockEntry], left_out: int = 0, lead: Sequence[str] = ()) -> Block:
+    """The block that holds these entries. With nothing to say, it is empty."""
+    ordered: list[BlockEntry] = []
+    lines = list(lead)
+    for tier, heading in _HEADINGS.items():
+        if section := [entry for entry in entries if entry.tier is tier]:
+            lines += [heading, *map(_line, section)]
+            ordered += section
+    if left_out:
+        lines.append(wrapper.LEFT_OUT.format(left_out))
+    text = "\n".join((*_FRAME[:-1], *lines, _FRAME[-1])) if lines else ""
+    ids = [entry.id for entry in ordered]
+    return Block(text=text, ids=ids, tokens=count_tokens(text), entries=ordered, left_out=left_out)
+
+
+def _line(entry: BlockEntry) -> str:
+    return wrapper.line(entry.id, entry.text)

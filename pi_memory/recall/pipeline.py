@@ -1,24 +1,29 @@
-"""The one pipeline: filter, rank, choose. The block, X-ray and search are views of a run of it."""
+"""The one pipeline: filter, rank, choose. Blocks, X-ray and search are views of a run of it."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.model.enums import BlockMode, Layer, MatchKind, Status
 from pi_memory.model.errors import BadUsage
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.limits import QUERY_CHARS, check_length
-from pi_memory.model.recall import Block, Hit, Remote, Request, Scores, Tier
+from pi_memory.model.recall import Block, BlockEntry, Hit, Remote, Request, Scores, Tier
 from pi_memory.model.record import Record
-from pi_memory.recall.block import Layout, framed, line, line_for, said_by
+from pi_memory.recall.action import action_of
+from pi_memory.recall.block import Layout, rendered
+from pi_memory.recall.cue_matcher import CueMatcher
 from pi_memory.recall.filters import Drop, Filters
 from pi_memory.recall.ranking.ranker import Ranker
 from pi_memory.text import wrapper
 from pi_memory.text.normalise import normalise
+from pi_memory.text.secrets.scan import redact
 
 # These take the place of a record that is too long for the budget, and X-ray shows them.
 _RUNNERS_UP = 7
 _LIVE_CANDIDATES = 200
 
+_UNCUED = "It names neither the command nor the file, and none of its cues is met."
 OVER_BUDGET = Drop("budget", "over_budget", "The token budget was used up.")
 _IN_CONTEXT = Drop("context", "already_in_context", "The model has it already.")
 
@@ -38,14 +43,21 @@ class Run:
     def __init__(self, engine: Engine, request: Request) -> None:
         check_length(request.query, QUERY_CHARS, "query")
         self.engine = engine
+        self.place = place = engine.place
+        self.ranker: Ranker | CueMatcher
+        if request.tool_inputs:
+            action = action_of(request.tool_inputs, place.root, place.cwd)
+            request = replace(request, query=action.text, paths=action.paths)
+            self.ranker = CueMatcher(engine, place, action)
+        else:
+            self.ranker = Ranker(engine, place, request)
         self.request = request
-        self.place = engine.place
+        self.for_action = bool(request.tool_inputs)
         self.mode = request.block_mode or engine.policy.recall.mode
         self.budget = engine.policy.recall.budget if request.budget is None else request.budget
         if self.budget < 0:
             raise BadUsage("A budget is a number of tokens, from 0 up. Give one.")
         self.filters = Filters(engine, self.place, request)
-        self.ranker = Ranker(engine, self.place, request)
         self.items: dict[str, Considered] = {}
         self._first_to_say: dict[str, str] = {}
 
@@ -62,20 +74,22 @@ class Run:
         return sorted(matching, key=lambda it: -it[1].total)
 
     def block(self) -> Block:
+        """What stands whatever is asked comes with prompts, so an action's block has none of it."""
         if self.mode is not BlockMode.SCOPED:
-            return self._without_records()
+            return Block() if self.for_action else self._without_records()
         layout = Layout(self.budget)
-        settled = self._add_standing(layout)
+        settled = set() if self.for_action else self._add_standing(layout)
         self._add_relevant(layout, settled)
         self._add_unreviewed(layout)
         self._add_remote(layout)
-        return layout.block()
+        block = layout.block()
+        return Block() if self.for_action and not block.entries else block
 
     def below_threshold(self, scores: Scores) -> Drop | None:
         if scores.total >= self.ranker.threshold:
             return None
         detail = f"Its score, {scores.total:.2f}, is under {self.ranker.threshold:.2f}."
-        return Drop("threshold", "below_threshold", detail)
+        return Drop("threshold", "below_threshold", _UNCUED if self.for_action else detail)
 
     def _add_standing(self, layout: Layout) -> set[str]:
         """Returns the ids that need not compete. The prompt plays no part in their order."""
@@ -90,10 +104,10 @@ class Run:
                 if drop := self._repeated(record):
                     item.drop = drop
                     continue
-                if self._place(layout, item, Tier.STANDING, self._line(record), share=0.5):
+                if self._place(layout, item, Tier.STANDING, self._worded(record), share=0.5):
                     settled.add(record.id)
                 if record.id in self.request.in_context:
-                    layout.withdraw(Tier.STANDING, record.id)
+                    layout.withdraw(record.id)
                     item.drop = _IN_CONTEXT
         return settled
 
@@ -108,10 +122,11 @@ class Run:
             elif chosen >= most:
                 item.drop = item.drop or _outranked(most)
             elif record.id in self.request.in_context:
-                item.drop, chosen = _IN_CONTEXT, chosen + 1
+                # A prompt is well served by what the model has. An action has its own records.
+                item.drop, chosen = _IN_CONTEXT, chosen + (not self.for_action)
             else:
                 tier = Tier.WARNING if self.filters.contested(record) else Tier.RELEVANT
-                chosen += self._place(layout, item, tier, self._line(record))
+                chosen += self._place(layout, item, tier, self._worded(record))
 
     def _add_unreviewed(self, layout: Layout) -> None:
         most, chosen = self.engine.policy.recall.max_unreviewed, 0
@@ -121,6 +136,8 @@ class Run:
             item = self.items[candidate.id] = Considered(candidate, scores, Tier.UNREVIEWED)
             item.drop = (
                 self.filters.out_of_scope(candidate.scope)
+                # Most tool calls call up none, and need not pay for the other filters.
+                or (self.below_threshold(scores) if self.for_action else None)
                 or self.filters.overtaken(candidate)
                 or self.filters.excepted(candidate)
                 or self.below_threshold(scores)
@@ -130,7 +147,7 @@ class Run:
             if item.drop is None:
                 disputes = candidate.match.kind is MatchKind.CONFLICT
                 cautions = [f"may replace {candidate.match.record_id}"] if disputes else []
-                text = line_for(candidate.id, candidate, candidate.created_at, cautions)
+                text = candidate.worded(cautions, candidate.created_at)
                 chosen += self._place(layout, item, Tier.UNREVIEWED, text)
 
     def _add_remote(self, layout: Layout) -> None:
@@ -140,7 +157,7 @@ class Run:
             item.drop = self._unfit(remote, said)
             if item.drop is None:
                 said.add(normalise(remote.text))
-                self._place(layout, item, Tier.REMOTE, line(remote.id, remote.text))
+                self._place(layout, item, Tier.REMOTE, remote.text)
 
     def _unfit(self, remote: Remote, said: set[str]) -> Drop | None:
         if not normalise(remote.text) or wrapper.strip_recalled(remote.text) != remote.text:
@@ -157,23 +174,32 @@ class Run:
         if self.mode is BlockMode.WAKEUP:
             active = store.records.count(self.place, status=Status.ACTIVE)
             lines.append(wrapper.COUNTS.format(active, store.candidates.waiting(self.place)[0]))
-        return framed(lines, [], self.budget)
+        block = rendered((), lead=lines)
+        return block if block.tokens <= self.budget else Block()
 
     def _place(
         self, layout: Layout, item: Considered, tier: Tier, text: str, share: float = 1.0
     ) -> bool:
-        fits = layout.add(tier, item.subject.id, text, share)
+        subject = item.subject
+        entry = BlockEntry(
+            id=subject.id,
+            tier=tier,
+            text=wrapper.inert(redact(text)),
+            reason=item.scores.cues[0] if self.for_action and item.scores else tier.value,
+            version=subject.version if isinstance(subject, Record) else 0,
+        )
+        fits = layout.add(entry, share)
         item.tier, item.drop = tier, None if fits else OVER_BUDGET
         return fits
 
     def _repeated(self, record: Record) -> Drop | None:
         """A project's record and a global one can differ in nothing but their ids and dates."""
-        said = said_by(record, self.filters.cautions(record))
+        said = wrapper.inert(record.worded(self.filters.cautions(record)))
         first = self._first_to_say.setdefault(said, record.id)
         return None if first == record.id else Drop("rank", "duplicate", f"{first} says the same.")
 
-    def _line(self, record: Record) -> str:
-        return line_for(record.id, record, record.updated_at, self.filters.cautions(record))
+    def _worded(self, record: Record) -> str:
+        return record.worded(self.filters.cautions(record), record.updated_at)
 
     def _passes(self, record: Record) -> bool:
         drop = self.filters.drop(record)
@@ -213,8 +239,3 @@ def search(engine: Engine, request: Request, limit: int) -> list[Hit]:
             )
             for record, scores in run.rank(min(limit, 10**9))[:limit]
         ]
-
-
-def build_block(engine: Engine, request: Request) -> Block:
-    with engine.store.read():
-        return Run(engine, request).block()

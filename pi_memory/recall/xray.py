@@ -27,7 +27,7 @@ _OUTRANKED = Drop("rank", "outranked", "Others matched the prompt better.")
 _OTHER_SHELF = ("profile_mismatch", "resource_mismatch", "project_mismatch", "thread_mismatch")
 
 
-def xray(engine: Engine, request: Request, why: str | None = None) -> Xray:
+def explain(engine: Engine, request: Request, why: str | None = None) -> Xray:
     records = engine.store.records
     with engine.store.read():
         run = Run(engine, request)
@@ -40,7 +40,7 @@ def xray(engine: Engine, request: Request, why: str | None = None) -> Xray:
             run.items.setdefault(record.id, Considered(record, drop=run.filters.drop(record)))
         missed = [item for id_, item in run.items.items() if id_ not in shown]
         for rank, item in enumerate(missed):
-            _explain(run, item, scored=small or rank < _NEAR_MISSES or item.subject is asked)
+            _give_reason(run, item, scored=small or rank < _NEAR_MISSES or item.subject is asked)
         missed.sort(key=lambda item: -item.scores.total if item.scores else 1)
         reasons = Counter(item.drop.reason for item in missed if item.drop) + _unseen(run, unranked)
         return Xray(
@@ -63,7 +63,7 @@ def xray(engine: Engine, request: Request, why: str | None = None) -> Xray:
         )
 
 
-def _explain(run: Run, item: Considered, *, scored: bool) -> None:
+def _give_reason(run: Run, item: Considered, *, scored: bool) -> None:
     """Give a reason to what the run passed over. What a filter dropped is `scored` on request."""
     record = item.subject
     if not isinstance(record, Record):
@@ -111,7 +111,9 @@ def _hidden(item: Considered) -> bool:
 
 def _entry(run: Run, item: Considered) -> XrayEntry:
     subject, tier, scores = item.subject, item.tier, item.scores
-    outcome = item.drop or Drop("block", str(tier), _INCLUDED[tier or Tier.RELEVANT])
+    included = _INCLUDED[tier or Tier.RELEVANT]
+    included = included.replace("the prompt", "the action") if run.for_action else included
+    outcome = item.drop or Drop("block", str(tier), included)
     entry = XrayEntry(
         id=subject.id,
         reason=outcome.reason,

@@ -102,3 +102,7 @@ def _attempt(engine: Engine, job: Job) -> Job:
         return replace(job, status=JobStatus.FAILED, error=f"It stopped on an unexpected {cause}")
     summary = report.outline().summary
     return replace(job, status=JobStatus.SUCCEEDED, summary=summary, saved=report.saved)
+
+
+def jobs_here(engine: Engine) -> list[Job]:
+    return engine.store.jobs.all(engine.place)

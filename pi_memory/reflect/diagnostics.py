@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from enum import StrEnum, auto
 from functools import lru_cache
-from typing import ClassVar
+from itertools import chain
+from typing import Any, ClassVar
 
 from msgspec import Struct
 
@@ -11,11 +12,13 @@ from pi_memory.engine import Engine
 from pi_memory.govern.patches.audit import audit
 from pi_memory.model.enums import Polarity, Redaction, Status
 from pi_memory.model.errors import StoreDamaged
-from pi_memory.model.record import Record, Statement
+from pi_memory.model.prose import texts_of
+from pi_memory.model.record import Record
 from pi_memory.model.values import batches
 from pi_memory.model.wording import count
 from pi_memory.reflect.report import Item, Outline, Report, command, sections
 from pi_memory.reflect.survey import Survey
+from pi_memory.store.meta import PURGE_PENDING
 from pi_memory.store.records import Records
 from pi_memory.store.store import Store
 from pi_memory.store.turns import Turns
@@ -88,9 +91,10 @@ def diagnose(engine: Engine) -> Diagnostics:
     findings: list[Diagnosis] = []
     with engine.store.read():
         survey = Survey(engine)
-        for check in (_integrity, _indexes, _secrets, _provenance, _reverification):
+        whole = (check(engine) for check, _ in STORE_CHECKS.values())
+        for found in (*whole, _provenance(survey), _reverification(survey)):
             try:
-                findings.extend(check(survey))
+                findings.extend(found)
             except StoreDamaged as error:
                 findings.append(_error(Area.INTEGRITY, "unreadable", str(error), _RESTORE))
     return Diagnostics(
@@ -99,13 +103,10 @@ def diagnose(engine: Engine) -> Diagnostics:
     )
 
 
-def _integrity(survey: Survey) -> Iterator[Diagnosis]:
-    store = survey.engine.store
-    for fault in audit(survey.engine):
+def _ledger(engine: Engine) -> Iterator[Diagnosis]:
+    store = engine.store
+    for fault in audit(engine):
         yield _error(Area.INTEGRITY, "ledger_fault", fault, _RESTORE)
-    if store.meta.get("purge_pending"):
-        message = "A purge has left the tables, but not yet every file."
-        yield _error(Area.INTEGRITY, "purge_unfinished", message, _REINDEX)
     blocked = (it.record_id for it in store.tombstones.all() if it.record_id and it.marks)
     for record in store.records.get_many(blocked).values():
         if record.is_current:
@@ -113,8 +114,14 @@ def _integrity(survey: Survey) -> Iterator[Diagnosis]:
             yield _error(Area.INTEGRITY, "tombstoned_but_current", message, fix, record.id)
 
 
-def _indexes(survey: Survey) -> Iterator[Diagnosis]:
-    store = survey.engine.store
+def _purge(engine: Engine) -> Iterator[Diagnosis]:
+    if engine.store.meta.get(PURGE_PENDING):
+        message = "A purge is not finished: it has left the tables, but not yet every file."
+        yield _error(Area.INTEGRITY, "purge_unfinished", message, _REINDEX)
+
+
+def _indexes(engine: Engine) -> Iterator[Diagnosis]:
+    store = engine.store
     records = store.records
     kept = records.seqs(it.id for it in records.stream() if not it.is_purged)
     yield from _disagreements(store, records, set(kept.values()), "record")
@@ -141,42 +148,37 @@ def _disagreements(
         yield _error(Area.INDEX, "vectors_lost", message, _REINDEX)
 
 
-def _secrets(survey: Survey) -> Iterator[Diagnosis]:
+def _secrets(engine: Engine) -> Iterator[Diagnosis]:
     """Text that was stored before its secret's shape was known. No finding quotes any of it."""
-    store = survey.engine.store
-    scan = lru_cache(maxsize=4096)(lambda text: [it.kind for it in find_secrets(text)])
+    store = engine.store
+    scan = lru_cache(maxsize=4096)(lambda text: [secret.kind for secret in find_secrets(text)])
 
-    def found(id_: str, texts: Iterable[str], where: str, *fix: str) -> Iterator[Diagnosis]:
-        if kinds := [kind for text in texts for kind in scan(text)]:
+    def found(id_: str, row: Struct, where: str, *fix: str) -> Iterator[Diagnosis]:
+        if kinds := [kind for text in texts_of(row, "stated", "prose") for kind in scan(text)]:
             message = f"{where} holds what looks like a secret ({kinds[0]})."
             yield _error(Area.SECRETS, "secret", message, command(*fix), id_)
 
     for id_, state in store.ledger.states():
-        texts = _prose(store.ledger.decode(state))
-        yield from found(id_, texts, "This record or its history", "forget", id_, "--purge")
-    by_phrase = ("forget", "--matching", "THE SECRET", "--purge")
-    for candidate in store.candidates.stream():
-        yield from found(candidate.id, _prose(candidate), "This candidate", *by_phrase)
-    for it in store.evidence.stream():
-        run = (it.analysis.command or "") if it.analysis else ""
-        yield from found(it.id, (it.excerpt, it.source, run), "This evidence", *by_phrase)
-    for inquiry in store.inquiries.stream():
-        asked = (inquiry.question, inquiry.context, inquiry.answer)
-        yield from found(inquiry.id, asked, "This inquiry", *by_phrase)
-    for rows in (store.notes, store.scratchpad):
-        for note in rows.stream():
-            yield from found(note.id, [note.text], "This note", *by_phrase)
+        record = store.ledger.decode(state)
+        yield from found(id_, record, "A record or its history", "forget", id_, "--purge")
+    others: dict[str, Iterable[Any]] = {
+        "A candidate": store.candidates.stream(),
+        "Some evidence": store.evidence.stream(),
+        "An inquiry": store.inquiries.stream(),
+        "A note": chain(store.notes.stream(), store.scratchpad.stream()),
+    }
+    for where, rows in others.items():
+        for row in rows:
+            yield from found(row.id, row, where, "forget", "--matching", "THE SECRET", "--purge")
 
 
-def _prose(statement: Statement) -> list[str]:
-    texts: list[str] = []
-
-    def collect(text: str) -> str:
-        texts.append(text)
-        return text
-
-    statement.map_prose(collect)
-    return texts
+# The checks of the whole store, by their names in `doctor`, with what it says if all is well.
+STORE_CHECKS = {
+    "ledger": (_ledger, "It holds."),
+    "purge": (_purge, ""),
+    "vectors": (_indexes, "The indexes are whole."),
+    "secrets": (_secrets, "None is stored, as far as they are recognised."),
+}
 
 
 def _provenance(survey: Survey) -> Iterator[Diagnosis]:

@@ -8,7 +8,6 @@ from typing import ClassVar
 from msgspec import Struct
 
 from pi_memory.engine import Engine
-from pi_memory.exchange.analysis.junit import UNNAMED_RUNNER
 from pi_memory.govern.inquiries import open_inquiry
 from pi_memory.judge.worth.verdict import judge
 from pi_memory.model.enums import (
@@ -22,15 +21,14 @@ from pi_memory.model.enums import (
     RuleType,
     TrustClass,
 )
-from pi_memory.model.evidence import Evidence
+from pi_memory.model.evidence import UNNAMED_RUNNER, Evidence
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.job import JobStatus
 from pi_memory.model.record import Statement
 from pi_memory.model.wording import count
 from pi_memory.policy.rules import confidence_for
-from pi_memory.reflect.evidence import runs_by_check
 from pi_memory.reflect.report import Item, Outline, Report, command, sections, shorten
-from pi_memory.reflect.survey import Survey
+from pi_memory.reflect.survey import Survey, runs_by_check
 from pi_memory.retain.inbox import admit
 from pi_memory.text.normalise import normalise
 

@@ -8,23 +8,16 @@ from typing import ClassVar
 from msgspec import Struct
 
 from pi_memory.engine import Engine
-from pi_memory.model.enums import (
-    CandidateStatus,
-    InquiryStatus,
-    Layer,
-    Level,
-    PatchStatus,
-    Polarity,
-)
+from pi_memory.govern.patches.propose import open_patches
+from pi_memory.model.enums import CandidateStatus, InquiryStatus, Layer, Level, Polarity
 from pi_memory.model.limits import STATEMENT_CHARS, check_length
 from pi_memory.model.recall import Request
 from pi_memory.model.record import Record
 from pi_memory.model.wording import count
 from pi_memory.recall.filters import Filters
-from pi_memory.recall.pipeline import build_block
-from pi_memory.reflect.evidence import runs_by_check
+from pi_memory.recall.pipeline import Run
 from pi_memory.reflect.report import Item, Outline, Report, command, sections
-from pi_memory.reflect.survey import Survey
+from pi_memory.reflect.survey import Survey, runs_by_check
 
 _RECENT = timedelta(days=14)
 _MOST_RECENT = 10
@@ -77,8 +70,8 @@ class Handoff(Report, frozen=True, kw_only=True):
 def handoff(engine: Engine, goal: str | None = None) -> Handoff:
     check_length(goal or "", STATEMENT_CHARS, "goal")
     store, request = engine.store, Request(query=goal or "")
-    recalled = build_block(engine, request).ids if goal else ()
     with store.read():
+        recalled = Run(engine, request).block().ids if goal else ()
         survey = Survey(engine)
         place, since = survey.place, survey.now - _RECENT
         filters = Filters(engine, place, request)
@@ -136,6 +129,6 @@ def _failing(survey: Survey) -> Iterator[Item]:
 def _next_steps(survey: Survey, waiting: int) -> Iterator[Item]:
     if waiting:
         yield Item(text=f"Settle {count(waiting, 'waiting item')}.", command=command("review"))
-    for patch in survey.engine.store.patches.all(survey.place, status=PatchStatus.PROPOSED):
+    for patch in open_patches(survey.engine):
         step = command("patch", "show", patch.id)
         yield Item(id=patch.id, text=f"Proposed: {patch.summary}.", command=step)

@@ -6,9 +6,9 @@ import msgspec
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
+from pi_memory.engine.screen import check_statement
 from pi_memory.govern.patches.effects import changed
 from pi_memory.govern.patches.propose import propose
-from pi_memory.govern.screen import check_statement
 from pi_memory.model.enums import OpStatus, PatchStatus
 from pi_memory.model.errors import BadInput, SecretFound
 from pi_memory.model.patch import Op, Patch

@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Callable
-from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.engine.home import REPORTS
-from pi_memory.model.errors import StoreUnavailable
+from pi_memory.files import write_file
+from pi_memory.model.errors import BadInput, StoreUnavailable
 from pi_memory.reflect.markdown import markdown
 from pi_memory.reflect.report import R, Report, redacted
 
@@ -56,17 +56,12 @@ def _write(engine: Engine, report: R, contents: Files) -> R:
     try:
         folder.mkdir(mode=0o700, exist_ok=True)
         for suffix, text in (contents | {".json": f"{data}\n"}).items():
-            _write_private(paths[suffix], text)
-    except OSError as error:
+            write_file(paths[suffix], text.encode(errors="replace"), private=True)
+    except (OSError, BadInput) as error:
         for path in paths.values() if folder.is_dir() else ():
             path.unlink(missing_ok=True)
         raise StoreUnavailable(
-            f"The report could not be saved in {folder}: {error.strerror}. "
+            f"The report could not be saved in {folder}: {error} "
             "Make that a folder with room in it that you can write."
         ) from None
     return report
-
-
-def _write_private(path: Path, text: str) -> None:
-    path.touch(mode=0o600, exist_ok=False)
-    path.write_text(text, encoding="utf-8", errors="replace")

@@ -100,3 +100,18 @@ class Survey:
         deleted = (it for it in self.records.values() if it.status is Status.DELETED)
         in_use = {id_ for record in self.current for id_ in record.evidence_ids}
         return {id_ for record in deleted for id_ in record.evidence_ids} - in_use
+
+
+def runs_by_check(survey: Survey) -> dict[str, list[Evidence]]:
+    """The runs of each command, or of each tool where no command was given, oldest first."""
+    runs = defaultdict(list)
+    kind = {"source_kind": SourceKind.CODEBASE_ANALYSIS}
+    for evidence in survey.engine.store.evidence.all(survey.place, **kind):
+        if evidence.analysis:
+            runs[check_of(evidence)].append(evidence)
+    return dict(runs)
+
+
+def check_of(evidence: Evidence) -> str:
+    analysis = evidence.analysis
+    return (analysis.command or analysis.tool) if analysis else ""

@@ -1,4 +1,4 @@
-"""The controls of a conversation: its mode, retain on or off, next-opt-out and tags."""
+"""The stored state of a conversation, and the pauses that its controls leave in it."""
 
 import os
 from datetime import UTC, datetime, timedelta
@@ -7,10 +7,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.govern.screen import refuse_secret
 from pi_memory.model.conversation import Conversation, Mode, Pause
-from pi_memory.model.errors import BadUsage, NotFound, TooLarge
-from pi_memory.model.limits import LABEL_CHARS, LABELS, check_text
+from pi_memory.model.errors import BadUsage, NotFound
 
 ALWAYS = datetime.fromtimestamp(0, UTC)
 # A host that is killed never says that its conversation has ended.
@@ -100,37 +98,6 @@ def answered(engine: Engine, at: datetime) -> None:
     before = current(engine)
     if before.opted_out and before.prompted_at and at > before.prompted_at:
         update(engine, at=at, opted_out=False)
-
-
-def set_mode(engine: Engine, mode: Mode) -> Conversation:
-    return update(addressed(engine), mode=mode)
-
-
-def set_retain(engine: Engine, retain: bool) -> Conversation:
-    return update(addressed(engine), retain=retain)
-
-
-def opt_out_next(engine: Engine) -> Conversation:
-    return update(addressed(engine), next_opt_out=True)
-
-
-def add_tag(engine: Engine, tag: str) -> Conversation:
-    check_text(tag, LABEL_CHARS, "tag")
-    engine = addressed(engine)
-    with engine.write():
-        tags = tuple(dict.fromkeys((*current(engine).tags, refuse_secret(tag.strip()))))
-        if len(tags) > LABELS:
-            raise TooLarge(f"A conversation takes at most {LABELS} tags. Remove one first.")
-        return update(engine, tags=tags)
-
-
-def remove_tag(engine: Engine, tag: str) -> Conversation:
-    engine = addressed(engine)
-    with engine.write():
-        tags = current(engine).tags
-        if tag.strip() not in tags:
-            raise NotFound("The conversation has no such tag. See `pi-memory conversation show`.")
-        return update(engine, tags=tuple(it for it in tags if it != tag.strip()))
 
 
 def _new(engine: Engine) -> Conversation:

@@ -5,15 +5,14 @@ from msgspec.structs import replace
 from pi_memory.engine import Engine
 from pi_memory.govern import matching
 from pi_memory.govern.evidence import keep
-from pi_memory.govern.screen import check_statement, forgotten, tombstones_against
 from pi_memory.govern.verification import verify_candidate
-from pi_memory.model.enums import CandidateStatus, Decision, Durability, PatchStatus
-from pi_memory.model.errors import SecretFound
+from pi_memory.model.enums import CandidateStatus, Decision, Durability
+from pi_memory.model.errors import Forgotten, SecretFound
 from pi_memory.model.evidence import Evidence
 from pi_memory.model.inbox import Candidate, Match, Receipt, Worth
 from pi_memory.model.record import Statement
 from pi_memory.model.values import new_id
-from pi_memory.model.wording import age, count, sentence
+from pi_memory.model.wording import sentence
 from pi_memory.policy.rules import USER_TRUST
 
 
@@ -77,11 +76,9 @@ def admit(
 def refusal(engine: Engine, statement: Statement, *, live: bool = False) -> Receipt | None:
     """The receipt of a statement that cannot enter the inbox, whatever its worth."""
     try:
-        check_statement(statement)
-    except SecretFound as error:
+        engine.screen.check(statement)
+    except (SecretFound, Forgotten) as error:
         return rejected(str(error))
-    if against := tombstones_against(engine, statement):
-        return rejected(str(forgotten(against[0])))
     if (same := matching.exact_match(engine, statement)) and same.exact:
         return rejected(f"{same.record_id} says this already.", same)
     for earlier in _earlier(engine, statement):
@@ -95,21 +92,6 @@ def refusal(engine: Engine, statement: Statement, *, live: bool = False) -> Rece
 
 def rejected(reason: str, match: Match | None = None) -> Receipt:
     return Receipt(decision=Decision.REJECT, reasons=(reason,), match=match or Match())
-
-
-def announcement(engine: Engine, command: str = "pi-memory review") -> str | None:
-    """One line for the person, when anything waits for them."""
-    candidates, oldest = engine.store.candidates.waiting(engine.place)
-    # A patch from `curate` only repeats the inbox.
-    proposed = engine.store.patches.all(engine.place, status=PatchStatus.PROPOSED)
-    patches = [patch.created_at for patch in proposed if patch.source != "curate"]
-    if not (since := [*patches, *filter(None, [oldest])]):
-        return None
-    waiting = {"candidate": candidates, "patch": len(patches)}
-    what = " and ".join(count(number, noun) for noun, number in waiting.items() if number)
-    verb = "waits" if candidates + len(patches) == 1 else "wait"
-    longest = age(engine.now() - min(since))
-    return f"{what} {verb} for review, the oldest for {longest}. Run `{command}`."
 
 
 def _earlier(engine: Engine, statement: Statement) -> list[Candidate]:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
+from pi_memory.engine.screen import forgotten, refuse_secret
 from pi_memory.govern import matching
 from pi_memory.govern.evidence import new_evidence
 from pi_memory.govern.inquiries import open_inquiry
-from pi_memory.govern.screen import forgotten, refuse_secret
 from pi_memory.judge.worth.verdict import judge
 from pi_memory.model.enums import Decision, SourceKind, Target, TrustClass
 from pi_memory.model.errors import SecretFound
@@ -42,7 +42,7 @@ def assess(engine: Engine, text: str, scope: Scope | None = None) -> Worth:
         worth = _refused(str(error))
     if found.exact:
         worth = _refused(f"{found.record_id} says this already.")
-    elif against := engine.tombstones.blocking(own, scope):
+    elif against := engine.screen.against(Statement(text=own, scope=scope)):
         worth = _refused(str(forgotten(against[0])))
     return replace(worth, match=found)
 
@@ -62,9 +62,8 @@ def write(
     replaces: str | None = None,
     quote: str | None = None,
     turn: str | None = None,
-    live: bool = False,
 ) -> Receipt:
-    """`trust_class` is for the channel to set. Never take it, or `live`, from an agent."""
+    """`trust_class` is for the channel to set. Never take it from an agent."""
     scope = scope or engine.place.scope
     if target is Target.DAILY:
         return _to_daily(engine, text, scope, Receipt(decision=Decision.DAILY_ONLY, reasons=()))
@@ -105,7 +104,6 @@ def write(
         statement,
         source=source,
         evidence=evidence,
-        live=live,
         replaces=replaced,
         worth=worth,
     )

@@ -13,10 +13,9 @@ from textual.widgets import Static
 
 from pi_memory.engine import Engine
 from pi_memory.model.wording import count
-from pi_memory.review.decisions import Done
 from pi_memory.review.dialogs import Dialog
 from pi_memory.review.palette import ANSI, BLUE, FAINT, PAPER, THEME, hints, line
-from pi_memory.review.panes.pane import Pane, keys
+from pi_memory.review.panes.pane import History, Pane, keys
 from pi_memory.review.panes.queue import QueuePane
 from pi_memory.review.panes.records import RecordsPane
 
@@ -55,7 +54,7 @@ class ReviewApp(App[None]):
         self.theme = THEME.name
         self.ansi_theme_dark = ANSI
         self._project = engine.checkout.root.name
-        self.history: list[Done] = []
+        self.history: History = []
         self.queue = QueuePane(engine, self.history)
         self.records = RecordsPane(engine, self.history)
         self.pane: Pane[Any] = self.queue

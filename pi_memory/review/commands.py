@@ -4,9 +4,10 @@ import os
 import sys
 from collections.abc import Iterator
 
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import command
-from pi_memory.commands.framework.lines import Line, next_step
+from msgspec import Struct
+
+from pi_memory.commands.framework import Call, command
+from pi_memory.commands.lines import Line, next_step
 from pi_memory.model.errors import Refused
 from pi_memory.model.wording import count
 
@@ -16,15 +17,25 @@ _NO_TERMINAL = (
 )
 
 
-def _view(result: dict[str, int]) -> Iterator[Line]:
-    left = f"{count(result['waiting'], 'item')} left" if result["waiting"] else "nothing is left"
-    yield f"{count(result['decisions'], 'decision')} made, and {left} to review."
-    if result["decisions"]:
+class Reviewed(Struct, frozen=True):
+    decisions: int
+    waiting: int
+    failed: int
+
+
+def _failed(result: Reviewed) -> bool:
+    return bool(result.failed)
+
+
+def _view(result: Reviewed) -> Iterator[Line]:
+    left = f"{count(result.waiting, 'item')} left" if result.waiting else "nothing is left"
+    yield f"{count(result.decisions, 'decision')} made, and {left} to review."
+    if result.decisions:
         yield next_step("To see the patches", "patch list")
 
 
-@command("review", view=_view, in_hosts=False, fails=lambda result: bool(result["failed"]))
-def review(call: Call) -> dict[str, int]:
+@command("review", view=_view, in_hosts=False, fails=_failed)
+def review(call: Call) -> Reviewed:
     """Review the inbox, pending patches and inquiries on one screen.
 
     Single keys approve, edit, reject, supersede, merge and undo; ? lists them all. A second tab
@@ -33,13 +44,9 @@ def review(call: Call) -> dict[str, int]:
     if call.person is None or not sys.stdout.isatty() or os.environ.get("TERM") == "dumb":
         raise Refused(_NO_TERMINAL)
     from pi_memory.review.app import ReviewApp
-    from pi_memory.review.queue import waiting
+    from pi_memory.review.items import queue_items
 
-    _ = call.engine.embedding.usable  # a first download shows its progress before the screen opens
+    call.engine.embedding.load()  # a first download shows its progress before the screen opens
     app = ReviewApp(call.engine)
     app.run()
-    return {
-        "decisions": len(app.history),
-        "waiting": len(waiting(call.engine)),
-        "failed": app.return_code or 0,
-    }
+    return Reviewed(len(app.history), len(queue_items(call.engine)), app.return_code or 0)

@@ -1,35 +1,12 @@
 """The table `conversations`."""
 
-from sqlalchemy import Boolean, Column, Integer, Table, Text
-
 from pi_memory.model.conversation import Conversation
 from pi_memory.model.scope import Place
 from pi_memory.store.database import Database
 from pi_memory.store.rows import Rows
-from pi_memory.store.tables import (
-    Json,
-    UtcTime,
-    columns,
-    metadata,
-    prose,
-    row_columns,
-    scope_columns,
-)
+from pi_memory.store.tables import table_of
 
-conversations = Table(
-    "conversations",
-    metadata,
-    *row_columns(),
-    *scope_columns(),
-    Column("updated_at", UtcTime),
-    Column("prompted_at", UtcTime),
-    Column("consolidated_at", UtcTime),
-    *columns(Text, "host", "root", "mode", "transcript"),
-    *columns(Boolean, "ended", "retain", "next_opt_out", "opted_out"),
-    *columns(Json, "pauses", "in_context", "passed_over", "last_recall"),
-    Column("transcript_offset", Integer),
-    prose("tags", Json),
-)
+conversations = table_of("conversations", Conversation)
 
 
 class Conversations(Rows[Conversation]):

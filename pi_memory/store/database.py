@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from sqlalchemy import Executable, Row, create_engine
+from sqlalchemy import Executable, Row, Table, create_engine
 from sqlalchemy.exc import DBAPIError, StatementError
 from sqlalchemy.pool import NullPool
 
@@ -37,6 +37,8 @@ class Database:
     def __init__(self, path: Path, lock_seconds: float = LOCK_SECONDS) -> None:
         self.path = path
         self.lock_seconds = lock_seconds
+        # Filled in by `Rows`, so that a purge reaches every table that holds prose.
+        self.prose_columns: dict[Table, tuple[str, ...]] = {}
         self._turn = threading.RLock()
         self._writing: bool | None = None
         self._driver = driver()

@@ -4,6 +4,9 @@ import os
 
 from pi_memory.store.database import Database
 
+# Set while the bytes of something that was purged may still be on disk.
+PURGE_PENDING = "purge_pending"
+
 
 class Meta:
     def __init__(self, db: Database) -> None:

@@ -29,6 +29,8 @@ class Records(Rows[Record]):
         super().__init__(db, tables.memories, Record, "record", "list")
         self.keywords = KeywordIndex(db, "record_terms")
         self.vectors = VectorIndex(db, "record")
+        # How many this process has given new text, and so a vector to wait for.
+        self.indexed = 0
 
     def save(self, records: Sequence[Record], before: dict[str, Record]) -> None:
         """Write new and changed records, and index them. Triggers allow it only within a patch."""
@@ -44,6 +46,7 @@ class Records(Rows[Record]):
             if not record.is_purged and _indexed(record) != _indexed(before.get(record.id))
         }
         self._index(moved)
+        self.indexed += len(moved)
 
     def reindex(self) -> None:
         """Rebuild the keyword index from the records, and queue any vector that is missing."""

@@ -19,6 +19,7 @@ from sqlalchemy import (
 )
 
 from pi_memory.model.errors import Ambiguous, NotFound
+from pi_memory.model.prose import marked
 from pi_memory.model.scope import Place, Scope
 from pi_memory.model.values import batches, map_text
 from pi_memory.store.database import AnyRow, Database, damaged
@@ -51,7 +52,7 @@ class Rows(Generic[V]):
         self._listing = listing
         self._scoped = "scope" in kind.__struct_fields__
         self._names = [str(name) for name in table.c.keys()]  # noqa: SIM118 - not a dict
-        self._prose = [column.name for column in table.c if column.info.get("prose")]
+        self._prose = db.prose_columns[table] = marked(kind)
 
     def add(self, *values: V) -> None:
         for batch in batches(values):

@@ -7,15 +7,13 @@ from sqlalchemy import literal_column
 
 from pi_memory.store.database import Database
 from pi_memory.store.rows import stream
-from pi_memory.store.tables import metadata
 
 
 def scrub_prose(db: Database, change: Callable[[str], str]) -> dict[str, list[int]]:
     """Apply `change` to each string. Returns the rowids that changed, by table."""
     changed: dict[str, list[int]] = {}
-    for table in metadata.tables.values():
-        columns = [column for column in table.c if column.info.get("prose")]
-        if not columns:
+    for table, names in db.prose_columns.items():
+        if not (columns := [table.c[name] for name in names]):
             continue
         for *old, rowid in stream(db, table, columns):
             new = [_map_values(value, change) for value in old]

@@ -1,8 +1,8 @@
 """The store as its callers see it: one attribute for each kind of thing that it keeps."""
 
 import os
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, closing
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -92,12 +92,25 @@ class Store:
         """Everything written within is committed together, or not at all."""
         return self.db.transaction(write=True)
 
+    @contextmanager
+    def if_free(self, seconds: float) -> Iterator[None]:
+        """For bookkeeping, which is dropped if the store stays locked this long or is full."""
+        with suppress(StoreUnavailable), self.db.lock_timeout(seconds):
+            yield
+
     def exclusively(self) -> AbstractContextManager[None]:
         return file_lock(self.path, self.db.lock_seconds)
 
     def faults(self) -> list[str]:
         """What SQLite's own check of the file finds."""
         return [fault for (fault,) in self.db.rows("PRAGMA quick_check(5)") if fault != "ok"]
+
+    def is_empty(self) -> bool:
+        """Whether nothing has been said, written or proposed in it."""
+        held = (
+            "memories patches evidence candidates inquiries reinforcements notes scratchpad turns"
+        )
+        return not any(self.db.rows(f"SELECT 1 FROM {table} LIMIT 1") for table in held.split())
 
     def deleted_evidence(self) -> list[str]:
         return [

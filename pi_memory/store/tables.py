@@ -1,7 +1,9 @@
-"""The core tables, as the migrations leave them."""
+"""The core tables. A test holds them to what the migrations make."""
 
+from collections.abc import Container
 from datetime import UTC, datetime
-from typing import Any
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from sqlalchemy import (
     JSON,
@@ -16,6 +18,14 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
 )
+
+from pi_memory.model.evidence import Evidence, Reinforcement
+from pi_memory.model.inbox import Candidate, Inquiry
+from pi_memory.model.notes import Note, ScratchpadItem
+from pi_memory.model.patch import Op, PatchHeader
+from pi_memory.model.record import Record
+from pi_memory.model.scope import Project
+from pi_memory.model.tombstone import Tombstone
 
 metadata = MetaData()
 Json = JSON(none_as_null=True)
@@ -34,53 +44,51 @@ class UtcTime(TypeDecorator[datetime]):
         return datetime.fromisoformat(value) if value else None
 
 
+_PLAIN_TYPES = {bool: Boolean, int: Integer, float: Float, str: Text, datetime: UtcTime}
+
+
 def stamp(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="microseconds")
-
-
-def prose(name: str, kind: Any = Text) -> Column[Any]:
-    """A column that holds what someone wrote. Secrets are redacted from it and purges reach it."""
-    return Column(name, kind, info={"prose": True})
 
 
 def columns(kind: Any, *names: str) -> list[Column[Any]]:
     return [Column(name, kind) for name in names]
 
 
-def row_columns() -> list[Column[Any]]:
-    return [
-        Column("seq", Integer, primary_key=True),
-        Column("id", Text),
-        Column("created_at", UtcTime),
-    ]
+def table_of(name: str, kind: type, *more: Column[Any], without: Container[str] = ()) -> Table:
+    """A column for each field of a value, and for each field of its scope."""
+    hints = get_type_hints(kind)
+    hints |= get_type_hints(hints.pop("scope")) if "scope" in hints else {}
+    fields = (
+        Column(field, _column_type(it)) for field, it in hints.items() if field not in without
+    )
+    return Table(name, metadata, Column("seq", Integer, primary_key=True), *fields, *more)
 
 
-def scope_columns() -> list[Column[Any]]:
-    return [
-        *columns(Text, "profile", "resource", "project", "thread", "branch"),
-        Column("paths", Json),
-    ]
+def _column_type(hint: Any) -> Any:
+    optional = get_origin(hint) in (Union, UnionType)
+    kind, *others = set(get_args(hint)) - {NoneType} if optional else [hint]
+    if others or get_origin(kind):
+        return Json
+    return next((column for base, column in _PLAIN_TYPES.items() if issubclass(kind, base)), Json)
 
 
-def _statement_columns() -> list[Column[Any]]:
-    # Not `prose`: a statement with a secret is refused whole, and a purge changes one by patch.
-    return [
-        *row_columns(),
-        *scope_columns(),
-        *columns(Text, "text", "text_key", "layer", "kind", "rule_type", "trust_class"),
-        *columns(Text, "heading", "origin", "status"),
-        *columns(Json, "tags", "domains", "applies_when", "does_not_apply_when"),
-        *columns(Json, "known_exceptions", "cites", "evidence_ids"),
-        Column("confidence", Float),
-        Column("pinned", Boolean),
-    ]
-
+projects = table_of("projects", Project)
+memories = table_of("memories", Record, Column("text_key", Text))
+candidates = table_of(
+    "candidates", Candidate, Column("text_key", Text), Column("vector", LargeBinary)
+)
+patches = table_of("patches", PatchHeader)
+ops = table_of("ops", Op, Column("patch_id", Text))
+evidence = table_of("evidence", Evidence)
+inquiries = table_of("inquiries", Inquiry)
+notes = table_of("notes", Note)
+scratchpad = table_of("scratchpad", ScratchpadItem)
+reinforcements = table_of("reinforcements", Reinforcement)
+tombstones = table_of("tombstones", Tombstone)
 
 meta = Table("meta", metadata, Column("key", Text, primary_key=True), Column("value", Text))
 
-projects = Table(
-    "projects", metadata, Column("seq", Integer, primary_key=True), *columns(Text, "id", "name")
-)
 
 aliases = Table(
     "aliases",
@@ -90,15 +98,6 @@ aliases = Table(
     Column("project", Text),
 )
 
-memories = Table(
-    "memories",
-    metadata,
-    *_statement_columns(),
-    *columns(UtcTime, "updated_at", "review_at", "decayed_at", "valid_from", "valid_to"),
-    *columns(Integer, "version", "review_days"),
-    *columns(Text, "stability", "change_condition", "flag"),
-    *columns(Json, "supersedes", "superseded_by"),
-)
 
 versions = Table(
     "versions",
@@ -117,82 +116,6 @@ ledger = Table(
     *columns(Text, "patch_id", "approved_by", "hash"),
 )
 
-patches = Table(
-    "patches",
-    metadata,
-    *row_columns(),
-    *columns(Text, "profile", "resource", "project", "source", "status", "risk"),
-    *columns(Text, "approved_by", "undoes"),
-    Column("applied_at", UtcTime),
-    prose("summary"),
-)
-
-ops = Table(
-    "ops",
-    metadata,
-    Column("seq", Integer, primary_key=True),
-    *columns(Integer, "position", "expected_version"),
-    *columns(Text, "patch_id", "kind", "record_id", "replacement_id", "candidate_id"),
-    *columns(Text, "conflicts_with", "deletion_reason", "risk", "status", "problem"),
-    *columns(Json, "record", "changes"),
-    *columns(Boolean, "purge", "overrule"),
-    prose("reason"),
-)
-
-evidence = Table(
-    "evidence",
-    metadata,
-    *row_columns(),
-    *scope_columns(),
-    *columns(Text, "source_kind", "trust_class", "polarity", "redaction", "turn"),
-    prose("excerpt"),
-    prose("source"),
-    prose("cites", Json),
-    prose("analysis", Json),
-)
-
-candidates = Table(
-    "candidates",
-    metadata,
-    *_statement_columns(),
-    *columns(Text, "source", "durability", "replaces", "verification", "record_id"),
-    *columns(Json, "match", "concerns"),
-    Column("live", Boolean),
-    Column("worth_score", Float),
-    Column("vector", LargeBinary),
-    prose("worth_reasons", Json),
-)
-
-inquiries = Table(
-    "inquiries",
-    metadata,
-    *row_columns(),
-    *scope_columns(),
-    *columns(Text, "status", "priority", "settled_by"),
-    *columns(Json, "record_ids", "evidence_ids"),
-    Column("updated_at", UtcTime),
-    Column("conflict", Boolean),
-    prose("question"),
-    prose("context"),
-    prose("answer"),
-    prose("tags", Json),
-)
-
-notes = Table(
-    "notes", metadata, *row_columns(), *scope_columns(), prose("text"), Column("decision", Boolean)
-)
-
-scratchpad = Table(
-    "scratchpad", metadata, *row_columns(), *scope_columns(), prose("text"), Column("done", Boolean)
-)
-
-reinforcements = Table(
-    "reinforcements",
-    metadata,
-    *row_columns(),
-    *columns(Text, "record_id", "outcome", "thread", "evidence_id"),
-    prose("note"),
-)
 
 recalls = Table(
     "recalls",
@@ -202,15 +125,6 @@ recalls = Table(
     Column("times", Integer),
 )
 
-tombstones = Table(
-    "tombstones",
-    metadata,
-    *row_columns(),
-    *scope_columns(),
-    *columns(Text, "mode", "reason", "record_id", "origin", "key"),
-    *columns(Json, "marks", "part_marks"),
-    Column("normaliser", Integer),
-)
 
 embeddings = Table(
     "embeddings",

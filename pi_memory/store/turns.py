@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from msgspec import Struct
-from sqlalchemy import Boolean, Column, ColumnElement, Integer, Table, Text, func, or_, select, true
+from sqlalchemy import Column, ColumnElement, Integer, Table, Text, func, or_, select, true
 
 from pi_memory.model.scope import Place, Scope
 from pi_memory.model.turn import ConversationSummary, Role, StoredTurn
@@ -18,24 +18,15 @@ from pi_memory.store.database import Database
 from pi_memory.store.keywords import KeywordIndex
 from pi_memory.store.meta import Meta
 from pi_memory.store.rows import Rows, shelf_of, stream
-from pi_memory.store.tables import UtcTime, columns, metadata, prose, row_columns, stamp
+from pi_memory.store.tables import columns, metadata, stamp, table_of
 from pi_memory.store.vectors import VectorIndex
-from pi_memory.text.marks import FORGOTTEN
+from pi_memory.text.marks import says_something
 from pi_memory.text.terms import terms
 
-turns = Table(
-    "turns",
-    metadata,
-    *row_columns(),
-    *columns(Text, "profile", "resource", "project", "turn_id", "source", "role"),
-    Column("time", UtcTime),
-    Column("live", Boolean),
-    # A live turn is found by its `wording` until its copy in the host's transcript turns up,
-    # and by `twin`, the id of that copy, from then on.
-    *columns(Text, "wording", "twin"),
-    prose("conversation"),
-    prose("speaker"),
-    prose("text"),
+# A live turn is found by its `wording` until its copy in the host's transcript turns up, and by
+# `twin`, the id of that copy, from then on.
+turns = table_of(
+    "turns", StoredTurn, *columns(Text, "profile", "resource", "project", "wording", "twin")
 )
 
 turn_imports = Table(
@@ -338,11 +329,6 @@ class Turns:
 
 
 _HAS_TEXT = turns.c.text != ""
-
-
-def says_something(text: str) -> bool:
-    """False for a text of which a purge has left nothing."""
-    return bool(text.replace(FORGOTTEN, "").strip())
 
 
 def _here(place: Place, *, indexed: bool = True) -> list[ColumnElement[bool]]:

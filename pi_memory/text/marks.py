@@ -167,3 +167,8 @@ def _plain(text: str) -> str:
 def _digest(run: list[str], key: bytes) -> str:
     data = " ".join(run).encode(errors="replace")
     return hashlib.blake2b(data, key=key, digest_size=16).hexdigest()
+
+
+def says_something(text: str) -> bool:
+    """False for a text of which a purge has left nothing."""
+    return bool(text.replace(FORGOTTEN, "").strip())

@@ -45,6 +45,8 @@ _STOP_WORDS = """
     我们 你们 这个 那个 什么 怎么 如何 应该 可以 一个 一下 帮我 是否 需要 请问 哪个 哪些
 """
 STOP_WORDS = frozenset(_STOP_WORDS.replace("'", "").split())
+# Letters outside the Latin alphabets, with the punctuation that goes with them.
+_OTHER_SCRIPT = "[\u0370-\u1dff\u2e80-\ud7ff\uf900-\ufdff\uff00-\uffef\U00020000-\U0003ffff]+"
 
 
 def terms(text: str, *, stop_words: bool = False) -> list[str]:
@@ -169,3 +171,12 @@ def _any_token() -> re.Pattern[str]:
 @lru_cache(maxsize=1)
 def _unspaced() -> re.Pattern[str]:
     return re.compile(f"[{_UNSPACED}]")
+
+
+def has_other_script(text: str) -> bool:
+    return not text.isascii() and re.search(_OTHER_SCRIPT, text) is not None
+
+
+def in_latin_script(text: str) -> str:
+    """The text without the scripts that a model of English cannot read."""
+    return text if text.isascii() else " ".join(re.sub(_OTHER_SCRIPT, " ", text).split())

@@ -56,3 +56,7 @@ def inert(text: str) -> str:
 def printable(text: str) -> str:
     """Text that cannot move a terminal's cursor, recolour it or reverse its direction."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def line(id_: str, text: str) -> str:
+    return inert(f"- [{id_}] {text}")

@@ -1,36 +1,29 @@
 """The agent's six tools. What they recall is wrapped like a block, so it is never retained."""
 
-import re
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from pi_memory.engine import Engine
-from pi_memory.memory import explain, scope_for
-from pi_memory.model.enums import Decision, SearchMode, Status, Target
+from pi_memory.model.enums import Decision, SearchMode, Target
 from pi_memory.model.errors import BadUsage, NotFound
 from pi_memory.model.inbox import Receipt
 from pi_memory.model.recall import Request
-from pi_memory.model.record import Record
 from pi_memory.model.wording import count
-from pi_memory.recall.block import line, line_for
-from pi_memory.recall.filters import Filters
-from pi_memory.recall.pipeline import search
-from pi_memory.recall.turns.search import session_search
-from pi_memory.retain import conversation, notes
-from pi_memory.retain.capture.quote import write_quoting
+from pi_memory.operations import agent, notes, recall
+from pi_memory.operations.records import list_records
+from pi_memory.operations.sessions import session_search
+from pi_memory.operations.waiting import inbox
 from pi_memory.text import wrapper
+from pi_memory.text.secrets.scan import redact
 from pi_memory.text.tokens import count_tokens
 from pi_memory.tools.hindsight.offer import hindsight_tools
-from pi_memory.tools.tool import Arguments, Tool, require_writes
+from pi_memory.tools.tool import Arguments, Effect, Tool
 
 _RESULT_TOKENS = 4_000
 _EXCLUDED_SHOWN = 25
-_EVERYWHERE = re.compile(
-    r"\b(?:everywhere|globally|(?:all|any|every|each)(?: \w+){0,2} (?:project|repo|codebase))",
-    re.IGNORECASE,
-)
 
 
 class Write(Arguments, frozen=True, kw_only=True):
@@ -70,6 +63,10 @@ class Scratch(Arguments, frozen=True, kw_only=True):
     action: Literal["add", "done", "undo", "clear_done", "list"]
     text: Annotated[str, Meta(description="The item, or some words of it.")] = ""
 
+    @property
+    def only_looks(self) -> bool:
+        return self.action == "list"
+
 
 class Sessions(Arguments, frozen=True, kw_only=True):
     query: str = ""
@@ -79,26 +76,21 @@ class Sessions(Arguments, frozen=True, kw_only=True):
 
 
 def _write(engine: Engine, given: Write) -> str:
-    require_writes(engine)
     branch = engine.place.branch if given.scope == "branch" else None
     if (given.scope == "branch" and not branch) or (given.scope == "thread" and not engine.thread):
         raise BadUsage(f"No {given.scope} is known here. Use the scope project.")
     find = "Find it with memory_search."
-    replaced = _visible(engine, given.replaces, find).id if given.replaces else None
-    # What the user said in one project lends no trust to a rule for all of them.
-    overreaches = given.scope == "global" and not _EVERYWHERE.search(given.quote)
-    receipt = write_quoting(
+    receipt = agent.write_quoting(
         engine,
         given.content,
         given.target,
-        None if overreaches else given.quote,
-        scope=scope_for(engine, given.scope == "global", branch, (), given.scope == "thread"),
-        source="memory_write",
-        tags=tuple(dict.fromkeys((*given.tags, *conversation.current(engine).tags))),
+        given.quote,
+        engine.scope_for(given.scope == "global", branch, (), given.scope == "thread"),
+        given.tags,
         confidence=given.confidence,
         cites=given.cites,
         applies_when=given.applies_when,
-        replaces=replaced,
+        replaces=agent.visible_record(engine, given.replaces, find).id if given.replaces else None,
     )
     return "\n".join(_receipt(receipt))
 
@@ -114,13 +106,13 @@ def _receipt(receipt: Receipt) -> Iterator[str]:
     match = receipt.match
     if match.record_id and match.text and match.verb and not match.exact:
         yield f"It {match.verb}:"
-        yield line(match.record_id, match.text)
+        yield _line(match.record_id, match.text)
 
 
 def _search(engine: Engine, given: Search) -> str:
-    hits = search(engine, Request(query=given.query, search_mode=given.mode), given.limit)
+    hits = recall.search(engine, Request(query=given.query, search_mode=given.mode), given.limit)
     lines = (
-        line_for(hit.id, hit, hit.updated_at, (*hit.cautions, f"score {hit.score:.2f}"))
+        _line(hit.id, hit.worded((*hit.cautions, f"score {hit.score:.2f}"), hit.updated_at))
         for hit in hits
     )
     return _wrapped("Records, best match first. A weak one may be beside the point:", lines)
@@ -128,49 +120,46 @@ def _search(engine: Engine, given: Search) -> str:
 
 def _explain(engine: Engine, given: Explain) -> str:
     """What was excluded is named and never quoted: quoting it would be recalling it."""
-    xray = explain(engine, Request(query=given.query))
+    xray = recall.xray(engine, Request(query=given.query))
     reasons = ", ".join(f"{number} {why}" for why, number in xray.omission_reasons.items())
     return _wrapped(
         f"{xray.included_count} included, in {xray.tokens} of {xray.budget} tokens. "
         f"{xray.excluded_count} excluded{f': {reasons}' if reasons else ''}.",
         [
-            *(line(it.id, f"included, {it.reason}: {it.text}") for it in xray.included),
-            *(line(it.id, f"excluded, {it.reason}") for it in xray.excluded[:_EXCLUDED_SHOWN]),
+            *(_line(it.id, f"included, {it.reason}: {it.text}") for it in xray.included),
+            *(_line(it.id, f"excluded, {it.reason}") for it in xray.excluded[:_EXCLUDED_SHOWN]),
         ],
         empty="Memory holds no records.",
     )
 
 
 def _read(engine: Engine, given: Read) -> str:
-    store, place, target = engine.store, engine.place, given.target.strip()
-    filters = Filters(engine, place, Request(query=""))
+    target = given.target.strip()
     view = target.lower().replace("-", "_")
     if view == "scratchpad":
         return _scratchpad(engine, Scratch(action="list"))
     if view == "daily":
-        kept = (it for it in store.notes.all(place)[::-1] if not filters.out_of_scope(it.scope))
-        lines = (line(it.id, f"{it.created_at:%Y-%m-%d}: {it.text[:1_000]}") for it in kept)
+        kept = agent.in_scope(engine, reversed(notes.daily(engine)))
+        lines = (_line(it.id, f"{it.created_at:%Y-%m-%d}: {it.text[:1_000]}") for it in kept)
         return _wrapped("Notes, newest first. They are not rules:", lines)
     if view == "inbox":
-        waiting = (
-            it for it in store.candidates.pending(place) if not filters.out_of_scope(it.scope)
-        )
-        lines = (line_for(it.id, it, it.created_at, [str(it.trust_class)]) for it in waiting)
+        waiting = agent.in_scope(engine, inbox(engine))
+        lines = (_line(it.id, it.worded([str(it.trust_class)], it.created_at)) for it in waiting)
         return _wrapped("Candidates that no one has reviewed. They are not rules:", lines)
     if view == "long_term":
-        records = [it for it in store.records.all(place)[::-1] if not filters.drop(it)]
-        lines = (line_for(it.id, it, it.updated_at, filters.cautions(it)) for it in records)
-        return _wrapped(f"{count(len(records), 'record')}, newest first:", lines)
-    record = _visible(engine, target, "Give long_term, daily, scratchpad, inbox or a record's id.")
-    if drop := filters.drop(record):
-        return f"{record.id} is not recalled here: {drop.reason}."
-    text = line_for(record.id, record, record.updated_at, filters.cautions(record))
-    return _wrapped(f"{record.layer} {record.kind}, trust {record.trust_class}:", [text])
+        worded, _ = agent.as_recalled(engine, reversed(list_records(engine)))
+        heading = f"{count(len(worded), 'record')}, newest first:"
+        return _wrapped(heading, starmap(_line, worded.items()))
+    next_step = "Give long_term, daily, scratchpad, inbox or a record's id."
+    record = agent.visible_record(engine, target, next_step)
+    worded, dropped = agent.as_recalled(engine, [record])
+    if dropped:
+        return f"{record.id} is not recalled here: {dropped[record.id]}."
+    heading = f"{record.layer} {record.kind}, trust {record.trust_class}:"
+    return _wrapped(heading, starmap(_line, worded.items()))
 
 
 def _scratchpad(engine: Engine, given: Scratch) -> str:
-    if given.action != "list":
-        require_writes(engine)
     if given.action in ("add", "done", "undo") and not given.text.strip():
         raise BadUsage(f"The action {given.action} needs `text`. Give the item's words.")
     if given.action == "add":
@@ -179,22 +168,13 @@ def _scratchpad(engine: Engine, given: Scratch) -> str:
         notes.clear_done(engine)
     elif given.action != "list":
         notes.tick_item(engine, given.text, done=given.action == "done")
-    items = sorted(engine.store.scratchpad.all(engine.place), key=lambda item: item.done)
-    lines = (line(it.id, f"{'done' if it.done else 'open'}: {it.text}") for it in items)
+    items = sorted(notes.scratchpad(engine), key=lambda item: item.done)
+    lines = (_line(it.id, f"{'done' if it.done else 'open'}: {it.text}") for it in items)
     return _wrapped("The scratchpad:", lines, empty="The scratchpad is empty.")
 
 
-def _visible(engine: Engine, prefix: str, next_step: str) -> Record:
-    """An agent is not told that another scope's record, or a forgotten one, exists."""
-    place, missing = engine.place, f"No record here has that id. {next_step}"
-    try:
-        record = engine.store.records.find(prefix)
-    except NotFound:
-        raise NotFound(missing) from None
-    here = record.scope.shelf in (place.scope.shelf, place.global_scope.shelf)
-    if not here or record.status is Status.DELETED:
-        raise NotFound(missing)
-    return record
+def _line(id_: str, text: str) -> str:
+    return wrapper.line(id_, redact(text))
 
 
 def _wrapped(heading: str, lines: Iterable[str], empty: str = "Nothing was found.") -> str:
@@ -223,21 +203,21 @@ MEMORY_TOOLS = (
         description="Search the reviewed rules, decisions and facts of this project and its user.",
         arguments=Search,
         run=_search,
-        read_only=True,
+        effect=Effect.READS,
     ),
     Tool(
         name="memory_recall_xray",
         description="Explain which records a prompt would recall, and why others are left out.",
         arguments=Explain,
         run=_explain,
-        read_only=True,
+        effect=Effect.READS,
     ),
     Tool(
         name="memory_read",
         description="Read the records, the daily log, the scratchpad, the inbox or one record.",
         arguments=Read,
         run=_read,
-        read_only=True,
+        effect=Effect.READS,
     ),
     Tool(
         name="scratchpad",
@@ -250,7 +230,7 @@ MEMORY_TOOLS = (
         description="Search what was said in this project's earlier conversations, or read one.",
         arguments=Sessions,
         run=lambda engine, given: session_search(engine, given.query, given.session),
-        read_only=True,
+        effect=Effect.READS,
     ),
 )
 

@@ -1,19 +1,34 @@
 """What an agent's tool is. Each is declared once, and offered by pi and over MCP alike."""
 
 from collections.abc import Callable
+from enum import Enum, auto
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from pi_memory.engine import Engine
-from pi_memory.model.errors import BadUsage, Refused
-from pi_memory.retain import conversation
+from pi_memory.model.errors import BadUsage
+from pi_memory.operations.controls import require_agent_may
 from pi_memory.text.secrets.scan import redact
 
 
 class Arguments(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """What a tool takes. Its fields, with their `Meta` descriptions, are the tool's schema."""
+
+    @property
+    def only_looks(self) -> bool:
+        """Whether this call of a tool that can write changes nothing."""
+        return bool(getattr(self, "dry_run", False))
+
+
+class Effect(Enum):
+    READS = auto()
+    WRITES = auto()
+    # Needs `confirm: true`.
+    ALTERS = auto()
+    # Needs `confirm: true`, and cannot be taken back.
+    DESTROYS = auto()
 
 
 class Tool(Struct, frozen=True, kw_only=True):
@@ -21,11 +36,10 @@ class Tool(Struct, frozen=True, kw_only=True):
     description: str
     arguments: type[Arguments]
     # Returns text for the model. Anything else is sent as JSON.
-    run: Callable[[Engine, Any], object]
-    read_only: bool = False
-    destructive: bool = False
-    # It talks to a server.
-    remote: bool = False
+    run: Callable[[Engine, Any], Any]
+    effect: Effect = Effect.WRITES
+    # Only Hindsight's tools have one. Its setting `tools` says which groups are offered.
+    group: str | None = None
 
     @property
     def title(self) -> str:
@@ -40,25 +54,23 @@ class Tool(Struct, frozen=True, kw_only=True):
         schema: dict[str, Any] = _plain(root, definitions)
         return schema
 
-    def call(self, engine: Engine, given: dict[str, Any]) -> str:
+    def parse(self, given: dict[str, Any]) -> Any:
         try:
             # Models send null for what they mean to leave out.
             present = {name: value for name, value in given.items() if value is not None}
-            arguments = msgspec.convert(present, self.arguments, strict=False)
+            return msgspec.convert(present, self.arguments, strict=False)
         except msgspec.ValidationError as error:
             takes = ", ".join(it.encode_name for it in msgspec.structs.fields(self.arguments))
             raise BadUsage(
                 f"Bad arguments for {self.name}: {redact(str(error))[:200]}. It takes: {takes}."
             ) from None
-        if not conversation.current(engine).recalls:
-            raise Refused("The user has switched memory off for this conversation. Go on without.")
+
+    def call(self, engine: Engine, given: dict[str, Any]) -> str:
+        """For an agent, which the conversation's mode binds."""
+        arguments = self.parse(given)
+        require_agent_may(engine, write=not (self.effect is Effect.READS or arguments.only_looks))
         result = self.run(engine, arguments)
         return redact(result if isinstance(result, str) else msgspec.json.encode(result).decode())
-
-
-def require_writes(engine: Engine) -> None:
-    if not conversation.current(engine).accepts_writes:
-        raise Refused("The user has made memory read-only for this conversation. Go on without.")
 
 
 def _plain(schema: Any, definitions: dict[str, Any]) -> Any:

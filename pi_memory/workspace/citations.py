@@ -1,6 +1,7 @@
 """Fingerprints of cited files, and whether what they cite is still there."""
 
 import hashlib
+import json
 import os
 import re
 from collections.abc import Sequence
@@ -10,7 +11,6 @@ from pathlib import Path
 
 from pi_memory.model.errors import NotFound
 from pi_memory.model.evidence import Citation
-from pi_memory.model.times import encoding_of
 from pi_memory.workspace.git import ignored
 from pi_memory.workspace.paths import paths_in, relative
 
@@ -138,7 +138,7 @@ def _lines(file: Path) -> Sequence[str]:
 def _read_lines(file: Path, _modified: int, _size: int) -> tuple[str, ...]:
     with file.open("rb") as handle:
         data = handle.read(_READ_BYTES)
-    text = data.decode(encoding_of(data), errors="replace")
+    text = data.decode(json.detect_encoding(data), errors="replace")
     return tuple(line.rstrip() for line in text.split("\n"))
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from pi_memory.cli import catalogue
-from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework import Call
 from pi_memory.commands.framework.catalogue import Catalogue
 from pi_memory.commands.framework.slash import run_slash, slash_commands
 

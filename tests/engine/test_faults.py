@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from pi_memory import Memory, PiMemoryError
-from pi_memory.govern import screen
+from pi_memory.engine import screen
 from pi_memory.store import database
 from pi_memory.text.embedder import Embedder
 from tests.support.traces import files_holding, made_up_token, plain_client, without_triggers
@@ -137,7 +137,7 @@ def test_an_old_record_with_a_secret_is_redacted_and_listed_for_purge(cli, home,
         said = cli(*words).out
         assert "Deploy with" in said
         assert token not in said
-    assert f"forget --purge {record}" in cli("doctor", code=1).out
+    assert f"forget {record} --purge" in cli("doctor", code=1).out
     cli("forget", "--purge", record, "--yes")
     assert files_holding(home, token) == []
 

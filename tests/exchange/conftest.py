@@ -3,7 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from pi_memory.memory import open_engine
+from pi_memory.operations.opening import open_engine
 
 
 @pytest.fixture

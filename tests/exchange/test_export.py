@@ -11,19 +11,21 @@ from pi_memory import Memory
 from pi_memory.exchange.export import ExportFormat, export
 from pi_memory.exchange.json_rows import FILE_BYTES
 from pi_memory.exchange.stores.importer import import_bundle
-from pi_memory.govern.curate import approve, curate, reject
 from pi_memory.govern.inquiries import open_inquiry
 from pi_memory.govern.patches.audit import audit
 from pi_memory.govern.patches.undo import undo
 from pi_memory.govern.reinforce import reinforce
-from pi_memory.govern.revise import revise
 from pi_memory.model.enums import OpKind
 from pi_memory.model.errors import BadInput, Forgotten, PiMemoryError, TooLarge
 from pi_memory.model.record import Statement
 from pi_memory.model.turn import Role, Turn
+from pi_memory.operations.curate import curate
+from pi_memory.operations.inbox import approve, reject
+from pi_memory.operations.notes import add_item
 from pi_memory.retain.capture.turns import capture
 from pi_memory.retain.inbox import admit
-from pi_memory.retain.notes import add_item, add_note
+from pi_memory.retain.notes import add_note
+from tests.support.changes import revise
 from tests.support.saving import however_saved, made_up_key, stored_bytes
 
 PURGED = "Kim sees the axolotl doctor on Mondays."

@@ -9,8 +9,8 @@ from pi_memory.govern.patches.apply import apply_patch
 from pi_memory.govern.patches.audit import audit
 from pi_memory.govern.patches.propose import reject_patch
 from pi_memory.govern.patches.undo import undo
-from pi_memory.memory import open_engine
 from pi_memory.model.errors import BadInput, BadUsage, Forgotten, NotFound
+from pi_memory.operations.opening import open_engine
 from pi_memory.reflect.maintenance.maintain import maintain
 from tests.support.pi_samples import PURGED, record, sample, save_folder, tombstone
 from tests.support.saving import however_saved, made_up_key, stored_bytes
@@ -123,7 +123,8 @@ def test_what_was_purged_here_stays_out(engine, memory, home, bring):
     memory.forget("mem_cents", purge=True)
     files = sample()
     files[PLAYBOOKS].append(record("again", "keep money in CENTS"))
-    assert bring(files).problems == ["mem_again: It was forgotten, so it stays out."]
+    (problem,) = bring(files).problems
+    assert problem.startswith("mem_again: You asked to forget this")
     assert b"money" not in stored_bytes(home)
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from pi_memory import Memory, PiMemoryError
-from pi_memory.govern.forget import forget
+from pi_memory.operations.forget import forget
 from pi_memory.store.vectors import pack
 from tests.support.traces import files_holding
 from tests.support.transcripts import chat, save

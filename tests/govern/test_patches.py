@@ -5,10 +5,10 @@ import pytest
 from pi_memory.govern.patches.apply import commit
 from pi_memory.govern.patches.propose import op_on
 from pi_memory.govern.patches.undo import undo
-from pi_memory.govern.revise import revise
-from pi_memory.memory import open_engine
 from pi_memory.model.enums import OpKind, Stability, Status
 from pi_memory.model.errors import BadInput, Outdated
+from pi_memory.operations.opening import open_engine
+from tests.support.changes import revise
 
 RULES = (
     "Always run the database migrations before the integration tests.",
@@ -27,7 +27,7 @@ def texts(cli, *words):
         (OpKind.UPDATE, {"text": "Use yarn."}, "text", "Use yarn."),
         (OpKind.DEPRECATE, {}, "status", Status.DEPRECATED),
         (OpKind.CONTEST, {}, "status", Status.CONTESTED),
-        (OpKind.ADD_EXCEPTION, {"known_exceptions": ["in CI"]}, "known_exceptions", ("in CI",)),
+        (OpKind.UPDATE, {"known_exceptions": ["in CI"]}, "known_exceptions", ("in CI",)),
         (OpKind.UPDATE_STABILITY, {"stability": "stable"}, "stability", Stability.STABLE),
         (OpKind.DECAY, {"confidence": 0.4}, "confidence", 0.4),
         (OpKind.FLAG_FOR_REVIEW, {"flag": "old"}, "flag", "old"),

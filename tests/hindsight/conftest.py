@@ -4,9 +4,9 @@ from uuid import uuid4
 import pytest
 
 from pi_memory.hindsight.api.client import THREAD
-from tests.hindsight.gate import API_KEY, gate_to
-from tests.hindsight.machines import Machine
-from tests.hindsight.stand_in import StandIn
+from tests.support.hindsight.gate import API_KEY, gate_to
+from tests.support.hindsight.machines import Machine
+from tests.support.hindsight.stand_in import StandIn
 
 
 @pytest.fixture

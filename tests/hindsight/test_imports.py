@@ -9,7 +9,7 @@ import pytest
 
 from pi_memory.model.conversation import Pause
 from pi_memory.retain import conversation
-from tests.hindsight.machines import SECRET, pi_session, write_lines
+from tests.support.hindsight.machines import SECRET, pi_session, write_lines
 
 
 def call(name, **arguments):

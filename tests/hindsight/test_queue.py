@@ -10,9 +10,8 @@ from pi_memory.hindsight.sync.flush import ATTEMPTS
 from pi_memory.model.conversation import Mode
 from pi_memory.retain import conversation
 from pi_memory.store.sync.state import Sync
-from tests.hindsight.gate import HANG_UP
-from tests.hindsight.machines import SECRET
-from tests.hindsight.test_sync import OTHER, RULE, say
+from tests.support.hindsight.gate import HANG_UP
+from tests.support.hindsight.machines import OTHER, RULE, SECRET, say
 
 
 def deliver(machine):

@@ -2,8 +2,7 @@
 
 import pytest
 
-from tests.hindsight.machines import SECRET
-from tests.hindsight.test_sync import OTHER, RULE
+from tests.support.hindsight.machines import OTHER, RULE, SECRET
 
 
 @pytest.fixture

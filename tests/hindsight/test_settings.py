@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 
 from pi_memory.tools.hindsight.offer import hindsight_tools
-from tests.hindsight.gate import API_KEY
-from tests.hindsight.machines import Machine
-from tests.hindsight.test_sync import RULE
+from tests.support.hindsight.gate import API_KEY
+from tests.support.hindsight.machines import RULE, Machine
 
 
 def write(folder, settings, name="hindsight.json"):
@@ -36,7 +35,7 @@ def fresh(machine):
 def test_until_it_is_set_up_a_prompt_loads_none_of_it(home, repo):
     script = """
 import sys
-from pi_memory.commands.hindsight.tools.offer import hindsight_tools
+from pi_memory.tools.hindsight.offer import hindsight_tools
 from pi_memory.hindsight import live
 from pi_memory.memory import Memory, open_engine
 engine = open_engine()
@@ -199,7 +198,7 @@ def test_a_variable_that_is_spelled_oddly_switches_it_off(laptop, monkeypatch):
 
 
 def test_a_mistyped_setting_gets_the_choices(laptop):
-    assert "Did you mean recall.topK?" in laptop.error("hindsight", "config", "recall.topk", "3")
+    assert "Did you mean `recall.topK`?" in laptop.error("hindsight", "config", "recall.topk", "3")
     assert "core, inspect, import" in laptop.error("hindsight", "config", "tools", "core,inspct")
 
 

@@ -4,12 +4,11 @@ import json
 
 import pytest
 
-from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework import Call
 from pi_memory.commands.framework.catalogue import Catalogue
 from pi_memory.commands.framework.slash import run_slash, slash_commands
 from pi_memory.retain import conversation
-from tests.hindsight.machines import pi_session
-from tests.hindsight.test_sync import RULE
+from tests.support.hindsight.machines import RULE, pi_session
 
 
 class Person:

@@ -4,20 +4,8 @@ import json
 
 import pytest
 
-from pi_memory.hindsight import live
-from pi_memory.model.turn import Role, Turn
-from pi_memory.retain import conversation
-from tests.hindsight.gate import HANG_UP
-from tests.hindsight.machines import SECRET
-
-RULE = "Always run the database migrations with the ferrule tool before deploying."
-OTHER = "Invoices are rounded half to even, in the customer's currency."
-
-
-def say(machine, *texts, thread="talk"):
-    with machine.engine(thread=thread) as engine:
-        turns = [Turn(conversation=thread, role=Role.USER, text=text) for text in texts]
-        live.retain_turns(engine, conversation.current(engine), turns)
+from tests.support.hindsight.gate import HANG_UP
+from tests.support.hindsight.machines import OTHER, RULE, SECRET, say
 
 
 def share(laptop, desktop, text=RULE, *flags):

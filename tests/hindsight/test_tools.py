@@ -6,12 +6,11 @@ import pytest
 
 from pi_memory.hindsight.api.replies import OUTPUT_BYTES
 from pi_memory.model.conversation import Mode
-from pi_memory.model.errors import BadInput, BadUsage, PiMemoryError, Refused
+from pi_memory.model.errors import BadInput, BadUsage, NotFound, PiMemoryError, Refused
 from pi_memory.retain import conversation
-from pi_memory.tools.hindsight.offer import hindsight_tools
 from pi_memory.tools.hindsight.surface import SURFACE
-from tests.hindsight.machines import SECRET
-from tests.hindsight.test_sync import OTHER, RULE
+from pi_memory.tools.memory import named
+from tests.support.hindsight.machines import OTHER, RULE, SECRET
 
 NEED_CONFIRMATION = """
     delete_document update_document_tags regenerate_entity update_bank_config update_bank_profile
@@ -28,17 +27,15 @@ def engine(laptop):
 
 @pytest.fixture
 def call(engine):
-    offered = {tool.name: tool for tool in hindsight_tools(engine)}
-
     def call(name, /, **arguments):
-        return json.loads(offered[f"hindsight_{name}"].call(engine, arguments))
+        return json.loads(named(engine, f"hindsight_{name}").call(engine, arguments))
 
     return call
 
 
 def least(name):
     """The arguments that a tool cannot do without."""
-    schema = SURFACE[f"hindsight_{name}"].for_agents().schema
+    schema = SURFACE[f"hindsight_{name}"].schema
     values = {"string": "x", "array": ["x"], "object": {"x": 1}}
     return {key: values[schema["properties"][key]["type"]] for key in schema.get("required", ())}
 
@@ -137,7 +134,7 @@ def test_the_conversations_mode_and_the_settings_bind_an_agent(call, engine, lap
     with pytest.raises(Refused, match="read-only"):
         call("retain", content=OTHER)
     laptop.set("tools", ["core"])
-    with pytest.raises(Refused, match="switched hindsight_list_tags off"):
+    with pytest.raises(NotFound, match="no tool 'hindsight_list_tags'"):
         call("list_tags")
 
 
@@ -146,5 +143,5 @@ def test_a_shell_passes_arguments_as_names_and_values(laptop, server):
     assert laptop.json("hindsight", "tool", "hindsight-retain", *words)["status"] == "delivered"
     (item,) = server.sent("POST /memories")[0].json["items"]
     assert (item["content"], item["tags"][-2:]) == ("[a] = b", ["one", "two"])
-    assert "Did you mean hindsight_recall?" in laptop.error("hindsight", "tool", "recal")
+    assert "Did you mean `hindsight_recall`?" in laptop.error("hindsight", "tool", "recal")
     assert "unknown field `limt`" in laptop.error("hindsight", "tool", "list_tags", "limt=1")

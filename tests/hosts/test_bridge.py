@@ -1,58 +1,14 @@
 """The bridge and pi's dialogs, without pi. tests/integration/hosts has the real one."""
 
 import json
-import time
-from datetime import UTC, datetime
-from itertools import count
 
 import pytest
 
-from pi_memory.hosts.pi.bridge import Bridge
-from pi_memory.hosts.pi.wire import Wire
 from pi_memory.model.errors import BadInput
 from tests.support.agents import BRITISH, CORRECTION, MIGRATIONS, PNPM
 
 NPM = "Always use npm to install dependencies in this repo."
 NEVER_NPM = "Never use npm to install dependencies in this repo."
-
-
-class Extension(Wire):
-    def __init__(self):
-        self.told, self.asked, self.answers = [], [], []
-        self.bridge = Bridge(self)
-        self._ids = count()
-
-    def tell(self, method, **params):
-        self.told.append((method, params))
-
-    def ask(self, method, **params):
-        self.asked.append(params)
-        return self.answers.pop(0)
-
-    def run(self, typed, *answers, dialogs=True):
-        self.told, self.answers = [], list(answers)
-        name, _, line = typed.partition(" ")
-        self.bridge.on_command(name, line, dialogs)
-        assert self.answers == []
-        return "\n".join(params["text"] for method, params in self.told if method == "show")
-
-    def event(self, kind, text=""):
-        now = datetime.now(UTC).isoformat()
-        return {"id": f"event-{next(self._ids)}", "kind": kind, "text": text, "time": now}
-
-    def say(self, text):
-        self.bridge.on_hear([self.event("prompt", text)])
-
-    def recall(self, *anchors):
-        return self.bridge.on_recall(list(anchors), time.time() + 3600)
-
-
-@pytest.fixture
-def pi(repo, monkeypatch):
-    monkeypatch.setattr("pi_memory.hosts.pi.bridge._apart", lambda job: job())
-    extension = Extension()
-    extension.bridge.on_start("talk", None, None, again=False)
-    return extension
 
 
 def texts(cli):
@@ -82,7 +38,9 @@ def test_a_block_changes_only_to_drop_what_no_longer_stands(pi, memory, cli):
     pruned = pi.recall(sent)["a"]["text"]
     assert (BRITISH in pruned, MIGRATIONS in pruned) == (True, False)
     pi.run("memory-mode ignored")
-    assert pi.recall(sent, {"key": "b", "prompt": "Hello"}) == {"a": {"text": "", "holds": {}}}
+    assert {
+        key: it["text"] for key, it in pi.recall(sent, {"key": "b", "prompt": "Hello"}).items()
+    } == {"a": ""}
 
 
 @pytest.mark.parametrize("ending", ["reject {id}", "forget --matching pnpm --purge --yes"])
@@ -90,7 +48,7 @@ def test_an_unreviewed_line_goes_with_its_candidate(pi, cli, ending):
     pi.say(CORRECTION)
     assert pi.recall({"key": "a", "prompt": CORRECTION}) == {}
     sent = pi.recall({"key": "b", "calls": [{"command": "npm install"}]})["b"]
-    cli(*ending.format(id=next(iter(sent["holds"]))).split())
+    cli(*ending.format(id=sent["ids"][0]).split())
     assert pi.recall({"key": "b", "sent": sent})["b"]["text"] == ""
 
 

@@ -1,10 +1,11 @@
 import json
+import re
 
 import pytest
 
 from pi_memory import Memory
-from pi_memory.memory import open_engine
 from pi_memory.model.enums import Outcome, TrustClass
+from pi_memory.operations.opening import open_engine
 from pi_memory.text.tokens import count_tokens
 from tests.support.agents import BRITISH, CORRECTION, MIGRATIONS, PNPM, ClaudeCode, Codex, Cursor
 
@@ -192,3 +193,34 @@ def test_recalls_filters_hold_at_the_moment_of_action(claude, cli, memory):
     block = claude.runs("npm install --global tsx")
     assert block.index("Warnings") < block.index(PNPM)
     assert "Relevant" not in block
+
+
+def test_an_action_does_not_bring_back_a_captured_rule_that_was_retired(agent, cli, memory):
+    agent().hears(CORRECTION)
+    (candidate,) = memory.inbox()
+    assert candidate.id in agent().runs("npm install left-pad")
+    (record,) = memory.remember_many([candidate.text])
+    assert re.findall(r"- \[(\w+)", agent().runs("npm install left-pad")) == [record.id]
+    cli("deprecate", record.id)
+    assert agent().runs("npm install left-pad") == ""
+    excluded = cli.json("xray", "--action", "npm install left-pad")["excluded"]
+    assert {entry["id"]: entry["reason"] for entry in excluded} == {
+        record.id: "deprecated",
+        candidate.id: "deprecated",
+    }
+
+
+def test_xray_explains_an_actions_block(claude, cli, memory):
+    cued = memory.remember(PNPM).record.id
+    twin = memory.remember(PNPM, everywhere=True).record.id
+    on_path = memory.remember("Keep handlers thin.", paths=["src/api/**"]).record.id
+    pinned = memory.remember(BRITISH, pin=True).record.id
+    asked = ("--action", "npm install left-pad")
+    assert claude.runs("npm install left-pad") == cli.json("context", *asked)["text"]
+    xray = cli.json("xray", *asked)
+    assert [(it["id"], it["cues"]) for it in xray["included"]] == [
+        (twin, ["it speaks of the command"])
+    ]
+    reasons = {entry["id"]: entry["reason"] for entry in xray["excluded"]}
+    assert reasons == {cued: "duplicate", on_path: "below_threshold", pinned: "below_threshold"}
+    assert cli.json("context", "--action", "", "--file", "src/api/a.py")["ids"] == [on_path]

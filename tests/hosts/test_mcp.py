@@ -1,32 +1,10 @@
 """The official client, against `pi-memory mcp` in a process of its own."""
 
-import asyncio
-import os
 import subprocess
 import sys
 
-from mcp import Client, StdioServerParameters
-
 from tests.support.agents import MIGRATIONS, PNPM, Codex
-
-ARGUMENTS = ["-m", "pi_memory", "mcp"]
-
-
-def connected(talk, *more, cwd):
-    async def run():
-        server = StdioServerParameters(
-            command=sys.executable, args=[*ARGUMENTS, *more], env=dict(os.environ), cwd=cwd
-        )
-        async with Client(server) as client:
-
-            async def call(name, fails=False, meta=None, **arguments):
-                result = await client.call_tool(name, arguments, meta=meta)
-                assert result.is_error is fails, result
-                return result.content[0].text
-
-            await talk((await client.list_tools()).tools, call)
-
-    asyncio.run(asyncio.wait_for(run(), 300))
+from tests.support.mcp_client import ARGUMENTS, connected
 
 
 def test_a_client_uses_every_tool(repo, tmp_path, cli, claude, inbox):

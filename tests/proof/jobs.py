@@ -8,10 +8,10 @@ from pi_memory.exchange.transcripts.importer import import_transcripts
 from pi_memory.govern.patches.apply import apply_patch
 from pi_memory.govern.patches.audit import audit
 from pi_memory.govern.patches.propose import new_record, op_on, propose
-from pi_memory.memory import open_engine
 from pi_memory.model.enums import OpKind
 from pi_memory.model.patch import Op
 from pi_memory.model.record import Statement
+from pi_memory.operations.opening import open_engine
 from pi_memory.store.database import Database
 from pi_memory.store.migrate import REVISIONS, revision_of, upgrade
 from tests.support.traces import files_holding

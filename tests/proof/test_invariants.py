@@ -3,14 +3,14 @@
 import pytest
 
 from pi_memory import Decision, Memory, PiMemoryError
-from pi_memory.govern.curate import curate
 from pi_memory.govern.evidence import new_evidence
 from pi_memory.govern.patches.apply import AUTO, apply_patch, commit
 from pi_memory.govern.patches.propose import op_on, propose
-from pi_memory.memory import open_engine
 from pi_memory.model.enums import Layer, OpKind, OpStatus, SourceKind, TrustClass
 from pi_memory.model.errors import Refused
 from pi_memory.model.record import Statement
+from pi_memory.operations.curate import curate
+from pi_memory.operations.opening import open_engine
 from pi_memory.retain.inbox import admit
 from pi_memory.store.driver import driver
 from tests.support.traces import files_holding, made_up_token, plain_client, without_triggers

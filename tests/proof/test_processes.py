@@ -9,8 +9,8 @@ import pytest
 
 from pi_memory import Memory
 from pi_memory.govern.patches.audit import audit
-from pi_memory.memory import open_engine
 from pi_memory.model.errors import StoreLocked
+from pi_memory.operations.opening import open_engine
 from pi_memory.store.store import Store
 from tests.proof.effort import times
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from pi_memory.memory import open_engine
+from pi_memory.operations.opening import open_engine
 from pi_memory.store import store
 from pi_memory.store.vectors import pack
 from tests.proof.routes import Routes, server_that_is_down

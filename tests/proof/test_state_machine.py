@@ -18,13 +18,13 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework import Call
 from pi_memory.commands.framework.catalogue import Catalogue
 from pi_memory.commands.framework.slash import run_slash
-from pi_memory.memory import open_engine
-from tests.hindsight.gate import API_KEY, gate_to
-from tests.hindsight.stand_in import StandIn
+from pi_memory.operations.opening import open_engine
 from tests.proof.effort import examples
+from tests.support.hindsight.gate import API_KEY, gate_to
+from tests.support.hindsight.stand_in import StandIn
 from tests.support.traces import files_holding
 
 RULES = (

@@ -3,10 +3,10 @@
 import pytest
 
 from benchmarks.corpus import DEVELOPMENT, records
-from pi_memory.memory import recall
 from pi_memory.model.enums import SearchMode, TrustClass
 from pi_memory.model.recall import Request
 from pi_memory.model.record import Statement
+from pi_memory.operations.recall import context
 from pi_memory.retain.inbox import admit
 
 PNPM = "Use pnpm. Anything else writes a second lockfile."
@@ -25,7 +25,7 @@ def block(engine, memory):
     memory.remember_many(RULES)
 
     def texts(prompt, **request):
-        ids = recall(engine, Request(query=prompt, **request)).ids
+        ids = context(engine, Request(query=prompt, **request)).ids
         return [engine.store.records.get(id_).text for id_ in ids]
 
     return texts

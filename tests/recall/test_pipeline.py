@@ -5,10 +5,10 @@ from datetime import timedelta
 import pytest
 
 from pi_memory import Memory
-from pi_memory.govern.evidence import delete_evidence
-from pi_memory.govern.revise import revise
 from pi_memory.model.enums import OpKind
+from pi_memory.operations.evidence import delete_evidence
 from pi_memory.text.tokens import count_tokens
+from tests.support.changes import revise
 
 DATABASE_NOTES = (
     "Database migrations live in the alembic folder and are never edited once merged.",

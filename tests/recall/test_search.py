@@ -6,7 +6,7 @@ import pytest
 from benchmarks import recall
 from benchmarks.corpus import DEVELOPMENT, queries, records
 from pi_memory import Memory
-from pi_memory.govern.forget import forget
+from pi_memory.operations.forget import forget
 from pi_memory.recall.ranking import ranker
 from pi_memory.text.embedder import Embedder, load_embedder
 

@@ -3,13 +3,13 @@ from functools import partial
 
 import pytest
 
-from pi_memory import memory as wiring
+from pi_memory.operations import opening
 
 
 @pytest.fixture
 def cli(cli, clock, monkeypatch):
     """The command line, on the test's clock."""
-    monkeypatch.setattr(wiring, "Engine", partial(wiring.Engine, clock=clock))
+    monkeypatch.setattr(opening, "Engine", partial(opening.Engine, clock=clock))
     return cli
 
 

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from pi_memory import Memory
-from pi_memory.memory import open_engine
+from pi_memory.operations.opening import open_engine
 from tests.support.stores import HOSTILE
 
 RELEASE = [

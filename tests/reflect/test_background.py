@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from pi_memory.memory import open_engine
 from pi_memory.model.job import JobStatus
+from pi_memory.operations.opening import open_engine
 from pi_memory.reflect import background
 from pi_memory.reflect.background import MOST_ATTEMPTS, enqueue, run_queue
 

@@ -6,11 +6,11 @@ from pi_memory import Memory
 from pi_memory.govern.patches.apply import apply_patch
 from pi_memory.govern.patches.propose import reject_patch
 from pi_memory.govern.reinforce import reinforce
-from pi_memory.govern.revise import revise
-from pi_memory.memory import open_engine
 from pi_memory.model.enums import OpKind, Outcome, PatchStatus
+from pi_memory.operations.opening import open_engine
 from pi_memory.reflect.maintenance import overlap
 from pi_memory.reflect.maintenance.maintain import maintain
+from tests.support.changes import revise
 from tests.support.stores import TOKEN, remember_before_its_shape_was_known
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from pi_memory import Memory
-from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework import Call
 from pi_memory.commands.framework.catalogue import Catalogue
 from pi_memory.commands.framework.slash import run_slash, slash_commands
 from pi_memory.govern.reinforce import reinforce

@@ -4,12 +4,13 @@ import pytest
 
 from pi_memory.model.conversation import Mode
 from pi_memory.model.enums import Outcome, Polarity, Target, TrustClass
+from pi_memory.model.limits import TURN_CHARS
 from pi_memory.model.turn import Role, Turn
-from pi_memory.retain import conversation
-from pi_memory.retain.capture.arrivals import TURN_CHARS
-from pi_memory.retain.capture.quote import write_quoting
+from pi_memory.operations.agent import write_quoting
+from pi_memory.operations.controls import add_tag, controls
 from pi_memory.retain.capture.statements import statements_in
 from pi_memory.retain.capture.turns import capture, expire
+from tests.support.traces import on_disk
 from tests.support.transcripts import START
 
 RULE = "No, always install with pnpm in this repo, never npm."
@@ -29,10 +30,6 @@ def stored(engine, name="c1"):
 
 def inbox(engine):
     return engine.store.candidates.pending(engine.place)
-
-
-def on_disk(home, word):
-    return [it.name for it in home.rglob("*") if it.is_file() and word in it.read_bytes().lower()]
 
 
 def test_a_live_correction_is_recalled_at_once_with_the_users_words_as_evidence(engine, memory):
@@ -207,11 +204,11 @@ def test_a_deleted_statement_is_not_captured_again(engine, memory):
 
 def test_what_was_said_in_a_pause_is_never_captured_not_even_by_an_import(engine, clock):
     here = engine.at(thread="c1")
-    conversation.set_mode(here, Mode.IGNORED)
+    controls(here, mode=Mode.IGNORED)
     private = user(RULE, turn_id="a", time=clock() + timedelta(seconds=5))
     clock.advance(minutes=1)
-    conversation.set_mode(here, Mode.NORMAL)
-    conversation.add_tag(here, "billing")
+    controls(here, mode=Mode.NORMAL)
+    add_tag(here, "billing")
 
     captured = capture(engine, [private, user("Always sign release tags.")], live=True)
 
@@ -274,7 +271,9 @@ def test_a_quote_earns_trust_only_if_typed_live_and_it_supports_the_text(
 ):
     capture(engine, [user(SAID), agent("Always squash commits.")], live=live)
 
-    receipt = write_quoting(engine.at(thread="c1"), text, Target.LONG_TERM, quote)
+    receipt = write_quoting(
+        engine.at(thread="c1"), text, Target.LONG_TERM, quote, engine.place.scope
+    )
 
     candidate = engine.store.candidates.get(receipt.candidate_id)
     assert (candidate.trust_class is not TrustClass.AGENT_INFERENCE) == trusted

@@ -8,7 +8,7 @@ import pytest
 from pi_memory import Decision, MatchKind, PiMemoryError
 from pi_memory.govern.patches.propose import op_on, propose
 from pi_memory.model.enums import OpKind
-from pi_memory.retain.inbox import announcement
+from pi_memory.operations.waiting import announcement
 
 RULE = "Always run the database migrations before the integration tests."
 SYSTEM_PROMPT = (

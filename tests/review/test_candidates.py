@@ -2,8 +2,8 @@ import pytest
 
 from pi_memory.govern.patches.audit import audit
 from pi_memory.model.enums import Layer, Status
+from pi_memory.operations import bulk
 from pi_memory.retain.write import citations
-from pi_memory.review import decisions
 from tests.support.screen import AGENT, SECRET, current, inbox, offer
 
 pytestmark = pytest.mark.anyio
@@ -181,7 +181,7 @@ async def test_bulk_approval_takes_only_low_risk_items(engine, memory, review):
 
 
 async def test_a_bulk_approval_past_its_limit_goes_on_with_the_next(engine, review, monkeypatch):
-    monkeypatch.setattr(decisions, "BULK_CANDIDATES", 2)
+    monkeypatch.setattr(bulk, "BULK_CANDIDATES", 2)
     for text in (CENTS, EMAIL, REDIS):
         offer(engine, text)
     async with review() as screen:

@@ -6,11 +6,11 @@ import sys
 import pytest
 from msgspec.structs import replace
 
-from pi_memory.govern.curate import reject
 from pi_memory.govern.inquiries import open_inquiry
 from pi_memory.govern.patches.propose import op_on, propose
-from pi_memory.memory import open_engine
 from pi_memory.model.enums import OpKind
+from pi_memory.operations.inbox import reject
+from pi_memory.operations.opening import open_engine
 from pi_memory.review.panes import pane
 from tests.support.screen import SECRET, current, inbox, offer
 

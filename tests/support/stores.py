@@ -2,7 +2,7 @@
 
 from unittest.mock import patch
 
-from pi_memory.govern import screen
+from pi_memory.engine import screen
 from pi_memory.store import rows
 
 # Joined here, so that no scanner takes this file for a leak.

@@ -41,3 +41,7 @@ def without_triggers(home, *statements):
 
 def made_up_token():
     return "gh" + "p_" + os.urandom(18).hex()
+
+
+def on_disk(home, word):
+    return [it.name for it in home.rglob("*") if it.is_file() and word in it.read_bytes().lower()]

@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from pi_memory.hosts.hearing import hear
 from pi_memory.model.conversation import Mode
 from pi_memory.model.enums import TrustClass
 from pi_memory.model.errors import BadUsage, NotFound, Refused
 from pi_memory.model.turn import Role, Turn
-from pi_memory.retain import conversation
+from pi_memory.operations.controls import controls
+from pi_memory.retain.capture.turns import capture
 from pi_memory.text.tokens import count_tokens
 from pi_memory.text.wrapper import strip_recalled
 from pi_memory.tools.memory import named, offered
@@ -60,7 +60,7 @@ def test_a_write_has_an_agents_trust_whatever_it_claims(call, engine):
     ],
 )
 def test_a_quote_lends_trust_no_further_than_it_reaches(call, engine, words, scope, trust):
-    hear(engine.at(thread="talk"), [Turn(conversation="talk", role=Role.USER, text=words)])
+    capture(engine, [Turn(conversation="talk", role=Role.USER, text=words)], live=True)
     text = "Amounts must always be whole cents."
     call("memory_write", content=text, quote=words, scope=scope)
     written = engine.store.candidates.all(engine.place, source="memory_write")
@@ -120,12 +120,12 @@ def test_the_scratchpad(call):
 
 
 def test_a_conversations_mode_binds_the_tools(call, engine):
-    conversation.set_mode(engine.at(thread="talk"), Mode.READ_ONLY)
+    controls(engine.at(thread="talk"), mode=Mode.READ_ONLY)
     call("memory_search", query="pnpm")
     with pytest.raises(Refused, match="read-only"):
         call("memory_write", content=PNPM, target="daily")
     with pytest.raises(Refused, match="read-only"):
         call("scratchpad", action="add", text="Ship it")
-    conversation.set_mode(engine.at(thread="talk"), Mode.IGNORED)
+    controls(engine.at(thread="talk"), mode=Mode.IGNORED)
     with pytest.raises(Refused, match="switched memory off"):
         call("memory_search", query="pnpm")

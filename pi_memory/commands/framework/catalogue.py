@@ -1,77 +1,49 @@
 """Which module declares each command, so that only the one asked for is imported."""
 
 from collections.abc import Mapping, Sequence
-from difflib import get_close_matches
 from importlib import import_module
 
 from pi_memory.commands.framework.declare import Command
 from pi_memory.model.errors import BadUsage
+from pi_memory.model.wording import did_you_mean
 
-# A section of the help, the first word of each command in it, and the modules that declare them.
+# For each section of the help, its modules, and the first words of the commands that each declares.
 Sections = Mapping[str, Mapping[str, str]]
 
+_HINDSIGHT = ("setup", "delivery", "memory", "calls", "imports", "traces", "session", "menu")
 SECTIONS: Sections = {
-    "Retain": {
-        "remember": ".retain",
-        "write": ".retain",
-        "worth": ".retain",
-        "daily": ".notes",
-        "scratchpad": ".notes",
-    },
+    "Retain": {".retain": "remember write worth", ".notes": "daily scratchpad"},
     "Recall": {
-        "search": ".recall",
-        "context": ".recall",
-        "xray": ".recall",
-        "list": ".records",
-        "show": ".records",
-        "history": ".records",
-        "sessions": ".sessions",
+        ".recall": "search context xray",
+        ".records": "list show history",
+        ".sessions": "sessions",
     },
     "Review": {
-        "inbox": ".inbox",
-        "approve": ".inbox",
-        "reject": ".inbox",
-        "curate": ".inbox",
-        "patch": ".patches",
-        "inquiries": ".inquiries",
+        ".inbox": "inbox approve reject curate",
+        ".patches": "patch",
+        ".inquiries": "inquiries",
     },
     "Change": {
-        "edit": ".revise",
-        "supersede": ".revise",
-        "deprecate": ".revise",
-        "contest": ".revise",
-        "uncontest": ".revise",
-        "reinforce": ".revise",
-        "forget": ".forget",
+        ".edit": "edit supersede deprecate contest uncontest reinforce",
+        ".forget": "forget",
     },
     "Reflect": {
-        "maintain": ".reflect",
-        "diagnostics": ".reflect",
-        "graph": ".reflect",
-        "timeline": ".reflect",
-        "meta-consolidation": ".reflect",
-        "procedure-candidates": ".reflect",
-        "skill": ".reflect",
-        "failures": ".reflect",
-        "handoff": ".reflect",
-        "evidence": ".evidence",
-        "background": ".background",
+        ".reflect": "maintain diagnostics graph timeline meta-consolidation procedure-candidates "
+        "skill failures handoff",
+        ".evidence": "evidence",
+        ".background": "background",
     },
     "Exchange": {
-        "hindsight": ".hindsight.setup .hindsight.delivery .hindsight.memory .hindsight.calls "
-        ".hindsight.imports .hindsight.traces .hindsight.session .hindsight.menu",
-        "import": ".imports.stores .imports.transcript",
-        "export": ".export",
+        **{f".hindsight.{module}": "hindsight" for module in _HINDSIGHT},
+        ".imports.stores": "import",
+        ".imports.transcript": "import",
+        ".export": "export",
     },
-    "Hosts": {"conversation": ".conversation"},
+    "Hosts": {".conversation": "conversation"},
     "Upkeep": {
-        "doctor": ".doctor",
-        "verify": ".upkeep",
-        "reindex": ".upkeep",
-        "backup": ".upkeep",
-        "restore": ".upkeep",
-        "project": ".projects",
-        "config": ".config",
+        ".upkeep": "doctor verify reindex backup restore",
+        ".projects": "project",
+        ".config": "config",
     },
 }
 
@@ -79,19 +51,19 @@ SECTIONS: Sections = {
 class Catalogue:
     def __init__(self, *more: Sections) -> None:
         """`more` adds the commands that a front declares itself."""
-        self.sections: dict[str, dict[str, str]] = {}
-        for sections in (SECTIONS, *more):
-            for title, words in sections.items():
-                self.sections.setdefault(title, {}).update(words)
+        # By title, the first word of each command, with the modules that declare it.
+        self.sections: dict[str, dict[str, list[str]]] = {}
+        for title, modules in (item for sections in (SECTIONS, *more) for item in sections.items()):
+            for module, words in modules.items():
+                for word in words.split():
+                    self.sections.setdefault(title, {}).setdefault(word, []).append(module)
         self._modules = {word: it for words in self.sections.values() for word, it in words.items()}
 
     def under(self, word: str) -> dict[str, Command]:
         """The commands that start with a word, by name."""
         if word not in self._modules:
             raise _unknown("", word, list(self._modules))
-        modules = (
-            import_module(name, "pi_memory.commands") for name in self._modules[word].split()
-        )
+        modules = (import_module(name, "pi_memory.commands") for name in self._modules[word])
         values = (value for module in modules for value in vars(module).values())
         declared = (it for value in values for it in _commands_in(value))
         return {it.name: it for it in declared if it.name.split()[0] == word}
@@ -122,6 +94,6 @@ def _commands_in(value: object) -> list[Command]:
 
 
 def _unknown(prefix: str, word: str, known: list[str]) -> BadUsage:
-    close = get_close_matches(word[:50], known, n=1)
-    step = f"Did you mean `{prefix}{close[0]}`?" if close else f"See `pi-memory {prefix}--help`."
+    step = did_you_mean(word, known, f"See `pi-memory {prefix}--help`.")
+    step = step.replace("mean `", f"mean `{prefix}")
     return BadUsage(f"There is no command `{prefix}{word[:200]}`. {step}")

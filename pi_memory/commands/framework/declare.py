@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
-from pi_memory.commands.framework.lines import Line
+from pi_memory.commands.lines import Line
 
-View = Callable[[Any], Iterable[Line]]
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Command:
     help: str
     # None for a group, which only holds other commands.
     run: Callable[..., Any] | None = None
-    view: View | None = None
+    view: Callable[[Any], Iterable[Line]] | None = None
     slash: str | None = None
     # The subcommand that a bare group stands for.
     default: str | None = None
@@ -81,15 +81,15 @@ class Command:
 def command(
     name: str,
     *,
-    view: View | None = None,
+    view: Callable[[Result], Iterable[Line]],
     slash: str | None = None,
-    fails: Callable[[Any], bool] | None = None,
+    fails: Callable[[Result], bool] | None = None,
     redacted: bool = True,
     in_hosts: bool = True,
-) -> Callable[[Callable[..., Any]], Command]:
-    """The function returns a struct or a dict: `--json` prints it, and `view` words it."""
+) -> Callable[[Callable[..., Result]], Command]:
+    """The function returns a struct: `--json` prints it, and `view` words it."""
 
-    def declare(run: Callable[..., Any]) -> Command:
+    def declare(run: Callable[..., Result]) -> Command:
         help_ = inspect.cleandoc(run.__doc__ or "")
         return Command(name, help_, run, view, slash, None, fails, redacted, in_hosts)
 

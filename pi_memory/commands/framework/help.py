@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from pi_memory.commands.framework.catalogue import Catalogue
 from pi_memory.commands.framework.declare import Command
-from pi_memory.commands.framework.lines import Line, Table, faint, name, strong
 from pi_memory.commands.framework.parser import parser_for
+from pi_memory.commands.lines import Line, Table, faint, name, strong
 
 
 def overview(catalogue: Catalogue) -> Iterator[Line]:

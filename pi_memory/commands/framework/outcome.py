@@ -9,9 +9,9 @@ import msgspec
 
 from pi_memory.commands.framework.call import Call
 from pi_memory.commands.framework.declare import Command
-from pi_memory.commands.framework.lines import Line
+from pi_memory.commands.lines import Line
 from pi_memory.model.errors import BadUsage, PiMemoryError
-from pi_memory.model.values import map_text
+from pi_memory.model.values import encodable, map_text
 
 
 @dataclass(frozen=True)
@@ -61,17 +61,13 @@ def as_json(result: Any) -> str:
     try:
         return msgspec.json.encode(result, enc_hook=_path_as_text).decode()
     except UnicodeEncodeError:
-        return as_json(map_text(result, _encodable))
+        return as_json(map_text(result, encodable))
 
 
 def _path_as_text(value: object) -> str:
     if not isinstance(value, Path):
         raise TypeError(f"{type(value).__name__} has no JSON form")
-    return _encodable(str(value))
-
-
-def _encodable(text: str) -> str:
-    return text.encode(errors="backslashreplace").decode()
+    return encodable(value)
 
 
 def _redact(text: str) -> str:

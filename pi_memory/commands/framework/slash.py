@@ -7,9 +7,9 @@ from pi_memory.commands.framework.call import Call
 from pi_memory.commands.framework.catalogue import Catalogue
 from pi_memory.commands.framework.declare import Command
 from pi_memory.commands.framework.help import help_for
-from pi_memory.commands.framework.lines import plain
 from pi_memory.commands.framework.outcome import as_json, failure, run
 from pi_memory.commands.framework.parser import parse, takes
+from pi_memory.commands.lines import plain
 from pi_memory.model.errors import BadUsage
 
 # A quote counts only around a whole word, so that "don't" is safe.

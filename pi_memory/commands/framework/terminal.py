@@ -4,10 +4,10 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from pi_memory.commands.framework.lines import Line, Table, plain, styled
+from pi_memory.commands.lines import Line, Table, plain, styled
+from pi_memory.files import decode
 from pi_memory.model.errors import TooLarge
 from pi_memory.model.limits import QUERY_CHARS
-from pi_memory.model.times import decode
 from pi_memory.text.wrapper import printable
 
 _STDIN_BYTES = 4 * QUERY_CHARS

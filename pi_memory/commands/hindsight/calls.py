@@ -4,32 +4,46 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import Arg, command
-from pi_memory.commands.framework.lines import Line, Table, faint, good, name, next_step, strong
+from msgspec import Struct
+
+from pi_memory.commands.framework import Arg, Call, command
+from pi_memory.commands.lines import Line, Table, faint, good, name, next_step, strong
 from pi_memory.hindsight.settings.consent import configuration
 from pi_memory.model.errors import BadUsage
-from pi_memory.tools.hindsight.declaration import PREFIX, Declaration
-from pi_memory.tools.hindsight.surface import SURFACE, named
+from pi_memory.tools.hindsight.declaration import PREFIX
+from pi_memory.tools.hindsight.surface import SURFACE, call_for_person, named
+from pi_memory.tools.tool import Tool
 
 
-def _tools(result: dict[str, Any]) -> Iterator[Line]:
-    listed = result["tools"]
+class ListedTool(Struct, frozen=True):
+    name: str
+    group: str
+    offered: bool
+    description: str
+    arguments: dict[str, Any]
+
+
+class Tools(Struct, frozen=True):
+    tools: list[ListedTool]
+
+
+def _tools(result: Tools) -> Iterator[Line]:
+    listed = result.tools
     if len(listed) > 1:
         rows = [
-            (name(it["name"]), (good if it["offered"] else faint)(it["group"]), it["description"])
+            (name(it.name), (good if it.offered else faint)(it.group), it.description)
             for it in listed
         ]
         yield Table(rows, header=("tool", "group", ""))
         yield next_step("To offer agents more groups", "hindsight config tools core,inspect")
         return
     (tool,) = listed
-    yield (strong(tool["name"]), faint(f" ({tool['group']}) "), tool["description"])
-    required = tool["arguments"].get("required", ())
+    yield (strong(tool.name), faint(f" ({tool.group}) "), tool.description)
+    required = tool.arguments.get("required", ())
     yield Table(
         [
             (name(key), "required" if key in required else "", _described(schema))
-            for key, schema in tool["arguments"]["properties"].items()
+            for key, schema in tool.arguments["properties"].items()
         ],
         indent=2,
     )
@@ -44,21 +58,16 @@ def _described(schema: dict[str, Any]) -> str:
 @command("hindsight tools", slash="hindsight:tools", view=_tools)
 def tools(
     call: Call, tool: Annotated[str | None, Arg("Show this one's arguments.", "TOOL")] = None
-) -> dict[str, Any]:
+) -> Tools:
     """List Hindsight's tools, and which of them agents are offered."""
     found = configuration(call.engine)
-    return {
-        "tools": [
-            {
-                "name": it.name,
-                "group": it.group,
-                "offered": not found.off and it.is_offered(found.settings),
-                "description": it.description,
-                "arguments": it.for_agents().schema,
-            }
-            for it in ([named(tool)] if tool else SURFACE.values())
-        ]
-    }
+    listed = []
+    for each in [named(tool)] if tool else SURFACE.values():
+        offered = not found.off and found.settings.offers(each.group)
+        listed.append(
+            ListedTool(each.name, str(each.group), offered, each.description, each.schema)
+        )
+    return Tools(listed)
 
 
 @command(
@@ -72,13 +81,12 @@ def call_tool(
     arguments: Annotated[Sequence[str], Arg("NAME=VALUE, or a JSON object.", "ARGUMENT")] = (),
 ) -> dict[str, Any]:
     """Call any of Hindsight's tools, whether or not agents are offered it."""
-    chosen = named(tool)
-    return chosen.for_person(call.engine, _given(chosen, arguments))
+    return call_for_person(call.engine, tool, _given(named(tool), arguments))
 
 
-def _given(tool: Declaration, words: Sequence[str]) -> dict[str, Any]:
+def _given(tool: Tool, words: Sequence[str]) -> dict[str, Any]:
     """A value is text unless its argument is a list or an object. A repeated name makes a list."""
-    properties = tool.for_agents().schema["properties"]
+    properties = tool.schema["properties"]
     given: dict[str, Any] = {}
     for word in words:
         key, equals, value = word.partition("=")

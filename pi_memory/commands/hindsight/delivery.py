@@ -1,50 +1,76 @@
 """hindsight sync, flush, pull, queue and receipts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any
 
-import msgspec
+from msgspec import Struct
 
 from pi_memory.commands import arguments as shared
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import Arg, command
-from pi_memory.commands.framework.lines import Line, Table, caution, faint, good, name, next_step
+from pi_memory.commands.framework import Arg, Call, command
+from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step
 from pi_memory.hindsight.connection import Connection, connect
 from pi_memory.hindsight.sync import flush as flushing
 from pi_memory.hindsight.sync import pull as pulling
 from pi_memory.hindsight.sync import push, queue
 from pi_memory.hindsight.sync.pull import Pulled
+from pi_memory.hindsight.sync.queue import JobView, Summary
 from pi_memory.model.wording import count
 
 JobIds = Annotated[Sequence[str], Arg("The jobs. The default is every dead letter.", "ID")]
 
 
-def _flushed(result: dict[str, Any]) -> Iterator[Line]:
-    sent, left = count(result["retained"], "document"), result["queue"]
-    tone = good if result["ok"] else caution
-    yield (tone(f"Sent {sent} and deleted {result['deleted']:,}."), f" Queue: {left}.")
-    if result["outage"]:
-        yield caution(f"{result['outage']} Nothing was lost.")
-    if result["failed"] or left.dead:
+class Delivered(Struct, frozen=True):
+    ok: bool
+    retained: int
+    deleted: int
+    failed: int
+    outage: str
+    queue: Summary
+
+
+class Queue(Struct, frozen=True, omit_defaults=True):
+    queue: Summary
+    jobs: list[JobView] | None = None
+
+
+class JobsChanged(Struct, frozen=True):
+    job_ids: list[str]
+
+
+class Receipts(Struct, frozen=True):
+    receipts: list[dict[str, Any]]
+
+
+def _flushed(result: Delivered) -> Iterator[Line]:
+    sent, left = count(result.retained, "document"), result.queue
+    tone = good if result.ok else caution
+    yield (tone(f"Sent {sent} and deleted {result.deleted:,}."), f" Queue: {left}.")
+    if result.outage:
+        yield caution(f"{result.outage} Nothing was lost.")
+    if result.failed or left.dead:
         yield next_step("To see what failed", "hindsight queue --jobs")
 
 
-def _queued(result: dict[str, Any]) -> Iterator[Line]:
-    yield f"Queue: {result['queue']}."
-    if jobs := result.get("jobs"):
+def _queued(result: Queue) -> Iterator[Line]:
+    yield f"Queue: {result.queue}."
+    if jobs := result.jobs:
         rows = [
             (name(it.id), it.status, it.bank_id, it.document_id, f"{it.bytes:,}", it.last_error)
             for it in jobs
         ]
         yield Table(rows, header=("job", "status", "bank", "document", "bytes", "last error"))
-    if result["queue"].dead:
+    if result.queue.dead:
         yield next_step("To try the dead letters again", "hindsight queue retry")
 
 
-def receipt_lines(result: dict[str, Any]) -> Iterator[Line]:
+def receipt_lines(result: Receipts) -> Iterator[Line]:
     fields = ("createdAt", "status", "updateMode", "bankId", "documentId")
-    rows = [[it[field] for field in fields] for it in result["receipts"]]
+    rows = [[it[field] for field in fields] for it in result.receipts]
     yield Table(rows, indent=2) if rows else "Nothing has been retained from here yet."
+
+
+def _jobs_changed(wording: str) -> Callable[[JobsChanged], list[Line]]:
+    return lambda result: [wording.format(count(len(result.job_ids), "job"))]
 
 
 def _pulled(pulled: Pulled) -> Iterator[Line]:
@@ -63,28 +89,28 @@ def _pulled(pulled: Pulled) -> Iterator[Line]:
         yield next_step("To review the changes", f"patch show {pulled.patch_id}")
 
 
-def _outcome(connection: Connection, flushed: flushing.Flushed) -> dict[str, Any]:
+def _outcome(connection: Connection, flushed: flushing.Flushed) -> Delivered:
     left = queue.summary(connection)
     stuck = left.queued or left.in_flight or left.dead or left.unchecked
-    result = msgspec.structs.asdict(flushed) | {"outage": str(flushed.outage or "")}
-    return {"ok": not (flushed.outage or stuck)} | result | {"queue": left}
+    ok, outage = not (flushed.outage or stuck), str(flushed.outage or "")
+    return Delivered(ok, flushed.retained, flushed.deleted, flushed.failed, outage, left)
 
 
-def _not_ok(result: dict[str, Any]) -> bool:
-    return not result["ok"]
+def _not_ok(result: Delivered) -> bool:
+    return not result.ok
 
 
 @command("hindsight sync", slash="hindsight:sync", view=_flushed, fails=_not_ok)
 def sync(
     call: Call, *, resend: Annotated[bool, "Send every record, changed or not."] = False
-) -> dict[str, Any]:
+) -> Delivered:
     """Send the records that the server lacks, and wait for the result."""
     with connect(call.engine) as connection:
         return _outcome(connection, push.sync(connection, resend=resend))
 
 
 @command("hindsight flush", slash="hindsight:flush", view=_flushed, fails=_not_ok)
-def flush(call: Call) -> dict[str, Any]:
+def flush(call: Call) -> Delivered:
     """Send what is queued, and wait for the result."""
     with connect(call.engine) as connection:
         return _outcome(connection, flushing.flush(connection, wait=flushing.PATIENCE_SECONDS))
@@ -100,32 +126,27 @@ def pull(call: Call) -> Pulled:
 @command("hindsight queue", slash="hindsight:queue", view=_queued)
 def show_queue(
     call: Call, *, jobs: Annotated[bool, "List each job."] = False, limit: shared.Limit = None
-) -> dict[str, Any]:
+) -> Queue:
     """Count what waits to be sent. No payload is ever shown."""
     with connect(call.engine) as connection:
         summary = queue.summary(connection)
-    listed = {"jobs": queue.views(call.engine, limit)} if jobs else {}
-    return {"queue": summary} | listed
+    return Queue(summary, queue.views(call.engine, limit) if jobs else None)
 
 
-@command(
-    "hindsight queue retry", view=lambda it: [f"Queued {count(len(it['job_ids']), 'job')} again."]
-)
-def retry(call: Call, job_ids: JobIds = ()) -> dict[str, Any]:
+@command("hindsight queue retry", view=_jobs_changed("Queued {} again."))
+def retry(call: Call, job_ids: JobIds = ()) -> JobsChanged:
     """Give dead letters a fresh set of attempts."""
-    return {"job_ids": [job.id for job in queue.retry(call.engine, job_ids)]}
+    return JobsChanged([job.id for job in queue.retry(call.engine, job_ids)])
 
 
-@command(
-    "hindsight queue discard", view=lambda it: [f"Dropped {count(len(it['job_ids']), 'job')}."]
-)
-def discard(call: Call, job_ids: JobIds = (), *, yes: shared.Yes = False) -> dict[str, Any]:
+@command("hindsight queue discard", view=_jobs_changed("Dropped {}."))
+def discard(call: Call, job_ids: JobIds = (), *, yes: shared.Yes = False) -> JobsChanged:
     """Drop jobs without sending them."""
     call.confirm("Drop these jobs for good?", yes=yes)
-    return {"job_ids": [job.id for job in queue.discard(call.engine, job_ids)]}
+    return JobsChanged([job.id for job in queue.discard(call.engine, job_ids)])
 
 
 @command("hindsight receipts", slash="hindsight:receipts", view=receipt_lines)
-def receipts(call: Call, *, limit: shared.Limit = None) -> dict[str, Any]:
+def receipts(call: Call, *, limit: shared.Limit = None) -> Receipts:
     """List what was sent, newest first, with the ids of its documents."""
-    return {"receipts": queue.receipts(call.engine, limit)}
+    return Receipts(queue.receipts(call.engine, limit))

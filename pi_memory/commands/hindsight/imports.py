@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
-from pi_memory.commands.framework.call import Call, Person
-from pi_memory.commands.framework.declare import Arg, Command, command
-from pi_memory.commands.framework.lines import Line, bad, caution, faint, good, next_step
+from pi_memory.commands.framework import Arg, Call, command
+from pi_memory.commands.framework.call import Person
+from pi_memory.commands.framework.declare import Command
 from pi_memory.commands.hindsight.memory import BankName
+from pi_memory.commands.lines import Line, bad, caution, faint, good, next_step
 from pi_memory.exchange.transcripts.transcript import open_transcript
 from pi_memory.hindsight.api import mental_models
 from pi_memory.hindsight.connection import Bank, Connection, connect

@@ -1,4 +1,4 @@
-"""hindsight recall, retain, reflect and models."""
+"""hindsight recall, retain, reflect and models. Each relays the JSON that the server sent."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -6,12 +6,11 @@ from typing import Annotated, Any
 import msgspec
 
 from pi_memory.commands import arguments as shared
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import Arg, command
-from pi_memory.commands.framework.lines import Line, Table, caution, faint, good, name, strong
+from pi_memory.commands.framework import Arg, Call, command
+from pi_memory.commands.lines import Line, Table, caution, faint, good, name, strong
 from pi_memory.hindsight.api import mental_models, replies
 from pi_memory.hindsight.connection import connect
-from pi_memory.tools.hindsight.surface import named
+from pi_memory.tools.hindsight.surface import call_for_person
 
 BankName = Annotated[str, Arg("`project`, `global` or a bank id.", "BANK")]
 Query = Annotated[str, Arg("The question, or - to read it from stdin.", text=True)]
@@ -28,6 +27,10 @@ def _retained(receipt: dict[str, Any]) -> Iterator[Line]:
     yield (good(verb), name(receipt["documentId"]), f" in {receipt['bankId']}.")
     if "note" in receipt:
         yield caution(receipt["note"])
+
+
+def _reflected(result: dict[str, Any]) -> list[Line]:
+    return [str(result.get("text", ""))]
 
 
 def _models(result: dict[str, Any]) -> Iterator[Line]:
@@ -47,7 +50,7 @@ def recall(
     call: Call, query: Query, *, bank: BankName = "project", tags: shared.Tags = ()
 ) -> dict[str, Any]:
     """Search the server's memories of this project."""
-    return named("recall").for_person(call.engine, {"query": query, "bank": bank, "tags": tags})
+    return call_for_person(call.engine, "recall", {"query": query, "bank": bank, "tags": tags})
 
 
 @command("hindsight retain", view=_retained)
@@ -61,13 +64,13 @@ def retain(
 ) -> dict[str, Any]:
     """Store a text on the server. It does not become a record."""
     given = {"content": text, "context": context, "bank": bank, "tags": tags, "async": False}
-    return named("retain").for_person(call.engine, given)
+    return call_for_person(call.engine, "retain", given)
 
 
-@command("hindsight reflect", view=lambda result: [str(result.get("text", ""))])
+@command("hindsight reflect", view=_reflected)
 def reflect(call: Call, query: Query, *, bank: BankName = "project") -> dict[str, Any]:
     """Have the server reason over its memories to answer a question."""
-    return named("reflect").for_person(call.engine, {"query": query, "bank": bank})
+    return call_for_person(call.engine, "reflect", {"query": query, "bank": bank})
 
 
 @command("hindsight models", slash="hindsight:models", view=_models)

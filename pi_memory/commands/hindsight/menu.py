@@ -4,11 +4,12 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from pi_memory.commands.framework.call import Call, Person
-from pi_memory.commands.framework.declare import Command, command
-from pi_memory.commands.framework.lines import plain
+from pi_memory.commands.framework import Call, command
+from pi_memory.commands.framework.call import Person
+from pi_memory.commands.framework.declare import Command
 from pi_memory.commands.framework.outcome import failure, run
 from pi_memory.commands.hindsight import delivery, imports, memory, setup
+from pi_memory.commands.lines import plain
 from pi_memory.hindsight.settings import schema
 from pi_memory.hindsight.settings.consent import configuration
 from pi_memory.hindsight.status import SyncStatus, status

@@ -1,25 +1,16 @@
 """hindsight init, status and config."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
+from msgspec import Struct
 
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import Arg, command, group
-from pi_memory.commands.framework.lines import (
-    Cell,
-    Line,
-    Table,
-    bad,
-    caution,
-    faint,
-    good,
-    next_step,
-)
-from pi_memory.commands.hindsight.delivery import receipt_lines
+from pi_memory.commands.framework import Arg, Call, command, group
+from pi_memory.commands.hindsight.delivery import Receipts, receipt_lines
+from pi_memory.commands.lines import Cell, Line, Table, bad, caution, faint, good, next_step
 from pi_memory.hindsight import status as statuses
 from pi_memory.hindsight.connection import connect
 from pi_memory.hindsight.errors import NotConfigured
@@ -31,6 +22,12 @@ from pi_memory.model.errors import BadUsage
 HINDSIGHT = group(
     "hindsight", "Share memory through a Hindsight server.", slash="hindsight", default="menu"
 )
+
+
+class ShownSettings(Struct, frozen=True):
+    settings: schema.Layer
+    reason: str
+    problems: Sequence[str]
 
 
 def status_lines(status: SyncStatus) -> Iterator[Line]:
@@ -54,7 +51,7 @@ def status_lines(status: SyncStatus) -> Iterator[Line]:
     yield from map(caution, status.problems)
     if status.receipts:
         yield faint("Latest receipts:")
-        yield from receipt_lines({"receipts": status.receipts})
+        yield from receipt_lines(Receipts(status.receipts))
 
 
 def _initialised(status: SyncStatus) -> Iterator[Line]:
@@ -66,9 +63,9 @@ def _initialised(status: SyncStatus) -> Iterator[Line]:
     yield next_step("To fetch those of other machines", "hindsight pull")
 
 
-def _settings(result: dict[str, Any]) -> Iterator[Line]:
-    yield Table([(key, json.dumps(value)) for key, value in result["settings"].items()])
-    yield from map(caution, filter(None, (result["reason"], *result["problems"])))
+def _settings(result: ShownSettings) -> Iterator[Line]:
+    yield Table([(key, json.dumps(value)) for key, value in result.settings.items()])
+    yield from map(caution, filter(None, (result.reason, *result.problems)))
 
 
 @command("hindsight init", slash="hindsight:init", view=_initialised)
@@ -103,14 +100,14 @@ def config(
     value: Annotated[str | None, Arg("Its new value: JSON, or plain text.", "VALUE")] = None,
     *,
     unset: Annotated[bool, "Go back to the default."] = False,
-) -> dict[str, Any]:
+) -> ShownSettings:
     """Show the settings, or change one in .pi/hindsight.json."""
     chosen = setting and schema.known_name(setting)
     if unset and (not chosen or value is not None):
         raise BadUsage("--unset takes the name of a setting, and no value.")
     if chosen and (unset or value is not None):
         configure.change(
-            call.engine, chosen, None if value is None else schema.as_meant(chosen, value)
+            call.engine, chosen, None if value is None else schema.from_command_line(chosen, value)
         )
         # So that the next patch is queued for the banks that are named now.
         with suppress(NotConfigured), connect(call.engine) as connection:
@@ -118,4 +115,4 @@ def config(
     found = configuration(call.engine)
     layer = schema.layer_of(found.settings)
     shown = {chosen: layer[chosen]} if chosen else layer
-    return {"settings": shown, "reason": found.off, "problems": found.problems}
+    return ShownSettings(shown, found.off, found.problems)

@@ -2,24 +2,33 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import Arg, command
-from pi_memory.commands.framework.lines import Line, Table, caution, faint, good, name, next_step
+from msgspec import Struct
+
+from pi_memory.commands.framework import Arg, Call, command
+from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step
 from pi_memory.hindsight import cleanup, snapshot
 from pi_memory.hindsight.cleanup import Cleanup
 from pi_memory.hindsight.settings.consent import configuration
+from pi_memory.hindsight.snapshot import Snapshot
+from pi_memory.model.conversation import LastRecall
 from pi_memory.model.wording import count
 
 
-def _last_recall(result: dict[str, Any]) -> Iterator[Line]:
-    if block := result["block"]:
+class LastRemoteRecall(Struct, frozen=True):
+    block: LastRecall | None
+    snapshot: Snapshot | None
+    storing: bool
+
+
+def _last_recall(result: LastRemoteRecall) -> Iterator[Line]:
+    if block := result.block:
         yield f"The block of {block.at:%Y-%m-%d %H:%M} had {count(block.tokens, 'token')}."
         yield Table([(name(id_), reason) for id_, reason in block.reasons.items()], indent=2)
-    if not (taken := result["snapshot"]):
+    if not (taken := result.snapshot):
         yield "There is no snapshot of what Hindsight returned."
-        if not result["storing"]:
+        if not result.storing:
             yield next_step("To keep one", "hindsight config recall.storeLastRecall true")
         return
     yield (faint(f"Asked on {taken.at:%Y-%m-%d %H:%M}: "), taken.query or faint("(not kept)"))
@@ -41,14 +50,11 @@ def _cleaned(result: Cleanup) -> Iterator[Line]:
 
 
 @command("hindsight last-recall", slash="hindsight:last-recall", view=_last_recall)
-def last_recall(call: Call) -> dict[str, Any]:
+def last_recall(call: Call) -> LastRemoteRecall:
     """Show the latest block, and the opt-in snapshot of its remote part."""
     engine = call.engine
-    return {
-        "block": snapshot.last_block(engine),
-        "snapshot": snapshot.load(engine),
-        "storing": configuration(engine).settings.store_last_recall,
-    }
+    storing = configuration(engine).settings.store_last_recall
+    return LastRemoteRecall(snapshot.last_block(engine), snapshot.load(engine), storing)
 
 
 @command("hindsight recall-cleanup", slash="hindsight:recall-cleanup", view=_cleaned)

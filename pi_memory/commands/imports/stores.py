@@ -7,9 +7,8 @@ from typing import Annotated
 
 from msgspec.structs import astuple
 
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import Arg, command, group
-from pi_memory.commands.framework.lines import (
+from pi_memory.commands.framework import Arg, Call, command, group
+from pi_memory.commands.lines import (
     Cell,
     Line,
     Table,
@@ -18,6 +17,7 @@ from pi_memory.commands.framework.lines import (
     good,
     name,
     next_step,
+    problem_lines,
     strong,
 )
 from pi_memory.exchange.instructions import importer as rule_files
@@ -34,7 +34,6 @@ Projects = Annotated[
 ]
 
 _DRY_RUN = "This was a dry run. Add --apply to import."
-_MOST_PROBLEMS = 20
 
 imports = group("import", "Bring in rules, conversations or another store.", slash="memory-import")
 
@@ -46,7 +45,7 @@ def _offered(result: InstructionsImport) -> Iterator[Line]:
     for (file, paths), offers in groupby(result.candidates, lambda it: (it.file, it.paths)):
         yield (strong(file), faint(f"  for {', '.join(paths)}" if paths else ""))
         yield Table([_offer(it) for it in offers], indent=2)
-    yield from _problems(result.problems)
+    yield from problem_lines(result.problems)
     verb = "Would add" if result.dry_run else "Added"
     rest = (
         f"{n:,} {what}" for n, what in ((result.known, "known"), (result.refused, "refused")) if n
@@ -86,7 +85,7 @@ def _reported(report: ImportReport) -> Iterator[Line]:
             yield next_step(
                 "If its checkout does not find it, run there", f"project link {new.project}"
             )
-    yield from _problems(report.problems)
+    yield from problem_lines(report.problems)
     if report.dry_run:
         yield faint(_DRY_RUN)
     if report.patch_id:
@@ -95,17 +94,12 @@ def _reported(report: ImportReport) -> Iterator[Line]:
         yield next_step("To see what waits for you", f"patch show {report.waiting_patch_id}")
 
 
-def _folders(call: Call, pairs: Sequence[str]) -> dict[str, Path]:
+def _options(call: Call, as_mine: bool, pairs: Sequence[str]) -> importing.Options:
     parts = [pair.partition("=") for pair in pairs]
     if not all(project and folder for project, _, folder in parts):
         raise BadUsage("--map takes a project's name and its folder, as in --map shop=~/code/shop.")
-    return {project: call.path(Path(folder)) for project, _, folder in parts}
-
-
-def _problems(problems: Sequence[str]) -> Iterator[Line]:
-    yield from map(caution, problems[:_MOST_PROBLEMS])
-    if more := problems[_MOST_PROBLEMS:]:
-        yield caution(f"And {len(more):,} more. --json lists them all.")
+    folders = {project: call.path(Path(folder)) for project, _, folder in parts}
+    return {"by": call.channel, "as_mine": as_mine, "projects": folders}
 
 
 @command("import instructions", view=_offered)
@@ -136,14 +130,7 @@ def import_pi(
 
     Records arrive at low trust. L1, and whatever the policy does not allow, waits in a patch.
     """
-    return importing.import_pi(
-        call.engine,
-        path,
-        apply=apply,
-        by=call.channel,
-        as_mine=as_mine,
-        projects=_folders(call, projects),
-    )
+    return importing.import_pi(call.engine, path, apply=apply, **_options(call, as_mine, projects))
 
 
 @command("import bundle", view=_reported)
@@ -160,10 +147,5 @@ def import_bundle(
     With --as-mine, a JSON export is restored whole: L1, trust, history and conversations.
     """
     return importing.import_bundle(
-        call.engine,
-        path,
-        apply=apply,
-        by=call.channel,
-        as_mine=as_mine,
-        projects=_folders(call, projects),
+        call.engine, path, apply=apply, **_options(call, as_mine, projects)
     )

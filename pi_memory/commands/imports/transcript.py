@@ -4,37 +4,32 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
-from pi_memory.commands.framework.call import Call
-from pi_memory.commands.framework.declare import Arg, command
-from pi_memory.commands.framework.lines import (
+from pi_memory.commands.framework import Arg, Call, command
+from pi_memory.commands.lines import (
     Line,
     Table,
-    caution,
     faint,
     good,
     name,
     next_step,
+    problem_lines,
     strong,
 )
-from pi_memory.exchange.transcripts.importer import (
-    FileImport,
-    Imported,
-    import_transcripts,
-)
+from pi_memory.exchange.transcripts.importer import FileImport, Imported, import_transcripts
 from pi_memory.model.errors import BadUsage
+from pi_memory.model.limits import TURN_CHARS
 from pi_memory.model.wording import count
-from pi_memory.retain.capture.arrivals import TURN_CHARS
 
-# A person is shown this many of anything. The JSON has them all.
+# A person is shown this many candidates. The JSON has them all.
 _SHOWN = 20
 
 
 def _imported(result: Imported) -> Iterator[Line]:
-    yield from _some([f"Skipped {it.path}: {it.reason}" for it in result.skipped])
+    yield from problem_lines([f"Skipped {it.path}: {it.reason}" for it in result.skipped])
     if not result.files:
         yield "No transcript of this project was found. Name a file, or a folder that holds some."
         return
-    yield from _some([problem for file in result.files for problem in _problems(file)])
+    yield from problem_lines([problem for file in result.files for problem in _problems(file)])
     yield (
         f"Read {count(result.turns, 'turn')} ({count(result.prompts, 'prompt')}) of "
         f"{count(result.conversations, 'conversation')} in {count(len(result.files), 'file')}."
@@ -67,12 +62,6 @@ def _problems(file: FileImport) -> Iterator[str]:
         yield f"{file.path}: its last line is not whole, and was left out."
     if file.mined_in_part:
         yield f"{file.path}: mining stopped early, as it has too many statements to review."
-
-
-def _some(lines: list[str]) -> Iterator[Line]:
-    yield from map(caution, lines[:_SHOWN])
-    if len(lines) > _SHOWN:
-        yield faint("There are more like these. --json lists them.")
 
 
 @command("import transcript", view=_imported)

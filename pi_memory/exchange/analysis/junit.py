@@ -4,8 +4,7 @@ from xml.parsers import expat
 
 from pi_memory.exchange.analysis.run import MOST_DEPTH, Problem, ToolRun
 from pi_memory.model.errors import BadInput, TooLarge
-
-UNNAMED_RUNNER = "junit"
+from pi_memory.model.evidence import UNNAMED_RUNNER
 
 _RUNNERS = ("pytest", "vitest", "jest", "playwright", "mocha")
 _READ_CHARS = 10_000

@@ -12,8 +12,8 @@ from pi_memory.exchange.instructions.front_matter import front_matter
 from pi_memory.exchange.instructions.markdown import exported_rules, is_export
 from pi_memory.exchange.instructions.outline import Element, outline, prose
 from pi_memory.exchange.instructions.rules import Rule, rules
+from pi_memory.files import read_text
 from pi_memory.model.errors import BadInput, NotFound, PiMemoryError
-from pi_memory.text.files import read_text
 from pi_memory.workspace.git import Checkout, ignored
 from pi_memory.workspace.paths import relative
 

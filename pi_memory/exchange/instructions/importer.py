@@ -6,10 +6,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
+from pi_memory.engine.screen import check_statement
 from pi_memory.exchange.instructions.files import InstructionFile, instruction_files
 from pi_memory.exchange.instructions.rules import Rule
 from pi_memory.govern.evidence import new_evidence
-from pi_memory.govern.screen import check_statement, tombstones_against
 from pi_memory.judge.worth.kind import classify
 from pi_memory.model.enums import Decision, Durability, SourceKind, TrustClass
 from pi_memory.model.errors import BadInput, NotFound, SecretFound
@@ -87,7 +87,7 @@ class _Import:
     def offer(self, file: InstructionFile, rule: Rule) -> None:
         engine, result = self._engine, self._result
         statement = self._statement(file, rule)
-        if tombstones_against(engine, statement):
+        if engine.screen.against(statement):
             raise BadInput("You asked to forget this rule, so it stays out.")
         # A dry run stores nothing, so the inbox cannot tell it of a rule that is written twice.
         earlier = self._seen.setdefault(text_key(statement.text), [])

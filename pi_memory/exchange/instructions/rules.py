@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from pi_memory.exchange.instructions.outline import Element, plain
 from pi_memory.text.normalise import CJK, sentences
+from pi_memory.text.word_lists import pattern
 
 # Pieces are joined up to this length, and a paragraph is cut between sentences past twice that.
 _WHOLE = 500
@@ -19,29 +20,6 @@ _LEAD = 300
 _HEADING = 200
 
 _SHELLS = {"sh", "bash", "zsh", "shell", "console", "fish", "powershell", "pwsh", "cmd", ""}
-_DIRECTIVE = re.compile(
-    r"(?i)^(?:add|ask|avoid|be|call|check|commit|create|do|document|ensure|fix|follow|group|handle"
-    r"|import|include|install|keep|maintain|make|name|no|only|pass|prefer|put|read|remove|return"
-    r"|review|run|set|test|update|use|verify|write)\b(?!:)|\b(?:always|never|must|should|don['’]t)\b"
-    r"|必须|禁止|不要|使用|优先|避免|すること|しない|ください"
-)
-_FORBIDDING = re.compile(
-    r"(?i)^\W*(?:never|don['’]?ts?|do not|avoid|forbidden|prohibited|banned|anti-?patterns?)\b"
-    r"|\b(?:to avoid|not to do|not do|never do)\b|禁止|不要|やってはいけない|アンチパターン"
-)
-_FOLLOW_UP = re.compile(
-    r"(?:This|That|These) (?!(?:is the|project|repo|repository|codebase|package|library|app)\b)"
-    r"|(?:It|Otherwise|However|In other words|In particular|For example|Instead)\b"
-    r"|(?:Why|Reason|Rationale|Exceptions?|Examples?|理由|原因|例外\d?|示例)[:：]"
-    r"|例えば|ただし|これ[はに]|この(?:例外|パターン|ように)|否则|例如"
-)
-_ABOUT_THE_FILE = re.compile(
-    r"(?i)(?:this (?:file|document) (?:provides|contains|gives) (?:guidance|instructions|context)"
-    r"|a file for guiding|このファイルは|本文件为)[^\n]{0,160}$"
-)
-_NOTHING_TO_KEEP = re.compile(
-    r"(?i)(?:@\S+ ?)+$|\W*(?:for )?(?:examples?|e\.g\.|good|bad|示例|例)\W*$|[\W\d_]*$"
-)
 _FILE_NAME = re.compile(r"(?i)[\w.-]+\.mdc?")
 _CJK = re.compile(f"[{CJK}]")
 
@@ -59,7 +37,7 @@ def rules(nodes: Sequence[Element]) -> list[Rule]:
     for trail, body in _sections(nodes):
         heading = " > ".join(trail[-2:])[-_HEADING:]
         for rule in _blocks(list(_one_rule_a_line(body))):
-            if _width(rule.text) >= 4 and not _ABOUT_THE_FILE.match(rule.text):
+            if _width(rule.text) >= 4 and not _pattern("about_the_file").match(rule.text):
                 needs_heading = trail and _needs_heading(rule.text, trail[-1])
                 text = f"{_opened(trail[-1])} {rule.text}" if needs_heading else rule.text
                 found.append(Rule(text, rule.line, heading))
@@ -69,7 +47,10 @@ def rules(nodes: Sequence[Element]) -> list[Rule]:
 def _needs_heading(text: str, heading: str) -> bool:
     """A bare command says nothing without its heading, and a bullet under "Never" misleads."""
     is_bare = re.fullmatch(r"`[^`]+`(?:, `[^`]+`)*", text)
-    return bool(is_bare or (_FORBIDDING.search(heading) and not _FORBIDDING.search(text)))
+    return bool(
+        is_bare
+        or (_pattern("forbidding").search(heading) and not _pattern("forbidding").search(text))
+    )
 
 
 def _sections(nodes: Sequence[Element]) -> Iterator[tuple[list[str], list[Element]]]:
@@ -78,7 +59,9 @@ def _sections(nodes: Sequence[Element]) -> Iterator[tuple[list[str], list[Elemen
     trail: dict[int, str] = {}
     for is_heading, run in groupby(nodes, lambda node: node.kind == "heading"):
         if not is_heading:
-            titled = has_title and len(trail) > 1 and not _FORBIDDING.search(trail.get(1, ""))
+            titled = (
+                has_title and len(trail) > 1 and not _pattern("forbidding").search(trail.get(1, ""))
+            )
             names = [name for level, name in trail.items() if not (titled and level == 1)]
             yield [name for name in names if name and not _FILE_NAME.fullmatch(name)], list(run)
             continue
@@ -101,7 +84,9 @@ def _one_rule_a_line(nodes: list[Element]) -> Iterator[Element]:
 
 
 def _is_closed(line: str) -> bool:
-    return line.endswith((".", "!", ":")) or (len(line) < 70 and bool(_DIRECTIVE.match(line)))
+    return line.endswith((".", "!", ":")) or (
+        len(line) < 70 and bool(_pattern("directive").match(line))
+    )
 
 
 def _blocks(nodes: Sequence[Element], *, in_item: bool = False) -> list[Rule]:
@@ -116,7 +101,7 @@ def _blocks(nodes: Sequence[Element], *, in_item: bool = False) -> list[Rule]:
             if rule.text and following and _leads_to(following, node, rule, in_item):
                 lead = rule
                 continue
-            is_empty = _NOTHING_TO_KEEP.match(rule.text) or _is_contents_entry(node.text)
+            is_empty = _pattern("nothing_to_keep").match(rule.text) or _is_contents_entry(node.text)
             new = [] if is_empty else _alone(rule) if rule.text[-1] in ":：" else _cut(rule)
         else:
             new = _code(node, lead) if node.kind == "code" else _list(node, lead)
@@ -152,7 +137,9 @@ def _list(node: Element, lead: Rule | None) -> list[Rule]:
     if node.kind == "table" or not items:
         return _under(lead, items)
     are_fragments = not any(
-        _DIRECTIVE.search(item.text) or _width(item.text) > 100 or item.text[-1:] in ".。"
+        _pattern("directive").search(item.text)
+        or _width(item.text) > 100
+        or item.text[-1:] in ".。"
         for item in items
     )
     if lead is None:
@@ -177,7 +164,7 @@ def _code(node: Element, lead: Rule | None) -> list[Rule]:
         if lead:
             return _under(lead, commands) if _width(lead.text) <= 60 else _alone(lead) + commands
         return [Rule("; ".join(c.text for c in commands), node.line)] if in_order else commands
-    if lead is None or _NOTHING_TO_KEEP.match(lead.text):
+    if lead is None or _pattern("nothing_to_keep").match(lead.text):
         return []
     code = " ".join(node.text.split())
     if 0 < len(code) <= 160 and lead.text[-1] in ":：" and not re.search(r"//|# |`", code):
@@ -248,7 +235,7 @@ def _alone(lead: Rule) -> list[Rule]:
     points_on = re.search(r"(?i)(?:following|follows|this|these \w+|below|example|如下)$", text)
     if points_on and len(said := sentences(text)) > 1:
         return _cut(Rule(" ".join(said[:-1]), lead.line))
-    if not points_on and (_DIRECTIVE.search(text) or _width(text) >= 40):
+    if not points_on and (_pattern("directive").search(text) or _width(text) >= 40):
         return _cut(Rule(text, lead.line))
     return []
 
@@ -256,7 +243,11 @@ def _alone(lead: Rule) -> list[Rule]:
 def _with_follow_ups(found: list[Rule]) -> list[Rule]:
     joined: list[Rule] = []
     for rule in found:
-        if joined and _FOLLOW_UP.match(rule.text) and len(joined[-1].text + rule.text) <= _WHOLE:
+        if (
+            joined
+            and _pattern("follow_up").match(rule.text)
+            and len(joined[-1].text + rule.text) <= _WHOLE
+        ):
             joined[-1] = Rule(f"{_closed(joined[-1].text)} {rule.text}", joined[-1].line)
         else:
             joined.append(rule)
@@ -268,7 +259,7 @@ def _cut(rule: Rule) -> list[Rule]:
         return [rule]
     pieces = [""]
     for sentence in sentences(rule.text):
-        if len(pieces[-1]) >= (2 * _WHOLE if _FOLLOW_UP.match(sentence) else _WHOLE):
+        if len(pieces[-1]) >= (2 * _WHOLE if _pattern("follow_up").match(sentence) else _WHOLE):
             pieces.append("")
         pieces[-1] = f"{pieces[-1]} {sentence}".strip()
     return [Rule(piece, rule.line) for piece in pieces]
@@ -287,3 +278,7 @@ def _closed(text: str) -> str:
 def _width(text: str) -> int:
     """Length on a screen, which also evens out how much a character says."""
     return len(text) + len(_CJK.findall(text))
+
+
+def _pattern(name: str) -> re.Pattern[str]:
+    return pattern("instructions", "patterns", name, re.NOFLAG)

@@ -10,9 +10,9 @@ from msgspec import Struct
 from pi_memory.exchange.json_rows import FILE_BYTES, lines, readable_rows
 from pi_memory.exchange.pi import rows as pi
 from pi_memory.exchange.pi.to_bundle import purged_ids, slug
+from pi_memory.files import read_text
 from pi_memory.model.errors import BadInput, NotFound
 from pi_memory.model.times import parse_time
-from pi_memory.text.files import read_text
 
 T = TypeVar("T")
 

@@ -3,16 +3,13 @@
 import hashlib
 import re
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.exchange.bundle import Bundle
-from pi_memory.model.notes import Note, ScratchpadItem
 from pi_memory.text.secrets.scan import find_secrets
-
-Jotting = TypeVar("Jotting", Note, ScratchpadItem)
 
 _PREFIXES = {
     "records": "mem",
@@ -66,16 +63,6 @@ def renamed(engine: Engine, bundle: Bundle) -> Bundle:
         return list(named.values())
 
     return replace(bundle, **{kind: rows(kind, getattr(bundle, kind)) for kind in _PREFIXES})
-
-
-def unsaid(arriving: Iterable[Jotting], here: Iterable[Jotting]) -> list[Jotting]:
-    """A note or a scratchpad item may have had no id, so it is known by what it says."""
-
-    def name(row: Jotting) -> object:
-        return (row.created_at, row.text) if isinstance(row, Note) else row.text
-
-    seen = set(map(name, here))
-    return [row for row in arriving if name(row) not in seen]
 
 
 def _derived(prefix: str, name: str) -> str:

@@ -1,8 +1,10 @@
 """Imports another store: a pi-persistent-intelligence folder, or a bundle in either format."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
+from typing import NotRequired, TypedDict, Unpack
 
 import msgspec
 
@@ -14,47 +16,41 @@ from pi_memory.exchange.instructions.markdown import is_export
 from pi_memory.exchange.json_rows import FILE_BYTES, json_object, row
 from pi_memory.exchange.pi.folder import read_folder
 from pi_memory.exchange.pi.to_bundle import bundle_of
-from pi_memory.exchange.stores.merge import Merge
+from pi_memory.exchange.stores.ids import renamed
+from pi_memory.exchange.stores.merge import Merge, likeness_of
 from pi_memory.exchange.stores.projects import Placer
 from pi_memory.exchange.stores.report import ImportReport
 from pi_memory.exchange.stores.restoration import Restoration
+from pi_memory.files import read_text
 from pi_memory.govern.forgetting.purge import finish_purge
 from pi_memory.model.enums import DeletionMode
 from pi_memory.model.errors import BadInput
-from pi_memory.text.files import read_text
 
 _FOLDER = "pi-persistent-intelligence"
 _SCHEMA_VERSIONS = {own.FORMAT: own.SCHEMA_VERSION, governance.FORMAT: governance.SCHEMA_VERSION}
 
 
+class Options(TypedDict):
+    by: str
+    # A person's word that the file is their own, so that its claims hold.
+    as_mine: NotRequired[bool]
+    # The local folder of each project that the source knows by that name.
+    projects: NotRequired[Mapping[str, Path]]
+
+
 def import_pi(
-    engine: Engine,
-    folder: Path,
-    *,
-    apply: bool,
-    by: str,
-    as_mine: bool = False,
-    projects: Mapping[str, Path] | None = None,
+    engine: Engine, folder: Path, *, apply: bool, **options: Unpack[Options]
 ) -> ImportReport:
-    """`projects` gives the local folder of a project that the source knows by that name."""
     report = ImportReport(dry_run=not apply, format=_FOLDER)
     bundle = bundle_of(read_folder(folder, report.problems), engine.now(), report.problems)
-    return _bring_in(engine, bundle, report, projects or {}, as_mine=as_mine, by=by)
+    return _bring_in(engine, bundle, report, **options)
 
 
 def import_bundle(
-    engine: Engine,
-    path: Path,
-    *,
-    apply: bool,
-    by: str,
-    as_mine: bool = False,
-    projects: Mapping[str, Path] | None = None,
+    engine: Engine, path: Path, *, apply: bool, **options: Unpack[Options]
 ) -> ImportReport:
-    """`as_mine` is a person's word that the file is their own, so that its claims hold."""
     report = ImportReport(dry_run=not apply, format="")
-    bundle = _read_bundle(engine, path, report)
-    return _bring_in(engine, bundle, report, projects or {}, as_mine=as_mine, by=by)
+    return _bring_in(engine, _read_bundle(engine, path, report), report, **options)
 
 
 def _read_bundle(engine: Engine, path: Path, report: ImportReport) -> Bundle:
@@ -86,43 +82,39 @@ def _read_bundle(engine: Engine, path: Path, report: ImportReport) -> Bundle:
 
 
 def _bring_in(
-    engine: Engine,
-    bundle: Bundle,
-    report: ImportReport,
-    projects: Mapping[str, Path],
-    *,
-    as_mine: bool,
-    by: str,
+    engine: Engine, bundle: Bundle, report: ImportReport, **options: Unpack[Options]
 ) -> ImportReport:
     """In one transaction: all of it is there afterwards, or none."""
     # A copy, so that a failed import leaves the caller's engine knowing of no project that it made.
     engine, store = engine.at(), engine.store
-    is_folder = report.format == _FOLDER
+    is_folder, as_mine = report.format == _FOLDER, options.get("as_mine", False)
     restoring = as_mine and report.format == own.FORMAT and not bundle.redacted
-    placer = Placer(engine, bundle, projects, exact=restoring, single=not is_folder)
+    placer = Placer(
+        engine, bundle, options.get("projects", {}), exact=restoring, single=not is_folder
+    )
     report.projects = list(placer.placements.values())
     bundle = placer.moved(bundle)
-    source = "import pi" if is_folder else "import bundle"
-    step = (
-        Restoration(engine, bundle)
-        if restoring
-        else Merge(engine, bundle, believed=as_mine, source=source, by=by)
-    )
+    if restoring:
+        plan: Callable[[], Merge | Restoration] = partial(Restoration, engine, bundle, report)
+    else:
+        bundle = renamed(engine, bundle)
+        plan = partial(Merge, engine, bundle, report, likeness_of(engine, bundle), as_mine)
     if report.dry_run:
         with store.read():
-            step.plan(report)
+            plan()
         return report
-    if bundle.records:
-        _ = engine.embedding.usable  # a download must not happen while the store is locked
     may_purge = restoring and any(it.mode is DeletionMode.PRIVACY_PURGE for it in bundle.tombstones)
-    with store.exclusively() if may_purge else nullcontext(), store.write():
-        step.plan(report)
-        placer.register()
-        here = store.records.seqs(it.id for it in bundle.records)
-        step.apply()
-        # No source says when a record was last recalled, so its time unused starts now.
-        arrived = store.records.seqs(it.id for it in bundle.records if it.id not in here)
-        store.recalls.note(arrived, engine.now())
-    finish_purge(engine)
-    engine.embedding.catch_up(store.records)
+    with engine.embedding.kept_up() if bundle.records else nullcontext():
+        with store.exclusively() if may_purge else nullcontext(), store.write():
+            planned = plan()
+            placer.register()
+            here = store.records.seqs(it.id for it in bundle.records)
+            if isinstance(planned, Merge):
+                planned.apply("import pi" if is_folder else "import bundle", options["by"])
+            else:
+                planned.apply()
+            # No source says when a record was last recalled, so its time unused starts now.
+            arrived = store.records.seqs(it.id for it in bundle.records if it.id not in here)
+            store.recalls.note(arrived, engine.now())
+        finish_purge(engine)
     return report

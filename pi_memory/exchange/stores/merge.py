@@ -1,20 +1,20 @@
 """Merges rows whose history is unknown. Records enter by a new patch; some wait for a person."""
 
-from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
+from pi_memory.engine.screen import Screen
 from pi_memory.exchange.bundle import Bundle
 from pi_memory.exchange.pi.to_bundle import REFERENCE
-from pi_memory.exchange.sieve import Sieve, restates
-from pi_memory.exchange.stores.ids import renamed, unsaid
+from pi_memory.exchange.stores.plan import ImportPlan
 from pi_memory.exchange.stores.report import ImportReport
 from pi_memory.govern import matching
 from pi_memory.govern.patches.apply import commit
+from pi_memory.govern.patches.effects import purged
 from pi_memory.govern.patches.propose import op_on, propose
-from pi_memory.govern.verification import RESEMBLES_FORGOTTEN, verify_candidate
+from pi_memory.govern.verification import verify_candidate
 from pi_memory.model.enums import (
     CandidateStatus,
     DeletionMode,
@@ -24,18 +24,14 @@ from pi_memory.model.enums import (
     Status,
     TrustClass,
 )
-from pi_memory.model.errors import BadInput, Refused
-from pi_memory.model.evidence import Evidence
-from pi_memory.model.inbox import Candidate, Match
-from pi_memory.model.limits import EXCERPT_CHARS, STATEMENT_CHARS
+from pi_memory.model.inbox import RESEMBLES_FORGOTTEN, Candidate, Inquiry, Match
+from pi_memory.model.limits import STATEMENT_CHARS
 from pi_memory.model.patch import Op
-from pi_memory.model.record import PURGED_TEXT, Record, Statement
-from pi_memory.model.scope import Scope
+from pi_memory.model.record import Record, Statement
 from pi_memory.model.tombstone import Tombstone
 from pi_memory.model.values import new_id
 from pi_memory.model.wording import count, sentence
 from pi_memory.policy.rules import LOW_TRUST, confidence_for
-from pi_memory.store.turns import says_something
 from pi_memory.text.normalise import text_key
 from pi_memory.text.wrapper import strip_recalled
 
@@ -45,52 +41,76 @@ S = TypeVar("S", bound=Statement)
 MOST_MATCHED = 2_000
 
 
+class Likeness(NamedTuple):
+    matches: dict[str, Match]
+    # The ids of the statements that seem to reword a record that was deleted here.
+    reworded: set[str]
+
+
+def likeness_of(engine: Engine, bundle: Bundle) -> Likeness:
+    """Found first, as the model is too slow to run while the store is locked."""
+    found, records = Likeness({}, set()), engine.store.records
+    here = records.get_many(record.id for record in bundle.records)
+    new: list[Record | Candidate] = [
+        record for record in bundle.records if record.is_current and record.id not in here
+    ]
+    new += [it for it in bundle.candidates if it.status is CandidateStatus.NEW]
+    if not records.count() or len(new) > MOST_MATCHED:
+        return found
+    with engine.progress("Matching", len(new)) as advance:
+        for statement in new:
+            if len(statement.text) <= STATEMENT_CHARS:
+                found.matches[statement.id] = matching.match(engine, statement)
+                if matching.resembles_forgotten(engine, statement):
+                    found.reworded.add(statement.id)
+            advance(1)
+    return found
+
+
 class Merge:
     """With `believed`, a person has vouched for the file: its trust holds and nothing waits."""
 
     def __init__(
-        self, engine: Engine, bundle: Bundle, *, believed: bool, source: str, by: str
+        self,
+        engine: Engine,
+        bundle: Bundle,
+        report: ImportReport,
+        likeness: Likeness,
+        believed: bool,
     ) -> None:
-        self._engine = engine
-        self._store = engine.store
+        """Decides on every row, and writes nothing."""
+        store = engine.store
+        self._engine, self._store, self._bundle, self._report = engine, store, bundle, report
+        self._matches, self._reworded = likeness
         self._believed = believed
-        self._source = source
-        self._by = by
-        self._bundle = bundle = renamed(engine, bundle)
-        self._matches: dict[str, Match] = {}
-        # The ids of the statements that seem to reword a record that was deleted here.
-        self._reworded: set[str] = set()
-        self._match(bundle)
-
-    def plan(self, report: ImportReport) -> None:
-        """Decide on every row, and write nothing."""
-        bundle, store = self._bundle, self._store
-        self._report = report
         self._ops: list[Op] = []
         self._held: list[Op] = []
-        self._rows: dict[str, list[Any]] = {}
         self._here = store.records.get_many(
             {it.id for it in bundle.records} | {it.record_id or "" for it in bundle.tombstones}
         )
         self._proposed = {_subject(op) for _, op in store.patches.unapplied_ops()}
-        # The ids of what stays out, and of the evidence that statements in and out rest on.
-        self._out: set[str] = set()
-        self._needed: set[str] = set()
-        self._tainted: set[str] = set()
-        self._evidence = {it.id: self._evidence_as_kept(it) for it in bundle.evidence}
-        self._plan_tombstones()
+        self._evidence = {
+            item.id: replace(item, trust_class=self._trust(item.trust_class))
+            for item in bundle.evidence
+        }
+        local = store.tombstones.all()
+        known = {tombstone.id for tombstone in local}
+        new = [tombstone for tombstone in bundle.tombstones if tombstone.id not in known]
+        self._plan = plan = ImportPlan(store, bundle, Screen([*local, *new]), report, exact=False)
+        self._plan_tombstones(new)
         self._plan_records()
-        self._rows["candidates"] = [it for row in bundle.candidates if (it := self._candidate(row))]
-        self._plan_evidence()
-        self._plan_remarks()
-        self._plan_notes()
+        plan.leave_out_restatements()
+        plan.add(store.candidates, list(filter(None, map(self._candidate, bundle.candidates))))
+        evidence = self._evidence.values()
+        plan.add_evidence("evidence", [it for it in evidence if not it.id.startswith(REFERENCE)])
+        plan.add_evidence("references", [it for it in evidence if it.id.startswith(REFERENCE)])
+        plan.add_remarks(list(map(self._inquiry, bundle.inquiries)))
+        plan.add_notes()
 
-    def apply(self) -> None:
+    def apply(self, source: str, by: str) -> None:
         """Call within the write in which it was planned."""
-        engine, report, source, by = self._engine, self._report, self._source, self._by
-        for name, rows in self._rows.items():
-            if rows:
-                getattr(self._store, name).add(*rows)
+        engine, report = self._engine, self._report
+        self._plan.store_rows()
         # Apart, since a patch that holds a purge cannot be undone.
         if stubs := [op for op in self._ops if op.purge]:
             commit(engine, source, f"Import {count(len(stubs), 'purge')}", stubs, by=by)
@@ -102,41 +122,21 @@ class Merge:
             summary = f"Import {count(len(self._held), 'change')} that a person must approve"
             report.waiting_patch_id = propose(engine, source, summary, self._held).id
 
-    def _match(self, bundle: Bundle) -> None:
-        """Done first, as the model is too slow to run while the store is locked."""
-        here = self._store.records.get_many(it.id for it in bundle.records)
-        new: list[Record | Candidate] = [
-            it for it in bundle.records if it.is_current and it.id not in here
-        ]
-        new += [it for it in bundle.candidates if it.status is CandidateStatus.NEW]
-        if not self._store.records.count() or len(new) > MOST_MATCHED:
-            return
-        with self._engine.progress("Matching", len(new)) as advance:
-            for statement in new:
-                if len(statement.text) <= STATEMENT_CHARS:
-                    self._matches[statement.id] = matching.match(self._engine, statement)
-                    if matching.resembles_forgotten(self._engine, statement):
-                        self._reworded.add(statement.id)
-                advance(1)
-
-    def _plan_tombstones(self) -> None:
+    def _plan_tombstones(self, new: list[Tombstone]) -> None:
         """A file can keep text out. Only a person can delete what is here already."""
-        local = self._store.tombstones.all()
-        known = {it.id for it in local}
-        new = [it for it in self._bundle.tombstones if it.id not in known]
-        self._sieve = Sieve([*local, *new])
         tally = self._report.tally("tombstones", len(self._bundle.tombstones))
         tally.known = tally.found - len(new)
-        self._rows["tombstones"] = []
+        kept = []
         for tombstone in new:
             record = self._here.get(tombstone.record_id or "")
             if record is None:
-                self._rows["tombstones"].append(self._sieve.cleaned(tombstone))
+                kept.append(self._plan.cleaned(tombstone))
                 tally.added += 1
             elif self._forget_later(record, tombstone):
                 tally.waiting += 1
             else:
                 tally.known += 1
+        self._plan.add(self._store.tombstones, kept)
 
     def _forget_later(self, record: Record, tombstone: Tombstone) -> bool:
         if tombstone.mode is DeletionMode.PRIVACY_PURGE and not record.is_purged:
@@ -159,8 +159,7 @@ class Merge:
         for record in records:
             local = self._here.get(record.id)
             if record.is_purged or (local and local.is_purged):
-                self._out.add(record.id)
-                self._tainted.update(record.evidence_ids if local else ())
+                self._plan.out.add(record.id)
             same = saying.get(text_key(record.text), ()) if saying else ()
             if local:
                 outcome = "waiting" if self._follow(local, record) else "known"
@@ -172,7 +171,13 @@ class Merge:
 
     def _add(self, record: Record) -> str:
         if record.is_purged:
-            self._ops.append(Op(kind=OpKind.ADD, record=_stub(record), purge=True))
+            self._ops.append(
+                Op(
+                    kind=OpKind.ADD,
+                    record=replace(purged(record), supersedes=(), superseded_by=()),
+                    purge=True,
+                )
+            )
             return "added"
         if not self._passes(record, in_force=record.is_current):
             return "refused"
@@ -228,8 +233,7 @@ class Merge:
         engine, candidates = self._engine, self._store.candidates
         tally = self._report.tally("candidates", len(self._bundle.candidates))
         is_new = candidate.status is CandidateStatus.NEW
-        if restates(candidate, self._out) or not self._passes(candidate, in_force=is_new):
-            self._tainted.update(candidate.evidence_ids)
+        if candidate.id in self._plan.out or not self._passes(candidate, in_force=is_new):
             tally.refused += 1
             return None
         same = matching.exact_match(engine, candidate) if is_new else None
@@ -251,18 +255,17 @@ class Merge:
         tally.added += 1
         return replace(candidate, verification=verdict, concerns=concerns)
 
+    def _inquiry(self, inquiry: Inquiry) -> Inquiry:
+        """An open conflict silences its records, so a file may raise one only among its own."""
+        own = inquiry.conflict and not self._store.records.get_many(inquiry.record_ids)
+        return replace(inquiry, conflict=own)
+
     def _passes(self, statement: Record | Candidate, *, in_force: bool) -> bool:
-        try:
-            self._sieve.check(statement, in_force=in_force)
-            if strip_recalled(statement.text) != statement.text:
-                raise BadInput("It holds recalled text, which is never stored again.")
-        except (BadInput, Refused) as error:
-            self._report.problems.append(f"{statement.id}: {error}")
-            self._out.add(statement.id)
-            self._tainted.update(statement.evidence_ids)
-            return False
-        self._needed.update(statement.evidence_ids)
-        return True
+        if strip_recalled(statement.text) != statement.text:
+            return self._plan.refuse(
+                statement, "It holds recalled text, which is never stored again."
+            )
+        return self._plan.admits(statement, in_force)
 
     def _as_kept(self, statement: S) -> S:
         trust_class = statement.trust_class and self._trust(statement.trust_class)
@@ -276,71 +279,11 @@ class Merge:
         earned = confidence_for(trust_class, statement.confidence, self._engine.policy)
         return replace(statement, confidence=earned)
 
-    def _evidence_as_kept(self, evidence: Evidence) -> Evidence:
-        return replace(evidence, trust_class=self._trust(evidence.trust_class))
-
     def _trust(self, claimed: TrustClass) -> TrustClass:
         """Anyone can write a high class into a file. A low one is no gain to forge."""
         return claimed if self._believed or claimed in LOW_TRUST else TrustClass.AGENT_INFERENCE
-
-    def _plan_evidence(self) -> None:
-        unwanted = self._tainted - self._needed
-        self._rows["evidence"] = []
-        for kind, is_reference in (("evidence", False), ("references", True)):
-            rows = [
-                it for it in self._evidence.values() if it.id.startswith(REFERENCE) == is_reference
-            ]
-            stored = self._store.evidence.get_many(unwanted)
-            wanted = [it for it in rows if it.id not in unwanted or it.id in stored]
-            self._rows["evidence"] += self._unknown(
-                kind, "evidence", len(rows), wanted, EXCERPT_CHARS
-            )
-
-    def _plan_remarks(self) -> None:
-        bundle, out = self._bundle, self._out
-        # An open conflict silences its records, so a file may raise one only among its own.
-        inquiries = [
-            replace(it, conflict=it.conflict and not self._store.records.get_many(it.record_ids))
-            for it in bundle.inquiries
-            if out.isdisjoint((*it.record_ids, it.settled_by))
-        ]
-        events = [it for it in bundle.reinforcements if it.record_id not in out]
-        for kind, rows in (("inquiries", inquiries), ("reinforcements", events)):
-            self._rows[kind] = self._unknown(
-                kind, kind, len(getattr(bundle, kind)), rows, STATEMENT_CHARS
-            )
-
-    def _unknown(
-        self, kind: str, table: str, found: int, rows: Sequence[Any], limit: int
-    ) -> list[Any]:
-        known = getattr(self._store, table).get_many(it.id for it in rows)
-        new = [self._sieve.cleaned(it, limit) for it in rows if it.id not in known]
-        self._report.count(kind, found=found, added=len(new), known=len(known))
-        return new
-
-    def _plan_notes(self) -> None:
-        for kind, prefix in (("notes", "note"), ("scratchpad", "item")):
-            found = getattr(self._bundle, kind)
-            rows = [it for it in map(self._sieve.cleaned, found) if says_something(it.text)]
-            new = unsaid(rows, getattr(self._store, kind).stream())
-            self._rows[kind] = [replace(it, id=new_id(prefix)) for it in new]
-            self._report.count(kind, found=len(found), added=len(new), known=len(rows) - len(new))
 
 
 def _subject(op: Op) -> tuple[object, ...]:
     """What makes two proposals the same one."""
     return op.kind, op.record.id if op.record else op.record_id, op.changes.get("text")
-
-
-def _stub(record: Record) -> Record:
-    """All that is left of a purged record, whatever else the file has to say of it."""
-    profile, resource, project = record.scope.shelf
-    return Record(
-        id=record.id,
-        text=PURGED_TEXT,
-        scope=Scope(profile=profile, resource=resource, project=project),
-        confidence=0,
-        created_at=record.created_at,
-        updated_at=record.updated_at,
-        status=Status.DELETED,
-    )

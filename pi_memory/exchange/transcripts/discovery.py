@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pi_memory.exchange.transcripts.lines import text_at
+from pi_memory.files import read_text
 from pi_memory.model.errors import BadInput, NotFound
 from pi_memory.model.limits import SETTINGS_BYTES
-from pi_memory.text.files import read_text
 
 _SUFFIXES = (".jsonl", ".jsonl.zst", ".ndjson")
 

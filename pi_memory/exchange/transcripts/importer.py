@@ -10,11 +10,12 @@ from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.exchange.transcripts.lines import BadLine
-from pi_memory.exchange.transcripts.selection import Skipped, find_transcripts, shown
+from pi_memory.exchange.transcripts.selection import Skipped, find_transcripts
 from pi_memory.exchange.transcripts.transcript import Format, Reading, Transcript
 from pi_memory.model.errors import BadInput, NotFound
+from pi_memory.model.limits import TURN_CHARS
 from pi_memory.model.turn import Role, Turn
-from pi_memory.retain.capture.arrivals import TURN_CHARS
+from pi_memory.model.values import encodable
 from pi_memory.retain.capture.mining import Found
 from pi_memory.retain.capture.turns import Capture, in_batches
 
@@ -69,7 +70,7 @@ def import_transcripts(
             except (BadInput, NotFound) as error:
                 if transcript.path == path:
                     raise
-                skipped.append(Skipped(shown(transcript.path), str(error)))
+                skipped.append(Skipped(encodable(transcript.path), str(error)))
     turns = engine.store.turns
     if apply:
         engine.embedding.catch_up(turns, VECTORS_PER_IMPORT)
@@ -96,7 +97,7 @@ class _Import:
 
     def take(self, transcript: Transcript, size: int, advance: Callable[[int], None]) -> None:
         store, capture = self._engine.store, self._capture
-        result = FileImport(path=shown(transcript.path), format=transcript.format)
+        result = FileImport(path=encodable(transcript.path), format=transcript.format)
         file, state = self._checkpoint(transcript.path)
         done, position = store.turns.imported(file, state), 0
         capture.source, capture.forked_from = transcript.format.value, transcript.forked_from

@@ -1,7 +1,9 @@
 """pi's sessions. Version 1 is a list without ids; versions 2 and 3 are a tree."""
 
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from pathlib import PureWindowsPath
+from typing import NamedTuple
 
 from pi_memory.exchange.transcripts.content import prompt_in, reply_in, time_in
 from pi_memory.exchange.transcripts.lines import Entry, Lines, text_at, value_at, word_at
@@ -9,20 +11,60 @@ from pi_memory.exchange.transcripts.tree import Tree
 from pi_memory.model.turn import Role, Turn
 
 
+class Part(NamedTuple):
+    """One piece of an entry. A role that is not listed here is the entry's own, as `compaction`."""
+
+    # user, assistant, thinking, toolCall, toolResult, toolError or shell.
+    role: str
+    text: str
+    tool: str = ""
+    # A user's text without what pi put around it.
+    typed: str = ""
+    arguments: object = None
+
+
+def parts(entry: Entry) -> Iterator[Part]:
+    message = entry.get("message") if word_at(entry, "type") == "message" else None
+    role, content = word_at(message, "role"), value_at(message, "content")
+    if role == "user":
+        yield Part(role, reply_in(content), typed=prompt_in(content))
+    elif role == "assistant":
+        yield Part(role, reply_in(content))
+        for block in content if isinstance(content, list) else ():
+            if (kind := word_at(block, "type")) == "thinking":
+                yield Part(kind, text_at(block, "thinking"))
+            elif kind == "toolcall":
+                yield Part("toolCall", "", text_at(block, "name"), "", value_at(block, "arguments"))
+    elif role == "toolresult":
+        kind = "toolError" if value_at(message, "isError") else "toolResult"
+        yield Part(kind, reply_in(content), text_at(message, "toolName"))
+    elif role == "bashexecution":
+        if not value_at(message, "excludeFromContext"):
+            yield Part("shell", f"{text_at(message, 'command')}\n{text_at(message, 'output')}")
+    else:
+        text = text_at(entry, "summary") or reply_in(content or entry.get("content"))
+        yield Part(text_at(message, "role") or text_at(entry, "type"), text)
+
+
+def time_of(entry: Entry) -> datetime | None:
+    return time_in(entry.get("timestamp"), value_at(entry, "message", "timestamp"))
+
+
 def turns(entries: Iterable[Entry], conversation: str) -> Iterator[Turn]:
     for entry in entries:
-        role = word_at(entry, "message", "role")
-        if word_at(entry, "type") != "message" or role not in ("user", "assistant"):
-            continue
-        content = value_at(entry, "message", "content")
-        if text := prompt_in(content) if role == "user" else reply_in(content):
-            yield Turn(
-                conversation=conversation,
-                role=Role(role),
-                text=text,
-                turn_id=text_at(entry, "id") or None,
-                time=time_in(entry.get("timestamp"), value_at(entry, "message", "timestamp")),
-            )
+        for part in parts(entry):
+            if text := part.text if part.role == "assistant" else part.typed:
+                yield Turn(
+                    conversation=conversation,
+                    role=Role(part.role),
+                    text=text,
+                    turn_id=text_at(entry, "id") or None,
+                    time=time_of(entry),
+                )
+
+
+def is_header(entry: Entry) -> bool:
+    return word_at(entry, "type") == "session"
 
 
 def parent_of(header: Entry) -> str | None:
@@ -34,7 +76,7 @@ def parent_of(header: Entry) -> str | None:
 def tree_of(lines: Lines) -> Tree:
     tree = Tree()
     for entry in lines:
-        if word_at(entry, "type") != "session" and (entry_id := text_at(entry, "id")):
+        if not is_header(entry) and (entry_id := text_at(entry, "id")):
             is_root = entry.get("parentId", "") is None
             tree.add(lines.number, entry_id, None if is_root else text_at(entry, "parentId"))
     return tree

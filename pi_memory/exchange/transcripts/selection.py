@@ -8,10 +8,11 @@ from msgspec import Struct
 
 from pi_memory.engine import Engine
 from pi_memory.engine.identity import aliases_of, known_project
+from pi_memory.engine.screen import storable
 from pi_memory.exchange.transcripts.discovery import host_folders, transcript_files
 from pi_memory.exchange.transcripts.transcript import Transcript, open_transcript
 from pi_memory.model.errors import BadInput, NotFound
-from pi_memory.retain.capture.arrivals import storable
+from pi_memory.model.values import encodable
 from pi_memory.workspace.git import Checkout, normalise_remote
 
 
@@ -37,7 +38,7 @@ def find_transcripts(engine: Engine, path: Path | None) -> Selection:
             transcript = open_transcript(file)
         except (BadInput, NotFound) as error:
             # The hosts' folders hold every project, and a file with no header names none.
-            skipped += [Skipped(shown(file), str(error))] if path else []
+            skipped += [Skipped(encodable(file), str(error))] if path else []
             continue
         if not transcript.subagent:
             opened.append((transcript, whose(transcript.cwd, transcript.remote)))
@@ -49,12 +50,8 @@ def find_transcripts(engine: Engine, path: Path | None) -> Selection:
             found.append(transcript)
         elif path:
             reason = f"It is from {transcript.cwd}, not this project. To take it, name the file."
-            skipped.append(Skipped(shown(transcript.path), storable(reason)))
+            skipped.append(Skipped(encodable(transcript.path), storable(reason)))
     return Selection(transcripts=found, skipped=skipped)
-
-
-def shown(path: Path) -> str:
-    return str(path).encode(errors="backslashreplace").decode()
 
 
 def _is_ours(engine: Engine, cwd: str | None, remote: str | None) -> bool | None:

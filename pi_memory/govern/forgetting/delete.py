@@ -8,9 +8,8 @@ from pi_memory.engine import Engine
 from pi_memory.govern.matching import resembles_forgotten
 from pi_memory.govern.patches.apply import commit
 from pi_memory.govern.patches.propose import op_on
-from pi_memory.govern.verification import RESEMBLES_FORGOTTEN
 from pi_memory.model.enums import CandidateStatus, DeletionReason, OpKind, Verification
-from pi_memory.model.inbox import Candidate
+from pi_memory.model.inbox import RESEMBLES_FORGOTTEN, Candidate
 from pi_memory.model.patch import Op, Patch
 from pi_memory.model.record import Record
 from pi_memory.model.wording import count

@@ -8,18 +8,14 @@ from pathlib import Path
 from pi_memory.engine import Engine
 from pi_memory.engine.home import BACKUPS, REPORTS
 from pi_memory.govern.forgetting.delete import delete
-from pi_memory.govern.forgetting.purge_tables import PENDING, TablePurge
+from pi_memory.govern.forgetting.purge_tables import TablePurge
 from pi_memory.govern.forgetting.tombstones import purge_tombstone, with_spellings
 from pi_memory.model.enums import DeletionMode, DeletionReason, Status
-from pi_memory.model.errors import (
-    PurgeUnfinished,
-    StoreDamaged,
-    StoreTooNew,
-    StoreUnavailable,
-)
+from pi_memory.model.errors import PurgeUnfinished, StoreDamaged, StoreTooNew, StoreUnavailable
 from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record
 from pi_memory.model.tombstone import Tombstone
+from pi_memory.store.meta import PURGE_PENDING
 from pi_memory.store.store import Store
 from pi_memory.text.normalise import sentences, words
 
@@ -51,7 +47,7 @@ def erase(
 def finish_purge(engine: Engine, phrase: str | None = None) -> bool:
     """Clear the bytes that a committed purge left. Safe to repeat, and a no-op if there is none."""
     store = engine.store
-    if store.meta.get(PENDING) is None:
+    if store.meta.get(PURGE_PENDING) is None:
         return True
     with store.exclusively():
         try:
@@ -119,7 +115,7 @@ def _compact(engine: Engine) -> bool:
         raise StoreUnavailable("another process is still reading an older state of the store.")
     if all(reached):
         with store.write():
-            store.meta.set(PENDING, None)
+            store.meta.set(PURGE_PENDING, None)
     return all(reached)
 
 
@@ -138,7 +134,7 @@ def _purge_backup(engine: Engine, path: Path, purges: list[Tombstone], phrase: s
         with closing(Store(path)) as store:
             copy = engine.over(store)
             enforce(copy, purges, phrase)
-            return store.meta.get(PENDING) is None or _compact(copy)
+            return store.meta.get(PURGE_PENDING) is None or _compact(copy)
     except (StoreDamaged, StoreTooNew):
         for file in path.parent.glob(f"{path.name}*"):
             file.unlink()

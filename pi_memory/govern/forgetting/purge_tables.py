@@ -16,10 +16,9 @@ from pi_memory.model.record import LABEL_LISTS, Record
 from pi_memory.model.tombstone import Tombstone
 from pi_memory.model.values import map_text, new_id
 from pi_memory.model.wording import count
+from pi_memory.store.meta import PURGE_PENDING
 from pi_memory.text.marks import TombstoneIndex, spellings
 from pi_memory.text.normalise import fold, words
-
-PENDING = "purge_pending"
 
 _MOST_HINTS = 200
 
@@ -64,7 +63,7 @@ class TablePurge:
         self._erase_evidence(evidence_ids | self._erase_candidates(purged), purged)
         self._erase_remarks(purged)
         store.scrub(self._scrub)
-        store.meta.renew(PENDING)
+        store.meta.renew(PURGE_PENDING)
         return patch
 
     def _reach(self) -> tuple[dict[str, Record], dict[str, Record]]:

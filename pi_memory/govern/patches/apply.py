@@ -5,15 +5,13 @@ from collections.abc import Collection, Iterable, Sequence
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.engine.embedding import IN_PASSING
+from pi_memory.engine.screen import forgotten
 from pi_memory.govern import inquiries
 from pi_memory.govern.forgetting import tombstones
 from pi_memory.govern.patches.effects import effect
 from pi_memory.govern.patches.propose import propose
-from pi_memory.govern.screen import forgotten, tombstones_against
 from pi_memory.model.enums import (
     CandidateStatus,
-    DeletionMode,
     DeletionReason,
     OpKind,
     OpStatus,
@@ -40,8 +38,7 @@ def apply_patch(
 ) -> Patch:
     """Apply the pending ops, or those at the given positions. One that cannot be is reported."""
     patches = engine.store.patches
-    _load_model(engine, patches.with_ops(patches.find(patch_id)).ops)
-    with engine.write():
+    with engine.write(embeds=_has_new_text(patches.with_ops(patches.find(patch_id)).ops)):
         patch = patches.with_ops(patches.find(patch_id))
         pending = {op.position for op in patch.ops if op.status is OpStatus.PENDING}
         if not pending:
@@ -50,9 +47,7 @@ def apply_patch(
             raise NotFound(
                 f"{patch.id} has no pending op {missing[0]}. See `pi-memory patch show {patch.id}`."
             )
-        patch = _apply(engine, patch, pending if only is None else set(only), by, strict=False)
-    _finish_vectors(engine, patch)
-    return patch
+        return _apply(engine, patch, pending if only is None else set(only), by, strict=False)
 
 
 def commit(
@@ -67,12 +62,9 @@ def commit(
 ) -> Patch:
     """Propose and apply in one step. If `strict`, one op that cannot be applied refuses it all."""
     ops = list(ops)
-    _load_model(engine, ops)
-    with engine.write():
+    with engine.write(embeds=_has_new_text(ops)):
         patch = propose(engine, source, summary, ops, undoes=undoes)
-        patch = _apply(engine, patch, range(1, len(ops) + 1), by, strict=strict)
-    _finish_vectors(engine, patch)
-    return patch
+        return _apply(engine, patch, range(1, len(ops) + 1), by, strict=strict)
 
 
 def _apply(
@@ -151,9 +143,8 @@ class _Application:
                 continue
             against = [
                 tombstone
-                for tombstone in tombstones_against(self._engine, record)
+                for tombstone in self._engine.screen.against(record, in_force=record.is_current)
                 if not (op.kind is OpKind.REVERT and tombstone.record_id == record.id)
-                and (record.is_current or tombstone.mode is DeletionMode.PRIVACY_PURGE)
             ]
             if against and not op.overrule:
                 raise forgotten(against[0])
@@ -221,14 +212,3 @@ def _said(record: Record) -> object:
 def _has_new_text(ops: Iterable[Op]) -> bool:
     indexed = {"text", "heading", "tags", "applies_when", "scope"}
     return any((op.record and not op.purge) or indexed & set(op.changes) for op in ops)
-
-
-def _load_model(engine: Engine, ops: Sequence[Op]) -> None:
-    """A download must not happen while the store is locked."""
-    if _has_new_text(ops):
-        _ = engine.embedding.usable
-
-
-def _finish_vectors(engine: Engine, patch: Patch) -> None:
-    if _has_new_text(patch.ops) and not engine.store.db.in_transaction:
-        engine.embedding.catch_up(engine.store.records, len(patch.ops) + IN_PASSING)

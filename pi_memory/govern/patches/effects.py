@@ -40,7 +40,7 @@ def effect(op: Op, records: Mapping[str, Record], now: datetime) -> list[Record]
     if op.kind is OpKind.SUPERSEDE:
         return _superseded(target, op, records, now)
     if op.kind is OpKind.DELETE and op.purge:
-        result = _purged(target)
+        result = purged(target)
     else:
         # A revert, and a purge that trims a record, carry the whole of its next state.
         result = op.record or changed(target, op)
@@ -49,13 +49,12 @@ def effect(op: Op, records: Mapping[str, Record], now: datetime) -> list[Record]
 
 
 def changed(record: Record, op: Op) -> Record:
-    """The record with the op's changes. An exception is added to those that it has."""
+    """The record with the op's changes."""
     fields = msgspec.to_builtins(record)
     for name, value in op.changes.items():
         if name not in fields or name in _SET_BY_THE_ENGINE:
             raise BadInput(f"An op cannot change a record's {name!r}. Leave that field out.")
-        adding = op.kind is OpKind.ADD_EXCEPTION
-        fields[name] = list(dict.fromkeys((*fields[name], *value))) if adding else value
+        fields[name] = value
     try:
         return msgspec.convert(fields, Record)
     except msgspec.ValidationError as error:
@@ -106,7 +105,8 @@ def _superseded(old: Record, op: Op, records: Mapping[str, Record], now: datetim
     return [retired, replace(new, supersedes=(*new.supersedes, old.id))]
 
 
-def _purged(record: Record) -> Record:
+def purged(record: Record) -> Record:
+    """All that is left of it."""
     profile, resource, project = record.scope.shelf
     return Record(
         id=record.id,

@@ -8,14 +8,14 @@ import msgspec
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
+from pi_memory.engine.screen import check_statement
 from pi_memory.govern.patches.effects import changed
-from pi_memory.govern.screen import check_statement
-from pi_memory.model.enums import Level, OpKind, OpStatus, PatchStatus
+from pi_memory.model.enums import CandidateStatus, OpKind, OpStatus, PatchStatus
 from pi_memory.model.errors import Refused
 from pi_memory.model.patch import Op, Patch
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.values import new_id
-from pi_memory.policy.rules import risk_of
+from pi_memory.policy.rules import highest_risk, risk_of
 
 
 def new_record(engine: Engine, statement: Statement) -> Record:
@@ -60,7 +60,7 @@ def propose(
             created_at=engine.now(),
             source=source,
             summary=summary,
-            risk=max((op.risk for op in ops), key=list(Level).index, default=Level.LOW),
+            risk=highest_risk(ops),
             undoes=undoes,
             ops=tuple(ops),
         )
@@ -93,3 +93,20 @@ def _check(op: Op, target: Record | None) -> None:
         # Text that is already stored must not keep its record from being retired.
         result = changed(target, op)
         check_statement(result if "text" in op.changes else replace(result, text="unchanged"))
+
+
+def open_patches(engine: Engine) -> list[Patch]:
+    """Each with only the ops that are still to be decided."""
+    store, found = engine.store, []
+    for status in (PatchStatus.PROPOSED, PatchStatus.PARTIALLY_APPLIED):
+        for patch in map(store.patches.with_ops, store.patches.all(engine.place, status=status)):
+            ops = [op for op in patch.ops if op.status is OpStatus.PENDING]
+            named = store.candidates.get_many(op.candidate_id for op in ops if op.candidate_id)
+            # An op on a candidate that has been settled since has nothing left to do.
+            unsettled = {
+                None,
+                *(it.id for it in named.values() if it.status is CandidateStatus.NEW),
+            }
+            if ops := [op for op in ops if op.candidate_id in unsettled]:
+                found.append(replace(patch, ops=tuple(ops)))
+    return found

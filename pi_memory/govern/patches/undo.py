@@ -8,19 +8,20 @@ from msgspec.structs import replace
 from pi_memory.engine import Engine
 from pi_memory.govern.inquiries import reopen_conflicts, settle_resolved
 from pi_memory.govern.patches.apply import commit
-from pi_memory.govern.projects import LINK
 from pi_memory.model.enums import CandidateStatus, OpKind, OpStatus, Status
 from pi_memory.model.errors import NotFound, Outdated, Refused
 from pi_memory.model.patch import Op, Patch
 from pi_memory.model.record import Record, Version
 from pi_memory.text.normalise import text_key
 
+# The source of the patch that a join makes.
+LINK = "project link"
+
 
 def undo(engine: Engine, patch_id: str | None, *, by: str) -> Patch:
     """Revert a patch, or the latest one here. It is all reverted, or refused with the reason."""
     store = engine.store
-    _ = engine.embedding.usable  # a download must not happen while the store is locked
-    with engine.write():
+    with engine.write(embeds=True):
         patch = store.patches.with_ops(
             store.patches.find(patch_id) if patch_id else _latest(engine)
         )

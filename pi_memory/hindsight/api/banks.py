@@ -7,14 +7,13 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from pi_memory.govern.screen import clean
+from pi_memory.files import decode, read_bytes, write_file
 from pi_memory.hindsight.api.client import bank_path
 from pi_memory.hindsight.connection import Bank, Connection
-from pi_memory.hindsight.files import given_path, inside_project, read_bytes, write_file
+from pi_memory.hindsight.files import given_path, inside_project
 from pi_memory.hindsight.outbound import outbound
 from pi_memory.model.errors import BadInput, Refused
 from pi_memory.model.limits import SETTINGS_BYTES
-from pi_memory.model.times import decode
 from pi_memory.model.values import map_text
 
 TRAITS = ("skepticism", "literalism", "empathy")
@@ -75,7 +74,7 @@ def export_template(connection: Connection, bank: Bank, file: str) -> dict[str, 
     path = _project_file(connection, file)
     if path.suffix != ".json" or path.exists():
         raise Refused(f"{path} is not a new .json file. Choose another name.")
-    safe = map_text(template, lambda text: clean(connection.engine, text))
+    safe = map_text(template, lambda text: connection.engine.screen.clean(text))
     write_file(path, json.dumps(safe, indent=2, ensure_ascii=False) + "\n")
     return {"outputFile": str(path)}
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import msgspec
 
-from pi_memory.govern.screen import clean
 from pi_memory.hindsight.api.client import bank_path
 from pi_memory.hindsight.connection import Bank, Connection
 from pi_memory.hindsight.remote import Fact, RemoteRecall, fit, scope_filter, usable
@@ -75,7 +74,7 @@ def _sources(recalled: RemoteRecall, facts: Sequence[Fact], tokens: int | None) 
 def _question(connection: Connection, query: str) -> str:
     """Cleaned, since the server logs it."""
     check_text(query, QUESTION_CHARS, "query")
-    query = clean(connection.engine, query)
+    query = connection.engine.screen.clean(query)
     if not re.search(r"\w", query):
         raise BadInput("The query has no words. Say what to look for.")
     return query

@@ -9,7 +9,6 @@ from typing import Any
 import msgspec
 
 from pi_memory.engine import Engine
-from pi_memory.govern.screen import clean
 from pi_memory.hindsight.connection import Connection
 from pi_memory.model.scope import Scope
 from pi_memory.text.marks import FORGOTTEN
@@ -63,7 +62,7 @@ def _cleaner(connection: Connection) -> Callable[[str], str]:
 
     @cache
     def safe(text: str) -> str:
-        text = clean(engine, connection.client.without_key(text))
+        text = engine.screen.clean(connection.client.without_key(text))
         return FORGOTTEN if is_forgotten(engine, connection.place.scope, text) else text
 
     return safe

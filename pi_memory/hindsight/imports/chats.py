@@ -69,7 +69,7 @@ def _event(entry: Entry) -> Message | None:
     text = next(filter(None, (reply_in(value_at(it, "content") or it) for it in values)), "")
     time = time_in(*(entry.get(key) for key in ("timestamp", "created_at", "time", "ts")))
     stamp = {"timestamp": time.isoformat(timespec="seconds")} if time else {}
-    return {"role": role, "content": text.encode(errors="replace").decode()} | stamp
+    return {"role": role, "content": text} | stamp
 
 
 def _first(entry: Entry, keys: tuple[str, ...]) -> str:

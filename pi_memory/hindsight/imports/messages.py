@@ -1,12 +1,10 @@
 """What an entry of a pi session contributes to an import, by the import's mode."""
 
 import json
-from collections.abc import Iterator
 
 from pi_memory.engine import Engine
-from pi_memory.exchange.transcripts.content import prompt_in, reply_in, time_in
-from pi_memory.exchange.transcripts.lines import Entry, text_at, value_at
-from pi_memory.govern.screen import clean
+from pi_memory.exchange.transcripts import pi
+from pi_memory.exchange.transcripts.lines import Entry
 from pi_memory.hindsight.imports.batch import Message
 from pi_memory.hindsight.settings.schema import Settings
 
@@ -23,47 +21,30 @@ class Messages:
         self._curated = settings.import_mode == "curated"
 
     def of(self, entry: Entry) -> list[Message]:
-        time = time_in(entry.get("timestamp"), value_at(entry, "message", "timestamp"))
+        time = pi.time_of(entry)
         stamp = {"timestamp": time.isoformat(timespec="seconds")} if time else {}
-        return [part | stamp for part in self._parts(entry) if part["content"].strip()]
+        wanted = filter(None, map(self._wanted, pi.parts(entry)))
+        return [message | stamp for message in wanted if message["content"].strip()]
 
-    def _parts(self, entry: Entry) -> Iterator[Message]:
-        message = entry.get("message") if entry.get("type") == "message" else None
-        role, content = text_at(message, "role"), value_at(message, "content")
-        if role == "user":
-            yield self._said("user", prompt_in(content) if self._curated else reply_in(content))
-        elif role == "assistant":
-            yield self._said("assistant", reply_in(content))
-            for block in content if isinstance(content, list) else ():
-                yield from self._block(block)
-        elif role == "toolResult":
-            yield from self._result(message, reply_in(content))
-        elif role == "bashExecution" and not self._curated:
-            if not value_at(message, "excludeFromContext"):
-                lines = (text_at(message, "command"), text_at(message, "output"))
-                yield self._said("shell", "\n".join(lines))
-        elif self._settings.import_mode == "forensic":
-            text = text_at(entry, "summary") or reply_in(content or entry.get("content"))
-            yield self._said(role or text_at(entry, "type"), text)
-
-    def _block(self, block: object) -> Iterator[Message]:
-        kind, tool = text_at(block, "type"), text_at(block, "name")
-        if kind == "thinking" and not self._curated:
-            yield self._said("thinking", text_at(block, "thinking"))
-        elif kind == "toolCall" and not _is_memory_tool(tool):
-            arguments = _as_lines(value_at(block, "arguments")) or "(no arguments)"
-            yield self._said("toolCall", arguments, brief=self._curated) | {"tool": tool}
-
-    def _result(self, message: object, text: str) -> Iterator[Message]:
-        tool, failed = text_at(message, "toolName"), bool(value_at(message, "isError"))
-        wanted = self._settings.tool_results if self._curated else "content"
-        if not _is_memory_tool(tool) and (failed or wanted != "errors-only"):
-            role = "toolError" if failed else "toolResult"
-            yield self._said(role, text, brief=wanted != "content") | {"tool": tool}
+    def _wanted(self, part: pi.Part) -> Message | None:
+        role, curated = part.role, self._curated
+        if role in ("user", "assistant"):
+            return self._said(role, part.typed if curated and role == "user" else part.text)
+        if role in ("toolCall", "toolResult", "toolError"):
+            results = self._settings.tool_results if curated else "content"
+            if _is_memory_tool(part.tool) or (role, results) == ("toolResult", "errors-only"):
+                return None
+            called = role == "toolCall"
+            text = (_as_lines(part.arguments) or "(no arguments)") if called else part.text
+            brief = curated if called else results != "content"
+            return self._said(role, text, brief=brief) | {"tool": part.tool}
+        forensic = self._settings.import_mode == "forensic"
+        kept = not curated if role in ("thinking", "shell") else forensic
+        return self._said(role, part.text) if kept else None
 
     def _said(self, role: str, text: str, *, brief: bool = False) -> Message:
         limit = self._settings.tool_result_chars if brief else len(text)
-        kept = clean(self._engine, text[: limit + _MARGIN].encode(errors="replace").decode())
+        kept = self._engine.screen.clean(text[: limit + _MARGIN])
         cut = brief and len(kept) > limit
         return {"role": role, "content": f"{kept[:limit]}…" if cut else kept}
 

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from pi_memory.govern.screen import clean
+from pi_memory.files import read_text
 from pi_memory.hindsight.connection import Connection
 from pi_memory.hindsight.files import given_path, inside_project
 from pi_memory.hindsight.imports.batch import Batch, Document
 from pi_memory.hindsight.outbound import DOCUMENT_BYTES
 from pi_memory.model.errors import BadInput, NotFound, Refused, TooLarge
-from pi_memory.text.files import read_text
 from pi_memory.workspace.git import ignored
 
 SEED_FILES = 2_000
@@ -48,7 +47,7 @@ def _document(connection: Connection, path: Path, tags: Sequence[str]) -> Docume
     if path.suffix.lower() not in _SUFFIXES:
         raise BadInput(f"{name} is not a .md, .txt or .json file. Use hindsight_retain_files.")
     text = read_text(path, DOCUMENT_BYTES)
-    if "\0" in text or not (text := clean(connection.engine, text)).strip():
+    if "\0" in text or not (text := connection.engine.screen.clean(text)).strip():
         raise BadInput(f"{name} holds no text. Leave it out.")
     return Document(
         id=_PREFIX + quote(name, safe="", errors="replace"),

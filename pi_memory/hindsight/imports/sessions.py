@@ -12,7 +12,7 @@ from msgspec import Struct
 from pi_memory.engine import Engine
 from pi_memory.exchange.transcripts import pi
 from pi_memory.exchange.transcripts.discovery import host_folders, transcript_files
-from pi_memory.exchange.transcripts.lines import Lines, text_at
+from pi_memory.exchange.transcripts.lines import Lines
 from pi_memory.exchange.transcripts.transcript import Format, Transcript, open_transcript
 from pi_memory.hindsight import outbound
 from pi_memory.hindsight.connection import Connection, session_key
@@ -40,7 +40,6 @@ class _Session(Struct, frozen=True, kw_only=True):
     branches: dict[str, list[int]]
     lines_by_id: dict[str, int] = {}
     bad_lines: int = 0
-    parent: str = ""
 
 
 def current_transcript(engine: Engine) -> Path:
@@ -89,7 +88,7 @@ def session(connection: Connection, transcript: Transcript, *, all_leaves: bool)
         own = [line for line in lines if not (curated and line in seen)]
         seen.update(lines)
         messages = [message for line in own for message in kept[line]]
-        tags = (*_tags(transcript, leaf, found.parent), *(live.tags if live else ()))
+        tags = (*_tags(transcript, leaf), *(live.tags if live else ()))
         documents += _documents(connection, transcript, prefix + leaf, messages, tags)
     covered = {quote(id_, safe="") for id_, line in found.lines_by_id.items() if line in seen}
     covered |= set(found.branches)
@@ -111,20 +110,16 @@ def _read_pi(connection: Connection, transcript: Transcript, all_leaves: bool) -
     branches = {quote(leaf, safe=""): sorted(tree.branch(leaf)) for leaf in leaves}
     wanted = {line for branch in branches.values() for line in branch}
     messages = Messages(connection.engine, connection.settings)
-    entries, parent, start = {}, "", 0
+    entries, start = {}, 0
     for entry in lines:
-        if entry.get("type") == "session":
-            parent = text_at(entry, "parentSession") or text_at(entry, "branchedFrom")
-        elif lines.number in wanted or not leaves:
-            entries[lines.number] = _Entry(messages.of(entry), lines.bytes_read - start)
-        start = lines.bytes_read
+        if not pi.is_header(entry) and (lines.number in wanted or not leaves):
+            entries[lines.number] = _Entry(messages.of(entry), lines.offset - start)
+        start = lines.offset
     return _Session(
         entries=entries,
         branches=branches or {_ONLY: list(entries)},
         lines_by_id=tree.lines,
         bad_lines=lines.bad_count,
-        # A session's file is named `<time>_<id>.jsonl`.
-        parent=Path(parent).stem.rpartition("_")[2],
     )
 
 
@@ -148,10 +143,10 @@ def _paused(live: Conversation | None, message: Message) -> bool:
     return live.skipped(time) or live.skipped(time.replace(microsecond=999_999))
 
 
-def _tags(transcript: Transcript, leaf: str, parent: str) -> Iterator[str]:
+def _tags(transcript: Transcript, leaf: str) -> Iterator[str]:
     yield f"session:{session_key(transcript.conversation)}"
     yield from (f"branch:{leaf}", "import:historical")
-    if parent:
+    if parent := transcript.forked_from:
         yield from (f"parent:{session_key(parent)}", "forked:true")
 
 

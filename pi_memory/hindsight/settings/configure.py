@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from pi_memory.engine import Engine
+from pi_memory.files import write_file
 from pi_memory.hindsight.api.client import check_bank
 from pi_memory.hindsight.connection import Connection
 from pi_memory.hindsight.errors import NO_EXTRA, NotConfigured
-from pi_memory.hindsight.files import inside_project, write_file
+from pi_memory.hindsight.files import inside_project
 from pi_memory.hindsight.settings import consent, paths, schema
 from pi_memory.hindsight.settings.schema import Layer
 from pi_memory.model.errors import BadInput, Refused

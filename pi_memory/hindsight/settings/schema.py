@@ -3,9 +3,6 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 from urllib.parse import urlsplit
@@ -13,9 +10,11 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta, Struct, field
 
+from pi_memory.files import read_text
 from pi_memory.model.errors import BadInput
 from pi_memory.model.limits import SETTINGS_BYTES
-from pi_memory.text.files import read_text
+from pi_memory.model.values import flatten, map_text
+from pi_memory.model.wording import did_you_mean
 
 Count = Annotated[int, Meta(ge=1, le=10_000_000)]
 Name = Annotated[str, Meta(min_length=1)]
@@ -111,6 +110,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     def __repr__(self) -> str:
         return "Settings(...)"  # never the key
 
+    def offers(self, group: str | None) -> bool:
+        return group in self.tools or "all" in self.tools
+
     @property
     def api_key(self) -> str | None:
         key = os.environ.get(self.key.name) if isinstance(self.key, KeyReference) else self.key
@@ -139,13 +141,14 @@ def read_tree(path: Path) -> dict[str, Any]:
 
 def file_layer(path: Path | None, problems: list[str]) -> Layer:
     """An unknown name or a bad value is skipped, and added to `problems`."""
-    given = dict(_flatten(read_tree(path))) if path else {}
+    flat = flatten(read_tree(path) if path else {}, NAMES)
+    given = {name: value for name, value in flat if name != "$schema" and value is not None}
     layer: Layer = {}
     for name, value in given.items():
         current = current_name(name)
         if current == name or current not in given:
             try:
-                layer[current] = as_meant(current, value)
+                layer[current] = checked(current, value)
             except BadInput as error:
                 # The default could be another server or bank than the one that was meant.
                 if current in (URL, PROJECT_BANK):
@@ -184,43 +187,36 @@ def current_name(name: str) -> str:
 
 def known_name(name: str) -> str:
     if current_name(name) not in NAMES:
-        close = get_close_matches(name[:60], NAMES, n=1, cutoff=0.85)
-        step = f"Did you mean {close[0]}?" if close else "See `pi-memory hindsight config`."
+        step = did_you_mean(name, NAMES, "See `pi-memory hindsight config`.", 0.85)
         raise BadInput(f"{name[:60]!r} is not a setting. {step}")
     return current_name(name)
 
 
-def as_meant(name: str, value: Any) -> Any:
-    """A value as people write it: `"30"` for 30, `off` for false, `Low`, or a list with commas."""
-    for reading in _readings(value):
-        with suppress(BadInput):
-            return checked(name, reading)
-    return checked(name, value)
-
-
-def _readings(value: Any) -> Iterator[Any]:
-    if isinstance(value, str):
-        plain = value.strip().lower()
-        yield from (value.strip(), plain, _BOOLEANS.get(plain, plain))
-        with suppress(ValueError, RecursionError):
-            yield from _readings(json.loads(value))
-        yield re.findall(r"[^,\s]+", plain)
-    elif isinstance(value, list):
-        yield from (value, [it.strip().lower() if isinstance(it, str) else it for it in value])
-    else:
-        yield int(value) if isinstance(value, float) and value.is_integer() else value
-
-
 def checked(name: str, value: Any) -> Any:
-    known_name(name)
+    """The value in the setting's own type: "30" is a number where one is due, and `Low` is low."""
+    kind = get_type_hints(Settings, include_extras=True)[_FIELDS[known_name(name)]]
+    if choices := _choices(kind):
+        value = map_text(value, lambda word: word.strip().lower())
+    elif isinstance(value, str):
+        value = _BOOLEANS.get(value.strip().lower(), value) if kind is bool else value.strip()
     try:
-        settings_of({name: value})
+        value = msgspec.to_builtins(msgspec.convert(value, kind, strict=False))
     except msgspec.ValidationError as error:
         reason = "Give a string" if name == KEY else str(error).partition(" - at ")[0][:100]
-        if choices := _choices(get_type_hints(Settings)[_FIELDS[name]]):
-            reason = f"Choose from {', '.join(choices)}"
+        reason = f"Choose from {', '.join(choices)}" if choices else reason
         raise BadInput(f"The value of {name} is not valid. {reason}.") from None
-    return server_url(value) if name == URL else value
+    return server_url(value) if name == URL else list(value) if type(value) is tuple else value
+
+
+def from_command_line(name: str, text: str) -> Any:
+    """JSON if it opens like JSON. Otherwise text, or for a list, words with commas between."""
+    if text.lstrip().startswith(("[", "{", '"')):
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            raise BadInput(f"The value of {name} is not valid JSON. Check its quotes.") from None
+    is_list = isinstance(getattr(Settings(), _FIELDS[name]), tuple)
+    return text.replace(",", " ").split() if is_list else text
 
 
 def _choices(kind: Any) -> list[str]:
@@ -257,12 +253,3 @@ def server_url(url: str) -> str:
     if port == {"http": 80, "https": 443}[parts.scheme]:
         host = host.rpartition(":")[0]
     return f"{parts.scheme}://{host}{parts.path.rstrip('/')}"
-
-
-def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in tree.items():
-        name = prefix + key
-        if isinstance(value, dict) and name not in NAMES and name.count(".") < 2:
-            yield from _flatten(value, f"{name}.")
-        elif name != "$schema" and value is not None:
-            yield name, value

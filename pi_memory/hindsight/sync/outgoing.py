@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from pi_memory.govern.screen import refuse_secret
+from pi_memory.engine.screen import refuse_secret
 from pi_memory.hindsight.connection import Bank, Connection
 from pi_memory.hindsight.sync import documents
 from pi_memory.model.enums import CandidateStatus, Status

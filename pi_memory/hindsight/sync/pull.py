@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pi_memory.engine.screen import check_statement
 from pi_memory.govern.evidence import new_evidence
 from pi_memory.govern.patches.propose import op_on, propose, reject_patch
-from pi_memory.govern.screen import check_statement, tombstones_against
 from pi_memory.hindsight.api.client import document_path
 from pi_memory.hindsight.connection import Bank, Connection
 from pi_memory.hindsight.sync import documents
@@ -140,7 +140,7 @@ class _Pull:
             **terms.fields,
         )
         check_statement(statement)
-        if tombstones_against(self._engine, statement):
+        if self._engine.screen.against(statement):
             raise Refused("It was forgotten here.")
         withdrawn = self._withdraw(link, record)
         if record and not withdrawn:

@@ -1,7 +1,6 @@
 """How Claude Code, Codex and Cursor each speak to a hook. Only the standard library is loaded."""
 
 import os
-from collections.abc import Iterable
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -63,12 +62,6 @@ class HookEvent(NamedTuple):
     tool_input: Any
     # A subagent has the conversation's id but not its context, and its prompts are not the user's.
     subagent: str
-
-    def settled(self, in_context: Iterable[str], passed_over: Iterable[str]) -> set[str]:
-        """The ids that an action of this agent need not call up again."""
-        pairs = (mark.rpartition("/") for mark in passed_over)
-        own = {id_ for agent, _, id_ in pairs if agent == self.subagent}
-        return own if self.subagent else own | set(in_context)
 
 
 class Reply:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from pi_memory.engine import hook_log
-from pi_memory.engine.home import STORE, find_home
+from pi_memory.engine.home import find_home
 from pi_memory.hosts.hooks import dialects
 from pi_memory.hosts.hooks.dialects import PINNED, HookEvent, Moment, Reply
 from pi_memory.model.errors import BadInput, BadUsage, TooLarge
@@ -55,9 +55,9 @@ class _HookCall:
         self._event = event = dialects.read_event(host, name, payload)
         if dialects.is_borrowed(host, payload) or not _matters(event):
             return
-        from pi_memory.hosts.hooks.steps import take_steps
+        from pi_memory.hosts.hooks.steps import take_step
 
-        take_steps(event, self._reply, self.complain, **scope)
+        take_step(event, self._reply, self.complain, **scope)
 
     def complain(self, cause: str) -> None:
         with suppress(Exception):
@@ -123,21 +123,8 @@ def _payload() -> Any:
 
 
 def _matters(event: HookEvent) -> bool:
-    """False for a tool call that calls up nothing new. When in doubt, the store is opened."""
     if event.moment is not Moment.ACTION:
         return not event.subagent
-    from pi_memory.recall.action import action_of, cued_by
-    from pi_memory.store import precheck
+    from pi_memory.operations.precheck import may_call_up
 
-    store = find_home() / STORE
-    if not store.exists():
-        return False
-    with suppress(Exception), precheck.connected(store) as query:
-        if stand := precheck.standpoint(query, event.conversation or ""):
-            action = action_of([event.tool_input], stand.root, event.cwd)
-            if not (stand.recalls and action.text):
-                return False
-            settled = event.settled(stand.in_context, stand.passed_over)
-            cues = precheck.cues(query, stand.shelf, action.needles)
-            return bool(cued_by(action, (it for it in cues if it.id not in settled)))
-    return True
+    return may_call_up(event.tool_input, event.conversation or "", event.subagent, event.cwd)

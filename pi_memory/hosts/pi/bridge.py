@@ -16,28 +16,26 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework import Call
 from pi_memory.commands.framework.outcome import failure
 from pi_memory.engine import Engine, hook_log
 from pi_memory.engine.home import find_home
-from pi_memory.exchange.transcripts.content import typed_words
-from pi_memory.hindsight.live import deliver, status_line
-from pi_memory.hosts import hearing, recalling
-from pi_memory.hosts.pi import review, slash
-from pi_memory.hosts.pi.consolidation import consolidate
+from pi_memory.hindsight.live import status_line
+from pi_memory.hosts.pi import slash
 from pi_memory.hosts.pi.wire import Dialogs, Wire
-from pi_memory.hosts.recalling import Sent
 from pi_memory.hosts.setup.plans import extension_is_outdated
-from pi_memory.memory import open_engine
 from pi_memory.model.conversation import Conversation, Mode
 from pi_memory.model.errors import PiMemoryError, StoreUnavailable
-from pi_memory.model.turn import Role, Turn
+from pi_memory.model.recall import Block
 from pi_memory.model.wording import count
-from pi_memory.retain import conversation
-from pi_memory.retain.inbox import announcement
+from pi_memory.operations.consolidation import consolidate
+from pi_memory.operations.in_context import held_by, pruned
+from pi_memory.operations.live import Host, LiveConversation
+from pi_memory.operations.opening import open_engine
+from pi_memory.operations.waiting import backlog
 from pi_memory.text.secrets.scan import redact
 from pi_memory.tools import memory as memory_tools
-from pi_memory.tools.tool import Tool
+from pi_memory.tools.tool import Effect, Tool
 
 HOST = "pi"
 
@@ -45,10 +43,9 @@ HOST = "pi"
 _EVENT_LOCK_SECONDS = 0.5
 _ONLY_TRY_LOCK_SECONDS = 3.0
 _PATIENT_LOCK_SECONDS = 10.0
-_IDLE_VECTORS = 32
 
 
-class Heard(Struct, frozen=True):
+class Said(Struct, frozen=True):
     id: str
     # A prompt, a steer (typed while the agent works), an answer, or idle.
     kind: str
@@ -60,7 +57,7 @@ class Anchor(Struct, frozen=True):
     """A message of the request: one that was sent with a block, or a new one that may get one."""
 
     key: str
-    sent: Sent | None = None
+    sent: Block | None = None
     prompt: str | None = None
     calls: list[dict[str, Any]] = []
 
@@ -69,8 +66,8 @@ class Bridge:
     def __init__(self, wire: Wire) -> None:
         self._wire = wire
         self._thread = ""
-        self._whereabouts: dict[str, Any] = {}
-        self._just_heard: set[str] = set()
+        self._transcript: str | None = None
+        self._just_captured: set[str] = set()
         self._noticed: set[str] = set()
 
     def serve(self) -> None:
@@ -92,25 +89,22 @@ class Bridge:
         self, thread: str, transcript: str | None, parent: str | None, again: bool
     ) -> None:
         """`again` says that this child takes the place of one that died."""
-        self._thread, self._whereabouts = thread, {"host": HOST, "transcript": transcript}
+        self._thread, self._transcript = thread, transcript
         # The commands come first: /memory-doctor is needed most when the store does not open.
         self._offer(None)
         with self._open(_ONLY_TRY_LOCK_SECONDS) as engine:
             self._offer(engine)
-            self._whereabouts["root"] = str(engine.checkout.root)
-            if not again or not conversation.find(engine, thread):
-                forked = engine.store.conversations.all(transcript=parent) if parent else []
-                conversation.begin(engine, forked[-1] if forked else None, **self._whereabouts)
-            if not again and conversation.current(engine).recalls:
-                self._wire.tell("announce", text=announcement(engine, "/memory-review"))
+            live = self._live(engine)
+            if not (again and live.state.host):
+                live.start("compact" if again else "", parent)
             self._status(engine)
-        _apart(partial(self._quietly, lambda engine: engine.embedding.usable))
+        _apart(partial(self._quietly, lambda engine: engine.embedding.load()))
 
     def on_hear(self, events: list[Any], last: bool = False) -> None:
         with self._open(_ONLY_TRY_LOCK_SECONDS if last else _EVENT_LOCK_SECONDS) as engine:
-            for heard in msgspec.convert(events, list[Heard]):
+            for said in msgspec.convert(events, list[Said]):
                 try:
-                    self._hear(engine, heard)
+                    self._pass_on(engine, said)
                 except StoreUnavailable:
                     raise
                 except Exception as error:  # sent again, it would only fail again
@@ -119,37 +113,46 @@ class Bridge:
     def on_recall(self, anchors: list[Any], due: float) -> dict[str, Any]:
         """The blocks that are new or have changed, by the key of their message."""
         found = msgspec.convert(anchors, list[Anchor])
-        before = {it.key: it.sent for it in found if it.sent}
+        before = {anchor.key: anchor.sent for anchor in found if anchor.sent}
         with self._open() as engine:
-            if conversation.current(engine).recalls:
-                blocks = self._blocks(engine, before, [it for it in found if not it.sent], due)
-            else:
-                blocks = dict.fromkeys(before, Sent())
+            live = self._live(engine)
+            recalls = live.state.recalls
+            blocks = {key: pruned(engine, it) if recalls else Block() for key, it in before.items()}
+            for anchor in (anchor for anchor in found if recalls and not anchor.sent):
+                held = set(held_by(*blocks.values()))
+                if anchor.prompt is not None:
+                    # A prompt needs no reminder of itself.
+                    held, self._just_captured = held | self._just_captured, set()
+                seconds = due - time.time()
+                blocks[anchor.key] = live.block_for(anchor.prompt, anchor.calls, held, seconds)
             if time.time() < due:
-                recalling.note(engine, in_context=_holds(blocks))
+                live.in_context(held_by(*blocks.values()))
             else:
                 self._notice(
                     "A recall came too late for its request. "
                     "On a slow machine, set PI_MEMORY_TIMEOUT to more seconds.",
                     shown=False,
                 )
-        changed = {key: sent for key, sent in blocks.items() if sent != before.get(key, Sent())}
+        changed = {key: block for key, block in blocks.items() if block != before.get(key, Block())}
         return dict(msgspec.to_builtins(changed))
 
     def on_tool(self, name: str, arguments: dict[str, Any]) -> str:
         with self._open(_PATIENT_LOCK_SECONDS) as engine:
             tool = memory_tools.named(engine, name)
             text = tool.call(engine, arguments)
-            if not tool.read_only:
+            if tool.effect is not Effect.READS:
                 self._status(engine)
             return text
 
     def on_command(self, name: str, line: str, dialogs: bool) -> None:
+        # pi replaces one plain notice with the next, which here is the result.
+        warn = partial(self._wire.show, level="warning")
         call = Call(
-            partial(self._open, _PATIENT_LOCK_SECONDS, download=True),
+            lambda: open_engine(
+                thread=self._thread, lock_seconds=_PATIENT_LOCK_SECONDS, notify=warn
+            ),
             channel=HOST,
-            # pi replaces one plain notice with the next, which here is the result.
-            notify=partial(self._wire.show, level="warning"),
+            notify=warn,
             person=Dialogs(self._wire) if dialogs else None,
         )
         try:
@@ -162,51 +165,34 @@ class Bridge:
     def on_compact(self) -> None:
         with self._open(_PATIENT_LOCK_SECONDS) as engine:
             wanted = engine.policy.capture.consolidate_on_compaction
-            if wanted and conversation.current(engine).captures:
+            if wanted and self._live(engine).state.captures:
                 consolidate(engine, self._complete)
                 self._status(engine)
 
     def on_end(self) -> None:
         with self._open() as engine:
-            conversation.answered(engine, engine.now())
-            conversation.update(engine, ended=True, in_context={})
-            deliver(engine, hearing.DELIVERY_SECONDS)
+            self._live(engine).end()
 
-    def _hear(self, engine: Engine, heard: Heard) -> None:
-        if heard.kind == "idle":
-            conversation.answered(engine, heard.time)
+    def _pass_on(self, engine: Engine, said: Said) -> None:
+        live = self._live(engine)
+        if said.kind == "answer":
+            live.answer(said.text, said.time, said.id)
+        elif said.kind == "idle":
+            live.idle(said.time)
             self._status(engine)
-            _apart(partial(self._quietly, _use_idle_time))
-            return
-        if heard.kind == "prompt":
-            conversation.prompted(engine, heard.time, **self._whereabouts)
-        typed = heard.kind != "answer"
-        turn = Turn(
-            conversation=self._thread,
-            role=Role.USER if typed else Role.ASSISTANT,
-            text=typed_words(heard.text) if typed else heard.text,
-            turn_id=heard.id,
-            time=heard.time,
+            _apart(partial(self._quietly, lambda engine: self._live(engine).use_idle_time()))
+        elif captured := live.prompt(said.text, said.time, said.id, steers=said.kind == "steer"):
+            self._just_captured.update(captured)
+            self._status(engine)
+
+    def _live(self, engine: Engine) -> LiveConversation:
+        host = Host(
+            name=HOST,
+            transcript=self._transcript,
+            tell=lambda text: self._wire.tell("announce", text=text),
+            review_command="/memory-review",
         )
-        if found := hearing.hear(engine, [turn]):
-            self._just_heard.update(it.id for it in found if it.id)
-            self._wire.tell("announce", text=hearing.notice_of(found))
-            self._status(engine)
-
-    def _blocks(
-        self, engine: Engine, before: dict[str, Sent], new: list[Anchor], due: float
-    ) -> dict[str, Sent]:
-        blocks = {key: recalling.pruned(engine, sent) for key, sent in before.items()}
-        for anchor in new:
-            held = set(_holds(blocks))
-            if anchor.prompt is None:
-                blocks[anchor.key] = recalling.for_action(engine, anchor.calls, held)[0]
-            else:
-                # A prompt needs no reminder of itself.
-                words, held = typed_words(anchor.prompt), held | self._just_heard
-                blocks[anchor.key] = recalling.for_prompt(engine, words, held, due - time.time())
-                self._just_heard.clear()
-        return blocks
+        return LiveConversation(engine, host)
 
     def _offer(self, engine: Engine | None) -> None:
         offered = memory_tools.offered(engine) if engine else memory_tools.MEMORY_TOOLS
@@ -217,12 +203,9 @@ class Bridge:
         )
 
     def _status(self, engine: Engine) -> None:
-        candidates = engine.store.candidates.waiting(engine.place)[0]
-        patches = len(review.open_patches(engine))
         parts = (
-            f"{count(candidates, 'candidate')} to review" if candidates else "",
-            f"{count(patches, 'patch')} to review" if patches else "",
-            _control_of(conversation.current(engine)),
+            *(f"{count(number, noun)} to review" for noun, number in backlog(engine)[0].items()),
+            _control_of(self._live(engine).state),
             status_line(engine),
         )
         text = " · ".join(part for part in parts if part)
@@ -231,9 +214,9 @@ class Bridge:
     def _complete(self, instructions: str, text: str) -> str:
         return str(self._wire.ask("complete", instructions=instructions, text=text))
 
-    def _open(self, lock_seconds: float = _EVENT_LOCK_SECONDS, *, download: bool = False) -> Engine:
+    def _open(self, lock_seconds: float = _EVENT_LOCK_SECONDS) -> Engine:
         return open_engine(
-            thread=self._thread, download=download, lock_seconds=lock_seconds, notify=self._notice
+            thread=self._thread, download=False, lock_seconds=lock_seconds, notify=self._notice
         )
 
     def _answer(self, request: dict[str, Any]) -> None:
@@ -270,15 +253,6 @@ class Bridge:
 def _apart(job: Callable[[], None]) -> None:
     """The child's exit does not wait for it. Its transaction is then rolled back."""
     threading.Thread(target=job, daemon=True).start()
-
-
-def _use_idle_time(engine: Engine) -> None:
-    deliver(engine, hearing.DELIVERY_SECONDS)
-    engine.embedding.catch_up(engine.store.turns, _IDLE_VECTORS)
-
-
-def _holds(blocks: dict[str, Sent]) -> dict[str, int]:
-    return {id_: version for sent in blocks.values() for id_, version in sent.holds.items()}
 
 
 def _described(tool: Tool) -> dict[str, Any]:

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 
-from pi_memory.commands.framework.call import Call
+from pi_memory.commands.framework import Call
 from pi_memory.commands.framework.catalogue import Catalogue
 from pi_memory.commands.framework.slash import run_slash, slash_commands
 from pi_memory.hosts.pi import review
-from pi_memory.hosts.pi.consolidation import Complete, consolidate
 from pi_memory.hosts.pi.wire import Wire
 from pi_memory.model.errors import NotFound
 from pi_memory.model.wording import count
+from pi_memory.operations.consolidation import Complete, consolidate
+from pi_memory.operations.waiting import open_patches
 
 _OWN = {
     "memory-review": "Review candidates, patches and conflicts, one at a time.",
@@ -51,11 +52,11 @@ def _run_declared(name: str, line: str, call: Call, wire: Wire) -> None:
     if command is None:
         raise NotFound(f"/{name} is gone. Run `pi-memory setup pi`, then /reload.")
     proposes = call.person and name in ("curate-memory", "maintain-memory")
-    before = {patch.id for patch in review.open_patches(call.engine)} if proposes else set()
+    before = {patch.id for patch in open_patches(call.engine)} if proposes else set()
     reply = run_slash(catalogue, command, call, line)
     wire.show(reply.text, "error" if reply.failed else "info")
     if proposes and call.person:
-        for patch in review.open_patches(call.engine):
+        for patch in open_patches(call.engine):
             if patch.id not in before:
                 walk = review.Review(call.engine, call.person, call.channel)
                 walk.patches(patch.id)

@@ -2,17 +2,14 @@
 
 import copy
 import json
-import os
 import re
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator, MutableMapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pi_memory.model.errors import BadInput, PiMemoryError
-from pi_memory.text.files import read_text
+from pi_memory.files import read_text, write_file
+from pi_memory.model.errors import BadInput
 
 Settings = MutableMapping[str, Any]
 
@@ -95,28 +92,14 @@ def edit_toml(path: Path, change: Callable[[Settings], None]) -> Edit:
 
 
 def write(edit: Edit) -> None:
-    """Replace the file in one step, keeping its mode, its line endings and any link to it."""
-    target = edit.path.resolve()
-    try:
-        if edit.after is None and not edit.path.is_symlink():
-            target.unlink(missing_ok=True)
-            return
-        text = edit.after or ("{}\n" if edit.path.suffix == ".json" else "")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        crlf = target.exists() and b"\r\n" in target.read_bytes()
-        handle, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-        try:
-            with os.fdopen(handle, "w", encoding="utf-8", newline="\r\n" if crlf else "\n") as file:
-                file.write(text)
-            with suppress(FileNotFoundError):
-                shutil.copymode(target, name)
-            Path(name).replace(target)
-        finally:
-            Path(name).unlink(missing_ok=True)
-    except OSError as error:
-        raise PiMemoryError(
-            f"{edit.path} could not be written: {error.strerror}. Fix that and run setup again."
-        ) from None
+    """The file keeps its line endings, and one that is a link is emptied and not removed."""
+    path = edit.path
+    if edit.after is None and not path.is_symlink():
+        path.unlink(missing_ok=True)
+        return
+    text = edit.after or ("{}\n" if path.suffix == ".json" else "")
+    crlf = path.exists() and b"\r\n" in path.read_bytes()
+    write_file(path, text.replace("\n", "\r\n") if crlf else text, private=not path.exists())
 
 
 def _read(path: Path) -> str | None:

@@ -1,16 +1,15 @@
-"""Reads a statement as words that are each affirmed or denied, using policies/choices.toml."""
+"""Reads a statement as words that are each affirmed or denied, by the lists in policies/."""
 
 import re
-import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from msgspec import Struct
 
-from pi_memory.shipped import shipped
 from pi_memory.text.normalise import CJK, fold
 from pi_memory.text.terms import STOP_WORDS, terms
+from pi_memory.text.word_lists import listed, word_set
 
 Phrase = tuple[str, ...]
 
@@ -27,48 +26,6 @@ _TOKEN = re.compile(
 )
 _NUMBER = re.compile(r"v?\d+(?:[.:,]\d+)*(?:e-?\d+)?")
 _LITERAL = re.compile(r"^-|[./@#_\d]")
-
-
-def _words(listed: str) -> frozenset[str]:
-    return frozenset(listed.split())
-
-
-_NUMERALS = {
-    "zero": "0", "one": "1", "two": "2", "three": "3", "four": "4", "five": "5", "six": "6",
-    "seven": "7", "eight": "8", "nine": "9", "ten": "10", "eleven": "11", "twelve": "12",
-    "fifteen": "15", "sixteen": "16", "twenty": "20", "thirty": "30", "forty": "40", "fifty": "50",
-    "sixty": "60", "eighty": "80", "ninety": "90", "hundred": "100", "twice": "2",
-}  # fmt: skip
-_SECONDS = {
-    unit: seconds
-    for units, seconds in (
-        ("ms millisecond milliseconds", 0.001),
-        ("s sec secs second seconds", 1),
-        ("min mins minute minutes", 60),
-        ("h hour hours", 3600),
-        ("day days", 86_400),
-        ("week weeks", 604_800),
-        ("month months", 2_592_000),
-        ("year years", 31_536_000),
-    )
-    for unit in units.split()
-}
-_DENIALS = _words("""not no never none cannot dont doesnt avoid avoided stop stopped
-    skip skipped omit omitted forbid forbidden prohibited ban banned disallowed discouraged disable
-    disabled off unnecessary unsupported deprecated dropped refuse
-    nie niemals nicht kein keine keinen nunca jamás jamais pas não non mai не нельзя никогда
-    không đừng 不要 不需要 不用 不得 不能 禁止 无需 别 不 ない ません 않 금지""")
-_AUXILIARIES = _words("""is are was were am be do does did must should shall will would can could
-    may might need has have had it's we're that's they're""")
-_CONTRASTS = _words("without except outside unless ohne sin sans sem без")
-_CLAUSE_ENDS = _words(""", ; . ! ? ( ) — – - 。 but because since so if when whenever which
-    where while once until""")
-_PREFERS = _words("prefer prefers favour favor choose")
-_MOVES = _words("moved migrated switched changed upgraded went")
-# These say that there is a rule, and nothing of what it is.
-_FILLERS = _words("""use uses used using always must shall need needs every
-    instead rather longer anymore ever allowed fine ok okay enabled get gets go goes make sure via
-    prefer preferred please may done""")
 
 
 class Word(Struct, kw_only=True):
@@ -124,10 +81,9 @@ def content_words(text: str) -> list[Word]:
 
 @cache
 def choices() -> Choices:
-    lists = tomllib.loads((shipped("policies") / "choices.toml").read_text(encoding="utf-8"))
     keys: dict[Phrase, str] = {}
     excludes: dict[str, dict[str, set[str]]] = {}
-    for name, lines in lists.items():
+    for name, lines in listed("choices").items():
         excludes[name] = defaultdict(set)
         for line in lines:
             group = {_enter(entry, keys) for entry in line.split()}
@@ -156,24 +112,29 @@ def _stem(word: str) -> str:
 
 def _number(pair: list[str]) -> str | None:
     """A number's value. A duration is in seconds, so that two days equal 48 hours."""
-    written = _NUMERALS.get(pair[0], pair[0])
+    seconds = listed("relation")["seconds"]
+    written = listed("relation")["numerals"].get(pair[0], pair[0])
     if not _NUMBER.fullmatch(written):
         return None
     written = written.lstrip("v").replace(",", "")
     if pair[-1] == "k" and written.isdecimal():
         return f"{written}000"
-    if pair[-1] in _SECONDS and written.isdecimal() and len(written) < 12:
-        return f"{int(written) * _SECONDS[pair[-1]]:g}s"
+    if pair[-1] in seconds and written.isdecimal() and len(written) < 12:
+        return f"{int(written) * seconds[pair[-1]]:g}s"
     return written.removesuffix(":00").lstrip("0") or "0"
 
 
 def _is_content(word: str) -> bool:
-    grammar = word.replace("'", "") in STOP_WORDS or word in _FILLERS or word in _CONTRASTS
+    grammar = (
+        word.replace("'", "") in STOP_WORDS
+        or word in _words("fillers")
+        or word in _words("contrasts")
+    )
     return any(map(str.isalnum, word)) and not (grammar or _denies(word))
 
 
 def _denies(word: str) -> bool:
-    return word in _DENIALS or word.endswith("n't")
+    return word in _words("denials") or word.endswith("n't")
 
 
 def _denials(words: list[str]) -> Iterator[bool]:
@@ -181,7 +142,7 @@ def _denials(words: list[str]) -> Iterator[bool]:
     clause: list[str] = []
     for word in (*words, "."):
         clause.append(word)
-        if word in _CLAUSE_ENDS:
+        if word in _words("clause_ends"):
             yield from _clause_denials(clause)
             clause = []
 
@@ -204,16 +165,24 @@ def _turns(word: str, earlier: list[str], turned: bool) -> bool:
     if not earlier:
         return word == "without"
     before = earlier[-1]
-    if word in _CONTRASTS or (before, word) in (("instead", "of"), ("rather", "than")):
+    if word in _words("contrasts") or (before, word) in (("instead", "of"), ("rather", "than")):
         return True
     if word in ("no", "not", "never") and before in ("with", "and"):
         return True
     if word == "not":  # "tabs not spaces", unlike "must not"
-        return before not in _AUXILIARIES and len(earlier) > 1
+        return before not in _words("auxiliaries") and len(earlier) > 1
     if before == "replaced":
         return "was" not in earlier and "is" not in earlier
     if word == "from":
-        return not _MOVES.isdisjoint(earlier)
+        return not _words("moves").isdisjoint(earlier)
     if turned:
         return (word == "to" and "from" in earlier) or (word == "with" and "replaced" in earlier)
-    return word in ("over", "to") and before not in _PREFERS and not _PREFERS.isdisjoint(earlier)
+    return (
+        word in ("over", "to")
+        and before not in _words("prefers")
+        and not _words("prefers").isdisjoint(earlier)
+    )
+
+
+def _words(name: str) -> frozenset[str]:
+    return word_set("relation", "words", name)

@@ -7,7 +7,7 @@ import re
 from typing import TYPE_CHECKING
 from zlib import crc32
 
-from pi_memory.judge.worth.signals import NAMES, word_count
+from pi_memory.judge.worth.signals import signal_names, word_count
 from pi_memory.model.enums import Decision
 from pi_memory.text.normalise import fold
 from pi_memory.text.terms import STOP_WORDS
@@ -56,7 +56,11 @@ def dense_features(text: str, found: dict[str, str], embedder: Embedder) -> Vect
     import numpy as np
 
     length = word_count(text)
-    named = [*(name in found for name in NAMES), math.log1p(min(length, 40)) / 2, length < 3]
+    named = [
+        *(name in found for name in signal_names()),
+        math.log1p(min(length, 40)) / 2,
+        length < 3,
+    ]
     frame = " ".join("[MASK]" if token[0].isupper() else token for token in _shape(text))
     parts = (np.array(named) * _SIGNAL_SCALE, embedder.embed(text), embedder.embed(frame))
     return np.concatenate(parts, dtype=np.float32)

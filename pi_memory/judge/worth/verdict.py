@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.judge.worth import model
-from pi_memory.judge.worth.exclusions import is_pasted_prompt, personal_data, prose
+from pi_memory.judge.worth.exclusions import is_pasted_prompt, personal_data
 from pi_memory.judge.worth.kind import classify
 from pi_memory.judge.worth.signals import by_rules, has_signal, signals_in, word_count
 from pi_memory.model.enums import Decision
@@ -16,6 +16,7 @@ from pi_memory.model.inbox import Worth
 from pi_memory.model.limits import STATEMENT_CHARS
 from pi_memory.text.embedder import Embedder
 from pi_memory.text.normalise import sentences
+from pi_memory.text.pastes import prose
 from pi_memory.text.weights import weights_for
 
 # A text up to this long is one statement. A longer one is searched for its lasting sentences.
@@ -92,7 +93,8 @@ def judge(text: str, embedder: Embedder | None) -> Worth:
         return _screened(text, "pasted_prompt", "It is a prompt that sets a model's role.")
     if personal := personal_data(text):
         return _personal(text, *personal)
-    written = prose(text)
+    # A single line is left to the model, which has learnt what output looks like.
+    written = prose(text) if "\n" in text.strip() else text.strip()
     if not any(map(str.isalpha, written)):
         if written == text.strip():
             return _screened(text, "no_words", "It has no words.")

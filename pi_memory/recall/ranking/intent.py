@@ -6,9 +6,10 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from pi_memory.engine.embedding import Embedding
-from pi_memory.recall.ranking.prompt import Prompt, has_other_script, in_latin_script
+from pi_memory.recall.ranking.prompt import Prompt
 from pi_memory.recall.ranking.vocabulary import actions, named_in
 from pi_memory.text.embedder import Embedder
+from pi_memory.text.terms import has_other_script, in_latin_script
 from pi_memory.text.weights import weights_for
 
 if TYPE_CHECKING:

@@ -1,12 +1,11 @@
 """The developer actions of policies/actions.toml, and which of them a prompt names."""
 
-import tomllib
 from collections import defaultdict
 from functools import cache
 from typing import NamedTuple
 
-from pi_memory.shipped import shipped
 from pi_memory.text.terms import STOP_WORDS, is_unspaced, terms
+from pi_memory.text.word_lists import listed
 
 _ANY_NAME = "*"
 
@@ -31,10 +30,9 @@ class _Trigger(NamedTuple):
 
 @cache
 def actions() -> tuple[Activity, ...]:
-    tables = tomllib.loads((shipped("policies") / "actions.toml").read_text(encoding="utf-8"))
     return tuple(
         Activity(name, table["about"], table["recalls"], tuple(table["when"]))
-        for name, table in tables.items()
+        for name, table in listed("actions").items()
     )
 
 

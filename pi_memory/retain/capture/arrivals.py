@@ -5,37 +5,31 @@ that transcript, and from an import.
 """
 
 import hashlib
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from pi_memory.model.limits import LABEL_CHARS
+from pi_memory.engine.screen import sanitised, storable
+from pi_memory.model.limits import LABEL_CHARS, TURN_CHARS
 from pi_memory.model.scope import Place
 from pi_memory.model.turn import StoredTurn, Turn
-from pi_memory.store.turns import Arrival, Turns, says_something
-from pi_memory.text.marks import TombstoneIndex
+from pi_memory.store.turns import Arrival, Turns
+from pi_memory.text.marks import TombstoneIndex, says_something
 from pi_memory.text.secrets.scan import redact
-from pi_memory.text.wrapper import strip_recalled
 
-TURN_CHARS = 100_000
 LEFT_OUT = "[…]"
 
 # These stamp a message to the millisecond and keep the stamp in a fork, while its id may change.
 _TIMED_SOURCES = ("pi", "claude-code", "codex")
 # How far a host's own clock for a message may be from the time in its transcript.
 _SKEW = timedelta(minutes=10)
-# Pasted terminal output keeps these, and they would hide a word from the index or a secret scan.
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 def arrival_of(turn: Turn, key: bytes, now: datetime, *, live: bool, source: str) -> Arrival | None:
     """None if nothing is left of it. The id is that of the text before any purge."""
-    plain = _COLOUR.sub("", storable(_bounded(turn.text))).replace("\r\n", "\n")
-    text = redact(strip_recalled(plain).strip())
-    if not text:
+    if not (text := sanitised(_bounded(turn.text)).strip()):
         return None
     conversation, time = _label(turn.conversation) or "unnamed", aware(turn.time)
     turn_id, speaker = _label(turn.turn_id), _label(turn.speaker)
@@ -91,11 +85,6 @@ def sort_out(
             same.remove(original)
             twins[arrival.turn.id] = original.turn.id
     return unknown, twins
-
-
-def storable(text: str) -> str:
-    """JSON can carry NULs and halves of surrogate pairs, which SQLite cannot."""
-    return text.encode(errors="replace").decode().replace("\0", "")
 
 
 def aware(time: datetime | None) -> datetime | None:

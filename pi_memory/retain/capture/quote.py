@@ -2,17 +2,14 @@
 
 import re
 from datetime import timedelta
-from typing import Any
 
 from msgspec import Struct
 
 from pi_memory.engine import Engine
 from pi_memory.judge.worth.signals import has_signal
-from pi_memory.model.enums import Target, TrustClass
-from pi_memory.model.inbox import Receipt
+from pi_memory.model.enums import TrustClass
 from pi_memory.model.limits import WRITE_CHARS, check_length
 from pi_memory.retain.capture.statements import objections_in, own_sentences
-from pi_memory.retain.write import write
 from pi_memory.text.normalise import fold, normalise, sentences, words
 from pi_memory.text.terms import terms
 
@@ -37,16 +34,6 @@ class Witnessed(Struct, frozen=True):
     words: str
     turn: str
     trust_class: TrustClass
-
-
-def write_quoting(
-    engine: Engine, text: str, target: Target, quote: str | None, **options: Any
-) -> Receipt:
-    """An agent's write. A quote that was not witnessed is dropped, as it may be made up."""
-    seen = witness(engine, text, quote) if quote and target is Target.LONG_TERM else None
-    if seen:
-        options |= {"trust_class": seen.trust_class, "quote": seen.words, "turn": seen.turn}
-    return write(engine, text, target, **options)
 
 
 def witness(engine: Engine, text: str, quote: str) -> Witnessed | None:

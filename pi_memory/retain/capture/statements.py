@@ -6,8 +6,7 @@ one step of one task. So a sentence needs wording that generalises, and is dropp
 
 import re
 from collections.abc import Iterator
-from functools import cache
-from itertools import dropwhile, islice
+from itertools import chain, dropwhile, islice
 
 from msgspec import Struct
 
@@ -15,6 +14,8 @@ from pi_memory.judge.worth.signals import has_signal, signals_in, word_count
 from pi_memory.model.enums import Decision
 from pi_memory.model.inbox import Worth
 from pi_memory.text.normalise import fold, sentences
+from pi_memory.text.pastes import paragraphs
+from pi_memory.text.word_lists import pattern
 
 # Past this a prompt is mostly a paste, and its author speaks only before it and after it.
 _PROMPT_CHARS = 2_000
@@ -23,53 +24,6 @@ _SENTENCE_CHARS = 400
 _MOST_STATEMENTS = 8
 # An objection colours its own sentence and the next two.
 _OBJECTION_REACH = 3
-
-_PATTERNS = {
-    "fence": r"(?s)(```|~~~).*?(\1|\Z)",
-    "pasted_line": r"""^(\ {4}|\t|\s*([>$➜❯│|⎿⏺●+@{}<\[]|\#+\ |//|/\*|--|/[\w:-]+$|at\ \S+\ \(
-        |\S+:\d+[:)]|\d{2,4}[-:]\d\d|\w*(error|exception|warning|fatal|hint|traceback)\w*\s?[:(]
-        |(?-i:[A-Z]{4,5}\ .*=)|npm\ (err|warn)))|[;{]$|\S\ {4,}\S""",
-    "introduces_paste": r"""\b(says?|said|wrote|reads|output|log|logs|error|message|prompt|readme
-        |docs?|email|text|file|this|following|translate|summari[sz]e)\b[^.!]{0,40}:$""",
-    "persona": r"^\W*you\ are\ (an?|the)\ ",
-    "filler": r"""^((ok(ay)?|alright|so|also|and|but|well|hm+|ugh|argh|oh|omf?g|wtf|ffs|dude|btw|fyi
-        |please|hey|yes|yeah)\b[,:]?\s+|(no+|nope|nah|wrong|actually|wait|again|stop|nein|non|não
-        |нет|不对|不是|いいえ|違う|that'?s\ (wrong|not\ right))\s*[,，、:–—-]+\s*
-        |no\ (worries|doubts?|problem|thanks)\b[,.!]*\s*
-        |no\s+(?=use\b|we\b|don)|[-*•]\s+|\d{1,2}[.)]\s+)+""",
-    "swearing": r"\b(the\ fuck|f+u+c?k+in[g']?|god\s?damn(ed)?|damn|bloody|freaking)\s+",
-    "objects": r"""^\W*(no+|nope|nah|wrong|actually|stop|don'?t|do\ not|nein|non|não|нет
-        |that'?s\ (wrong|not))\b|^(不对|不是|不要|いいえ|違う)|\b(i\ (already\ )?(told|said)
-        |instead\ of|rather\ than|not\ \w+\W*$)|,\s*(not|no|never)\b""",
-    "chooses": r"""^(we\ |this\ (repo|project|codebase)\ |you\ should\ )?(use|prefer|write|run|put
-        |keep|install|name|indent)s?\b.*(,\s*(not|no|never)|\ instead|\ rather\ than|\ over|\ not)\b
-        |^(don'?t|do\ not|stop|quit|avoid)\ (us|add|writ|put|commit|push|mock|edit|touch|modify
-        |hard|import|creat|run|call|log|catch|swallow)\w*\ \S
-        |^no\ (more\ )?[\w.`-]+(\ [\w.`-]+)?s(!|\ (in|on|for)\ )|^prefer\ |^(不要|别)用""",
-    "one_case": r"^\w+\ an?\ ",
-    "commands": r"""^\W*(you\ )?(always|never|don'?t|do\ not|from\ (now|here)|going\ forward
-        |in\ (the\ )?future|whenever|every\ time|next\ time)\b|\b(must|should)\ (always|never)\b
-        |[^\0-\u024f\u2000-\u2bff\U0001f000-\U0001faff]""",
-    "elaborates": r"""^(it|they|that|because|otherwise|use|prefer|instead)\b|\binstead\W*$
-        |^\S+\ (should|must)\b""",
-    "hedged": r"""\b(maybe|perhaps|might|i\ (think|guess|suppose|wonder|believe|mean)|not\ sure
-        |seems?|seemed|apparently|probably|let'?s\ see|what\ if)\b""",
-    "reports": r"""\b(always|never|ever)\ (\w+ed|was|were|had|got|saw|seen|been|heard|thought|said
-        |did|went|knew|felt|fails|crashes|hangs|happens?|returns|shows|finishes|gets|works|loads)\b
-        (?<!need)(?<!embed)|\b(i|i'?ve|i'?ll|i'?m|i'?d|it|it'?s|he|she|they|that'?s|you'?re)
-        \ (\w+\ )?(always|never|ever)\b(?!\ (want|use|prefer))|\bremember\ (when|how|the\ time)\b
-        |^(every\ time|whenever|each\ time)\ (i|it)\b(?!\ (ask|say|tell))""",
-    "this_once": r"""\b(for\ now|right\ now|today|tonight|this\ (time|once|session|task|pr|branch)
-        |temporar(y|ily)|just\ yet|yet\W*$|for\ the\ moment)\b|暂时|这次|今回|一旦""",
-    "this_thing": r"""\b(it|them|this|that|these|those)\b
-        (?!\ (repo|repository|project|codebase|team|package|service|app)\b)""",
-    "of_the_project": r"""\b(we\ (only\ |don'?t\ |do\ not\ )?(use|keep|run|deploy|follow|prefer
-        |write|support|store|decided|chose|agreed|ship|install|pin|target|name|put|indent)
-        |(in|for)\ this\ (repo|repository|project|codebase|team)|i\ prefer
-        |(this|the|our)\ (repo|repository|project|codebase|team)\ (uses|requires|runs|targets)
-        |(our|the)\ (convention|policy|rule)\ is)\b|(^|\s)\#decision\b|^(decision|rule):""",
-    "obliges": r"\b(must|mustn'?t|forbidden|not\ allowed|mandatory)\b|必须|禁止",
-}
 
 
 class Remark(Struct, frozen=True):
@@ -122,23 +76,19 @@ def own_sentences(prompt: str) -> list[str]:
 
 
 def _own_paragraphs(prompt: str) -> Iterator[str]:
-    """The prose of a prompt, without code, quotations, logs and what it introduces as a paste."""
+    """What is surely the person's own: nothing that follows a paste, or is introduced as one."""
     if _has("persona", prompt[:40]):
         return
-    paragraphs = re.split(r"\n\s*\n", _pattern("fence").sub("\n\n", prompt).strip("\n"))
+    found = [each for each in paragraphs(prompt) if any(each)]
     if len(prompt) > _PROMPT_CHARS:
-        ends = dict.fromkeys((paragraphs[0], paragraphs[-1]))
-        paragraphs = [end for end in ends if len(end) <= _PARAGRAPH_CHARS]
-    for paragraph in paragraphs:
-        own = []
-        for line in paragraph.split("\n"):
-            if _has("pasted_line", line.rstrip()):
-                break
-            own.append(line)
+        ends = found[:1] + found[1:][-1:]
+        found = [end for end in ends if len("\n".join(chain(*end))) <= _PARAGRAPH_CHARS]
+    for lines in (each.before for each in found):
+        for number, line in enumerate(lines, 1):
             if _has("introduces_paste", line.rstrip()) and "asks_to_keep" not in signals_in(line):
-                yield "\n".join(own)
+                yield "\n".join(lines[:number])
                 return
-        yield "\n".join(own)
+        yield "\n".join(lines)
 
 
 def _lasts(text: str, objected: bool) -> bool | None:
@@ -200,6 +150,5 @@ def _has_any(names: tuple[str, ...], text: str) -> bool:
     return any(_has(name, text) for name in names)
 
 
-@cache
 def _pattern(name: str) -> re.Pattern[str]:
-    return re.compile(_PATTERNS[name], re.VERBOSE | re.IGNORECASE)
+    return pattern("capture", "patterns", name)

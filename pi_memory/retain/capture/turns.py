@@ -7,9 +7,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
+from pi_memory.engine.screen import storable
 from pi_memory.model.conversation import Conversation
 from pi_memory.model.turn import Role, StoredTurn, Turn
-from pi_memory.retain.capture.arrivals import arrival_of, aware, scrubbed, sort_out, storable
+from pi_memory.retain.capture.arrivals import arrival_of, aware, scrubbed, sort_out
 from pi_memory.retain.capture.mining import Found, Miner
 
 # A batch is one transaction, so it bounds both memory and the time that others wait for the lock.

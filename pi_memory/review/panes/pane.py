@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -22,19 +22,27 @@ from textual.widgets import Input, Static
 from pi_memory.commands.framework.outcome import failure
 from pi_memory.engine import Engine
 from pi_memory.model.errors import PiMemoryError, StoreUnavailable
-from pi_memory.review import decisions
-from pi_memory.review.decisions import Done
+from pi_memory.operations.decided import Decided, take_back
 from pi_memory.review.dialogs import Action, Confirm, caught_up
 from pi_memory.review.listing import Listing
 from pi_memory.review.palette import AMBER, FAINT, GREEN, RED, hints, plain
 
-T = TypeVar("T")
+T = TypeVar("T", bound="Row")
 R = TypeVar("R")
 
 # Someone is watching: say that the store is locked rather than wait a minute for it.
 LOCK_SECONDS = 2.0
+CHANNEL = "review"
 _SLOW_SECONDS = 0.3
 _WORKING = "Working…"
+
+# Each decision that can be undone, with the row to return to then.
+History = list[tuple[Decided, str | None]]
+
+
+class Row(Protocol):
+    @property
+    def id(self) -> str: ...
 
 
 def keys(**actions: str) -> list[BindingType]:
@@ -60,10 +68,13 @@ class Pane(Vertical, Generic[T]):
     class Changed(Message):
         """The store, or this pane's view of it, has changed."""
 
-    def __init__(self, engine: Engine, history: list[Done]) -> None:
+    def __init__(self, engine: Engine, history: History) -> None:
         super().__init__()
         self.engine = engine.at()
         self.engine.progress = self._progress
+        # What operations have to say besides their results. stderr would not be seen.
+        self._notices: list[str] = []
+        self.engine.notify = self._notices.append
         self._doing = _WORKING
         self.listing = Listing(self.row)
         self.field = Input(placeholder=self.PLACEHOLDER, compact=True, select_on_focus=False)
@@ -136,7 +147,7 @@ class Pane(Vertical, Generic[T]):
         """Call the core with the engine, off the thread that draws."""
 
         def run() -> R:
-            with self.engine.store.db.lock_timeout(LOCK_SECONDS):
+            with self.engine.lock_timeout(LOCK_SECONDS):
                 return job(self.engine, *arguments, **options)
 
         running = asyncio.ensure_future(asyncio.to_thread(run))
@@ -160,28 +171,33 @@ class Pane(Vertical, Generic[T]):
 
         yield advance
 
-    async def decide(self, decision: Callable[..., Done], *arguments: Any) -> None:
+    async def decide(
+        self, decision: Callable[..., Decided], *arguments: Any, **options: Any
+    ) -> None:
         try:
-            done = await self.work(decision, *arguments)
+            done = await self.work(decision, *arguments, by=CHANNEL, **options)
         except PiMemoryError as error:
             await self.action_reload()
             self.fail(error)
         else:
             await self.report(done)
 
-    async def report(self, done: Done) -> None:
-        if done.undo:
-            self._history.append(done)
-        await self.action_reload(None if done.undo else done.about)
-        self.say(done.message, AMBER if done.partly else GREEN)
+    async def report(self, done: Decided, focus: str | None = None) -> None:
+        if done.inverse:
+            row = self.listing.current
+            self._history.append((done, row.id if row else None))
+        await self.action_reload(focus)
+        troubled = done.partly or self._notices
+        self.say(" ".join((done.message, *self._notices)), AMBER if troubled else GREEN)
+        self._notices.clear()
 
     async def confirm(
         self, title: str, body: RenderableType, then: Action, *, grave: bool = True
     ) -> None:
         await self.app.push_screen(Confirm(title, body, then, grave=grave))
 
-    def later(self, decision: Callable[..., Done], *arguments: Any) -> Action:
-        return partial(self.decide, decision, *arguments)
+    def later(self, decision: Callable[..., Decided], *arguments: Any, **options: Any) -> Action:
+        return partial(self.decide, decision, *arguments, **options)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return not (self.typing and action == "jump")  # Home and End belong to the field
@@ -238,7 +254,7 @@ class Pane(Vertical, Generic[T]):
             return
         last = self._history.pop()
         try:
-            await self.report(await self.work(decisions.take_back, last))
+            await self.report(await self.work(take_back, last[0]), focus=last[1])
         except PiMemoryError as error:
             # What can never be undone must not stand in the way of the decisions before it.
             if isinstance(error, StoreUnavailable):

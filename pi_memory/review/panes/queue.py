@@ -13,26 +13,21 @@ from pi_memory.engine import Engine
 from pi_memory.model.enums import Layer
 from pi_memory.model.errors import BadInput
 from pi_memory.model.inbox import Candidate, Inquiry
-from pi_memory.model.limits import STATEMENT_CHARS, check_text
 from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record
 from pi_memory.model.scope import Scope
 from pi_memory.model.wording import count
-from pi_memory.retain.amend import amended
-from pi_memory.review import decisions
-from pi_memory.review.decisions import Done
+from pi_memory.operations import inbox
+from pi_memory.operations.bulk import approve_bulk, gather
+from pi_memory.operations.cases import Case, examine, is_grave, nearest
+from pi_memory.operations.decided import Decided
+from pi_memory.operations.edit import amended, supersede
+from pi_memory.operations.inquiries import answer
+from pi_memory.operations.patches import apply
 from pi_memory.review.dialogs import Action, Ask, Choose, PickOps
+from pi_memory.review.items import WaitingItem, candidate_item, queue_items
 from pi_memory.review.palette import AMBER, FAINT, line, plain
-from pi_memory.review.panes.pane import Pane, keys
-from pi_memory.review.queue import (
-    Case,
-    WaitingItem,
-    candidate_item,
-    examine,
-    is_grave,
-    nearest,
-    waiting,
-)
+from pi_memory.review.panes.pane import CHANNEL, History, Pane, keys
 from pi_memory.review.views import queue as views
 
 
@@ -52,7 +47,7 @@ class QueuePane(Pane[WaitingItem]):
     MORE_KEYS = (("A", "approve low-risk"), ("/", "filter"), ("x", "mark"))
     PLACEHOLDER = "Filter by words, conflict, patch, risk:low, trust:user, source:import …"
 
-    def __init__(self, engine: Engine, history: list[Done]) -> None:
+    def __init__(self, engine: Engine, history: History) -> None:
         super().__init__(engine, history)
         self.items: list[WaitingItem] = []
         # Each candidate that was changed here: as it is stored, and as it would be approved.
@@ -84,7 +79,7 @@ class QueuePane(Pane[WaitingItem]):
         return views.case_view(case, self.engine.now(), stored), offered
 
     async def load(self, focus: str | None = None) -> None:
-        self.items = [self._drafted(item) for item in await self.work(waiting)]
+        self.items = [self._drafted(item) for item in await self.work(queue_items)]
         self._marked &= {item.id for item in self.items}
         self._skipped.pop(focus or "", None)
         self._arrange(focus)
@@ -117,16 +112,16 @@ class QueuePane(Pane[WaitingItem]):
         elif case := self._case:
             match case.subject:
                 case Candidate():
-                    then = self.later(decisions.approve, case.subject, case)
+                    then = self.later(inbox.approve, [case.subject], shown=case)
                     grave = is_grave(case.ops[0], case.records)
                     body = _statement(case.subject, case.rival if case.ops[0].record_id else None)
                     await self._guard(grave, "This changes L1. Approve it?", body, then)
                 case Patch():
                     await self._apply(case, case.subject, {op.position for op in case.ops})
                 case Inquiry(conflict=True):
-                    await self.decide(decisions.answer, case.subject, "Both hold.")
+                    await self.decide(answer, case.subject, "Both hold.")
                 case Inquiry():
-                    await self._ask("Your answer", "", decisions.answer, case.subject)
+                    await self._ask("Your answer", "", answer, case.subject)
 
     async def action_approve_low(self) -> None:
         await self._approve_many(list(self.listing.rows), marked=False)
@@ -136,12 +131,12 @@ class QueuePane(Pane[WaitingItem]):
             subjects = [item.subject for item in chosen]
             title = f"Reject {count(len(chosen), 'item')}?"
             body = views.texts([item.text for item in chosen])
-            await self.confirm(title, body, self.later(decisions.reject, subjects), grave=False)
+            await self.confirm(title, body, self.later(inbox.reject, subjects), grave=False)
         elif case := self._case:
             if case.sides:
                 await self._settle(case, *reversed(case.sides))
             else:
-                await self.decide(decisions.reject, [case.subject])
+                await self.decide(inbox.reject, [case.subject])
 
     async def action_edit(self) -> None:
         if not (case := self._case):
@@ -158,16 +153,16 @@ class QueuePane(Pane[WaitingItem]):
                 await self.app.push_screen(PickOps(labels, partial(self._apply, case, subject)))
             case Inquiry(conflict=False):
                 title = "Settle it with a statement to remember"
-                await self._ask(title, subject.question, decisions.answer_by_record, subject)
+                await self._ask(title, subject.question, partial(answer, as_record=True), subject)
 
     async def action_supersede(self) -> None:
         if self._case and self._case.sides:
             await self._settle(self._case, *self._case.sides)
         else:
-            await self._with_record("Supersede", decisions.supersede)
+            await self._with_record("Supersede", _approve_in_place)
 
     async def action_merge(self) -> None:
-        await self._with_record("Merge into", decisions.merge)
+        await self._with_record("Merge into", inbox.merge)
 
     async def action_scope(self) -> None:
         if not (candidate := self._candidate()):
@@ -254,11 +249,12 @@ class QueuePane(Pane[WaitingItem]):
         await self.app.push_screen(Ask(title, " ".join(candidate.scope.paths), accept))
 
     async def _ask(
-        self, title: str, text: str, decision: Callable[..., Done], inquiry: Inquiry
+        self, title: str, text: str, decision: Callable[..., Decided], inquiry: Inquiry
     ) -> None:
-        async def accept(answer: str) -> Action:
-            check_text(answer, STATEMENT_CHARS, "answer")
-            return partial(self.report, await self.work(decision, inquiry, answer.strip()))
+        async def accept(typed: str) -> Action:
+            return partial(
+                self.report, await self.work(decision, inquiry, typed.strip(), by=CHANNEL)
+            )
 
         await self.app.push_screen(Ask(title, text, accept))
 
@@ -273,15 +269,17 @@ class QueuePane(Pane[WaitingItem]):
         grave = [change for change in chosen if is_grave(change.op, case.records)]
         title = "This deletes a record or changes L1. Apply it?"
         body = views.changes_view(grave)
-        await self._guard(bool(grave), title, body, self.later(decisions.apply, patch, positions))
+        await self._guard(bool(grave), title, body, self.later(apply, patch.id, positions))
 
     async def _settle(self, case: Case, loser: Record, winner: Record) -> None:
-        then = self.later(decisions.settle_conflict, case.subject, loser, winner)
-        grave = Layer.L1 in (loser.layer, winner.layer)
+        then = self.later(supersede, loser, winner)
+        wider = not winner.scope.may_replace(loser.scope)
+        effect = f"retires {loser.id} in every project" if wider else "changes L1"
+        grave = wider or Layer.L1 in (loser.layer, winner.layer)
         body = views.word_diff(loser.text, winner.text)
-        await self._guard(grave, "This changes L1. Supersede it?", body, then)
+        await self._guard(grave, f"This {effect}. Supersede it?", body, then)
 
-    async def _with_record(self, verb: str, decision: Callable[..., Done]) -> None:
+    async def _with_record(self, verb: str, decision: Callable[..., Decided]) -> None:
         """Act on the record that is shown beside the candidate, or offer the closest ones."""
         if not (candidate := self._candidate()):
             return
@@ -301,20 +299,23 @@ class QueuePane(Pane[WaitingItem]):
             self.say("No record here is like it. Press a to approve it as a new one.")
 
     async def _approve_many(self, items: list[WaitingItem], *, marked: bool) -> None:
-        batch = await self.work(decisions.gather, items, marked=marked)
-        if not batch:
+        batch = await self.work(gather, [item.subject for item in items], marked=marked)
+        if not (ids := batch.ids):
             self.say(
                 "High-risk items are settled one at a time."
                 if marked
                 else "Nothing shown is low in risk and free of concerns. Press x to mark items."
             )
             return
-        title = f"Approve {count(len(batch), 'marked item' if marked else 'low-risk item')}?"
-        if left := len(items) - len(batch):
+        title = f"Approve {count(len(ids), 'marked item' if marked else 'low-risk item')}?"
+        if left := len(items) - len(ids):
             title += f" {left:,} will stay in the queue."
-        ids = batch.ids
         body = views.texts([item.text for item in items if item.id in ids])
-        await self.confirm(title, body, self.later(decisions.approve_batch, batch), grave=False)
+        await self.confirm(title, body, self.later(approve_bulk, batch), grave=False)
+
+
+def _approve_in_place(engine: Engine, candidate: Candidate, old: Record, *, by: str) -> Decided:
+    return inbox.approve(engine, [candidate], by=by, supersede=old)
 
 
 def _statement(candidate: Candidate, old: Record | None) -> RenderableType:

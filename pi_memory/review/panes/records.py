@@ -5,6 +5,7 @@ from functools import partial
 from typing import ClassVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 from rich.console import RenderableType
 from rich.text import Text
 from textual import work
@@ -15,13 +16,14 @@ from pi_memory.model.enums import Layer, Status
 from pi_memory.model.recall import Request, Xray, XrayEntry
 from pi_memory.model.record import Record
 from pi_memory.model.wording import count
-from pi_memory.recall.xray import xray
-from pi_memory.retain.amend import amended
-from pi_memory.review import decisions
-from pi_memory.review.decisions import Done
+from pi_memory.operations.decided import Decided, inverse_of
+from pi_memory.operations.edit import amended, edit
+from pi_memory.operations.forget import forget
+from pi_memory.operations.recall import xray
+from pi_memory.operations.records import list_records, show_record
 from pi_memory.review.dialogs import Action, Ask
 from pi_memory.review.palette import FAINT, plain
-from pi_memory.review.panes.pane import Pane, keys
+from pi_memory.review.panes.pane import CHANNEL, History, Pane, keys
 from pi_memory.review.views import queue as views
 from pi_memory.review.views import records as record_views
 
@@ -43,7 +45,7 @@ class RecordsPane(Pane[Record | Traced]):
     BINDINGS: ClassVar[list[BindingType]] = keys(edit="e", delete="d")
     PLACEHOLDER = "Press / and type a prompt, to see what it would recall and why"
 
-    def __init__(self, engine: Engine, history: list[Done]) -> None:
+    def __init__(self, engine: Engine, history: History) -> None:
         super().__init__(engine, history)
         self._query = ""
         self._xray: Xray | None = None
@@ -57,8 +59,10 @@ class RecordsPane(Pane[Record | Traced]):
     def describe(
         self, value: Record | Traced | None
     ) -> tuple[RenderableType, list[tuple[str, str]]]:
-        store = self.engine.store
-        self._record = record = store.records.get(value.id) if value else None
+        # An X-ray also lists candidates.
+        is_record = isinstance(value, Record) or (value and value.entry.status)
+        shown = show_record(self.engine, value.id) if value and is_record else None
+        self._record = record = shown.record if shown else None
         offered = [("/", "X-ray a prompt")]
         if value is None:
             return plain("No record is here. `pi-memory remember TEXT` makes one.", FAINT), offered
@@ -67,9 +71,8 @@ class RecordsPane(Pane[Record | Traced]):
         parts = []
         if isinstance(value, Traced) and self._xray:
             parts = record_views.trace_facts(value.entry, value.included, self._xray)
-        if record:
-            evidence = store.evidence.get_many(record.evidence_ids).values()
-            parts += record_views.record_facts(record, evidence, self.engine.now())
+        if shown:
+            parts += record_views.record_facts(shown.record, shown.evidence, self.engine.now())
         text = record.text if record else value.entry.text if isinstance(value, Traced) else ""
         return views.sheet(text or "", parts), offered
 
@@ -107,10 +110,13 @@ class RecordsPane(Pane[Record | Traced]):
             return
 
         async def accept(text: str) -> Action:
-            if record.layer is Layer.L2:
-                return partial(self.report, await self.work(decisions.edit_record, record, text))
             new = await self.work(amended, record, text=text)
-            then = self.later(decisions.edit_record, record, text)
+            if new.text == record.text:
+                return partial(self.report, Decided(message="The text is unchanged."))
+            wanted = replace(record, text=text)
+            if record.layer is Layer.L2:
+                return partial(self.report, await self.work(edit, record, wanted, by=CHANNEL))
+            then = self.later(edit, record, wanted)
             body = views.word_diff(record.text, new.text)
             return partial(self.confirm, "Make this change to L1?", body, then)
 
@@ -121,7 +127,7 @@ class RecordsPane(Pane[Record | Traced]):
             note = "Its history is kept and its return is blocked. u brings it back."
             body = Text.assemble(plain(record.text), "\n\n", (note, FAINT))
             title = f"Delete this {record.layer} record?"
-            await self.confirm(title, body, self.later(decisions.delete_record, record))
+            await self.confirm(title, body, self.later(_delete, record))
 
     def _current(self) -> Record | None:
         if self._record and self._record.is_current:
@@ -138,12 +144,15 @@ class RecordsPane(Pane[Record | Traced]):
 def _look(engine: Engine, query: str) -> tuple[Xray | None, list[Record | Traced]]:
     """Local recall only: half-typed prompts are not sent to a Hindsight server."""
     if not query:
-        records = [
-            it for it in engine.store.records.all(engine.place) if it.status != Status.DELETED
-        ]
-        records.reverse()
+        every = reversed(list_records(engine, retired=True))
+        records = [record for record in every if record.status is not Status.DELETED]
         return None, [*sorted(records, key=lambda it: (not it.is_current, it.layer))]
-    found = xray(engine, Request(query=query))
+    found = xray(engine, Request(query=query), remote=False)
     # An entry without text is forgotten or belongs elsewhere. The summary counts it.
     missed = [Traced(entry, False) for entry in found.excluded if entry.text is not None]
     return found, [*(Traced(entry, True) for entry in found.included), *missed]
+
+
+def _delete(engine: Engine, record: Record, *, by: str) -> Decided:
+    patch_id = forget(engine, [record], by=by).patch_id
+    return Decided(message=f"Deleted {record.id}.", inverse=inverse_of(engine, patch_id, by))

@@ -9,8 +9,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from pi_memory.commands.diff import Change, change_lines, reach
-from pi_memory.commands.framework.lines import styled
+from pi_memory.commands.diff import change_lines, reach
+from pi_memory.commands.lines import styled
 from pi_memory.model.enums import Layer, Level, MatchKind, Polarity, TrustClass
 from pi_memory.model.evidence import Evidence
 from pi_memory.model.inbox import Candidate, Inquiry
@@ -18,7 +18,10 @@ from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.values import map_text
 from pi_memory.model.wording import age, count
+from pi_memory.operations.cases import Case
+from pi_memory.operations.patches import Change
 from pi_memory.policy.rules import LOW_TRUST, USER_TRUST
+from pi_memory.review.items import WaitingItem
 from pi_memory.review.palette import (
     ADDED,
     AMBER,
@@ -33,7 +36,6 @@ from pi_memory.review.palette import (
     plain,
     safe,
 )
-from pi_memory.review.queue import Case, WaitingItem
 from pi_memory.text.secrets.scan import redact
 
 Fact = tuple[str, RenderableType]

@@ -4,31 +4,21 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, Integer, Table, Text, and_, exists, func, or_, select
+from sqlalchemy import ColumnElement, and_, exists, func, or_, select
 
 from pi_memory.model.scope import Place, Scope
 from pi_memory.model.sync import Delivery, Link, Source, SyncJob
 from pi_memory.store.database import Database
 from pi_memory.store.rows import Rows
-from pi_memory.store.tables import Json, UtcTime, columns, metadata, prose
+from pi_memory.store.tables import table_of
 
 RECEIPTS_KEPT = 200
 ADDRESS = ("profile", "resource", "project", "server", "bank")
 
-sync_jobs = Table(
-    "sync_jobs",
-    metadata,
-    Column("seq", Integer, primary_key=True),
-    *columns(Text, *ADDRESS, "id", "document_id", "source", "status", "record_id", "revision"),
-    *columns(Text, "update_mode", "operation_id"),
-    *columns(UtcTime, "created_at", "retry_at"),
-    *columns(Integer, "size", "attempts"),
-    prose("content", Json),
-    prose("options", Json),
-    prose("tags", Json),
-    prose("context"),
-    prose("error"),
-)
+# A bank holds a whole project, so these parts of a scope are not kept.
+NARROWING = ("thread", "branch", "paths")
+
+sync_jobs = table_of("sync_jobs", SyncJob, without=NARROWING)
 _job = sync_jobs.c
 
 # Which jobs a query is about.

@@ -15,18 +15,11 @@ from pi_memory.model.values import batches, new_id
 from pi_memory.store import tables
 from pi_memory.store.database import Database
 from pi_memory.store.rows import Rows
-from pi_memory.store.sync.jobs import ADDRESS, SyncJobs
-from pi_memory.store.tables import Json, columns, metadata
+from pi_memory.store.sync.jobs import ADDRESS, NARROWING, SyncJobs
+from pi_memory.store.tables import Json, metadata, table_of
 
-sync_targets = Table(
-    "sync_targets", metadata, Column("seq", Integer, primary_key=True), *columns(Text, *ADDRESS)
-)
-sync_links = Table(
-    "sync_links",
-    metadata,
-    Column("seq", Integer, primary_key=True),
-    *columns(Text, *ADDRESS, "document_id", "record_id", "local", "remote"),
-)
+sync_targets = table_of("sync_targets", SyncTarget, without=NARROWING)
+sync_links = table_of("sync_links", Link, without=NARROWING)
 sync_acceptances = Table(
     "sync_acceptances",
     metadata,

@@ -13,16 +13,9 @@ from pi_memory.hindsight.outbound import outbound
 from pi_memory.hindsight.settings import configure, schema
 from pi_memory.hindsight.settings.consent import configuration
 from pi_memory.model.errors import BadUsage, Refused
-from pi_memory.tools.hindsight.declaration import (
-    Camel,
-    Confirm,
-    Confirmed,
-    Effect,
-    OnBank,
-    Tags,
-    tool,
-)
+from pi_memory.tools.hindsight.declaration import Camel, Confirm, Confirmed, OnBank, Tags, tool
 from pi_memory.tools.hindsight.endpoints import ModelTokens, Trigger
+from pi_memory.tools.tool import Effect
 
 Trait = Annotated[int, Meta(ge=1, le=5)]
 

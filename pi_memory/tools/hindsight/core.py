@@ -16,13 +16,13 @@ from pi_memory.model.times import parse_time
 from pi_memory.tools.hindsight.declaration import (
     Camel,
     Confirm,
-    Effect,
     OnBank,
     Tags,
     TagsMatch,
     Tokens,
     tool,
 )
+from pi_memory.tools.tool import Effect
 
 Scopes = Annotated[
     Literal["per_tag", "combined", "all_combinations"] | list[list[str]] | None,

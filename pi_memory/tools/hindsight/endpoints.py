@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from pi_memory.hindsight.settings.schema import FactType
-from pi_memory.tools.hindsight.declaration import Effect, Tags, TagsMatch
+from pi_memory.tools.hindsight.declaration import Tags, TagsMatch
 from pi_memory.tools.hindsight.rest import Endpoint, Field
+from pi_memory.tools.tool import Effect
 
 ModelTokens = Annotated[int, Meta(ge=256, le=8_192)]
 Trigger = Annotated[
@@ -211,4 +212,4 @@ ENDPOINTS = (
     ),
 )
 
-TOOLS = tuple(endpoint.declaration() for endpoint in ENDPOINTS)
+TOOLS = tuple(endpoint.tool() for endpoint in ENDPOINTS)

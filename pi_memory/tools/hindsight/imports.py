@@ -11,7 +11,8 @@ from pi_memory.hindsight import retaining
 from pi_memory.hindsight.connection import Bank, Connection
 from pi_memory.hindsight.files import given_path
 from pi_memory.hindsight.imports import batch, chats, seeds, sessions
-from pi_memory.tools.hindsight.declaration import Camel, Effect, OnBank, Tags, tool
+from pi_memory.tools.hindsight.declaration import Camel, OnBank, Tags, tool
+from pi_memory.tools.tool import Effect
 
 Paths = Annotated[list[str], Meta(min_length=1, max_length=1_000)]
 

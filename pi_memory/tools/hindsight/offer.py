@@ -12,4 +12,4 @@ def hindsight_tools(engine: Engine) -> list[Tool]:
         return []
     from pi_memory.tools.hindsight.surface import SURFACE
 
-    return [it.for_agents() for it in SURFACE.values() if it.is_offered(connection.settings)]
+    return [tool for tool in SURFACE.values() if connection.settings.offers(tool.group)]

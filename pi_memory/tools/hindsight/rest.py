@@ -12,15 +12,8 @@ from pi_memory.hindsight.connection import Connection
 from pi_memory.hindsight.outbound import outbound
 from pi_memory.hindsight.settings.schema import Group
 from pi_memory.model.errors import BadUsage
-from pi_memory.tools.hindsight.declaration import (
-    PREFIX,
-    Camel,
-    Confirmed,
-    Declaration,
-    Effect,
-    OnBank,
-)
-from pi_memory.tools.tool import Arguments
+from pi_memory.tools.hindsight.declaration import Camel, Confirmed, OnBank, remote_tool
+from pi_memory.tools.tool import Arguments, Effect, Tool
 
 _PAGE = 20
 _PAGING = {
@@ -50,15 +43,9 @@ class Endpoint(Struct, frozen=True):
     # The key of the reply's list, if the endpoint pages.
     pages: str | None = None
 
-    def declaration(self) -> Declaration:
-        return Declaration(
-            name=PREFIX + self.name,
-            group=self.group,
-            effect=self._effect,
-            description=self.description,
-            arguments=self._arguments(),
-            run=self._run,
-        )
+    def tool(self) -> Tool:
+        effect, arguments = self._effect, self._arguments()
+        return remote_tool(self.name, self.group, effect, arguments, self.description, self._run)
 
     @property
     def _method(self) -> str:

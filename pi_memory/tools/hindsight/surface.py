@@ -1,20 +1,29 @@
 """All of Hindsight's tools, by name."""
 
-from difflib import get_close_matches
+from typing import Any
 
+from pi_memory.engine import Engine
 from pi_memory.model.errors import BadUsage
+from pi_memory.model.wording import did_you_mean
 from pi_memory.tools.hindsight import administration, core, endpoints, imports
-from pi_memory.tools.hindsight.declaration import PREFIX, Declaration
+from pi_memory.tools.hindsight.declaration import PREFIX
+from pi_memory.tools.tool import Tool
 
 _TOOLS = (*core.TOOLS, *imports.TOOLS, *endpoints.TOOLS, *administration.TOOLS)
 SURFACE = {it.name: it for it in _TOOLS}
 
 
-def named(name: str) -> Declaration:
+def named(name: str) -> Tool:
     """The prefix may be left off, and hyphens serve for underscores."""
     wanted = PREFIX + name.lower().replace("-", "_").removeprefix(PREFIX)
     if wanted not in SURFACE:
-        close = get_close_matches(wanted[:80], SURFACE, n=1, cutoff=0.8)
-        step = f"Did you mean {close[0]}?" if close else "`pi-memory hindsight tools` lists them."
+        step = did_you_mean(wanted, SURFACE, "`pi-memory hindsight tools` lists them.", 0.8)
         raise BadUsage(f"Hindsight has no tool {name[:80]!r}. {step}")
     return SURFACE[wanted]
+
+
+def call_for_person(engine: Engine, name: str, given: dict[str, Any]) -> dict[str, Any]:
+    """A person may call a tool of any group, whatever the conversation's mode."""
+    tool = named(name)
+    reply: dict[str, Any] = tool.run(engine, tool.parse(given))
+    return reply

@@ -8,11 +8,11 @@ from pi_memory import Memory
 from pi_memory.exchange.export import ExportFormat, export
 from pi_memory.exchange.instructions.importer import import_instructions
 from pi_memory.exchange.instructions.markdown import exported_rules, to_markdown
-from pi_memory.govern.curate import approve
-from pi_memory.govern.revise import revise
 from pi_memory.model.enums import OpKind
 from pi_memory.model.record import Record
 from pi_memory.model.scope import Scope
+from pi_memory.operations.inbox import approve
+from tests.support.changes import revise
 from tests.support.saving import however_saved
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)

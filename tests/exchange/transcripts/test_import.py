@@ -80,7 +80,7 @@ def test_turns_are_found_by_keyword_before_their_vectors_are_made(
     engine, memory, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(importer, "VECTORS_PER_IMPORT", 1)
-    monkeypatch.setattr("pi_memory.recall.turns.search._CATCH_UP_TURNS", 0)
+    monkeypatch.setattr("pi_memory.operations.sessions._CATCH_UP_TURNS", 0)
     file = save(tmp_path / "talk.jsonl", samples.chat("the quokka cache is slow", "I see.", "bye"))
 
     result = import_transcripts(engine, file, apply=True)

@@ -65,7 +65,7 @@ def test_a_bad_line_is_reported_by_number_and_the_branch_goes_on(tmp_path, line,
 
 
 def test_a_line_over_the_limit_is_passed_over_without_being_held(tmp_path, monkeypatch):
-    monkeypatch.setattr(lines, "LINE_BYTES", 1_000)
+    monkeypatch.setattr(lines, "LINE_CHARS", 1_000)
     path = save(tmp_path / "t.jsonl", chat("one", "x" * 5_000_000, "three"))
     tracemalloc.start()
     reading = open_transcript(path).read()
@@ -73,7 +73,7 @@ def test_a_line_over_the_limit_is_passed_over_without_being_held(tmp_path, monke
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert texts == ["one", "three"]
-    assert reading.lines.bad == [lines.BadLine(2, "it is over the limit of 1,000 bytes")]
+    assert reading.lines.bad == [lines.BadLine(2, "it is over the limit of 1,000 characters")]
     assert reading.lines.offset == path.stat().st_size
     assert peak < 1_000_000
 

@@ -4,10 +4,10 @@ import httpx
 import pytest
 
 from tests.hindsight.conftest import desktop, global_bank, laptop, machine  # noqa: F401
-from tests.hindsight.gate import HANG_UP, gate_to
 from tests.integration.hindsight.contract import Contract
 from tests.integration.hindsight.server import running
 from tests.integration.hosts.conftest import env, model  # noqa: F401
+from tests.support.hindsight.gate import HANG_UP, gate_to
 
 
 @pytest.fixture(scope="session")

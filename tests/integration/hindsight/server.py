@@ -23,7 +23,7 @@ from pathlib import Path
 import httpx
 from filelock import FileLock
 
-from tests.hindsight.gate import API_KEY, serving
+from tests.support.hindsight.gate import API_KEY, serving
 
 VERSION = "1.1.0"
 CACHE = Path(__file__).parents[3] / ".cache" / "hindsight"

@@ -8,9 +8,9 @@ from collections import Counter
 import pytest
 
 from pi_memory import Memory
-from tests.hindsight.gate import HANG_UP, Request
-from tests.hindsight.test_sync import say
 from tests.integration.hindsight.waiting import settle
+from tests.support.hindsight.gate import HANG_UP, Request
+from tests.support.hindsight.machines import say
 
 pytestmark = pytest.mark.integration
 

@@ -5,11 +5,11 @@ from uuid import uuid4
 
 import pytest
 
-from tests.hindsight.gate import API_KEY
-from tests.hindsight.machines import Machine
-from tests.hosts.test_mcp import connected
 from tests.integration.hindsight.waiting import eventually
 from tests.integration.hosts.test_pi import env, program, start  # noqa: F401
+from tests.support.hindsight.gate import API_KEY
+from tests.support.hindsight.machines import Machine
+from tests.support.mcp_client import connected
 
 pytestmark = pytest.mark.integration
 

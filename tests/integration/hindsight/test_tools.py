@@ -9,8 +9,8 @@ import pytest
 from pi_memory.model.errors import PiMemoryError
 from pi_memory.tools.hindsight.offer import hindsight_tools
 from pi_memory.tools.hindsight.surface import SURFACE
-from tests.hindsight.machines import SECRET, pi_session, write_lines
 from tests.integration.hindsight.waiting import eventually, settle
+from tests.support.hindsight.machines import SECRET, pi_session, write_lines
 
 pytestmark = pytest.mark.integration
 

@@ -3,10 +3,10 @@ from datetime import UTC, datetime
 import pytest
 
 from pi_memory.model.turn import Role, Turn
-from pi_memory.recall.turns.search import search_turns, session_search
+from pi_memory.operations.sessions import search_turns, session_search
 from pi_memory.retain.capture.turns import capture
-from tests.retain.test_capture import on_disk
 from tests.support import transcripts as samples
+from tests.support.traces import on_disk
 
 TALK = (
     "Which database did the billing team pick?",

@@ -8,9 +8,9 @@ import { Child, TIMEOUT_MS } from "./child.ts";
 /** Why a message may have a block: it is a prompt, or it holds the result of these tool calls. */
 type Occasion = { prompt: string } | { calls: object[] };
 /** A block, replayed byte for byte at its message so that the prompt cache keeps its prefix. */
-type Pin = { text: string; holds: Record<string, number> };
+type Pin = { text: string; entries: object[] };
 
-const NO_PIN: Pin = { text: "", holds: {} };
+const NO_PIN: Pin = { text: "", entries: [] };
 const RECALL_MS = TIMEOUT_MS || 3000;
 const CAPTURE_MS = Math.max(10_000, TIMEOUT_MS);
 const CONSOLIDATE_MS = Math.max(60_000, TIMEOUT_MS);

@@ -1,0 +1,111 @@
+"""All that a person needs to see in order to decide on one item that waits."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pi_memory.engine import Engine
+from pi_memory.govern.matching import match
+from pi_memory.govern.patches.propose import new_record
+from pi_memory.govern.promotion import promotions
+from pi_memory.model.enums import Layer, Level, MatchKind, OpKind
+from pi_memory.model.evidence import Evidence
+from pi_memory.model.inbox import Candidate, Inquiry, Match
+from pi_memory.model.patch import Op, Patch
+from pi_memory.model.recall import Request
+from pi_memory.model.record import Record
+from pi_memory.operations.patches import Change, changes_of
+from pi_memory.policy.rules import highest_risk, risk_of
+from pi_memory.recall.pipeline import search
+
+Subject = Candidate | Patch | Inquiry
+
+
+_CHOICES = 5
+
+
+class Case(Struct, frozen=True, kw_only=True):
+    """An item as the store has it at this moment."""
+
+    subject: Subject
+    # What approving it would apply.
+    ops: tuple[Op, ...] = ()
+    # A patch's ops, each with what it changes.
+    changes: tuple[Change, ...] = ()
+    # The records that the ops, the match or the inquiry name.
+    records: dict[str, Record] = {}
+    match: Match = Match()
+    evidence: tuple[Evidence, ...] = ()
+
+    @property
+    def risk(self) -> Level:
+        return highest_risk(self.ops)
+
+    @property
+    def rival(self) -> Record | None:
+        """The record that a candidate replaces, resembles or contradicts."""
+        replaced = self.ops[0].record_id if self.ops else None
+        return self.records.get(replaced or self.match.record_id or "")
+
+    @property
+    def sides(self) -> tuple[Record, ...]:
+        """The two records of a conflict, the older first. Empty for any other item."""
+        inquiry = self.subject
+        if not (isinstance(inquiry, Inquiry) and inquiry.conflict and len(self.records) == 2):
+            return ()
+        named = (self.records[id_] for id_ in inquiry.record_ids if id_ in self.records)
+        return tuple(sorted(named, key=lambda record: record.created_at))
+
+
+def examine(engine: Engine, subject: Subject) -> Case:
+    store, found = engine.store, Match()
+    if isinstance(subject, Candidate):
+        ops, found = preview(engine, [subject]), match(engine, subject)
+        named, evidence_ids = [found.record_id], subject.evidence_ids
+    elif isinstance(subject, Patch):
+        ops, named, evidence_ids = subject.ops, [], ()
+    else:
+        ops, named, evidence_ids = (), list(subject.record_ids), subject.evidence_ids
+    named += [id_ for op in ops for id_ in (op.record_id, op.replacement_id, op.conflicts_with)]
+    return Case(
+        subject=subject,
+        ops=ops,
+        changes=tuple(changes_of(engine, subject)) if isinstance(subject, Patch) else (),
+        records=store.records.get_many(filter(None, named)),
+        match=found,
+        evidence=tuple(store.evidence.get_many(evidence_ids).values()),
+    )
+
+
+def preview(engine: Engine, candidates: Sequence[Candidate]) -> tuple[Op, ...]:
+    """The ops that would approve these candidates, each with its risk."""
+    ops = promotions(engine, candidates)
+    targets = engine.store.records.get_many(op.record_id for op in ops if op.record_id)
+    return tuple(
+        replace(op, risk=risk_of(op, targets.get(op.record_id or ""), engine.policy)) for op in ops
+    )
+
+
+def nearest(engine: Engine, candidate: Candidate) -> list[Record]:
+    """The records that a person might mean a candidate to supersede or join."""
+    hits = search(engine, Request(query=candidate.text), _CHOICES)
+    return [engine.store.records.find(hit.id) for hit in hits]
+
+
+def is_grave(op: Op, records: dict[str, Record]) -> bool:
+    """Whether an op needs a confirmation of its own: it deletes, or it touches L1."""
+    touched = (op.record, records.get(op.record_id or ""), records.get(op.replacement_id or ""))
+    layers = {record.layer for record in touched if record} | {op.changes.get("layer")}
+    return op.kind is OpKind.DELETE or op.purge or Layer.L1 in layers
+
+
+def risk_of_candidate(engine: Engine, candidate: Candidate) -> Level:
+    """By the match that was stored with it. `examine` matches it afresh."""
+    conflict = candidate.match.kind is MatchKind.CONFLICT
+    op = Op(
+        kind=OpKind.SUPERSEDE if candidate.replaces else OpKind.ADD,
+        record=new_record(engine, candidate),
+        conflicts_with=candidate.match.record_id if conflict else None,
+    )
+    return risk_of(op, None, engine.policy)

@@ -1,0 +1,99 @@
+"""The controls of a conversation, and its latest block. They reach the thread's, or the latest."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from pi_memory.engine import Engine
+from pi_memory.engine.screen import refuse_secret
+from pi_memory.model.conversation import Mode
+from pi_memory.model.enums import Status
+from pi_memory.model.errors import NotFound, Refused, TooLarge
+from pi_memory.model.limits import LABEL_CHARS, LABELS, check_text
+from pi_memory.retain.conversation import addressed, current, find, running, update
+
+
+class Controls(Struct, frozen=True, kw_only=True):
+    id: str
+    host: str
+    # Whether a host has started it and not ended it.
+    running: bool
+    mode: Mode
+    retain: bool
+    next_opt_out: bool
+    # Whether what is said now is kept.
+    captures: bool
+    tags: tuple[str, ...]
+
+
+class Recalled(Struct, frozen=True):
+    id: str
+    reason: str
+    # As it is now. None for what was forgotten since, or came from Hindsight.
+    text: str | None
+
+
+class LatestBlock(Struct, frozen=True, kw_only=True):
+    at: datetime
+    trigger: str
+    tokens: int
+    records: list[Recalled]
+
+
+def controls(engine: Engine, **changes: Any) -> Controls:
+    """After any changes to `mode`, `retain` or `next_opt_out`."""
+    engine = addressed(engine)
+    now = update(engine, **changes) if changes else current(engine)
+    shown = {name: getattr(now, name) for name in Controls.__struct_fields__ if name != "running"}
+    return Controls(running=bool(now.host) and not now.ended, **shown)
+
+
+def add_tag(engine: Engine, tag: str) -> Controls:
+    check_text(tag, LABEL_CHARS, "tag")
+    with (engine := addressed(engine)).write():
+        tags = tuple(dict.fromkeys((*current(engine).tags, refuse_secret(tag.strip()))))
+        if len(tags) > LABELS:
+            raise TooLarge(f"A conversation takes at most {LABELS} tags. Remove one first.")
+        return controls(engine, tags=tags)
+
+
+def remove_tag(engine: Engine, tag: str) -> Controls:
+    with (engine := addressed(engine)).write():
+        tags = current(engine).tags
+        if tag.strip() not in tags:
+            raise NotFound("The conversation has no such tag. See `pi-memory conversation show`.")
+        return controls(engine, tags=tuple(other for other in tags if other != tag.strip()))
+
+
+def latest_block(engine: Engine) -> LatestBlock:
+    engine = addressed(engine)
+    if not engine.policy.capture.last_recall:
+        raise NotFound(
+            "No snapshot is kept. Turn it on with `pi-memory config set capture.last_recall true`."
+        )
+    if (last := current(engine).last_recall) is None:
+        raise NotFound("This conversation has had no recall yet. Send a prompt first.")
+    records = engine.store.records.get_many(last.reasons).values()
+    texts = {record.id: record.text for record in records if record.status is not Status.DELETED}
+    candidates = engine.store.candidates.get_many(last.reasons).values()
+    texts |= {it.id: it.text for it in candidates if not engine.screen.against(it)}
+    recalled = [Recalled(id_, why, texts.get(id_)) for id_, why in last.reasons.items()]
+    return LatestBlock(at=last.at, trigger=last.trigger, tokens=last.tokens, records=recalled)
+
+
+def in_calling_conversation(engine: Engine, named: Iterable[object]) -> Engine:
+    """In the first of these that is open, or else the one that a hook last heard from here."""
+    found = (find(engine, id_) for id_ in named if isinstance(id_, str))
+    ids = [each.id for each in found if each and not each.ended]
+    ids = ids or [each.id for each in running(engine) if each.host != "pi"]
+    return engine.at(thread=ids[0] if ids else None)
+
+
+def require_agent_may(engine: Engine, *, write: bool) -> None:
+    now = current(engine)
+    if not now.recalls:
+        raise Refused("The user has switched memory off for this conversation. Go on without.")
+    if write and not now.accepts_writes:
+        raise Refused("The user has made memory read-only for this conversation. Go on without.")

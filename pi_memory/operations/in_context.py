@@ -1,0 +1,44 @@
+"""What the model of a conversation has been sent, and how much of that still stands."""
+
+from collections.abc import Mapping
+
+from pi_memory.engine import Engine
+from pi_memory.model.enums import CandidateStatus
+from pi_memory.model.recall import Block
+from pi_memory.recall.block import rendered
+
+# The id under which a block that names no record is held, so that it too is sent once.
+GUIDANCE = "guidance"
+
+
+def held_by(*blocks: Block) -> dict[str, int]:
+    """The id and version of each thing that the blocks gave the model."""
+    guided = {GUIDANCE: 0} if any(block.text and not block.entries for block in blocks) else {}
+    return guided | {entry.id: entry.version for block in blocks for entry in block.entries}
+
+
+def still_true(engine: Engine, held: Mapping[str, int]) -> dict[str, int]:
+    """Without what has been changed, retired, rejected or forgotten since it was sent."""
+    candidates = engine.store.candidates.get_many(held)
+    approved_as = (candidate.record_id or "" for candidate in candidates.values())
+    records = engine.store.records.get_many({*held, *approved_as})
+
+    def stands(id_: str, version: int) -> bool:
+        if id_ == GUIDANCE or id_.startswith("remote"):
+            return True
+        if candidate := candidates.get(id_):
+            record = records.get(candidate.record_id or "")
+            return candidate.status is CandidateStatus.NEW or bool(record and record.is_current)
+        record = records.get(id_)
+        return bool(record and record.is_current and record.version == version)
+
+    return {id_: version for id_, version in held.items() if stands(id_, version)}
+
+
+def pruned(engine: Engine, block: Block) -> Block:
+    """A block without the entries that no longer stand. Any other comes back byte for byte."""
+    standing, scrub = still_true(engine, held_by(block)), engine.tombstones.scrub
+    kept = [it for it in block.entries if it.id in standing and scrub(it.text) == it.text]
+    if kept == block.entries:
+        return block
+    return rendered(kept, block.left_out) if kept else Block()

@@ -1,0 +1,127 @@
+"""A person's decisions on what waits: approve, merge and reject."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from pi_memory.engine import Engine
+from pi_memory.govern.inquiries import reopen_inquiry, settle_inquiry
+from pi_memory.govern.patches.apply import commit
+from pi_memory.govern.patches.propose import propose, reject_patch
+from pi_memory.govern.promotion import merger, promotions
+from pi_memory.model.enums import CandidateStatus, InquiryStatus, Layer, OpKind, OpStatus
+from pi_memory.model.errors import NotFound, Outdated, Refused
+from pi_memory.model.inbox import Candidate, Inquiry
+from pi_memory.model.patch import Op, Patch
+from pi_memory.model.record import Record
+from pi_memory.model.wording import count
+from pi_memory.operations.cases import Case, Subject, examine
+from pi_memory.operations.decided import Decided, Step, decided, inverse_of
+from pi_memory.operations.patches import get_patch
+
+
+def pending(engine: Engine, candidate_ids: Sequence[str]) -> list[Candidate]:
+    found = {it.id: it for it in map(engine.store.candidates.find, candidate_ids)}
+    for candidate in found.values():
+        if candidate.status is not CandidateStatus.NEW:
+            raise Refused(f"{candidate.id} is {candidate.status} already. See `pi-memory inbox`.")
+    return list(found.values())
+
+
+def without_principles(engine: Engine, candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Those that may be approved without being named."""
+    if principles := [candidate.id for candidate in candidates if candidate.layer is Layer.L1]:
+        engine.notify(f"L1 is approved by id only, so these stay: {' '.join(principles)}")
+    if len(principles) == len(candidates):
+        raise NotFound("Only L1 candidates are waiting. Approve each by its id.")
+    return [candidate for candidate in candidates if candidate.layer is not Layer.L1]
+
+
+def approve(
+    engine: Engine,
+    candidates: Sequence[Candidate],
+    *,
+    by: str,
+    supersede: Record | None = None,
+    shown: Case | None = None,
+) -> Decided:
+    """Make records of candidates, in one patch. Pass `amended` copies to approve them so.
+
+    It is refused if the record to `supersede`, or those that were `shown`, have changed since.
+    """
+    if shown and examine(engine, shown.subject).records != shown.records:
+        raise Outdated("The records that it resembles have changed. Look again, then decide.")
+    if supersede:
+        candidates = [_in_place_of(engine, candidate, supersede) for candidate in candidates]
+    return approve_ops(engine, promotions(engine, candidates), by=by)
+
+
+def approve_ops(engine: Engine, ops: Sequence[Op], *, by: str) -> Decided:
+    """Of several, one that cannot be applied is reported and the rest go on."""
+    op, summary = ops[0], f"Approve {count(len(ops), 'candidate')}"
+    if len(ops) == 1 and op.kind is OpKind.REJECT_CANDIDATE:
+        raise Refused(f"{op.candidate_id} cannot be approved: {op.reason}. Reject it.")
+    patch = commit(engine, "approve", summary, ops, by=by, strict=len(ops) == 1)
+    if len(ops) > 1:
+        message = f"Approved {count(sum(not it.problem for it in patch.ops), 'candidate')}."
+    elif op.kind is OpKind.SUPERSEDE:
+        message = f"Superseded {op.record_id}."
+    else:
+        message = f"Approved as {op.record.id}." if op.record else f"Merged into {op.record_id}."
+    return decided(engine, patch, message)
+
+
+def merge(engine: Engine, candidate: Candidate, record: Record, *, by: str) -> Decided:
+    """Settle a candidate as more evidence for a record that already says it."""
+    patch = commit(engine, "approve", "Merge 1 candidate", [merger(candidate, record)], by=by)
+    return decided(engine, patch, f"Merged into {record.id}.")
+
+
+def reject(engine: Engine, subjects: Sequence[Subject], *, by: str, reason: str = "") -> Decided:
+    """Reject candidates and patches, and withdraw inquiries: all of them or none."""
+    steps: list[Step] = []
+    patch_id, reason = None, engine.screen.clean_reason(reason)
+    ops = [
+        Op(kind=OpKind.REJECT_CANDIDATE, candidate_id=subject.id, reason=reason)
+        for subject in subjects
+        if isinstance(subject, Candidate)
+    ]
+    with engine.write():
+        if ops:
+            patch_id = commit(
+                engine, "reject", f"Reject {count(len(ops), 'candidate')}", ops, by=by
+            ).id
+            steps += inverse_of(engine, patch_id, by)
+        for subject in subjects:
+            if isinstance(subject, Patch):
+                patch_id = reject_patch(engine, subject.id).id
+                positions = {op.position for op in subject.ops if op.status is OpStatus.PENDING}
+                steps.append(partial(_propose_again, engine, subject.id, positions))
+            elif isinstance(subject, Inquiry):
+                settle_inquiry(engine, subject.id, InquiryStatus.WITHDRAWN)
+                steps.append(partial(reopen_inquiry, engine, subject.id))
+    verb = "Withdrew" if all(isinstance(it, Inquiry) for it in subjects) else "Rejected"
+    what = subjects[0].id if len(subjects) == 1 else count(len(subjects), "item")
+    return Decided(message=f"{verb} {what}.", patch_id=patch_id, inverse=tuple(steps))
+
+
+def _in_place_of(engine: Engine, candidate: Candidate, old: Record) -> Candidate:
+    if engine.store.records.get(old.id) != old:
+        raise Outdated(f"{old.id} has changed since it was shown. Look again, then decide.")
+    if not old.is_current:
+        raise Refused(f"{old.id} is {old.status} already. Approve without superseding it.")
+    if not candidate.scope.may_replace(old.scope):
+        where = "another project" if old.scope.project else "every project"
+        raise Refused(
+            f"{old.id} holds in {where}, and this does not. "
+            "Make the candidate global, or approve it beside that record."
+        )
+    return replace(candidate, replaces=old.id)
+
+
+def _propose_again(engine: Engine, patch_id: str, positions: Collection[int]) -> None:
+    """The ops are read again, since a purge may have emptied them in the meantime."""
+    patch = get_patch(engine, patch_id)
+    ops = [replace(op, status=OpStatus.PENDING) for op in patch.ops if op.position in positions]
+    propose(engine, patch.source, patch.summary, ops)

@@ -1,0 +1,106 @@
+"""Finds, lists and shows records, and tells a person when one does less than they expect."""
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from pi_memory.engine import Engine
+from pi_memory.govern.reinforce import reinforce as reinforce
+from pi_memory.model.enums import Layer, Status
+from pi_memory.model.evidence import Evidence
+from pi_memory.model.recall import Request
+from pi_memory.model.record import Record, Version
+from pi_memory.recall.filters import Filters
+
+
+class ShownRecord(Struct, frozen=True):
+    record: Record
+    # The same record, where `list` and `history` have theirs.
+    records: list[Record]
+    evidence: list[Evidence]
+    cautions: list[str]
+
+
+class ApprovedVersion(Version, frozen=True, kw_only=True):
+    source: str
+    approved_by: str | None
+
+
+class History(Struct, frozen=True):
+    records: list[Record]
+    versions: list[ApprovedVersion]
+
+
+def get_record(engine: Engine, record_id: str) -> Record:
+    return engine.store.records.find(record_id)
+
+
+def list_records(
+    engine: Engine,
+    status: Status | None = None,
+    layer: Layer | None = None,
+    tag: str | None = None,
+    *,
+    everywhere: bool = False,
+    retired: bool = False,
+) -> list[Record]:
+    """Oldest first. Without a `status`, the current ones, and on request the `retired` too."""
+    mine = {"profile": engine.profile, "resource": engine.resource}
+    return [
+        record
+        for record in engine.store.records.all(None if everywhere else engine.place, **mine)
+        if (record.status is status if status else retired or record.is_current)
+        and layer in (None, record.layer)
+        and tag in (None, *record.tags)
+    ]
+
+
+def show_record(engine: Engine, record_id: str) -> ShownRecord:
+    record, filters = get_record(engine, record_id), Filters(engine, engine.place, Request())
+    cautions = [*filters.cautions(record), *_invalid(filters, record)]
+    evidence = list(engine.store.evidence.get_many(record.evidence_ids).values())
+    return ShownRecord(record, [record], evidence, cautions if record.is_current else [])
+
+
+def history(engine: Engine, record_id: str) -> History:
+    chain = _chain(engine, get_record(engine, record_id))
+    versions = engine.store.ledger.history(record.id for record in chain)
+    patches = engine.store.patches.get_many({version.patch_id for version in versions})
+    approved = [
+        ApprovedVersion(**asdict(version), source=patch.source, approved_by=patch.approved_by)
+        for version in sorted(versions, key=lambda version: version.at)
+        if (patch := patches.get(version.patch_id))
+    ]
+    return History(chain, approved)
+
+
+def warn_if_held_back(engine: Engine, record_id: str) -> None:
+    """A change that succeeds must not leave a person believing in a rule that no agent gets."""
+    record = get_record(engine, record_id)
+    if invalid := _invalid(Filters(engine, engine.place, Request()), record):
+        step = f" `pi-memory edit {record.id} --clear cites` drops its citations."
+        engine.notify(f"{record.id} is left out of recall. {invalid[0]}{step * bool(record.cites)}")
+    elif record.status is Status.CONTESTED:
+        engine.notify(f"It is only a warning until you run `pi-memory uncontest {record.id}`.")
+
+
+def warn_if_narrowed(engine: Engine, old: Record, new: Record, patch_id: str) -> None:
+    if not new.scope.covers(old.scope):
+        engine.notify(
+            f"{old.id} also held where {new.id} does not, and nothing replaces it there. "
+            f"`pi-memory patch undo {patch_id}` brings it back."
+        )
+
+
+def _invalid(filters: Filters, record: Record) -> list[str]:
+    drop = filters.drop(record)
+    return [drop.detail] if drop and drop.step == "dependency" else []
+
+
+def _chain(engine: Engine, record: Record) -> list[Record]:
+    """The record with all that it superseded or was superseded by, oldest first."""
+    chain, fresh = {record.id: record}, [record]
+    while fresh:
+        linked = {id_ for it in fresh for id_ in (*it.supersedes, *it.superseded_by)} - set(chain)
+        chain |= (found := engine.store.records.get_many(linked))
+        fresh = list(found.values())
+    return sorted(chain.values(), key=lambda it: it.created_at)

@@ -1,0 +1,64 @@
+"""What waits for a person: candidates, the pending ops of patches, and inquiries."""
+
+from datetime import datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pi_memory.engine import Engine
+from pi_memory.govern.patches.propose import open_patches as open_patches
+from pi_memory.model.enums import InquiryStatus
+from pi_memory.model.inbox import Candidate, Inquiry, Match
+from pi_memory.model.patch import Patch
+from pi_memory.model.record import Record
+from pi_memory.model.wording import age, count
+
+
+class Waiting(Struct, frozen=True):
+    candidates: list[Candidate]
+    patches: list[Patch]
+    inquiries: list[Inquiry]
+    # The records of each conflict, by the inquiry's id.
+    sides: dict[str, list[Record]]
+
+
+def waiting(engine: Engine) -> Waiting:
+    store = engine.store
+    with store.read():
+        inquiries = store.inquiries.all(engine.place, status=InquiryStatus.OPEN)
+        conflicts = {inquiry.id: inquiry.record_ids for inquiry in inquiries if inquiry.conflict}
+        found = store.records.get_many(id_ for ids in conflicts.values() for id_ in ids)
+        sides = {key: [found[it] for it in ids if it in found] for key, ids in conflicts.items()}
+        return Waiting(inbox(engine), open_patches(engine), inquiries, sides)
+
+
+def inbox(engine: Engine) -> list[Candidate]:
+    """Oldest first, each with today's text of the record that it resembles."""
+    candidates = engine.store.candidates.pending(engine.place)
+    records = engine.store.records.get_many(it.match.record_id or "" for it in candidates)
+    return [
+        replace(candidate, match=replace(candidate.match, text=record.text))
+        if (record := records.get(candidate.match.record_id or "")) and record.is_current
+        else replace(candidate, match=Match())
+        for candidate in candidates
+    ]
+
+
+def backlog(engine: Engine) -> tuple[dict[str, int], datetime | None]:
+    """How many candidates and patches wait, if any, and since when the oldest has."""
+    candidates, oldest = engine.store.candidates.waiting(engine.place)
+    # A patch from `curate` only repeats the inbox.
+    patches = [patch.created_at for patch in open_patches(engine) if patch.source != "curate"]
+    counts = {"candidate": candidates, "patch": len(patches)}
+    since = min(filter(None, (oldest, *patches)), default=None)
+    return {noun: number for noun, number in counts.items() if number}, since
+
+
+def announcement(engine: Engine, command: str = "pi-memory review") -> str | None:
+    """One line for the person, when anything waits for them."""
+    counts, since = backlog(engine)
+    if since is None:
+        return None
+    what = " and ".join(count(number, noun) for noun, number in counts.items())
+    verb = "waits" if sum(counts.values()) == 1 else "wait"
+    return f"{what} {verb} for review, the oldest for {age(engine.now() - since)}. Run `{command}`."

@@ -1,0 +1,51 @@
+"""How conflicts between records arise and end."""
+
+from pi_memory import Memory
+from tests.support.changes import remember
+
+
+def test_a_conflict_in_one_project_leaves_a_global_rule_a_rule_in_the_others(
+    cli, engine, memory, make_repo
+):
+    local = remember(cli, "Never use pnpm for installs.")
+    rule = remember(cli, "Use pnpm for installs.", "--global", "--pin")
+    assert f"conflicts with {local}" in memory.context("install with pnpm").text
+    other = engine.at(cwd=make_repo("other"))
+    [entry] = Memory(other).xray("the weather").included
+    assert (entry.id, entry.tier, entry.contested) == (rule, "standing", False)
+    assert other.store.inquiries.all(other.place) == []
+    assert "nothing replaces it" in cli("supersede", rule, local).err
+
+
+def test_an_edit_ends_a_conflict_only_when_it_resolves_it(cli):
+    remember(cli, "CI runs on Jenkins")
+    rival = remember(cli, "CI runs on Buildkite")
+    for words, conflicts in (
+        (("edit", rival, "CI runs on Travis"), 1),
+        (("edit", rival, "Docs are built with Sphinx"), 0),
+        (("patch", "undo"), 1),
+    ):
+        cli(*words)
+        assert len(cli.json("inquiries")["inquiries"]) == conflicts
+
+
+def test_undoing_an_edit_ends_the_conflict_that_it_raised(cli):
+    remember(cli, "CI runs on Jenkins")
+    cli("edit", remember(cli, "Docs are built with Sphinx"), "CI runs on Buildkite")
+    assert len(cli.json("inquiries")["inquiries"]) == 1
+    cli("patch", "undo")
+    assert cli.json("inquiries")["inquiries"] == []
+
+
+def test_widening_a_record_raises_the_conflict_that_its_scope_had_avoided(cli):
+    remember(cli, "CI runs on Jenkins", "--branch", "old")
+    new = remember(cli, "CI runs on Buildkite", "--branch", "new")
+    assert cli.json("inquiries")["inquiries"] == []
+    cli("edit", new, "--clear", "branch")
+    assert len(cli.json("inquiries")["inquiries"]) == 1
+
+
+def test_answering_a_conflict_says_that_both_records_are_rules_again(cli):
+    old, new = remember(cli, "CI runs on Jenkins"), remember(cli, "CI runs on Buildkite")
+    [inquiry] = cli.json("inquiries")["inquiries"]
+    assert f"supersede {old} {new}" in cli("inquiries", "answer", inquiry["id"], "Buildkite").out

@@ -1,0 +1,160 @@
+"""Each decision goes through every front, and is held to the same assertions in all of them.
+
+MCP is a front for agents, so it sees what waits and can decide nothing.
+"""
+
+import asyncio
+import re
+from contextlib import nullcontext
+
+import pytest
+
+from pi_memory import Memory
+from pi_memory.govern.patches.audit import audit
+from tests.proof.routes import server_that_is_down
+from tests.support import fronts
+from tests.support.fronts import TurnedDown
+from tests.support.mcp_client import connected
+from tests.support.screen import current, inbox, offer
+
+PNPM = "Always use pnpm to install dependencies in this repo."
+NO_PNPM = "Never use pnpm to install dependencies in this repo."
+TESTS = "Run the unit tests before every commit."
+INSTALL = "install the dependencies with pnpm"
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture(params=["cli", "python", "pi", "review"])
+async def front(request, cli, memory, engine, caplog):
+    opened = request.getfixturevalue("review") if request.param == "review" else nullcontext
+    async with opened() as screen:
+        yield {
+            "cli": lambda: fronts.CommandLine(cli),
+            "python": lambda: fronts.Python(memory, caplog),
+            "pi": lambda: fronts.Pi(request.getfixturevalue("pi")),
+            "review": lambda: fronts.Screen(screen),
+        }[request.param]()
+    assert audit(engine) == []
+
+
+def tiers(memory):
+    return {entry.text: entry.tier for entry in memory.xray(INSTALL).included}
+
+
+def approver(engine):
+    return engine.store.patches.all()[-1].approved_by
+
+
+async def test_what_waits_is_the_same(front, engine, make_repo):
+    waiting = [offer(engine, text).id for text in (PNPM, TESTS)]
+    offer(engine.at(cwd=make_repo("other")), "Squash every merge.")
+    assert await front.waiting() == waiting
+
+
+async def test_approve_makes_a_record_and_undo_returns_the_candidate(front, engine):
+    candidate = offer(engine, PNPM)
+    await front.approve(candidate.id)
+    assert (current(engine), inbox(engine), approver(engine)) == ([PNPM], [], front.channel)
+    assert engine.store.records.all()[0].evidence_ids == candidate.evidence_ids
+    await front.undo()
+    assert (current(engine), inbox(engine)) == ([], [PNPM])
+
+
+async def test_approving_a_contradiction_leaves_two_warnings(front, engine, memory):
+    memory.remember(PNPM)
+    assert "warning" in await front.approve(offer(engine, NO_PNPM).id)
+    assert tiers(memory) == {PNPM: "warning", NO_PNPM: "warning"}
+
+
+async def test_reject_empties_the_inbox_and_makes_no_record(front, engine):
+    await front.reject(offer(engine, PNPM).id)
+    assert (current(engine), inbox(engine), approver(engine)) == ([], [], front.channel)
+
+
+async def test_a_candidate_takes_the_place_of_its_projects_record(front, engine, memory):
+    old = memory.remember(PNPM).record
+    await front.approve_in_place(offer(engine, NO_PNPM).id, old.id)
+    assert (memory.get(old.id).status, tiers(memory)) == ("superseded", {NO_PNPM: "relevant"})
+
+
+async def test_a_projects_candidate_cannot_retire_a_global_rule(front, engine, memory):
+    old = memory.remember(PNPM, everywhere=True).record
+    with pytest.raises(TurnedDown):
+        await front.approve_in_place(offer(engine, NO_PNPM).id, old.id)
+    assert (current(engine), inbox(engine)) == ([PNPM], [NO_PNPM])
+
+
+async def test_nor_can_it_by_an_agents_word_that_it_replaces_one(front, engine, memory, make_repo):
+    old = memory.remember(PNPM, everywhere=True).record
+    await front.approve(offer(engine, NO_PNPM, replaces=old.id).id)
+    assert tiers(memory) == {PNPM: "warning", NO_PNPM: "warning"}
+    assert tiers(Memory(engine.at(cwd=make_repo("other")))) == {PNPM: "relevant"}
+
+
+async def test_an_edit_adds_its_words_as_evidence(front, engine, memory):
+    record = memory.remember(TESTS).record
+    await front.edit(record.id, PNPM)
+    edited = memory.get(record.id)
+    assert (edited.text, edited.version, approver(engine)) == (PNPM, 2, front.channel)
+    assert engine.store.evidence.get(edited.evidence_ids[-1]).excerpt == PNPM
+
+
+async def test_an_edit_into_anothers_opposite_leaves_two_warnings(front, memory):
+    memory.remember(PNPM)
+    assert "warning" in await front.edit(memory.remember(TESTS).record.id, NO_PNPM)
+    assert tiers(memory) == {PNPM: "warning", NO_PNPM: "warning"}
+
+
+async def test_an_edit_into_anothers_words_is_turned_down(front, engine, memory):
+    memory.remember(PNPM)
+    with pytest.raises(TurnedDown, match="says this already"):
+        await front.edit(memory.remember(TESTS).record.id, PNPM)
+    assert current(engine) == [PNPM, TESTS]
+
+
+@pytest.mark.parametrize("everywhere", [False, True], ids=["of the project", "global"])
+async def test_supersede_settles_a_conflict_and_says_what_it_leaves_bare(
+    front, engine, memory, everywhere
+):
+    old = memory.remember(PNPM, everywhere=everywhere).record
+    told = await front.supersede(old, memory.remember(NO_PNPM).record)
+    assert (tiers(memory), engine.store.open_conflicts()) == ({NO_PNPM: "relevant"}, [])
+    assert ("nothing replaces it there" in told) is everywhere
+
+
+@pytest.mark.parametrize("front", ["cli", "pi", "review"], indirect=True)
+async def test_an_answer_can_become_a_record(front, engine, memory):
+    """The Python API has no inquiries."""
+    asked = memory.write("Be careful with the payment thing, it is important.").inquiry_id
+    await front.answer(asked, TESTS)
+    inquiry = engine.store.inquiries.get(asked)
+    assert (inquiry.status, memory.get(inquiry.settled_by).text) == ("answered", TESTS)
+
+
+async def test_forget_blocks_the_statement_until_it_is_undone(front, engine, memory):
+    await front.forget(memory.remember(PNPM).record.id)
+    assert (current(engine), approver(engine)) == ([], front.channel)
+    assert "You asked to forget this" in memory.write(PNPM).reasons[0]
+    await front.undo()
+    assert current(engine) == [PNPM]
+
+
+async def test_forget_says_when_hindsight_may_still_hold_it(front, cli, memory):
+    with server_that_is_down() as url:
+        cli("hindsight", "init", "--url", url, code=None)
+        record = memory.remember(PNPM).record
+        cli("hindsight", "flush", code=None)
+        assert "Hindsight may still hold it" in await front.forget(record.id)
+
+
+async def test_an_agent_sees_what_waits_and_can_decide_nothing(engine, repo):
+    waiting = [offer(engine, text).id for text in (PNPM, TESTS)]
+
+    async def talk(_tools, call):
+        assert re.findall(fronts.ID, await call("memory_read", target="inbox")) == waiting
+        assert "no tool" in await call("approve", fails=True, id=waiting[0])
+        assert "reject" in await call("memory_write", content=PNPM)
+
+    await asyncio.to_thread(connected, talk, cwd=repo)
+    assert (current(engine), inbox(engine)) == ([], [PNPM, TESTS])

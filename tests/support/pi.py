@@ -1,0 +1,39 @@
+"""Stands in for pi's extension, in front of the real bridge."""
+
+import time
+from datetime import UTC, datetime
+from itertools import count
+
+from pi_memory.hosts.pi.bridge import Bridge
+from pi_memory.hosts.pi.wire import Wire
+
+
+class Extension(Wire):
+    def __init__(self):
+        self.told, self.asked, self.answers = [], [], []
+        self.bridge = Bridge(self)
+        self._ids = count()
+
+    def tell(self, method, **params):
+        self.told.append((method, params))
+
+    def ask(self, method, **params):
+        self.asked.append(params)
+        return self.answers.pop(0)
+
+    def run(self, typed, *answers, dialogs=True):
+        self.told, self.answers = [], list(answers)
+        name, _, line = typed.partition(" ")
+        self.bridge.on_command(name, line, dialogs)
+        assert self.answers == []
+        return "\n".join(params["text"] for method, params in self.told if method == "show")
+
+    def event(self, kind, text=""):
+        now = datetime.now(UTC).isoformat()
+        return {"id": f"event-{next(self._ids)}", "kind": kind, "text": text, "time": now}
+
+    def say(self, text):
+        self.bridge.on_hear([self.event("prompt", text)])
+
+    def recall(self, *anchors):
+        return self.bridge.on_recall(list(anchors), time.time() + 3600)
