@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from pathlib import Path
 
 from pi_memory.model.errors import BadInput, NotFound, TooLarge
@@ -56,7 +55,7 @@ def write_file(path: Path, content: str | bytes, *, private: bool = False) -> No
                 file.flush()
                 os.fsync(file.fileno())
             if keeps_mode:
-                shutil.copymode(target, partial)
+                partial.chmod(target.stat().st_mode)
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)

@@ -138,7 +138,10 @@ class Memory:
         return [map_text(candidate, redact) for candidate in inbox(self._engine)]
 
     def approve(self, candidate_id: str, *, supersede: str | None = None) -> Decided:
-        """Make a record of a candidate, in place of the record `supersede` if one is named."""
+        """Make a record of a candidate, in place of the record `supersede` if one is named.
+
+        Like `reject`, `edit` and `undo`, it returns `.patch_id`, `.record_id` and a `.message`.
+        """
         old = None if supersede is None else get_record(self._engine, _text(supersede))
         candidates = pending(self._engine, [_text(candidate_id)])
         return approve(self._engine, candidates, by=_CHANNEL, supersede=old)

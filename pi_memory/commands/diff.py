@@ -5,7 +5,18 @@ from typing import Any
 
 import msgspec
 
-from pi_memory.commands.lines import Line, Span, Table, bad, caution, faint, good, name, strong
+from pi_memory.commands.lines import (
+    Cell,
+    Line,
+    Span,
+    Table,
+    bad,
+    caution,
+    faint,
+    good,
+    name,
+    strong,
+)
 from pi_memory.model.enums import Layer, Level, MatchKind, OpKind, OpStatus, Status
 from pi_memory.model.evidence import Evidence
 from pi_memory.model.inbox import Match
@@ -27,7 +38,7 @@ def change_lines(change: Change) -> Iterator[Line]:
         rows.append(("", faint(traits(op.record))))
     if change.rival:
         rows.append((caution("!"), f"may contradict {op.conflicts_with}: {change.rival}"))
-    rows += [("", faint(f"evidence: {evidence_line(it)}")) for it in change.evidence]
+    rows += [("", faint(f"evidence: {evidence_line(evidence)}")) for evidence in change.evidence]
     rows += [("", faint(f"reason: {op.reason}"))] if op.reason else []
     rows += [(caution("!"), op.problem)] if op.problem else []
     if rows:
@@ -69,13 +80,14 @@ def reach(scope: Scope) -> str:
     return " ".join(("project" if scope.project else "global", *(it for it in narrowing if it)))
 
 
-def match_line(match: Match) -> tuple[Span | str, ...] | None:
+def match_lines(match: Match) -> Iterator[Cell]:
     """Even a text judged new is shown beside its closest record, as that judgement can miss."""
     if match.record_id is None or match.exact:
-        return None
+        return
     if match.kind is MatchKind.NEW:
-        return (faint(f"The closest record is {match.record_id}: {match.text}"),)
-    return (caution(f"It {match.verb} "), name(match.record_id), f": {match.text}")
+        yield faint(f"The closest record is {match.record_id}: {match.text}")
+    else:
+        yield (caution(f"It {match.verb} "), name(match.record_id), f": {match.text}")
 
 
 def evidence_line(evidence: Evidence) -> str:

@@ -10,6 +10,7 @@ from pi_memory.commands import arguments as shared
 from pi_memory.commands.framework import Arg, Call, command, group
 from pi_memory.commands.framework.terminal import read_stdin
 from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step
+from pi_memory.commands.retain import receipt_lines
 from pi_memory.exchange.analysis.formats import Format, read_runs
 from pi_memory.exchange.analysis.run import MOST_BYTES, ToolRun
 from pi_memory.files import read_text
@@ -58,13 +59,13 @@ def _listed(result: EvidenceList) -> Iterator[Line]:
     yield Table(
         [
             (
-                name(it.id),
-                faint(f"{it.created_at:%Y-%m-%d}"),
-                it.source_kind.value,
-                _state(it),
-                shorten(it.excerpt or it.source, 100),
+                name(item.id),
+                faint(f"{item.created_at:%Y-%m-%d}"),
+                item.source_kind.value,
+                _state(item),
+                shorten(item.excerpt or item.source, 100),
             )
-            for it in result.evidence
+            for item in result.evidence
         ]
     )
 
@@ -99,16 +100,6 @@ def _added(result: AddedEvidence) -> Iterator[Line]:
     yield next_step("To draw a rule from it", f'evidence link {result.evidence_id} "TEXT"')
 
 
-def _linked(receipt: Receipt) -> Iterator[Line]:
-    if receipt.candidate_id:
-        yield (good("In the inbox as "), name(receipt.candidate_id), ".")
-    elif receipt.inquiry_id:
-        yield ("Too vague to be a rule, so it is the inquiry ", name(receipt.inquiry_id), ".")
-    else:
-        yield caution("Nothing was stored.")
-    yield from (faint(f"  {reason}") for reason in receipt.reasons)
-
-
 evidence = group(
     "evidence", "See and add what records rest on.", slash="memory-evidence", default="list"
 )
@@ -139,7 +130,7 @@ def delete(call: Call, evidence_id: EvidenceId, *, yes: shared.Yes = False) -> D
     return DeletedEvidence(support.delete_evidence(call.engine, item.id), lost)
 
 
-@command("evidence link", view=_linked)
+@command("evidence link", view=receipt_lines)
 def link(
     call: Call,
     evidence_id: EvidenceId,

@@ -73,7 +73,7 @@ def forget(
 
 
 def _question(records: Sequence[Record], purge: bool, phrase: bool) -> str:
-    lines = [f"  {it.id}  {redact(it.text)[:100]}" for it in records[:_PREVIEWED]]
+    lines = [f"  {record.id}  {redact(record.text)[:100]}" for record in records[:_PREVIEWED]]
     what = count(len(records), "record")
     if not purge:
         lead = f"This deletes {what}, and turns down the candidates that hold the text."

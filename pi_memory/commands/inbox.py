@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from pi_memory.commands.arguments import Limit, Reason
-from pi_memory.commands.diff import match_line, traits
+from pi_memory.commands.diff import match_lines, traits
 from pi_memory.commands.framework import Arg, Call, command
 from pi_memory.commands.lines import Cell, Line, Table, caution, faint, name, next_step
 from pi_memory.commands.patches import PatchResult, attempted, described, nothing_applied, outcome
@@ -15,7 +15,6 @@ from pi_memory.engine import Engine
 from pi_memory.model.errors import BadUsage, NotFound
 from pi_memory.model.inbox import RESEMBLES_FORGOTTEN, Candidate
 from pi_memory.model.wording import count, sentence
-from pi_memory.operations import curate as curation
 from pi_memory.operations import inbox as decide
 from pi_memory.operations import waiting
 from pi_memory.operations.edit import amended
@@ -55,8 +54,7 @@ def _rows(candidate: Candidate) -> Iterator[tuple[Cell, Cell]]:
     yield "", faint(f"{traits(candidate)}, from {candidate.source}")
     if candidate.replaces:
         yield "", caution(f"would replace {candidate.replaces}")
-    if line := match_line(candidate.match):
-        yield "", line
+    yield from (("", line) for line in match_lines(candidate.match))
     if RESEMBLES_FORGOTTEN in candidate.concerns:
         yield "", caution(sentence(RESEMBLES_FORGOTTEN))
 
@@ -121,7 +119,7 @@ def curate(
     call: Call, *, auto: Annotated[bool, "Apply the ops that policy allows."] = False
 ) -> Curated:
     """Propose the whole inbox as one patch."""
-    result = curation.curate(call.engine, auto=auto)
+    result = decide.curate(call.engine, auto=auto)
     made = described(call.engine, result.patch.id if result.patch else None)
     return Curated(**asdict(made), held=[Held(*each) for each in result.held.items()])
 

@@ -26,16 +26,19 @@ class Settled(Struct, frozen=True):
 
 def _listed(result: Inquiries) -> Iterator[Line]:
     texts = {record.id: record.text for record in result.records}
-    rows: list[tuple[Cell, Cell]] = []
-    for it in result.inquiries:
-        rows.append((name(it.id), (it.question, faint(f"  {it.status}, {it.priority} priority"))))
-        rows += [("", (name(id_), f": {texts[id_]}")) for id_ in it.record_ids if id_ in texts]
-        if it.answer:
-            rows.append(("", f"Answer: {it.answer}"))
-        if it.status is InquiryStatus.OPEN:
-            rows += [("", faint(it.context))] if it.context else []
-            rows += [("", next_step("If both hold", f"inquiries withdraw {it.id}"))] * it.conflict
+    rows = [row for inquiry in result.inquiries for row in _rows(inquiry, texts)]
     yield Table(rows) if rows else "No open inquiries."
+
+
+def _rows(asked: Inquiry, texts: dict[str, str]) -> Iterator[tuple[Cell, Cell]]:
+    yield name(asked.id), (asked.question, faint(f"  {asked.status}, {asked.priority} priority"))
+    yield from (("", (name(id_), f": {texts[id_]}")) for id_ in asked.record_ids if id_ in texts)
+    if asked.answer:
+        yield "", f"Answer: {asked.answer}"
+    if asked.status is InquiryStatus.OPEN and asked.context:
+        yield "", faint(asked.context)
+    if asked.status is InquiryStatus.OPEN and asked.conflict:
+        yield "", next_step("If both hold", f"inquiries withdraw {asked.id}")
 
 
 def _settled(result: Settled) -> Iterator[Line]:

@@ -36,7 +36,7 @@ def _log(result: DailyLog) -> Iterator[Line]:
 
 
 def _pad(result: Scratchpad) -> Iterator[Line]:
-    rows = [("[x]" if it.done else "[ ]", name(it.id), it.text) for it in result.items]
+    rows = [("[x]" if item.done else "[ ]", name(item.id), item.text) for item in result.items]
     yield Table(rows) if rows else "The scratchpad is empty."
 
 

@@ -89,13 +89,13 @@ def _waiting(patch: Patch) -> Iterator[Line]:
 def _listed(result: Patches) -> Iterator[Line]:
     rows = [
         (
-            name(it.id),
-            faint(f"{it.created_at:%Y-%m-%d}"),
-            it.status if it.status is not PatchStatus.PROPOSED else caution(it.status),
-            risk(it.risk),
-            it.summary,
+            name(listed.id),
+            faint(f"{listed.created_at:%Y-%m-%d}"),
+            listed.status if listed.status is not PatchStatus.PROPOSED else caution(listed.status),
+            risk(listed.risk),
+            listed.summary,
         )
-        for it in result.patches
+        for listed in result.patches
     ]
     yield Table(rows) if rows else "No patches."
 

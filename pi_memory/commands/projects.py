@@ -21,7 +21,7 @@ class Projects(Struct, frozen=True):
 
 def _shown(result: ShownProject) -> Iterator[Line]:
     yield (name(result.id), f"  {result.name}, {count(result.records, 'record')}")
-    yield Table([(faint(it.kind), it.value) for it in result.aliases], indent=2)
+    yield Table([(faint(alias.kind), alias.value) for alias in result.aliases], indent=2)
 
 
 def _listed(result: Projects) -> Iterator[Line]:

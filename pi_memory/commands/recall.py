@@ -61,7 +61,7 @@ def _explained(xray: Xray) -> Iterator[Line]:
     )
     # What a filter dropped says more than one more weak match does.
     weak = [it for it in xray.excluded if it.step in ("threshold", "rank")][_EXCLUDED_SHOWN:]
-    if shown := [it for it in xray.excluded if it not in weak]:
+    if shown := [entry for entry in xray.excluded if entry not in weak]:
         yield _entries(shown)
     if xray.excluded_count > len(shown):
         yield faint(

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from pi_memory.commands import arguments as shared
-from pi_memory.commands.diff import match_line, reach
+from pi_memory.commands.diff import match_lines, reach
 from pi_memory.commands.framework import Arg, Call, command
 from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step, strong
 from pi_memory.model.enums import Decision, Layer, MatchKind, Target
-from pi_memory.model.inbox import Match, Receipt, Worth
+from pi_memory.model.inbox import Receipt, Worth
 from pi_memory.operations import agent
 from pi_memory.operations import remember as remembering
 from pi_memory.operations.remember import Remembered
@@ -24,14 +24,14 @@ def _remembered(result: Remembered) -> Iterator[Line]:
         yield ("It supersedes ", name(record.supersedes[-1]), ".")
     if match.record_id in (None, record.id, *record.supersedes) or match.kind is MatchKind.NEW:
         return
-    yield from _match(match)
+    yield from match_lines(match)
     yield next_step("If the new one replaces it", f"supersede {match.record_id} {record.id}")
     if result.inquiry_id:
         yield next_step("If both hold", f"inquiries withdraw {result.inquiry_id}")
         yield faint("Until then, both are recalled as warnings and not as rules.")
 
 
-def _written(receipt: Receipt) -> Iterator[Line]:
+def receipt_lines(receipt: Receipt) -> Iterator[Line]:
     if receipt.candidate_id:
         yield (good("In the inbox as "), name(receipt.candidate_id), ".")
     elif receipt.inquiry_id:
@@ -41,7 +41,7 @@ def _written(receipt: Receipt) -> Iterator[Line]:
     else:
         yield caution("Rejected. Nothing was stored.")
     yield from (faint(f"  {reason}") for reason in receipt.reasons)
-    yield from _match(receipt.match)
+    yield from match_lines(receipt.match)
     if receipt.candidate_id:
         yield next_step("To make it a record", f"approve {receipt.candidate_id}")
 
@@ -53,12 +53,7 @@ def _judged(worth: Worth) -> Iterator[Line]:
         yield (faint("Statement: "), worth.statement)
     if signals := [(key, f"{value:.2f}") for key, value in worth.signals.items() if value]:
         yield from (faint("Signals:"), Table(signals, indent=2))
-    yield from _match(worth.match)
-
-
-def _match(match: Match) -> Iterator[Line]:
-    if line := match_line(match):
-        yield line
+    yield from match_lines(worth.match)
 
 
 @command("remember", slash="memory-remember", view=_remembered)
@@ -96,7 +91,7 @@ def remember(
     )
 
 
-@command("write", view=_written)
+@command("write", view=receipt_lines)
 def write(
     call: Call,
     text: Text,

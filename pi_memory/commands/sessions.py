@@ -52,8 +52,14 @@ def _listed(result: Results[ConversationSummary]) -> Iterator[Line]:
         yield next_step("To bring in past ones", "import transcript --project")
         return
     rows = [
-        (name(it.conversation), _when(it.ended), it.source, str(it.turns), it.title[:_TITLE_CHARS])
-        for it in result.results
+        (
+            name(each.conversation),
+            _when(each.ended),
+            each.source,
+            str(each.turns),
+            each.title[:_TITLE_CHARS],
+        )
+        for each in result.results
     ]
     yield Table(rows, header=("Id", "Last turn", "Source", "Turns", "Opens with"))
 

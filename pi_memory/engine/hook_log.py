@@ -43,7 +43,7 @@ def cause_of(error: BaseException) -> str:
     import traceback
 
     frames = traceback.extract_tb(error.__traceback__)[-1:]
-    place = "".join(f" at {Path(it.filename).name}:{it.lineno}" for it in frames)
+    place = "".join(f" at {Path(summary.filename).name}:{summary.lineno}" for summary in frames)
     return f"An unexpected {type(error).__name__}{place}. Please report it."
 
 

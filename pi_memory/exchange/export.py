@@ -90,27 +90,27 @@ def _of_one_person(engine: Engine, bundle: Bundle, project_only: bool) -> Bundle
         for name in _SCOPED
     }
     ids = {record.id for record in kept["records"]}
-    events = [it for it in bundle.reinforcements if it.record_id in ids]
+    events = [event for event in bundle.reinforcements if event.record_id in ids]
     return replace(bundle, reinforcements=events, **kept)
 
 
 def _projects(engine: Engine, bundle: Bundle) -> list[KnownProject]:
     """Those that hold anything: merely to run a command in a folder adds nothing to an export."""
-    past = (it.record for entry in bundle.history for it in entry.changes if it.record)
+    past = (made.record for entry in bundle.history for made in entry.changes if made.record)
     scoped: Iterable[Any] = (*past, *(it for name in _SCOPED for it in getattr(bundle, name)))
     used = {it.scope.project for it in scoped}
     used |= {it.project for it in bundle.patches} | {it.project for it in bundle.turns}
     projects = engine.store.projects
     return [
-        KnownProject(id=it.id, name=it.name, aliases=tuple(projects.aliases(it.id)))
-        for it in projects.all()
-        if it.id in used
+        KnownProject(id=project.id, name=project.name, aliases=tuple(projects.aliases(project.id)))
+        for project in projects.all()
+        if project.id in used
     ]
 
 
 def _for_others(bundle: Bundle) -> Bundle:
     """Without what was said in conversations, what was deleted, or the means to test a guess."""
-    deleted = {it.id for it in bundle.records if it.status is Status.DELETED}
+    deleted = {record.id for record in bundle.records if record.status is Status.DELETED}
     return replace(
         bundle,
         redacted=True,
@@ -118,10 +118,10 @@ def _for_others(bundle: Bundle) -> Bundle:
             replace(it, aliases=tuple(a for a in it.aliases if a[0] in ("remote", "commit")))
             for it in bundle.projects
         ],
-        records=[it for it in bundle.records if it.id not in deleted],
+        records=[record for record in bundle.records if record.id not in deleted],
         evidence=[
-            it if it.redaction is Redaction.DELETED else erased(it, Redaction.REDACTED)
-            for it in bundle.evidence
+            item if item.redaction is Redaction.DELETED else erased(item, Redaction.REDACTED)
+            for item in bundle.evidence
         ],
         candidates=[it for it in bundle.candidates if it.record_id not in deleted],
         inquiries=[it for it in bundle.inquiries if deleted.isdisjoint(it.record_ids)],

@@ -69,7 +69,7 @@ def flag_conflict(engine: Engine, old_id: str, new_id: str, scope: Scope) -> Inq
 def conflict_about(engine: Engine, record_id: str) -> str | None:
     """The id of an open conflict that the record is part of."""
     conflicts = engine.store.inquiries.all(status=InquiryStatus.OPEN, conflict=True)
-    return next((it.id for it in conflicts if record_id in it.record_ids), None)
+    return next((inquiry.id for inquiry in conflicts if record_id in inquiry.record_ids), None)
 
 
 def settle_inquiry(
@@ -133,8 +133,10 @@ def _end_conflicts(
     inquiries = engine.store.inquiries
     if record_ids:
         ended = (
-            replace(it, status=InquiryStatus.ANSWERED, settled_by=patch_id, updated_at=engine.now())
-            for it in inquiries.all(status=InquiryStatus.OPEN, conflict=True)
-            if any(record_id in record_ids for record_id in it.record_ids) and ends(it)
+            replace(
+                asked, status=InquiryStatus.ANSWERED, settled_by=patch_id, updated_at=engine.now()
+            )
+            for asked in inquiries.all(status=InquiryStatus.OPEN, conflict=True)
+            if any(record_id in record_ids for record_id in asked.record_ids) and ends(asked)
         )
         inquiries.replace(*ended)

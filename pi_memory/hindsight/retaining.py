@@ -139,7 +139,7 @@ def upload(
     if len(paths) > UPLOAD_FILES:
         raise TooLarge(f"One call takes up to {UPLOAD_FILES} files. Send them in several.")
     found = dict.fromkeys(
-        inside_project(root, given_path(connection.place.cwd, it)) for it in paths
+        inside_project(root, given_path(connection.place.cwd, path)) for path in paths
     )
     files, jobs, left = [], [], UPLOAD_BYTES
     for path in found:
@@ -161,9 +161,9 @@ def upload(
         for job in jobs:
             Outgoing(connection).track(job)
     described = [
-        {"document_id": it.document_id, "context": it.context, "tags": it.tags}
-        | {name: it.options[name] for name in ("metadata", "timestamp")}
-        for it in jobs
+        {"document_id": job.document_id, "context": job.context, "tags": job.tags}
+        | {name: job.options[name] for name in ("metadata", "timestamp")}
+        for job in jobs
     ]
     form = {"request": json.dumps({"files_metadata": described})}
     reply = connection.client.request(

@@ -1,23 +1,11 @@
 """Guesses whether a text is about this project or about the user."""
 
-import re
 from typing import Literal
 
 from msgspec import Struct
 
 from pi_memory.text.secrets.scan import find_secrets
-
-_PASSING = r"/tmp/|\b(?:screenshots?|temp(?:orary)? files?|scratch files?|just this once)\b"
-_USER = (
-    r"\b(?:i (?:always |never |usually )?(?:prefer|like|dislike|hate)|my (?:name|pronouns|timezone"
-    r"|preferences?|editor|role)|call me|user prefers|(?:all|every|any)(?: of)?(?: my)? "
-    r"(?:projects?|repos?|repositor(?:y|ies))|across (?:projects|repos))\b"
-)
-_PROJECT = (
-    r"\b(?:(?:this|our|the) (?:repo|repository|project|codebase|service|package)|we (?:use|decided)"
-    r"|tests?|build|deploy\w*|release|migrations?|schema|endpoints?|bugs?|branch|ci|api|module"
-    r"|architecture|database|pull requests?)\b|\w/\w[\w/-]{0,200}\.\w{1,4}\b"
-)
+from pi_memory.text.word_lists import pattern
 
 
 class Route(Struct, frozen=True, kw_only=True):
@@ -29,8 +17,8 @@ class Route(Struct, frozen=True, kw_only=True):
 
 def route(text: str) -> Route:
     passing, user, project = (
-        [found[0].lower() for found in re.finditer(pattern, text, re.IGNORECASE)][:5]
-        for pattern in (_PASSING, _USER, _PROJECT)
+        [found[0].lower() for found in pattern("capture", "routing", name).finditer(text)][:5]
+        for name in ("passing", "user", "project")
     )
     choice: Literal["project", "global", "both", "skip"]
     if passing and not user:

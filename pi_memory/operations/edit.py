@@ -133,10 +133,10 @@ def _cites(
 ) -> tuple[Citation, ...]:
     root = engine.checkout.root
     kept = (
-        cite(root, it.path, it.symbol)
-        if reviewed and freshness(it, root) is Freshness.CHANGED
-        else it
-        for it in record.cites
+        cite(root, citation.path, citation.symbol)
+        if reviewed and freshness(citation, root) is Freshness.CHANGED
+        else citation
+        for citation in record.cites
     )
     added = citations(engine, "", record.scope, references)
     return tuple({(it.path, it.symbol): it for it in (*kept, *added)}.values())

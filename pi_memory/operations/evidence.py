@@ -80,7 +80,7 @@ def _add_analysis(engine: Engine, given: Analysis, summary: str, run: ToolRun | 
     """What the person gave wins over what the tool's output says of itself."""
     placed = cache(lambda path: _in_project(engine, path))
     problems = [replace(it, file=placed(it.file)) for it in run.worst_first()] if run else []
-    files = Counter(it.file for it in problems if it.file)
+    files = Counter(problem.file for problem in problems if problem.file)
     named = [placed(given.file)] if given.file else [it for it, _ in files.most_common(50)]
     analysis = replace(given, file=named[0] if named else None)
     if run:
@@ -156,7 +156,7 @@ def link(
     guessed, rule_type = classify(text)
     cites = citations(engine, text, scope)
     if scope.project and scope.project == evidence.scope.project:
-        cites = tuple({it.path: it for it in (*evidence.cites, *cites)}.values())
+        cites = tuple({citation.path: citation for citation in (*evidence.cites, *cites)}.values())
     statement = Statement(
         text=text,
         scope=scope,

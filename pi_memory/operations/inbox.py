@@ -1,16 +1,24 @@
-"""A person's decisions on what waits: approve, merge and reject."""
+"""A person's decisions on what waits: approve, merge, reject and curate."""
 
 from collections.abc import Collection, Sequence
 from functools import partial
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.govern.inquiries import reopen_inquiry, settle_inquiry
-from pi_memory.govern.patches.apply import commit
+from pi_memory.govern.patches.apply import AUTO, apply_patch, commit
 from pi_memory.govern.patches.propose import propose, reject_patch
 from pi_memory.govern.promotion import merger, promotions
-from pi_memory.model.enums import CandidateStatus, InquiryStatus, Layer, OpKind, OpStatus
+from pi_memory.model.enums import (
+    CandidateStatus,
+    InquiryStatus,
+    Layer,
+    OpKind,
+    OpStatus,
+    PatchStatus,
+)
 from pi_memory.model.errors import NotFound, Outdated, Refused
 from pi_memory.model.inbox import Candidate, Inquiry
 from pi_memory.model.patch import Op, Patch
@@ -19,6 +27,13 @@ from pi_memory.model.wording import count
 from pi_memory.operations.cases import Case, Subject, examine
 from pi_memory.operations.decided import Decided, Step, decided, inverse_of
 from pi_memory.operations.patches import get_patch
+from pi_memory.policy.rules import why_held
+
+
+class Curation(Struct, frozen=True):
+    patch: Patch | None
+    # Why policy left an op for a person, by its position.
+    held: dict[int, str]
 
 
 def pending(engine: Engine, candidate_ids: Sequence[str]) -> list[Candidate]:
@@ -106,6 +121,28 @@ def reject(engine: Engine, subjects: Sequence[Subject], *, by: str, reason: str 
     return Decided(message=f"{verb} {what}.", patch_id=patch_id, inverse=tuple(steps))
 
 
+def curate(engine: Engine, *, auto: bool = False) -> Curation:
+    """Propose the whole inbox as one patch, in place of an earlier such proposal."""
+    candidates = engine.store.candidates.pending(engine.place)
+    if not candidates:
+        return Curation(None, {})
+    ops = promotions(engine, candidates)
+    with engine.write():
+        for old in engine.store.patches.all(engine.place, source="curate"):
+            if _still_open(engine, old):
+                reject_patch(engine, old.id)
+        patch = propose(engine, "curate", f"Curate {count(len(ops), 'candidate')}", ops)
+    if not auto:
+        return Curation(patch, {})
+    reasons = (
+        why_held(op, it, engine.policy) for op, it in zip(patch.ops, candidates, strict=True)
+    )
+    held = {position: reason for position, reason in enumerate(reasons, 1) if reason}
+    if allowed := {op.position for op in patch.ops} - set(held):
+        patch = apply_patch(engine, patch.id, by=AUTO, only=allowed)
+    return Curation(patch, held)
+
+
 def _in_place_of(engine: Engine, candidate: Candidate, old: Record) -> Candidate:
     if engine.store.records.get(old.id) != old:
         raise Outdated(f"{old.id} has changed since it was shown. Look again, then decide.")
@@ -125,3 +162,9 @@ def _propose_again(engine: Engine, patch_id: str, positions: Collection[int]) ->
     patch = get_patch(engine, patch_id)
     ops = [replace(op, status=OpStatus.PENDING) for op in patch.ops if op.position in positions]
     propose(engine, patch.source, patch.summary, ops)
+
+
+def _still_open(engine: Engine, patch: Patch) -> bool:
+    return patch.status in (PatchStatus.PROPOSED, PatchStatus.PARTIALLY_APPLIED) and any(
+        op.status is OpStatus.PENDING for op in engine.store.patches.with_ops(patch).ops
+    )

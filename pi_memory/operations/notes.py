@@ -19,7 +19,7 @@ def daily(engine: Engine, day: str | None = None, *, decisions: bool = False) ->
     wanted = (named.get(day.lower()) or parse_time(day).date()) if day else None
     notes = [note for note in engine.store.notes.all(engine.place) if wanted in (None, note.day)]
     return sorted(
-        (it for it in notes if it.decision or not decisions), key=lambda it: it.created_at
+        (note for note in notes if note.decision or not decisions), key=lambda it: it.created_at
     )
 
 

@@ -36,7 +36,7 @@ def changes_of(engine: Engine, patch: Patch) -> list[Change]:
     """`patch` must come with its ops."""
     store, ops = engine.store, patch.ops
     history = store.ledger.history({op.record_id for op in ops if op.record_id})
-    states = {(it.record_id, it.version): it.record for it in history}
+    states = {(version.record_id, version.version): version.record for version in history}
     named = {id_ for op in ops for id_ in (op.replacement_id, op.conflicts_with) if id_}
     texts = {id_: record.text for id_, record in store.records.get_many(named).items()}
     candidates = store.candidates.get_many(op.candidate_id for op in ops if op.candidate_id)

@@ -182,7 +182,7 @@ def _op(
 def _waiting(engine: Engine, statement: Statement) -> str | None:
     """A candidate that says the same, and so needs no review now."""
     same = engine.store.candidates.saying(statement.text)
-    waiting = (it for it in same if it.status is CandidateStatus.NEW)
+    waiting = (candidate for candidate in same if candidate.status is CandidateStatus.NEW)
     return next((it.id for it in waiting if statement.scope.covers(it.scope)), None)
 
 

@@ -47,7 +47,7 @@ def search_turns(
     with engine.store.read():
         best = Ranking(engine, query, mode, limit).best()[:limit]
     hits = (TurnHit(**asdict(turn), score=round(score, 4)) for turn, score in best)
-    return [replace(it, turn_id=it.turn_id or it.id, text=redact(it.text)) for it in hits]
+    return [replace(hit, turn_id=hit.turn_id or hit.id, text=redact(hit.text)) for hit in hits]
 
 
 def list_conversations(engine: Engine, limit: int | None = None) -> list[ConversationSummary]:
@@ -146,7 +146,7 @@ def _decisions_in(text: str) -> Iterator[str]:
         if re.search(_MARKED, line):
             yield line.strip()
         else:
-            said = (it for it in sentences(line) if not it.endswith("?"))
+            said = (sentence for sentence in sentences(line) if not sentence.endswith("?"))
             yield from (it for it in said if re.search(_DECIDED, it.replace("’", "'")))
 
 

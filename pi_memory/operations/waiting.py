@@ -28,7 +28,7 @@ def waiting(engine: Engine) -> Waiting:
         inquiries = store.inquiries.all(engine.place, status=InquiryStatus.OPEN)
         conflicts = {inquiry.id: inquiry.record_ids for inquiry in inquiries if inquiry.conflict}
         found = store.records.get_many(id_ for ids in conflicts.values() for id_ in ids)
-        sides = {key: [found[it] for it in ids if it in found] for key, ids in conflicts.items()}
+        sides = {key: [found[id_] for id_ in ids if id_ in found] for key, ids in conflicts.items()}
         return Waiting(inbox(engine), open_patches(engine), inquiries, sides)
 
 

@@ -94,10 +94,10 @@ class Filters:
         if record.id not in self._dependencies:
             states = (
                 (
-                    freshness(it, self._place.root),
-                    f"{it.symbol} in {it.path}" if it.symbol else it.path,
+                    freshness(citation, self._place.root),
+                    f"{citation.symbol} in {citation.path}" if citation.symbol else citation.path,
                 )
-                for it in record.cites
+                for citation in record.cites
                 if self._request.as_of is None
             )
             self._dependencies[record.id] = max(

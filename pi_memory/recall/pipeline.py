@@ -67,7 +67,7 @@ class Run:
             return []
         found = self.ranker.best(wanted, self._eligible_now)
         earlier = filter(self._passes, self._as_they_were())
-        found += [(it, self.ranker.score_apart(it)) for it in earlier]
+        found += [(record, self.ranker.score_apart(record)) for record in earlier]
         for record, scores in found:
             self.items[record.id].scores = scores
         matching = (it for it in found if it[1].semantic is not None or it[1].total > 0)
@@ -151,7 +151,7 @@ class Run:
                 chosen += self._place(layout, item, Tier.UNREVIEWED, text)
 
     def _add_remote(self, layout: Layout) -> None:
-        said = {normalise(it.subject.text) for it in self.items.values() if it.drop is None}
+        said = {normalise(item.subject.text) for item in self.items.values() if item.drop is None}
         for remote in self.request.remote:
             item = self.items[remote.id] = Considered(remote, tier=Tier.REMOTE)
             item.drop = self._unfit(remote, said)
@@ -215,7 +215,7 @@ class Run:
         store, as_of = self.engine.store, self.request.as_of
         if as_of is None:
             return []
-        changed = (it.id for it in store.records.changed_since(self.place, as_of))
+        changed = (record.id for record in store.records.changed_since(self.place, as_of))
         then = store.ledger.as_of(changed, as_of)
         today = store.records.get_many(then)
         return [it for it in then.values() if it and today[it.id].status is not Status.DELETED]

@@ -81,7 +81,7 @@ def _why_unranked(run: Run) -> str:
     """A record that the ranking never reached scores no higher than the last one that it did."""
     if run.mode is not BlockMode.SCOPED:
         return run.mode.value
-    ranked = [it.scores for it in run.items.values() if isinstance(it.subject, Record)]
+    ranked = [item.scores for item in run.items.values() if isinstance(item.subject, Record)]
     last = min(filter(None, ranked), key=lambda scores: scores.total, default=None)
     return _OUTRANKED.reason if last and not run.below_threshold(last) else "below_threshold"
 

@@ -113,7 +113,7 @@ class Consolidation(Report, frozen=True, kw_only=True):
 def consolidate(engine: Engine) -> Consolidation:
     """Across the projects of one profile, since a principle is what recurs between them."""
     survey = Survey(engine, every_project=True)
-    space = Space(engine, [it for it in survey.records.values() if not it.is_purged])
+    space = Space(engine, [record for record in survey.records.values() if not record.is_purged])
     stable = [row for row, record in enumerate(space.records) if _is_stable(record)]
     clusters = (it for it in space.clusters(stable, _CLUSTERED) if _recurs(survey, space, it))
     principles = [
@@ -185,8 +185,8 @@ def _principle(survey: Survey, space: Space, cluster: list[int]) -> Principle | 
         text=centre.text,
         everywhere=everywhere,
         sources=tuple(
-            Supporter(id=it.id, text=it.text, project=names.get(it.scope.project or ""))
-            for it in sources
+            Supporter(id=record.id, text=record.text, project=names.get(record.scope.project or ""))
+            for record in sources
         ),
         exceptions=tuple(dict.fromkeys(exceptions)),
         counter_examples=against,

@@ -76,7 +76,7 @@ class Diagnostics(Report, frozen=True, kw_only=True):
         summary = f"{count(errors, 'error')} and {count(len(self.findings) - errors, 'warning')}."
         healthy = "No findings: integrity, indexes, secrets, provenance and evidence were checked."
         by_check = (
-            (*_HEADINGS[check], [_item(it) for it in self.findings if it.check is check])
+            (*_HEADINGS[check], [_item(found) for found in self.findings if found.check is check])
             for check in Area
         )
         return Outline(
@@ -123,7 +123,7 @@ def _purge(engine: Engine) -> Iterator[Diagnosis]:
 def _indexes(engine: Engine) -> Iterator[Diagnosis]:
     store = engine.store
     records = store.records
-    kept = records.seqs(it.id for it in records.stream() if not it.is_purged)
+    kept = records.seqs(record.id for record in records.stream() if not record.is_purged)
     yield from _disagreements(store, records, set(kept.values()), "record")
     yield from _disagreements(store, store.turns, store.turns.searchable(), "turn")
     # Turns get their vectors as they are searched, so it is normal for them to wait.

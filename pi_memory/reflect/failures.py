@@ -72,9 +72,9 @@ class Failures(Report, frozen=True, kw_only=True):
     lessons: tuple[Lesson, ...]
 
     def outline(self) -> Outline:
-        waiting = sum(bool(it.candidate_id or it.inquiry_id) for it in self.lessons)
+        waiting = sum(bool(lesson.candidate_id or lesson.inquiry_id) for lesson in self.lessons)
         by_origin = (
-            (*words, [_item(it) for it in self.lessons if it.origin is origin])
+            (*words, [_item(lesson) for lesson in self.lessons if lesson.origin is origin])
             for origin, words in _HEADINGS.items()
         )
         return Outline(
@@ -135,10 +135,10 @@ def _tools(survey: Survey) -> Iterator[Lesson]:
 
 def _rejections(survey: Survey) -> Iterator[Lesson]:
     rejected = [
-        it
-        for it in survey.candidates
-        if it.status is CandidateStatus.REJECTED and it.source != _SOURCE
-        if survey.unless_forgotten(it.text, it.scope) == it.text
+        candidate
+        for candidate in survey.candidates
+        if candidate.status is CandidateStatus.REJECTED and candidate.source != _SOURCE
+        if survey.unless_forgotten(candidate.text, candidate.scope) == candidate.text
     ][-_MOST_REJECTIONS:]
     reasons = _reasons(survey) if rejected else {}
     groups = defaultdict(list)

@@ -112,12 +112,12 @@ class Graph(Report, frozen=True, kw_only=True):
 
 def graph(engine: Engine) -> Graph:
     survey = Survey(engine)
-    visible = [it for it in survey.records.values() if it.status is not Status.DELETED]
+    visible = [record for record in survey.records.values() if record.status is not Status.DELETED]
     topic_of = topics(engine, visible)
     with engine.store.read():
         parts = [*_records(survey, topic_of), *_waiting(survey), *_tombstones(survey)]
-        parts += _evidence(survey, [it for it in parts if isinstance(it, Edge)])
-    nodes = {it.id: it for it in parts if isinstance(it, Node)}
+        parts += _evidence(survey, [edge for edge in parts if isinstance(edge, Edge)])
+    nodes = {node.id: node for node in parts if isinstance(node, Node)}
     edges = (it for it in parts if isinstance(it, Edge) and {it.source, it.target} <= nodes.keys())
     return Graph(nodes=tuple(nodes.values()), edges=tuple(dict.fromkeys(edges)))
 
@@ -154,7 +154,7 @@ def _waiting(survey: Survey) -> Iterator[Node | Edge]:
     for inquiry in survey.inquiries:
         text = survey.unless_forgotten(inquiry.question, inquiry.scope)
         yield Node(id=inquiry.id, kind=NodeKind.INQUIRY, text=text, status=inquiry.status.value)
-        yield from (Edge(inquiry.id, EdgeKind.ASKS_ABOUT, it) for it in inquiry.record_ids)
+        yield from (Edge(inquiry.id, EdgeKind.ASKS_ABOUT, id_) for id_ in inquiry.record_ids)
         yield from _resting_on(survey, inquiry.id, inquiry.evidence_ids)
         if inquiry.settled_by:
             yield Edge(inquiry.id, EdgeKind.ANSWERED_BY, inquiry.settled_by)
@@ -164,26 +164,26 @@ def _waiting(survey: Survey) -> Iterator[Node | Edge]:
 
 
 def _tombstones(survey: Survey) -> Iterator[Node | Edge]:
-    for it in survey.engine.store.tombstones.all(survey.place):
-        verb = "Purged" if it.mode is DeletionMode.PRIVACY_PURGE else "Deleted"
-        text = f"{verb} on {it.created_at:%Y-%m-%d} ({it.reason.replace('_', ' ')})"
-        yield Node(id=it.id, kind=NodeKind.TOMBSTONE, text=text, status=it.mode.value)
-        if it.record_id:
-            yield Edge(it.record_id, EdgeKind.TOMBSTONED_BY, it.id)
+    for tombstone in survey.engine.store.tombstones.all(survey.place):
+        verb = "Purged" if tombstone.mode is DeletionMode.PRIVACY_PURGE else "Deleted"
+        text = f"{verb} on {tombstone.created_at:%Y-%m-%d} ({tombstone.reason.replace('_', ' ')})"
+        yield Node(id=tombstone.id, kind=NodeKind.TOMBSTONE, text=text, status=tombstone.mode.value)
+        if tombstone.record_id:
+            yield Edge(tombstone.record_id, EdgeKind.TOMBSTONED_BY, tombstone.id)
 
 
 def _evidence(survey: Survey, edges: list[Edge]) -> Iterator[Node]:
     """What something here rests on, and the tool runs that nothing does yet."""
     used = {edge.target for edge in edges}
-    for it in survey.evidence.values():
-        if it.id in used or it.analysis:
-            deleted = it.redaction is Redaction.DELETED
+    for evidence in survey.evidence.values():
+        if evidence.id in used or evidence.analysis:
+            deleted = evidence.redaction is Redaction.DELETED
             yield Node(
-                id=it.id,
+                id=evidence.id,
                 kind=NodeKind.EVIDENCE,
-                text="[deleted]" if deleted else survey.excerpt_of(it) or it.source,
-                status=Redaction.DELETED.value if deleted else it.polarity.value,
-                detail=it.trust_class.value,
+                text="[deleted]" if deleted else survey.excerpt_of(evidence) or evidence.source,
+                status=Redaction.DELETED.value if deleted else evidence.polarity.value,
+                detail=evidence.trust_class.value,
             )
 
 

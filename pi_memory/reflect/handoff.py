@@ -75,15 +75,15 @@ def handoff(engine: Engine, goal: str | None = None) -> Handoff:
         survey = Survey(engine)
         place, since = survey.place, survey.now - _RECENT
         filters = Filters(engine, place, request)
-        holding = {it.id: it for it in survey.current if filters.drop(it) is None}
-        rules = {id_: it for id_, it in holding.items() if not filters.contested(it)}
+        holding = {record.id: record for record in survey.current if filters.drop(record) is None}
+        rules = {id_: record for id_, record in holding.items() if not filters.contested(record)}
         standing = {id_: it for id_, it in rules.items() if it.layer is Layer.L1 or it.pinned}
         lately = [id_ for id_, it in rules.items() if it.created_at >= since][-_MOST_RECENT:]
         chosen = (id_ for id_ in (recalled if goal else lately) if id_ not in standing)
         decisions = [it for it in store.notes.all(place, decision=True) if it.created_at >= since]
-        asked = [it for it in survey.inquiries if it.status is InquiryStatus.OPEN]
+        asked = [inquiry for inquiry in survey.inquiries if inquiry.status is InquiryStatus.OPEN]
         asked.sort(key=lambda it: list(Level).index(it.priority), reverse=True)
-        waiting = sum(it.status is CandidateStatus.NEW for it in survey.candidates)
+        waiting = sum(candidate.status is CandidateStatus.NEW for candidate in survey.candidates)
         l1 = sum(record.layer is Layer.L1 for record in survey.current)
         said = partial(survey.unless_forgotten, scope=place.scope)
         return Handoff(
@@ -99,14 +99,14 @@ def handoff(engine: Engine, goal: str | None = None) -> Handoff:
             records=_items((rules[id_] for id_ in chosen if id_ in rules), filters),
             warnings=_items((it for it in holding.values() if it.id not in rules), filters),
             decisions=tuple(
-                Item(id=it.id, text=f"{it.created_at:%Y-%m-%d}: {said(it.text)}")
-                for it in decisions[-_MOST_RECENT:]
+                Item(id=note.id, text=f"{note.created_at:%Y-%m-%d}: {said(note.text)}")
+                for note in decisions[-_MOST_RECENT:]
             ),
             open_items=tuple(
                 Item(id=it.id, text=said(it.text)) for it in store.scratchpad.all(place, done=False)
             ),
             failing_checks=tuple(_failing(survey)),
-            inquiries=tuple(Item(id=it.id, text=said(it.question)) for it in asked),
+            inquiries=tuple(Item(id=inquiry.id, text=said(inquiry.question)) for inquiry in asked),
             next_steps=tuple(_next_steps(survey, waiting + len(asked))),
         )
 

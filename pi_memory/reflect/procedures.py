@@ -162,12 +162,12 @@ def _is_action(record: Record) -> bool:
 
 
 def _procedure(id_: str, job: str, records: Sequence[Record]) -> Procedure:
-    ranked = sorted(records, key=lambda it: (-it.confidence, not _is_action(it)))
+    ranked = sorted(records, key=lambda record: (-record.confidence, not _is_action(record)))
     surest = {record.id for record in ranked[:_MOST_RECORDS]}
     chosen = [record for record in records if record.id in surest]
-    pitfalls = [it for it in chosen if _says(it.text, _PITFALL)]
-    checks = [it for it in chosen if it not in pitfalls and _says(it.text, _CHECK)]
-    steps = sorted((it for it in chosen if it not in (*pitfalls, *checks)), key=_stage)
+    pitfalls = [record for record in chosen if _says(record.text, _PITFALL)]
+    checks = [record for record in chosen if record not in pitfalls and _says(record.text, _CHECK)]
+    steps = sorted((record for record in chosen if record not in (*pitfalls, *checks)), key=_stage)
     exceptions = (it for r in chosen for it in (*r.does_not_apply_when, *r.known_exceptions))
     job = redact(job)  # a secret would not be recognised once it is part of a name
     slug = "-".join(re.findall(r"[a-z0-9]+", re.sub(r"\b(?:an?|the) ", "", job.lower())))[

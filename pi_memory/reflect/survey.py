@@ -57,9 +57,9 @@ class Survey:
     @cached_property
     def reinforcements(self) -> dict[str, list[Reinforcement]]:
         found = defaultdict(list)
-        for it in self.engine.store.reinforcements.all():
-            if it.record_id in self.records:
-                found[it.record_id].append(it)
+        for event in self.engine.store.reinforcements.all():
+            if event.record_id in self.records:
+                found[event.record_id].append(event)
         return dict(found)
 
     def evidence_of(self, ids: Iterable[str]) -> list[Evidence]:
@@ -97,7 +97,7 @@ class Survey:
 
     @cached_property
     def _evidence_of_forgotten(self) -> set[str]:
-        deleted = (it for it in self.records.values() if it.status is Status.DELETED)
+        deleted = (record for record in self.records.values() if record.status is Status.DELETED)
         in_use = {id_ for record in self.current for id_ in record.evidence_ids}
         return {id_ for record in deleted for id_ in record.evidence_ids} - in_use
 

@@ -134,7 +134,7 @@ def _lineage(survey: Survey, record: Record) -> dict[str, Record]:
 
 def _changes(survey: Survey, record: Record, versions: list[Version]) -> Iterator[Event]:
     hidden = record.status is Status.DELETED
-    first = next((it.record for it in versions if it.record), record)
+    first = next((version.record for version in versions if version.record), record)
     yield Event(
         at=record.created_at,
         kind=EventKind.CREATED,
@@ -177,11 +177,11 @@ def _change(before: Record | None, after: Record) -> tuple[EventKind, str]:
 
 def _in_use(survey: Survey, records: dict[str, Record]) -> Iterator[Event]:
     for record in records.values():
-        for it in survey.reinforcements.get(record.id, ()):
-            if kind := _BY_OUTCOME.get(it.outcome):
-                note = "" if record.status is Status.DELETED else it.note
+        for event in survey.reinforcements.get(record.id, ()):
+            if kind := _BY_OUTCOME.get(event.outcome):
+                note = "" if record.status is Status.DELETED else event.note
                 text = survey.text_of(record)
-                yield Event(at=it.created_at, kind=kind, id=record.id, text=text, detail=note)
+                yield Event(at=event.created_at, kind=kind, id=record.id, text=text, detail=note)
 
 
 def _around(survey: Survey, records: dict[str, Record], *, whole: bool) -> Iterator[Event]:

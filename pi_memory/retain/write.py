@@ -119,7 +119,7 @@ def citations(
         # A global record is recalled in checkouts that have no such file.
         return tuple(replace(it, path=(root / it.path).as_posix()) for it in cited)
     paths = {citation.path for citation in cited}
-    return (*cited, *(it for it in cited_by(text, root) if it.path not in paths))
+    return (*cited, *(citation for citation in cited_by(text, root) if citation.path not in paths))
 
 
 def _own_words(engine: Engine, text: str, scope: Scope) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from sqlalchemy import Integer, and_, func, select
@@ -22,6 +22,12 @@ from pi_memory.text.terms import terms
 
 def terms_of(statement: Statement) -> list[str]:
     return terms(" ".join((statement.passage, *statement.tags)), stop_words=True)
+
+
+class Cued(NamedTuple):
+    applies_when: tuple[str, ...]
+    paths: tuple[str, ...]
+    seqs: tuple[int, ...]
 
 
 class Records(Rows[Record]):
@@ -57,7 +63,7 @@ class Records(Rows[Record]):
             self.keywords.put((seq, shelf_of(it.scope), terms_of(it)) for seq, it in live.items())
             known = self.vectors.get(live) if self.db.has_vectors else unclaimed
             self.vectors.expect(
-                (seq, shelf_of(it.scope)) for seq, it in live.items() if seq not in known
+                (seq, shelf_of(record.scope)) for seq, record in live.items() if seq not in known
             )
             unclaimed.difference_update(live)
         self.vectors.remove(unclaimed)
@@ -90,6 +96,17 @@ class Records(Rows[Record]):
             (place.profile, place.resource, place.project, place.project),
         )
         return [record for _, record in sorted(self.at(seq for (seq,) in found).items())]
+
+    def cued(self, place: Place) -> list[Cued]:
+        """The records here that have cues or path globs, grouped by them."""
+        found = self.db.rows(
+            "SELECT json_array(json(applies_when), json(paths), json_group_array(seq)) "
+            "FROM memories INDEXED BY memories_cued WHERE (applies_when != '[]' OR paths != '[]') "
+            "AND (project = ? OR project IS NULL) AND profile = ? AND resource = ? "
+            "GROUP BY applies_when, paths",
+            (place.project, place.profile, place.resource),
+        )
+        return [msgspec.json.decode(row, type=Cued) for (row,) in found]
 
     def changed_since(self, place: Place, moment: datetime) -> list[Record]:
         """Those that existed at that moment and have changed since, wherever they are now."""

@@ -20,7 +20,7 @@ from pi_memory.text import wrapper
 from pi_memory.text.secrets.scan import redact
 from pi_memory.text.tokens import count_tokens
 from pi_memory.tools.hindsight.offer import hindsight_tools
-from pi_memory.tools.tool import Arguments, Effect, Tool
+from pi_memory.tools.tool import Arguments, Effect, Tool, tool
 
 _RESULT_TOKENS = 4_000
 _EXCLUDED_SHOWN = 25
@@ -75,7 +75,10 @@ class Sessions(Arguments, frozen=True, kw_only=True):
     ] = ""
 
 
+@tool("memory_write", Write, Effect.WRITES)
 def _write(engine: Engine, given: Write) -> str:
+    """Propose something for later conversations: a rule, preference, decision or fact that the code
+    does not show. The user reviews it before it counts. Never write secrets."""
     branch = engine.place.branch if given.scope == "branch" else None
     if (given.scope == "branch" and not branch) or (given.scope == "thread" and not engine.thread):
         raise BadUsage(f"No {given.scope} is known here. Use the scope project.")
@@ -109,7 +112,9 @@ def _receipt(receipt: Receipt) -> Iterator[str]:
         yield _line(match.record_id, match.text)
 
 
+@tool("memory_search", Search, Effect.READS)
 def _search(engine: Engine, given: Search) -> str:
+    """Search the reviewed rules, decisions and facts of this project and its user."""
     hits = recall.search(engine, Request(query=given.query, search_mode=given.mode), given.limit)
     lines = (
         _line(hit.id, hit.worded((*hit.cautions, f"score {hit.score:.2f}"), hit.updated_at))
@@ -118,8 +123,10 @@ def _search(engine: Engine, given: Search) -> str:
     return _wrapped("Records, best match first. A weak one may be beside the point:", lines)
 
 
+@tool("memory_recall_xray", Explain, Effect.READS)
 def _explain(engine: Engine, given: Explain) -> str:
-    """What was excluded is named and never quoted: quoting it would be recalling it."""
+    """Explain which records a prompt would recall, and why others are left out."""
+    # What was excluded is named and never quoted: quoting it would be recalling it.
     xray = recall.xray(engine, Request(query=given.query))
     reasons = ", ".join(f"{number} {why}" for why, number in xray.omission_reasons.items())
     return _wrapped(
@@ -133,11 +140,13 @@ def _explain(engine: Engine, given: Explain) -> str:
     )
 
 
+@tool("memory_read", Read, Effect.READS)
 def _read(engine: Engine, given: Read) -> str:
+    """Read the records, the daily log, the scratchpad, the inbox or one record."""
     target = given.target.strip()
     view = target.lower().replace("-", "_")
     if view == "scratchpad":
-        return _scratchpad(engine, Scratch(action="list"))
+        return str(_scratchpad.run(engine, Scratch(action="list")))
     if view == "daily":
         kept = agent.in_scope(engine, reversed(notes.daily(engine)))
         lines = (_line(it.id, f"{it.created_at:%Y-%m-%d}: {it.text[:1_000]}") for it in kept)
@@ -159,7 +168,9 @@ def _read(engine: Engine, given: Read) -> str:
     return _wrapped(heading, starmap(_line, worded.items()))
 
 
+@tool("scratchpad", Scratch, Effect.WRITES)
 def _scratchpad(engine: Engine, given: Scratch) -> str:
+    """Keep a checklist for this project that outlasts the conversation."""
     if given.action in ("add", "done", "undo") and not given.text.strip():
         raise BadUsage(f"The action {given.action} needs `text`. Give the item's words.")
     if given.action == "add":
@@ -171,6 +182,12 @@ def _scratchpad(engine: Engine, given: Scratch) -> str:
     items = sorted(notes.scratchpad(engine), key=lambda item: item.done)
     lines = (_line(it.id, f"{'done' if it.done else 'open'}: {it.text}") for it in items)
     return _wrapped("The scratchpad:", lines, empty="The scratchpad is empty.")
+
+
+@tool("session_search", Sessions, Effect.READS)
+def _sessions(engine: Engine, given: Sessions) -> str:
+    """Search what was said in this project's earlier conversations, or read one."""
+    return session_search(engine, given.query, given.session)
 
 
 def _line(id_: str, text: str) -> str:
@@ -188,51 +205,7 @@ def _wrapped(heading: str, lines: Iterable[str], empty: str = "Nothing was found
     return "\n".join((wrapper.OPEN, heading, *kept, wrapper.CLOSE)) if kept else empty
 
 
-MEMORY_TOOLS = (
-    Tool(
-        name="memory_write",
-        description=(
-            "Propose something for later conversations: a rule, preference, decision or fact that "
-            "the code does not show. The user reviews it before it counts. Never write secrets."
-        ),
-        arguments=Write,
-        run=_write,
-    ),
-    Tool(
-        name="memory_search",
-        description="Search the reviewed rules, decisions and facts of this project and its user.",
-        arguments=Search,
-        run=_search,
-        effect=Effect.READS,
-    ),
-    Tool(
-        name="memory_recall_xray",
-        description="Explain which records a prompt would recall, and why others are left out.",
-        arguments=Explain,
-        run=_explain,
-        effect=Effect.READS,
-    ),
-    Tool(
-        name="memory_read",
-        description="Read the records, the daily log, the scratchpad, the inbox or one record.",
-        arguments=Read,
-        run=_read,
-        effect=Effect.READS,
-    ),
-    Tool(
-        name="scratchpad",
-        description="Keep a checklist for this project that outlasts the conversation.",
-        arguments=Scratch,
-        run=_scratchpad,
-    ),
-    Tool(
-        name="session_search",
-        description="Search what was said in this project's earlier conversations, or read one.",
-        arguments=Sessions,
-        run=lambda engine, given: session_search(engine, given.query, given.session),
-        effect=Effect.READS,
-    ),
-)
+MEMORY_TOOLS = (_write, _search, _explain, _read, _scratchpad, _sessions)
 
 
 def offered(engine: Engine) -> list[Tool]:
@@ -241,7 +214,7 @@ def offered(engine: Engine) -> list[Tool]:
 
 
 def named(engine: Engine, name: str) -> Tool:
-    tools = {tool.name: tool for tool in offered(engine)}
+    tools = {each.name: each for each in offered(engine)}
     if name not in tools:
         raise NotFound(f"There is no tool {name[:60]!r}. Use one of: {', '.join(tools)}.")
     return tools[name]

@@ -31,13 +31,13 @@ class Effect(Enum):
     DESTROYS = auto()
 
 
-class Tool(Struct, frozen=True, kw_only=True):
+class Tool(Struct, frozen=True):
     name: str
     description: str
     arguments: type[Arguments]
     # Returns text for the model. Anything else is sent as JSON.
     run: Callable[[Engine, Any], Any]
-    effect: Effect = Effect.WRITES
+    effect: Effect
     # Only Hindsight's tools have one. Its setting `tools` says which groups are offered.
     group: str | None = None
 
@@ -60,7 +60,7 @@ class Tool(Struct, frozen=True, kw_only=True):
             present = {name: value for name, value in given.items() if value is not None}
             return msgspec.convert(present, self.arguments, strict=False)
         except msgspec.ValidationError as error:
-            takes = ", ".join(it.encode_name for it in msgspec.structs.fields(self.arguments))
+            takes = ", ".join(info.encode_name for info in msgspec.structs.fields(self.arguments))
             raise BadUsage(
                 f"Bad arguments for {self.name}: {redact(str(error))[:200]}. It takes: {takes}."
             ) from None
@@ -71,6 +71,13 @@ class Tool(Struct, frozen=True, kw_only=True):
         require_agent_may(engine, write=not (self.effect is Effect.READS or arguments.only_looks))
         result = self.run(engine, arguments)
         return redact(result if isinstance(result, str) else msgspec.json.encode(result).decode())
+
+
+def tool(
+    name: str, arguments: type[Arguments], effect: Effect
+) -> Callable[[Callable[[Engine, Any], str]], Tool]:
+    """The function's docstring is what the model is told of it."""
+    return lambda run: Tool(name, " ".join((run.__doc__ or "").split()), arguments, run, effect)
 
 
 def _plain(schema: Any, definitions: dict[str, Any]) -> Any:

@@ -19,8 +19,7 @@ from pi_memory.model.enums import OpKind
 from pi_memory.model.errors import BadInput, Forgotten, PiMemoryError, TooLarge
 from pi_memory.model.record import Statement
 from pi_memory.model.turn import Role, Turn
-from pi_memory.operations.curate import curate
-from pi_memory.operations.inbox import approve, reject
+from pi_memory.operations.inbox import approve, curate, reject
 from pi_memory.operations.notes import add_item
 from pi_memory.retain.capture.turns import capture
 from pi_memory.retain.inbox import admit

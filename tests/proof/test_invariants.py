@@ -9,7 +9,7 @@ from pi_memory.govern.patches.propose import op_on, propose
 from pi_memory.model.enums import Layer, OpKind, OpStatus, SourceKind, TrustClass
 from pi_memory.model.errors import Refused
 from pi_memory.model.record import Statement
-from pi_memory.operations.curate import curate
+from pi_memory.operations.inbox import curate
 from pi_memory.operations.opening import open_engine
 from pi_memory.retain.inbox import admit
 from pi_memory.store.driver import driver

@@ -9,7 +9,7 @@ from docs.generate import REFERENCE, reference
 from tests.conftest import ROOT
 
 README = (ROOT / "README.md").read_text(encoding="utf-8")
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 ID = r"(?:mem|cap|patch)_[0-9a-f]{12}"
 
 
@@ -67,3 +67,13 @@ def test_every_page_is_listed_and_its_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings
             ]
+
+
+def test_the_architecture_page_names_only_files_that_exist():
+    named = re.findall(r"`([\w/]+(?:\.py|/))`", (ROOT / "docs/architecture.md").read_text("utf-8"))
+    folders = ("pi_memory", "tests", "policies", "migrations", "training", "benchmarks")
+    paths = [path for folder in folders for path in (ROOT / folder, *(ROOT / folder).rglob("*"))]
+    spelled = [f"{path.as_posix()}{'/' * path.is_dir()}" for path in paths]
+    missing = [name for name in named if not any(it.endswith(f"/{name}") for it in spelled)]
+    assert len(named) > 40
+    assert missing == ["sqlean.py"]  # the name of a package

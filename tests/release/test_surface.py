@@ -87,10 +87,15 @@ def python(memory):
         "xray": (xray := memory.xray("functions")),
         "xray entry": xray.excluded[0],
         "search_sessions": memory.search_sessions("checkout")[0],
+        "edit": memory.edit(remembered.record.id, "Keep functions small."),
         "forget": memory.forget(remembered.record.id),
     }
     for name, result in results.items():
-        yield from (f"python result of {name} .{field}" for field in result.__struct_fields__)
+        yield from (
+            f"python result of {name} .{field}"
+            for field in result.__struct_fields__
+            if field not in ("inverse", "partly")
+        )
 
 
 def agent_tools(run_cli, engine):

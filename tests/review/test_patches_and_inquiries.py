@@ -3,7 +3,7 @@ import pytest
 from pi_memory.govern.inquiries import open_inquiry
 from pi_memory.govern.patches.propose import op_on, propose
 from pi_memory.model.enums import InquiryStatus, OpKind
-from pi_memory.operations.curate import curate
+from pi_memory.operations.inbox import curate
 from tests.support.changes import revise
 from tests.support.screen import AGENT, current, inbox, offer
 

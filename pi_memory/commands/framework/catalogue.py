@@ -66,10 +66,10 @@ class Catalogue:
         modules = (import_module(name, "pi_memory.commands") for name in self._modules[word])
         values = (value for module in modules for value in vars(module).values())
         declared = (it for value in values for it in _commands_in(value))
-        return {it.name: it for it in declared if it.name.split()[0] == word}
+        return {command.name: command for command in declared if command.name.split()[0] == word}
 
     def all(self) -> list[Command]:
-        return [it for word in self._modules for it in self.under(word).values()]
+        return [command for word in self._modules for command in self.under(word).values()]
 
     def children(self, command: Command) -> list[Command]:
         siblings = self.under(command.name.split()[0]).values()

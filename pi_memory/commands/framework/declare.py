@@ -106,7 +106,7 @@ def group(
 def _parameter(parameter: inspect.Parameter, hint: Any) -> Parameter:
     kind, arg = get_args(hint) if get_origin(hint) is Annotated else (hint, "")
     if get_origin(kind) in (Union, UnionType):
-        kind = next(it for it in get_args(kind) if it is not NoneType)
+        kind = next(arg for arg in get_args(kind) if arg is not NoneType)
     many = get_origin(kind) in (Sequence, list, tuple)
     kind = get_args(kind)[0] if many else kind
     choices: tuple[str, ...] = ()

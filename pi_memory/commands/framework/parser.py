@@ -55,7 +55,7 @@ def parse(command: Command, words: Sequence[str]) -> tuple[dict[str, Any], dict[
         parsed = parser.parse_args(words) if "--" in words else parser.parse_intermixed_args(words)
     except BadUsage as error:
         # A text that looks like a flag, as in `search --force`, is text if nothing else is.
-        strays = [it for it in words if it.startswith("-") and not takes(command, it)]
+        strays = [word for word in words if word.startswith("-") and not takes(command, word)]
         if len(strays) != 1 or not any(it.arg.text and it.required for it in command.parameters):
             raise
         try:

@@ -51,12 +51,12 @@ def run_slash(catalogue: Catalogue, command: Command, call: Call, typed: str) ->
 def _words(command: Command, typed: str, found: list[re.Match[str]]) -> list[str]:
     """If the last argument is text, it is all that stands between leading and trailing flags."""
     words = [_unquoted(it) for it in found]
-    positional = [it for it in command.parameters if not it.is_flag]
+    positional = [parameter for parameter in command.parameters if not parameter.is_flag]
     if not positional or not positional[-1].arg.text:
         return words
     start = _after_flags(command, words, 0)
     ends = range(max(start, len(words) - _MOST_FLAG_WORDS), len(words) + 1)
-    end = next((it for it in ends if _after_flags(command, words, it) == len(words)), len(words))
+    end = next((end for end in ends if _after_flags(command, words, end) == len(words)), len(words))
     first = start + len(positional) - 1
     if first >= end:
         return words

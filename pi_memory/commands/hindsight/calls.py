@@ -31,8 +31,8 @@ def _tools(result: Tools) -> Iterator[Line]:
     listed = result.tools
     if len(listed) > 1:
         rows = [
-            (name(it.name), (good if it.offered else faint)(it.group), it.description)
-            for it in listed
+            (name(tool.name), (good if tool.offered else faint)(tool.group), tool.description)
+            for tool in listed
         ]
         yield Table(rows, header=("tool", "group", ""))
         yield next_step("To offer agents more groups", "hindsight config tools core,inspect")

@@ -55,8 +55,15 @@ def _queued(result: Queue) -> Iterator[Line]:
     yield f"Queue: {result.queue}."
     if jobs := result.jobs:
         rows = [
-            (name(it.id), it.status, it.bank_id, it.document_id, f"{it.bytes:,}", it.last_error)
-            for it in jobs
+            (
+                name(job.id),
+                job.status,
+                job.bank_id,
+                job.document_id,
+                f"{job.bytes:,}",
+                job.last_error,
+            )
+            for job in jobs
         ]
         yield Table(rows, header=("job", "status", "bank", "document", "bytes", "last error"))
     if result.queue.dead:

@@ -18,7 +18,7 @@ Query = Annotated[str, Arg("The question, or - to read it from stdin.", text=Tru
 
 def _recalled(result: dict[str, Any]) -> Iterator[Line]:
     facts = [it for it in result["results"] if isinstance(it, dict)]
-    rows = [(faint(it.get("type", "")), it["text"]) for it in facts]
+    rows = [(faint(fact.get("type", "")), fact["text"]) for fact in facts]
     yield Table(rows) if rows else f"Hindsight has nothing on that in {result['bankId']}."
 
 

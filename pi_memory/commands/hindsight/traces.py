@@ -35,7 +35,7 @@ def _last_recall(result: LastRemoteRecall) -> Iterator[Line]:
     for bank in taken.banks:
         found = f"{bank.returned} returned, {bank.usable} usable"
         yield (f"{bank.bank_id}: ", caution(bank.error) if bank.error else found)
-    yield Table([(name(it.id), it.text) for it in taken.memories], indent=2)
+    yield Table([(name(remote.id), remote.text) for remote in taken.memories], indent=2)
 
 
 def _cleaned(result: Cleanup) -> Iterator[Line]:

@@ -72,13 +72,13 @@ def _reported(report: ImportReport) -> Iterator[Line]:
     yield (
         Table(rows, ("", "found", added, "waiting", "known", "refused")) if rows else "It is empty."
     )
-    for it in report.projects:
+    for placement in report.projects:
         yield (
-            f"Project {it.source} goes to {it.name} ",
-            name(it.project),
-            faint(f" ({it.reason})"),
+            f"Project {placement.source} goes to {placement.name} ",
+            name(placement.project),
+            faint(f" ({placement.reason})"),
         )
-    if new := next((it for it in report.projects if it.reason == "new"), None):
+    if new := next((placement for placement in report.projects if placement.reason == "new"), None):
         if report.dry_run:
             yield faint(f"To name the checkout of a new project, add --map {new.source}=FOLDER.")
         else:

@@ -26,13 +26,13 @@ def read_eslint(data: Any) -> ToolRun:
     results = data.get("results", data) if isinstance(data, dict) else data
     problems = (
         Problem(
-            message=it.message,
-            is_error=it.severity >= _ERROR,
+            message=message.message,
+            is_error=message.severity >= _ERROR,
             file=file.file_path,
-            line=it.line,
-            rule=it.rule_id or "",
+            line=message.line,
+            rule=message.rule_id or "",
         )
         for file in msgspec.convert(results, list[_File], strict=False)
-        for it in file.messages
+        for message in file.messages
     )
     return ToolRun(tool="eslint", kind="lint", problems=tuple(problems))

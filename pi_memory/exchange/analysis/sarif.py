@@ -117,7 +117,7 @@ def _run(run: _Run) -> ToolRun:
     rules = {
         it.id: it for part in (*(run.tool.extensions or ()), driver) for it in part.rules or ()
     }
-    problems = [_problem(it, run, rules) for it in run.results or () if _stands(it)]
+    problems = [_problem(result, run, rules) for result in run.results or () if _stands(result)]
     # Without `results` the tool never got as far as looking. A clean run has an empty list.
     if run.results is None or any(it.execution_successful is False for it in run.invocations or ()):
         problems.append(Problem(message="The tool did not finish its analysis."))

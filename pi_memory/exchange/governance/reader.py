@@ -64,17 +64,17 @@ def read_governance(members: dict[str, msgspec.Raw], here: str, problems: list[s
     when = row(msgspec.json.encode({"text": "", "created_at": exported_at}), pi.PiNote).created_at
     project = str(msgspec.json.decode(members.get("project", b"null")) or here)
     return pi.PiStore(
-        records=[_record(it) for it in claims if it.layer.lower() != _SESSION_LAYER],
-        candidates=[_candidate(it, project, when) for it in rows("patches", _Claim)],
+        records=[_record(claim) for claim in claims if claim.layer.lower() != _SESSION_LAYER],
+        candidates=[_candidate(claim, project, when) for claim in rows("patches", _Claim)],
         evidence=rows("evidence", pi.PiEvidence),
         tombstones=rows("tombstones", pi.PiTombstone),
         inquiries=rows("inquiries", pi.PiInquiry),
         reinforcements=rows("reinforcement", pi.PiReinforcement),
         notes=rows("sessions", pi.PiNote)
         + [
-            pi.PiNote(text=it.claim, created_at=it.created_at, project=it.project)
-            for it in claims
-            if it.layer.lower() == _SESSION_LAYER
+            pi.PiNote(text=claim.claim, created_at=claim.created_at, project=claim.project)
+            for claim in claims
+            if claim.layer.lower() == _SESSION_LAYER
         ],
     )
 

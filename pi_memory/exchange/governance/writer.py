@@ -79,7 +79,7 @@ class _Writer:
             it.id: slug(it.name if taken[slug(it.name)] == 1 else f"{it.name} {it.id[-6:]}")
             for it in bundle.projects
         }
-        self._evidence = {it.id: it for it in bundle.evidence}
+        self._evidence = {evidence.id: evidence for evidence in bundle.evidence}
         self._supported: dict[str, list[str]] = defaultdict(list)
         for record in bundle.records:
             for evidence_id in record.evidence_ids:
@@ -87,7 +87,7 @@ class _Writer:
         self._days: Counter[str] = Counter()
 
     def record(self, record: Record) -> Row:
-        evidence = [self._evidence[it] for it in record.evidence_ids if it in self._evidence]
+        evidence = [self._evidence[id_] for id_ in record.evidence_ids if id_ in self._evidence]
         source_kind = _SOURCE_KINDS.get(evidence[0].source_kind) if evidence else None
         untyped = "observation" if record.kind is Kind.EVENT else "workflow"
         review = {

@@ -63,7 +63,7 @@ def read_folder(folder: Path, problems: list[str]) -> pi.PiStore:
         found = (line for path, name in _files(folder, *patterns) for line in lines(path, name))
         return readable_rows(found, kind, problems)
 
-    identities = (it.project_identity for it in rows(_Profile, "memory/profiles.jsonl"))
+    identities = (profile.project_identity for profile in rows(_Profile, "memory/profiles.jsonl"))
     store = pi.PiStore(
         records=rows(pi.PiRecord, *_RECORDS),
         candidates=rows(pi.PiCandidate, "inbox/captured.jsonl"),
@@ -107,6 +107,6 @@ def _leftovers(folder: Path, purged: set[str], problems: list[str]) -> Iterator[
     for path, name in _files(folder, "patches/*.json") if purged else ():
         for patch in readable_rows([(name, read_text(path, FILE_BYTES))], _Patch, problems):
             for op in patch.ops:
-                for it in filter(None, (op.record, op.to_record, op.updates)):
-                    if (record_id := it.id or op.target_id) in purged and it.statement:
-                        yield record_id, it.statement
+                for wording in filter(None, (op.record, op.to_record, op.updates)):
+                    if (record_id := wording.id or op.target_id) in purged and wording.statement:
+                        yield record_id, wording.statement

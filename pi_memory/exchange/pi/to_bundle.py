@@ -75,7 +75,7 @@ class _Reading:
 
     def bundle(self, now: datetime) -> Bundle:
         store = self._store
-        records = {it.id: it for it in self._each(self._record, store.records)}
+        records = {record.id: record for record in self._each(self._record, store.records)}
         candidates = self._each(lambda row: self._candidate(row, records), store.candidates)
         for row in store.evidence:
             if _evidence_id(row.id) not in self._evidence:
@@ -238,11 +238,11 @@ class _Reading:
             if _record_id_of(candidate) in self._purged:
                 wordings[_record_id_of(candidate)].append(candidate.text)
         unmarked = {
-            it.id: pi.PiTombstone(
-                id=f"tomb_{it.id}", deleted_record_id=it.id, deleted_at=it.updated_at
+            record.id: pi.PiTombstone(
+                id=f"tomb_{record.id}", deleted_record_id=record.id, deleted_at=record.updated_at
             )
-            for it in records.values()
-            if it.status is Status.DELETED
+            for record in records.values()
+            if record.status is Status.DELETED
         }
         return [
             self._tombstone(row, records.get(record_id), wordings[record_id])
@@ -308,7 +308,7 @@ def purged_ids(store: pi.PiStore) -> set[str]:
     named = (
         it for it in store.tombstones if _folded(it.deletion_mode) == DeletionMode.PRIVACY_PURGE
     )
-    emptied = (it.id for it in store.records if it.statement == pi.DELETED_TEXT)
+    emptied = (record.id for record in store.records if record.statement == pi.DELETED_TEXT)
     return {*(it.deleted_record_id for it in named), *emptied}
 
 

@@ -39,9 +39,9 @@ def renamed(engine: Engine, bundle: Bundle) -> Bundle:
     here |= {op.record.id: op.record for _, op in engine.store.patches.unapplied_ops() if op.record}
     # Two people's stores may each have a `mem_testing`.
     taken = {
-        it.id: _derived("mem", f"{it.id} {it.created_at}")
-        for it in bundle.records
-        if it.id in here and here[it.id].created_at != it.created_at
+        record.id: _derived("mem", f"{record.id} {record.created_at}")
+        for record in bundle.records
+        if record.id in here and here[record.id].created_at != record.created_at
     }
 
     def local(kind: str, id_: str) -> str:

@@ -54,7 +54,7 @@ def likeness_of(engine: Engine, bundle: Bundle) -> Likeness:
     new: list[Record | Candidate] = [
         record for record in bundle.records if record.is_current and record.id not in here
     ]
-    new += [it for it in bundle.candidates if it.status is CandidateStatus.NEW]
+    new += [candidate for candidate in bundle.candidates if candidate.status is CandidateStatus.NEW]
     if not records.count() or len(new) > MOST_MATCHED:
         return found
     with engine.progress("Matching", len(new)) as advance:

@@ -82,7 +82,7 @@ class Placer:
         if self._exact and all(source == local for source, local in ids.items()):
             return bundle
         rows = (it for name in SECTIONS for it in getattr(bundle, name))
-        owners = {it.scope.shelf[:2] for it in rows if hasattr(it, "scope")}
+        owners = {row.scope.shelf[:2] for row in rows if hasattr(row, "scope")}
         owner = {"profile": self._engine.profile, "resource": self._engine.resource}
         whose = {} if self._exact or len(owners) > 1 else owner
 

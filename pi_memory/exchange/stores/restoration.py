@@ -95,7 +95,7 @@ class Restoration:
                 getattr(bundle, name) for name in ("records", "patches", "tombstones", *_ROWS)
             )
         )
-        misfit = next((it for it in bundle.records if not self._fits(it)), None)
+        misfit = next((record for record in bundle.records if not self._fits(record)), None)
         if misfit or not fits:
             what = redact(misfit.id)[:80] if misfit else "its rows"
             raise BadInput(
@@ -105,15 +105,15 @@ class Restoration:
 
     def _fits(self, record: Record) -> bool:
         changes = [change for _, change in self._versions.get(record.id, ())]
-        kept_from = max((it.version for it in changes if it.erases), default=1)
+        kept_from = max((made.version for made in changes if made.erases), default=1)
         return (
             is_plain(record.id, "mem")
             and len(changes) == record.version > 0
-            and all(it.version == number for number, it in enumerate(changes, 1))
+            and all(made.version == number for number, made in enumerate(changes, 1))
             and changes[-1].record is None
             and all(
-                it.record and (it.record.id, it.record.version) == (record.id, it.version)
-                for it in changes[kept_from - 1 : -1]
+                made.record and (made.record.id, made.record.version) == (record.id, made.version)
+                for made in changes[kept_from - 1 : -1]
             )
         )
 
@@ -126,7 +126,7 @@ class Restoration:
             versions, ours = self._versions[record.id], lineages.get(record.id, [])
             theirs = [patch_id for patch_id, _ in versions]
             if len(theirs) > len(ours) and theirs[: len(ours)] == ours:
-                past = [it.record for _, it in versions[len(ours) :] if it.record]
+                past = [made.record for _, made in versions[len(ours) :] if made.record]
                 if self._plan.admits(record, record.is_current, past):
                     self._records[record.id], self._have[record.id] = record, len(ours)
                 continue
@@ -147,10 +147,11 @@ class Restoration:
         """A deletion that was undone here since must not be carried out again."""
         found = self._bundle.tombstones
         new = [
-            self._plan.cleaned(it)
-            for it in found
-            if it.id not in known
-            if it.mode is DeletionMode.PRIVACY_PURGE or it.record_id not in self._apart
+            self._plan.cleaned(tombstone)
+            for tombstone in found
+            if tombstone.id not in known
+            if tombstone.mode is DeletionMode.PRIVACY_PURGE
+            or tombstone.record_id not in self._apart
         ]
         purges = sum(it.mode is DeletionMode.PRIVACY_PURGE for it in new)
         if purges and self._report.dry_run and not self._was_empty:
@@ -191,9 +192,9 @@ class Restoration:
                 )
         asked = store.inquiries.get_many(it.id for it in bundle.inquiries)
         later = (
-            it
-            for it in bundle.inquiries
-            if it.id in asked and it.updated_at > asked[it.id].updated_at
+            inquiry
+            for inquiry in bundle.inquiries
+            if inquiry.id in asked and inquiry.updated_at > asked[inquiry.id].updated_at
         )
         store.inquiries.replace(*map(self._plan.cleaned, later))
         withdrawn = (it.id for it in bundle.evidence if it.redaction is Redaction.DELETED)
@@ -206,9 +207,9 @@ class Restoration:
         history = []
         for application in bundle.history:
             changes = tuple(
-                it
-                for it in application.changes
-                if it.record_id in self._records and it.version > self._have[it.record_id]
+                made
+                for made in application.changes
+                if made.record_id in self._records and made.version > self._have[made.record_id]
             )
             if changes or not (application.changes or application.patch_id in known):
                 header = self._plan.cleaned(replace(application, changes=()))

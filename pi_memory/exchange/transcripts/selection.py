@@ -66,7 +66,7 @@ def _is_ours(engine: Engine, cwd: str | None, remote: str | None) -> bool | None
         return None
     if not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises on a name that is too long
         # The checkout has moved since, or the folder within it is gone.
-        owners = (projects.owner(("path", str(it))) for it in (folder, *folder.parents))
+        owners = (projects.owner(("path", str(path))) for path in (folder, *folder.parents))
         inside = here.is_git and folder.is_relative_to(here.root)
         owner = project if inside else next(filter(None, owners), None)
         return owner == project if owner else (False if named and here.remote else None)

@@ -101,7 +101,7 @@ def _blocked_here(engine: Engine, record: Record, deletions: Sequence[Tombstone]
 
 def _said_in(store: Store, record: Record) -> tuple[list[str], list[str]]:
     """Every wording that a record has had, and the turns that it came from."""
-    versions = [it.record for it in store.ledger.history([record.id]) if it.record]
+    versions = [version.record for version in store.ledger.history([record.id]) if version.record]
     evidence = store.evidence.get_many({id_ for it in versions for id_ in it.evidence_ids})
     wordings = [it.text for it in (*versions, *store.candidates.all(record_id=record.id))]
     return wordings, store.turns.texts(item.turn for item in evidence.values() if item.turn)

@@ -49,7 +49,7 @@ class TablePurge:
         store = self._store
         purged, trimmed = self._reach()
         affected = purged | trimmed
-        history = [it.record for it in store.ledger.history(affected) if it.record]
+        history = [version.record for version in store.ledger.history(affected) if version.record]
         ops = [replace(op_on(record, OpKind.DELETE), purge=True) for record in purged.values()]
         ops += [
             replace(op_on(record, OpKind.UPDATE), record=self._trimmed(record), purge=True)
@@ -152,9 +152,9 @@ class TablePurge:
         kept = store.evidence.get_many(evidence_ids & shared).values()
         store.evidence.replace(
             *(
-                erased(it, Redaction.REDACTED)
-                for it in kept
-                if it.excerpt and self._about(it.excerpt)
+                erased(evidence, Redaction.REDACTED)
+                for evidence in kept
+                if evidence.excerpt and self._about(evidence.excerpt)
             )
         )
 
@@ -171,7 +171,7 @@ class TablePurge:
             or self._scrub(inquiry.question) != inquiry.question
         )
         store.reinforcements.remove(
-            it.id for it in store.reinforcements.all() if it.record_id in purged
+            event.id for event in store.reinforcements.all() if event.record_id in purged
         )
 
     def _only_if_hinted(self, change: Callable[[str], str]) -> Callable[[str], str]:

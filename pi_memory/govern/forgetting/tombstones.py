@@ -65,5 +65,5 @@ def with_spellings(tombstone: Tombstone, spellings: Iterable[str]) -> Tombstone:
 
 def overrule(engine: Engine, tombstones: Iterable[Tombstone]) -> None:
     """The tombstones stay as history, but no longer block anything."""
-    lifted = (replace(it, marks=(), part_marks=(), origin=None) for it in tombstones)
+    lifted = (replace(tombstone, marks=(), part_marks=(), origin=None) for tombstone in tombstones)
     engine.store.tombstones.replace(*lifted)

@@ -110,7 +110,7 @@ class _Application:
     def apply(self, ops: Sequence[Op]) -> list[Op]:
         before = self._store.records.get_many({id_ for op in ops for id_ in _named_by(op)})
         candidates = self._store.candidates.get_many(
-            it.candidate_id for it in ops if it.candidate_id
+            op.candidate_id for op in ops if op.candidate_id
         )
         records, versions, settled = dict(before), [], []
         for op in ops:

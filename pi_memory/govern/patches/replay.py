@@ -37,11 +37,11 @@ def replay(
                 # The latest state stands in for an erased one, until its purge erases it again.
                 versions = [
                     (
-                        it.position,
-                        it.record or replace(records[it.record_id], version=it.version),
-                        it.erases,
+                        made.position,
+                        made.record or replace(records[made.record_id], version=made.version),
+                        made.erases,
                     )
-                    for it in batch
+                    for made in batch
                 ]
                 entry.add(versions)
                 latest = {record.id: record for _, record, _ in versions}

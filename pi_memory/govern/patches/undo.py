@@ -114,10 +114,10 @@ def _check_return(
             "First run `pi-memory project link --new` in the checkout that joined."
         )
     copies = {
-        (text_key(it.text), it.scope): it.id
-        for it in store.records.saying(record.text for record in restated)
-        if it.is_current and it.id not in reverted and patch.applied_at
-        if it.updated_at >= patch.applied_at
+        (text_key(other.text), other.scope): other.id
+        for other in store.records.saying(record.text for record in restated)
+        if other.is_current and other.id not in reverted and patch.applied_at
+        if other.updated_at >= patch.applied_at
     }
     for record in restated:
         if copy := copies.get((text_key(record.text), record.scope)):

@@ -39,7 +39,7 @@ def profile(connection: Connection, bank: Bank) -> dict[str, Any]:
     client = connection.client
     config = client.shaped(client.request("GET", bank_path(bank.id, "config")), _Config).config
     found = client.request("GET", "/v1/default/banks", params={"q": bank.id, "limit": 1_000})
-    listed = (it for it in client.shaped(found, _Banks).banks if it.bank_id == bank.id)
+    listed = (listed for listed in client.shaped(found, _Banks).banks if listed.bank_id == bank.id)
     own = next(listed, _Listed(bank.id))
     disposition = {it: config.get(f"disposition_{it}") or own.disposition.get(it) for it in TRAITS}
     missions = {name: config.get(name) or "" for name in MISSIONS}

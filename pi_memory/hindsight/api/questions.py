@@ -43,7 +43,7 @@ def recall(connection: Connection, bank: Bank, query: str, **options: Any) -> di
     if "source_facts" in wanted:
         answer["sourceFacts"] = _sources(recalled, facts, wanted["source_facts"].get("max_tokens"))
     if "chunks" in wanted:
-        unfit = {it.chunk_id for it in recalled.results if not fit(engine, bank, it)}
+        unfit = {fact.chunk_id for fact in recalled.results if not fit(engine, bank, fact)}
         chunks = connection.client.shaped(reply.get("chunks") or {}, dict[str, Any])
         answer["chunks"] = {id_: chunk for id_, chunk in chunks.items() if id_ not in unfit}
     return answer | _given({name: reply.get(name) for name in ("entities", "trace")})

@@ -173,8 +173,8 @@ class _Flush:
             prepared = [self._outgoing.prepare(job) for job in still_here]
             self._jobs.replace(
                 *(
-                    replace(it, status=Delivery.SENT, operation_id=operation_id)
-                    for it, _ in prepared
+                    replace(job, status=Delivery.SENT, operation_id=operation_id)
+                    for job, _ in prepared
                 )
             )
         if prepared:

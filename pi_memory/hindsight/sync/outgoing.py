@@ -123,7 +123,7 @@ class Outgoing:
     def _bank_of(self, record: Record, job: SyncJob) -> Bank | None:
         """The job's bank, if the record belongs there."""
         shared = record.is_current and not record.scope.thread
-        banks = (it for it in self._connection.banks if it.scope.shelf == record.scope.shelf)
+        banks = (bank for bank in self._connection.banks if bank.scope.shelf == record.scope.shelf)
         return next((bank for bank in banks if shared and bank.id == job.bank), None)
 
     def _approval_undone(self, record: Record) -> bool:

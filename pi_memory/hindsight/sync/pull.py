@@ -165,7 +165,7 @@ class _Pull:
             source=statement.origin or "",
             scope=statement.scope,
         )
-        replaces = next((it.id for it in replaced if it and it.is_current), None)
+        replaces = next((record.id for record in replaced if record and record.is_current), None)
         receipt = admit(engine, statement, source=SOURCE, evidence=evidence, replaces=replaces)
         return receipt.candidate_id
 

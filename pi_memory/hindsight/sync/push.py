@@ -25,7 +25,7 @@ def sync(connection: Connection, *, resend: bool = False) -> Flushed:
         with engine.write():
             if anew:
                 links = store.links.under(target).values()
-                store.links.put(*(replace(it, local=UNKNOWN, remote=UNKNOWN) for it in links))
+                store.links.put(*(replace(link, local=UNKNOWN, remote=UNKNOWN) for link in links))
             store.queue_all(target, engine.now())
     return flush(connection, wait=PATIENCE_SECONDS)
 

@@ -26,14 +26,14 @@ _WALKS: dict[str, Callable[[review.Review], bool]] = {
 
 
 def descriptions() -> dict[str, str]:
-    return {name: it.summary for name, it in slash_commands(Catalogue()).items()} | _OWN
+    return {name: command.summary for name, command in slash_commands(Catalogue()).items()} | _OWN
 
 
 def run(name: str, line: str, call: Call, wire: Wire, complete: Complete) -> None:
     words = line.split()
     if name == "consolidate-memory":
         added = consolidate(call.engine, complete)
-        listed = "".join(f"\n  {it.id}  {it.text}" for it in added)
+        listed = "".join(f"\n  {candidate.id}  {candidate.text}" for candidate in added)
         wire.show(f"{count(len(added), 'new candidate')}.{listed}")
         return
     if call.person and name in _WALKS:

@@ -63,7 +63,7 @@ def features(new: Pair, old: Pair, *, vocabulary: bool = True) -> Array:
     """
 
     def both(name: str) -> tuple[Array, Array]:
-        ours, theirs = ([getattr(word, name) for word in it.words] for it in (new, old))
+        ours, theirs = ([getattr(word, name) for word in pair.words] for pair in (new, old))
         return np.array(ours)[:, None], np.array(theirs)[None, :]
 
     def excluding(name: str) -> Array:

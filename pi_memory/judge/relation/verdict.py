@@ -142,7 +142,7 @@ def _evident(new: str, old: str) -> MatchKind | None:
     ours, theirs = content_words(new), content_words(old)
     keys, other_keys = ([word.key for word in words] for words in (ours, theirs))
     if keys and set(keys) == set(other_keys):
-        denied, other = ({it.key for it in words if it.denied} for words in (ours, theirs))
+        denied, other = ({word.key for word in words if word.denied} for words in (ours, theirs))
         if denied == other and keys == other_keys:
             return MatchKind.DUPLICATE
         swapped = denied - other and other - denied

@@ -18,7 +18,6 @@ from pi_memory.recall.ranking.intent import Intent, by_meaning, by_words
 from pi_memory.recall.ranking.prompt import Prompt, read
 from pi_memory.recall.ranking.scoring import SHARE_OF_BEST, Formula, ScoreParts
 from pi_memory.recall.ranking.vocabulary import actions, recalled_by
-from pi_memory.store.cues import cued_at
 from pi_memory.store.records import terms_of
 from pi_memory.store.rows import shelves_at
 from pi_memory.text.terms import terms
@@ -159,7 +158,7 @@ class Ranker:
 
     @cached_property
     def _bonuses(self) -> dict[int, float]:
-        cued = () if self._by_vector_alone else cued_at(self._engine.store.db, self._place)
+        cued = () if self._by_vector_alone else self._records.cued(self._place)
         met = ((it.seqs, self._cues_met(it.applies_when, it.paths)) for it in cued)
         return {seq: _bonus(cues) for seqs, cues in met if cues for seq in seqs}
 

@@ -42,7 +42,7 @@ def open_corrections(survey: Survey, record: Record) -> list[Reinforcement]:
         if (before.text, before.review_at) != (after.text, after.review_at)
         or (before.status, after.status) == (Status.CONTESTED, Status.ACTIVE)
     ]
-    return [it for it in corrections if not answers or it.created_at > answers[-1]]
+    return [event for event in corrections if not answers or event.created_at > answers[-1]]
 
 
 def _latest_run(survey: Survey, record: Record, outcome: Outcome) -> list[Reinforcement]:

@@ -27,7 +27,7 @@ def drift(survey: Survey) -> Iterator[Finding]:
     # In order of path, so that each file is read once.
     fates = {it: _fate(it, root, renames) for it in sorted(cited, key=lambda it: it.path)}
     for record in citing:
-        yield from _findings(record, [(it, *fates[it]) for it in record.cites])
+        yield from _findings(record, [(citation, *fates[citation]) for citation in record.cites])
 
 
 def _fate(citation: Citation, root: Path, renames: Renames) -> tuple[Citation, Freshness]:

@@ -138,9 +138,9 @@ def maintain(engine: Engine, *, thorough: bool = False) -> Maintenance:
 
 def _worth_saying(findings: list[Finding]) -> list[Finding]:
     """Of a record that should go, it is no news that it is old or unused."""
-    retiring = {it.record.id for it in findings if it.op in _RETIRING}
+    retiring = {finding.record.id for finding in findings if finding.op in _RETIRING}
     unreachable = retiring | {
-        it.record.id for it in findings if it.concern is Concern.CITATION_MOVED
+        finding.record.id for finding in findings if finding.concern is Concern.CITATION_MOVED
     }
     moot = {
         Concern.REVIEW_DUE: retiring,
@@ -166,14 +166,14 @@ def _proposing(findings: list[Finding]) -> dict[str, list[Finding]]:
 
 
 def _op(findings: Sequence[Finding]) -> Op:
-    kinds = {it.op for it in findings if it.op}
+    kinds = {finding.op for finding in findings if finding.op}
     kind = next(iter(kinds)) if len(kinds) == 1 else OpKind.UPDATE
     changes: dict[str, Any] = {name: value for it in findings for name, value in it.changes.items()}
     reason = " ".join(it.reason for it in findings)
     op = op_on(
         findings[0].record, OpKind.CONTEST if OpKind.CONTEST in kinds else kind, reason, **changes
     )
-    other = next((it.other.id for it in findings if it.other), None)
+    other = next((finding.other.id for finding in findings if finding.other), None)
     if kind is OpKind.SUPERSEDE:
         return replace(op, replacement_id=other)
     return replace(op, conflicts_with=other)

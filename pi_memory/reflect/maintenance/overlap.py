@@ -18,9 +18,9 @@ MOST_PAIRS = 300
 
 def overlap(survey: Survey, *, thorough: bool) -> tuple[list[Finding], int]:
     """The findings, and how many close pairs were left unjudged."""
-    asked = {frozenset(it.record_ids) for it in survey.inquiries if it.conflict}
+    asked = {frozenset(inquiry.record_ids) for inquiry in survey.inquiries if inquiry.conflict}
     findings = [*_known_conflicts(survey), *_same_words(survey)]
-    retiring = {it.record.id for it in findings if it.concern is Concern.DUPLICATE}
+    retiring = {finding.record.id for finding in findings if finding.concern is Concern.DUPLICATE}
     records = [record for record in survey.current if record.id not in retiring]
     space = Space(survey.engine, records)
     pairs = [
@@ -61,7 +61,7 @@ def _same_words(survey: Survey) -> Iterator[Finding]:
     for group in groups.values():
         widest = max(group, key=lambda it: (it.scope.covers(survey.place.global_scope), _rank(it)))
         found = (_duplicate(widest, it, same_words=True) for it in group if it is not widest)
-        yield from (it for it in found if it and it.other is widest)
+        yield from (finding for finding in found if finding and finding.other is widest)
 
 
 def _is_open_question(survey: Survey, old: Record, new: Record, asked: set[frozenset[str]]) -> bool:

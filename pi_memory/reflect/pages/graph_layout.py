@@ -135,7 +135,7 @@ def _windows_needed(panels: list[Panel]) -> float:
 
 def _extent(panels: list[Panel]) -> tuple[int, int]:
     boxes = [panel.box for panel in panels] or [Box(0, 0, 0, 0)]
-    return max(it.x + it.width for it in boxes), max(it.y + it.height for it in boxes)
+    return max(box.x + box.width for box in boxes), max(box.y + box.height for box in boxes)
 
 
 def _arrange(

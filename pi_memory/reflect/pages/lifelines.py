@@ -68,7 +68,7 @@ def lifelines(report: Timeline, now: datetime) -> Lifelines:
         x, tone = percent(event.at), _TONES.get(event.kind, _OTHER)
         marks[event.id].append((x, tone, event))
         bars[int(x * _BARS / 100)][tone] += 1
-    lives = {it.record_id: it for it in report.validity}
+    lives = {validity.record_id: validity for validity in report.validity}
     lines = []
     for id_, own in marks.items():
         life, (first, _, _), (last, _, event) = lives.get(id_), own[0], own[-1]

@@ -103,13 +103,15 @@ class Capture:
         controls = store.conversations.get_many({storable(turn.conversation) for turn in turns})
         parent = store.conversations.get(storable(self.forked_from)) if self.forked_from else None
         allowed = (
-            it
-            for it in turns
-            if not (self._paused(it, controls.get(it.conversation)) or self._paused(it, parent))
+            turn
+            for turn in turns
+            if not (
+                self._paused(turn, controls.get(turn.conversation)) or self._paused(turn, parent)
+            )
         )
-        made = (arrival_of(it, key, now, live=self._live, source=self.source) for it in allowed)
+        made = (arrival_of(turn, key, now, live=self._live, source=self.source) for turn in allowed)
         arrivals = [arrival for arrival in made if arrival]
-        unseen = (it for it in arrivals if it.turn.id not in self._pretended)
+        unseen = (arrival for arrival in arrivals if arrival.turn.id not in self._pretended)
         unknown, twins = sort_out(store.turns, place, unseen)
         marks = engine.tombstones
         unknown = [scrubbed(arrival, marks) for arrival in unknown]
@@ -130,7 +132,7 @@ class Capture:
                 if engine.tombstones is not marks:
                     unknown = [scrubbed(arrival, engine.tombstones) for arrival in unknown]
                 store.turns.add(engine.place, unknown, twins)
-            fresh = [it.turn for it in unknown if it.turn.id not in twins]
+            fresh = [arrival.turn for arrival in unknown if arrival.turn.id not in twins]
             result = Captured(
                 turns=tuple(turn for turn in fresh if turn.text),
                 known=len(arrivals) - len(fresh),

@@ -146,7 +146,7 @@ def _look(engine: Engine, query: str) -> tuple[Xray | None, list[Record | Traced
     if not query:
         every = reversed(list_records(engine, retired=True))
         records = [record for record in every if record.status is not Status.DELETED]
-        return None, [*sorted(records, key=lambda it: (not it.is_current, it.layer))]
+        return None, [*sorted(records, key=lambda record: (not record.is_current, record.layer))]
     found = xray(engine, Request(query=query), remote=False)
     # An entry without text is forgotten or belongs elsewhere. The summary counts it.
     missed = [Traced(entry, False) for entry in found.excluded if entry.text is not None]

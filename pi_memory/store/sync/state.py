@@ -156,7 +156,7 @@ class Sync:
             if not record.is_current and any(it.record_id not in (None, record.id) for it in known):
                 continue
             self.links.put(*(replace(it, record_id=record.id) for it in known if it not in own))
-            aimed = [it for it in targets if it.scope.shelf == record.scope.shelf]
+            aimed = [target for target in targets if target.scope.shelf == record.scope.shelf]
             places: list[Link | SyncTarget] = [*known, *([] if record.scope.thread else aimed)]
             for place in places:
                 job = SyncJob(

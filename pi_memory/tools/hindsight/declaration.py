@@ -44,14 +44,7 @@ def remote_tool(
             # A page has been cut to size already, and must keep every item that it counts.
             return reply if "nextOffset" in reply else replies.shown(connection, reply)
 
-    return Tool(
-        name=PREFIX + name,
-        description=" ".join(description.split()),
-        arguments=arguments,
-        run=connected,
-        effect=effect,
-        group=group,
-    )
+    return Tool(PREFIX + name, " ".join(description.split()), arguments, connected, effect, group)
 
 
 def tool(

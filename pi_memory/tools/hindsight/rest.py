@@ -105,7 +105,7 @@ class Endpoint(Struct, frozen=True):
             return document_path(bank, arguments.document_id)
         if self._ids == ["chunk_id"]:
             return chunk_path(arguments.chunk_id)
-        ids = {it: segment(getattr(arguments, it), it.replace("_", " ")) for it in self._ids}
+        ids = {id_: segment(getattr(arguments, id_), id_.replace("_", " ")) for id_ in self._ids}
         return bank_path(bank, self._path.format(**ids)) if bank else self._path.format(**ids)
 
 

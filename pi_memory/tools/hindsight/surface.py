@@ -10,7 +10,7 @@ from pi_memory.tools.hindsight.declaration import PREFIX
 from pi_memory.tools.tool import Tool
 
 _TOOLS = (*core.TOOLS, *imports.TOOLS, *endpoints.TOOLS, *administration.TOOLS)
-SURFACE = {it.name: it for it in _TOOLS}
+SURFACE = {tool.name: tool for tool in _TOOLS}
 
 
 def named(name: str) -> Tool:
