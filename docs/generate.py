@@ -35,7 +35,7 @@ of an id serves as the id, with or without its `mem_` part.
 |---|---|
 | `PI_MEMORY_HOME` | The home folder. The default is the platform's folder for user data. |
 | `PI_MEMORY_PROFILE` | The default for `--profile`. |
-| `PI_MEMORY_MODE` | The mode that a conversation starts or resumes in: `normal`, `read-only` or `ignored`. |
+| `PI_MEMORY_MODE` | The mode that a conversation starts in: normal, read-only or ignored. |
 | `PI_MEMORY_TIMEOUT` | The seconds that a hook, or pi's recall, may take. |
 | `PI_MEMORY_DEBUG` | Set it to see a traceback. |
 """
