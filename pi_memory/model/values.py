@@ -59,6 +59,10 @@ def flatten(
             yield name, value
 
 
+def without_none(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
 def encodable(name: object) -> str:
     """A file's name can hold bytes that are no text. They become escapes."""
     return str(name).encode(errors="backslashreplace").decode()

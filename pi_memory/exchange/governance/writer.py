@@ -1,6 +1,7 @@
 """Writes a pi-governance bundle. What the format has no place for goes in fields of our own."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from datetime import datetime
 from importlib.metadata import version
 from typing import Any
@@ -16,6 +17,7 @@ from pi_memory.model.notes import Note
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Scope
 from pi_memory.model.tombstone import Tombstone
+from pi_memory.model.values import without_none
 
 Row = dict[str, Any]
 
@@ -53,14 +55,14 @@ def to_governance(bundle: Bundle, now: datetime) -> str:
             "namespace": _NAMESPACE,
             "all_namespaces": False,
             "project": None,
-            "records": [writer.record(it) for it in bundle.records],
-            "patches": [writer.candidate(it) for it in bundle.candidates],
-            "evidence": [writer.evidence(it) for it in bundle.evidence],
-            "inquiries": [writer.inquiry(it) for it in bundle.inquiries],
-            "sessions": [writer.session(it) for it in bundle.notes],
-            "reinforcement": [_reinforcement(it) for it in bundle.reinforcements],
+            "records": _rows(map(writer.record, bundle.records)),
+            "patches": _rows(map(writer.candidate, bundle.candidates)),
+            "evidence": _rows(map(writer.evidence, bundle.evidence)),
+            "inquiries": _rows(map(writer.inquiry, bundle.inquiries)),
+            "sessions": _rows(map(writer.session, bundle.notes)),
+            "reinforcement": _rows(map(_reinforcement, bundle.reinforcements)),
             "events": [],
-            "tombstones": [_tombstone(it) for it in bundle.tombstones if it.record_id],
+            "tombstones": [_tombstone(row) for row in bundle.tombstones if row.record_id],
             "redaction": {
                 "enabled": bundle.redacted,
                 "fields_checked": checked,
@@ -76,8 +78,12 @@ class _Writer:
         # The format knows a project only by its name, and two may have the same one.
         taken = Counter(slug(it.name) for it in bundle.projects)
         self._names: dict[str | None, str] = {
-            it.id: slug(it.name if taken[slug(it.name)] == 1 else f"{it.name} {it.id[-6:]}")
-            for it in bundle.projects
+            project.id: slug(
+                project.name
+                if taken[slug(project.name)] == 1
+                else f"{project.name} {project.id[-6:]}"
+            )
+            for project in bundle.projects
         }
         self._evidence = {evidence.id: evidence for evidence in bundle.evidence}
         self._supported: dict[str, list[str]] = defaultdict(list)
@@ -95,7 +101,7 @@ class _Writer:
             "next_review": f"{record.review_at or record.updated_at:%Y-%m-%d}",
             "change_condition": record.change_condition or "A later instruction disagrees.",
         }
-        return _without_null(
+        return (
             {"id": record.id, "namespace": _NAMESPACE}
             | self._statement(record)
             | {
@@ -118,7 +124,7 @@ class _Writer:
         )
 
     def candidate(self, candidate: Candidate) -> Row:
-        return _without_null(
+        return (
             {"id": candidate.id, "operation": "propose_record"}
             | self._statement(candidate)
             | {
@@ -142,58 +148,52 @@ class _Writer:
             "symbol": run.symbol,
             "tool_version": run.tool_version,
         }
-        return _without_null(
-            {
-                "id": evidence.id,
-                "resource_id": f"user:{evidence.scope.resource}",
-                "profile_id": self._profile(evidence.scope) or f"user:{evidence.scope.resource}",
-                "created_at": evidence.created_at,
-                "source_kind": evidence.source_kind,
-                "source_summary": evidence.excerpt[:_SUMMARY_CHARS],
-                "source_excerpt": evidence.excerpt or None,
-                "source_ref": evidence.source or None,
-                "trust_class": evidence.trust_class,
-                "polarity": evidence.polarity,
-                "redaction_status": evidence.redaction,
-                "related_memory_ids": self._supported[evidence.id],
-                "codebase_analysis": _without_null(analysis) if analysis else None,
-            }
-        )
+        return {
+            "id": evidence.id,
+            "resource_id": f"user:{evidence.scope.resource}",
+            "profile_id": self._profile(evidence.scope) or f"user:{evidence.scope.resource}",
+            "created_at": evidence.created_at,
+            "source_kind": evidence.source_kind,
+            "source_summary": evidence.excerpt[:_SUMMARY_CHARS],
+            "source_excerpt": evidence.excerpt or None,
+            "source_ref": evidence.source or None,
+            "trust_class": evidence.trust_class,
+            "polarity": evidence.polarity,
+            "redaction_status": evidence.redaction,
+            "related_memory_ids": self._supported[evidence.id],
+            "codebase_analysis": without_none(analysis) if analysis else None,
+        }
 
     def inquiry(self, inquiry: Inquiry) -> Row:
         is_answer = inquiry.settled_by and inquiry.settled_by.startswith("mem_")
-        return _without_null(
-            {
-                "id": inquiry.id,
-                "profile_id": self._profile(inquiry.scope),
-                "question": inquiry.question,
-                "context": inquiry.context,
-                "tags": inquiry.tags,
-                "sessions_touched": [],
-                "first_seen": inquiry.created_at,
-                "last_seen": inquiry.updated_at,
-                "status": inquiry.status,
-                "priority": inquiry.priority,
-                "related_memory_ids": inquiry.record_ids,
-                "related_evidence_ids": inquiry.evidence_ids,
-                "answer_memory_id": inquiry.settled_by if is_answer else None,
-            }
-        )
+        return {
+            "id": inquiry.id,
+            "profile_id": self._profile(inquiry.scope),
+            "question": inquiry.question,
+            "context": inquiry.context,
+            "tags": inquiry.tags,
+            "sessions_touched": [],
+            "first_seen": inquiry.created_at,
+            "last_seen": inquiry.updated_at,
+            "status": inquiry.status,
+            "priority": inquiry.priority,
+            "related_memory_ids": inquiry.record_ids,
+            "related_evidence_ids": inquiry.evidence_ids,
+            "answer_memory_id": inquiry.settled_by if is_answer else None,
+        }
 
     def session(self, note: Note) -> Row:
         self._days[day := f"{note.created_at:%Y-%m-%d}"] += 1
-        return _without_null(
-            {
-                "id": f"daily_{day}_{self._days[day]}",
-                "namespace": _NAMESPACE,
-                "profile_id": self._profile(note.scope),
-                "project": self._names.get(note.scope.project),
-                "layer": "l3_session",
-                "text": note.text,
-                "created_at": note.created_at,
-                "source_kind": "daily_log",
-            }
-        )
+        return {
+            "id": f"daily_{day}_{self._days[day]}",
+            "namespace": _NAMESPACE,
+            "profile_id": self._profile(note.scope),
+            "project": self._names.get(note.scope.project),
+            "layer": "l3_session",
+            "text": note.text,
+            "created_at": note.created_at,
+            "source_kind": "daily_log",
+        }
 
     def _statement(self, statement: Statement) -> Row:
         scope, project = statement.scope, self._names.get(statement.scope.project)
@@ -232,17 +232,15 @@ def _reference(evidence: Evidence) -> Row:
 
 
 def _reinforcement(event: Reinforcement) -> Row:
-    return _without_null(
-        {
-            "id": event.id,
-            "memory_id": event.record_id,
-            "timestamp": event.created_at,
-            "outcome": event.outcome,
-            "thread_id": event.thread,
-            "evidence_id": event.evidence_id,
-            "notes": event.note or None,
-        }
-    )
+    return {
+        "id": event.id,
+        "memory_id": event.record_id,
+        "timestamp": event.created_at,
+        "outcome": event.outcome,
+        "thread_id": event.thread,
+        "evidence_id": event.evidence_id,
+        "notes": event.note or None,
+    }
 
 
 def _tombstone(tombstone: Tombstone) -> Row:
@@ -257,5 +255,5 @@ def _tombstone(tombstone: Tombstone) -> Row:
     }
 
 
-def _without_null(row: Row) -> Row:
-    return {name: value for name, value in row.items() if value is not None}
+def _rows(rows: Iterable[Row]) -> list[Row]:
+    return [without_none(row) for row in rows]

@@ -8,6 +8,7 @@ from msgspec import Struct
 from pi_memory.hindsight.api.client import bank_path, segment
 from pi_memory.hindsight.connection import Bank, Connection
 from pi_memory.hindsight.outbound import outbound
+from pi_memory.model.values import without_none
 
 _MOST = 1_000
 
@@ -52,7 +53,7 @@ def create(
     if options.get("id") is not None:
         segment(options["id"], "mental model id")
     body = {"name": name, "source_query": query, "tags": list(dict.fromkeys((bank.tags[0], *tags)))}
-    body |= {key: value for key, value in options.items() if value is not None}
+    body |= without_none(options)
     path = bank_path(bank.id, "mental-models")
     reply = connection.client.request("POST", path, json=outbound(connection.engine, body))
     return connection.client.shaped(reply, dict[str, Any])

@@ -11,6 +11,7 @@ from pi_memory.hindsight.connection import Bank, Connection
 from pi_memory.hindsight.remote import Fact, RemoteRecall, fit, scope_filter, usable
 from pi_memory.model.errors import BadInput, NotFound
 from pi_memory.model.limits import check_text
+from pi_memory.model.values import without_none
 from pi_memory.text.tokens import count_tokens
 
 QUESTION_CHARS = 20_000
@@ -35,7 +36,8 @@ def recall(connection: Connection, bank: Bank, query: str, **options: Any) -> di
     }
     # An observation is judged by its sources, so they are fetched whether or not they are shown.
     include = {"entities": None} | wanted | {"source_facts": {"max_tokens": -1}}
-    body = defaults | _given(options) | {"query": _question(connection, query), "include": include}
+    asked = {"query": _question(connection, query), "include": include}
+    body = defaults | without_none(options) | asked
     reply = connection.client.find("POST", bank_path(bank.id, "memories/recall"), json=body) or {}
     recalled = connection.client.shaped(reply, RemoteRecall)
     facts = list(usable(engine, bank, recalled))
@@ -46,22 +48,22 @@ def recall(connection: Connection, bank: Bank, query: str, **options: Any) -> di
         unfit = {fact.chunk_id for fact in recalled.results if not fit(engine, bank, fact)}
         chunks = connection.client.shaped(reply.get("chunks") or {}, dict[str, Any])
         answer["chunks"] = {id_: chunk for id_, chunk in chunks.items() if id_ not in unfit}
-    return answer | _given({name: reply.get(name) for name in ("entities", "trace")})
+    return answer | without_none({name: reply.get(name) for name in ("entities", "trace")})
 
 
 def reflect(connection: Connection, bank: Bank, query: str, **options: Any) -> dict[str, Any]:
     client = connection.client
-    body = {"tag_groups": tag_filters(bank)} | _given(options)
+    body = {"tag_groups": tag_filters(bank)} | without_none(options)
     body["query"] = _question(connection, query)
     # Reflecting would create a mistyped bank.
     if not connection.exists(bank):
         raise NotFound(f"Hindsight has no bank {bank.id} yet. Sync or retain something first.")
     reply = client.request("POST", bank_path(bank.id, "reflect"), json=body)
-    return _given(client.shaped(reply, dict[str, Any]))
+    return without_none(client.shaped(reply, dict[str, Any]))
 
 
 def _sources(recalled: RemoteRecall, facts: Sequence[Fact], tokens: int | None) -> dict[str, Any]:
-    sources = {it.id: it for fact in facts for it in recalled.sources(fact) if it}
+    sources = {found.id: found for fact in facts for found in recalled.sources(fact) if found}
     kept, used = {}, 0
     for source in sources.values():
         used += count_tokens(source.text)
@@ -78,7 +80,3 @@ def _question(connection: Connection, query: str) -> str:
     if not re.search(r"\w", query):
         raise BadInput("The query has no words. Say what to look for.")
     return query
-
-
-def _given(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}

@@ -13,6 +13,7 @@ from pi_memory.hindsight.outbound import outbound
 from pi_memory.hindsight.settings import configure, schema
 from pi_memory.hindsight.settings.consent import configuration
 from pi_memory.model.errors import BadUsage, Refused
+from pi_memory.model.values import without_none
 from pi_memory.tools.hindsight.declaration import Camel, Confirm, Confirmed, OnBank, Tags, tool
 from pi_memory.tools.hindsight.endpoints import ModelTokens, Trigger
 from pi_memory.tools.tool import Effect
@@ -194,7 +195,7 @@ def configure_project(connection: Connection, given: Changes) -> dict[str, Any]:
         schema.GLOBAL_ENABLED: given.enable_global_bank,
         "enabled": given.enabled,
     }
-    changes = {name: value for name, value in wanted.items() if value is not None}
+    changes = without_none(wanted)
     if not changes:
         raise BadUsage("There is nothing to change. Give a setting.")
     # Not accepted here: only a person can agree to a new server.
@@ -206,7 +207,7 @@ def configure_project(connection: Connection, given: Changes) -> dict[str, Any]:
 def _change(
     connection: Connection, given: OnBank, wanted: dict[str, Any], name: str | None = None
 ) -> dict[str, Any]:
-    updates = outbound(connection.engine, {k: v for k, v in wanted.items() if v is not None})
+    updates = outbound(connection.engine, without_none(wanted))
     if not updates and name is None:
         raise BadUsage("There is nothing to change. Give a new value.")
     bank = connection.bank(given.bank)

@@ -12,14 +12,9 @@ from pi_memory.hindsight.connection import Connection
 from pi_memory.hindsight.outbound import outbound
 from pi_memory.hindsight.settings.schema import Group
 from pi_memory.model.errors import BadUsage
+from pi_memory.model.values import without_none
 from pi_memory.tools.hindsight.declaration import Camel, Confirmed, OnBank, remote_tool
 from pi_memory.tools.tool import Arguments, Effect, Tool
-
-_PAGE = 20
-_PAGING = {
-    "limit": (Annotated[int, Meta(ge=1, le=100)], _PAGE),
-    "offset": (Annotated[int, Meta(ge=0, le=10**9, description="A reply's `nextOffset`.")], 0),
-}
 
 
 class Field(Struct, frozen=True):
@@ -30,6 +25,14 @@ class Field(Struct, frozen=True):
     default: Any = None
     # The server's name for it, where that differs.
     sent_as: str | None = None
+
+
+_PAGING = {
+    "limit": Field(Annotated[int, Meta(ge=1, le=100)], default=20),
+    "offset": Field(
+        Annotated[int, Meta(ge=0, le=10**9, description="A reply's `nextOffset`.")], default=0
+    ),
+}
 
 
 class Endpoint(Struct, frozen=True):
@@ -61,11 +64,10 @@ class Endpoint(Struct, frozen=True):
 
     @property
     def _fields(self) -> dict[str, Field]:
-        fields = {
-            name: it if isinstance(it, Field) else Field(it) for name, it in self.fields.items()
+        given = self.fields | (_PAGING if self.pages else {})
+        return {
+            name: kind if isinstance(kind, Field) else Field(kind) for name, kind in given.items()
         }
-        paging = {name: Field(kind, default=default) for name, (kind, default) in _PAGING.items()}
-        return fields | (paging if self.pages else {})
 
     @property
     def _effect(self) -> Effect:
@@ -86,8 +88,10 @@ class Endpoint(Struct, frozen=True):
     def _run(self, connection: Connection, arguments: Any) -> dict[str, Any]:
         client = connection.client
         bank = None if self._path.startswith("/") else connection.bank(arguments.bank).id
-        given = {it.sent_as or name: getattr(arguments, name) for name, it in self._fields.items()}
-        values = outbound(connection.engine, {k: v for k, v in given.items() if v is not None})
+        given = {
+            field.sent_as or name: getattr(arguments, name) for name, field in self._fields.items()
+        }
+        values = outbound(connection.engine, without_none(given))
         if self._method == "PATCH" and not values:
             raise BadUsage(f"There is nothing to change. Give one of: {', '.join(self.fields)}.")
         where, url = {"bankId": bank} if bank else {}, self._url(bank, arguments)
