@@ -18,6 +18,4 @@ class Conversations(Rows[Conversation]):
 
     def latest(self, place: Place, limit: int = 20) -> list[Conversation]:
         """This project's conversations, the one last heard from first."""
-        query = self.table.select().where(*self.visible(place))
-        found = self.db.rows(query.order_by(self.table.c.updated_at.desc()).limit(limit))
-        return [self.from_row(row) for row in found]
+        return self.select(*self.visible(place), limit=limit, latest_by="updated_at")

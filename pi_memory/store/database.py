@@ -1,7 +1,7 @@
 """One connection to the SQLite file: its driver, its transactions and its errors."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -171,6 +171,11 @@ class Database:
         return StoreUnavailable(
             f"{self.path} refused the operation: {cause}. Run `pi-memory doctor`."
         )
+
+
+def slots(values: Iterable[object]) -> str:
+    """A placeholder for each value, to go inside `IN (...)`."""
+    return ", ".join("?" for _ in values)
 
 
 def damaged(path: Path, cause: str) -> StoreDamaged:

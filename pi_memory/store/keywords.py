@@ -88,15 +88,10 @@ class KeywordIndex:
             for term, (listed,) in zip(new, found, strict=True):
                 seqs = np.fromstring(listed or "", dtype=np.int32, sep=",")
                 known.holders[term, most] = seqs if most is None or len(seqs) <= most else None
-        return {term: it for term in terms if (it := known.holders[term, most]) is not None}
+        return {term: rows for term in terms if (rows := known.holders[term, most]) is not None}
 
     def size(self, shelves: Sequence[int]) -> int:
         return self._known(shelves).size
-
-    def frequency(self, shelves: Sequence[int], term: str) -> int:
-        """How many rows hold a term. Every row holds the empty one."""
-        query = f"SELECT count(*) FROM {self._table} WHERE {self._table} MATCH ?"
-        return int(self._db.scalar(query, (_any_of(shelves, [term]),)))
 
     def seqs(self) -> set[int]:
         return {seq for (seq,) in self._db.rows(f"SELECT rowid FROM {self._table}")}
@@ -108,7 +103,9 @@ class KeywordIndex:
     def _known(self, shelves: Sequence[int]) -> _Known:
         key = (self._meta.get(self._state), *shelves)
         if self._last is None or self._last.key != key:
-            sizes = {shelf: self.frequency([shelf], "") for shelf in shelves}
+            # Every row holds the empty term.
+            query = f"SELECT count(*) FROM {self._table} WHERE {self._table} MATCH ?"
+            sizes = {shelf: self._db.scalar(query, (_any_of([shelf], [""]),)) for shelf in shelves}
             filled = [shelf for shelf, size in sizes.items() if size]
             self._last = _Known(key, filled or shelves, sum(sizes.values()), {})
         return self._last

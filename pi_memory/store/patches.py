@@ -66,9 +66,7 @@ class Patches(Rows[Patch]):
         ]
 
     def to_row(self, value: Patch) -> dict[str, Any]:
-        row = super().to_row(replace(value, ops=()))
-        del row["ops"]
-        return row
+        return super().to_row(replace(value, ops=()))
 
     def _op_row(self, op: Op) -> dict[str, Any]:
         record = without_defaults(op.record) if op.record else None

@@ -106,8 +106,12 @@ class Rows(Generic[V]):
         query = select(func.count()).select_from(self.table).where(*self._where(place, equal))
         return int(self.db.scalar(query))
 
-    def select(self, *where: ColumnElement[bool], limit: int | None = None) -> list[V]:
-        query = self.table.select().where(*where).order_by(self.table.c.seq).limit(limit)
+    def select(
+        self, *where: ColumnElement[bool], limit: int | None = None, latest_by: str | None = None
+    ) -> list[V]:
+        """Oldest first, or with `latest_by`, from the greatest value of that column down."""
+        order = self.table.c[latest_by].desc() if latest_by else self.table.c.seq
+        query = self.table.select().where(*where).order_by(order).limit(limit)
         return [self.from_row(row) for row in self.db.rows(query)]
 
     def stream(self, *where: ColumnElement[bool]) -> Iterator[V]:
@@ -131,7 +135,7 @@ class Rows(Generic[V]):
             row[name] = map_text(row[name], redact)
         if "text_key" in self._names:
             row["text_key"] = text_key(row["text"])
-        return row
+        return {name: row[name] for name in self._names if name in row}
 
     def from_row(self, row: AnyRow) -> V:
         fields = dict(zip(self._names, row, strict=False))

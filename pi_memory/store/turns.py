@@ -5,16 +5,17 @@ A forgotten turn keeps its row with no text, so that it is known and never store
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import asdict
 from sqlalchemy import Column, ColumnElement, Integer, Table, Text, func, or_, select, true
 
 from pi_memory.model.scope import Place, Scope
 from pi_memory.model.turn import ConversationSummary, Role, StoredTurn
 from pi_memory.model.values import batches
 from pi_memory.store import tables
-from pi_memory.store.database import Database
+from pi_memory.store.database import AnyRow, Database, slots
 from pi_memory.store.keywords import KeywordIndex
 from pi_memory.store.meta import Meta
 from pi_memory.store.rows import Rows, shelf_of, stream
@@ -75,7 +76,7 @@ class Turns:
             for batch in batches(ids)
             for name in ("id", "twin")
             for (id_,) in self._db.rows(
-                f"SELECT {name} FROM turns WHERE {name} IN ({_slots(batch)}) "
+                f"SELECT {name} FROM turns WHERE {name} IN ({slots(batch)}) "
                 "AND profile = ? AND resource = ? AND +project = ?",
                 (*batch, *place.scope.shelf),
             )
@@ -83,13 +84,7 @@ class Turns:
 
     def unpaired(self, place: Place, wordings: Iterable[str]) -> list[Arrival]:
         """The live turns with one of these wordings whose copy has not been seen, oldest first."""
-        found = (
-            row
-            for batch in batches(set(wordings))
-            for row in self._db.rows(turns.select().where(turns.c.wording.in_(batch)))
-            if (row.profile, row.resource, row.project) == place.scope.shelf
-        )
-        in_order = sorted(found, key=lambda row: row.seq)
+        in_order = sorted(self._among(place, "wording", set(wordings)), key=lambda row: row.seq)
         return [Arrival(self._rows.from_row(row), row.wording) for row in in_order]
 
     def add(self, place: Place, arrivals: Sequence[Arrival], twins: dict[str, str]) -> None:
@@ -97,12 +92,12 @@ class Turns:
 
         A live turn moves to the position of its copy: a hook hears prompts before any reply.
         """
-        heard = self._by_id(place, twins.values())
+        heard = {row.id: row for row in self._among(place, "id", twins.values())}
         first = (self._db.scalar("SELECT max(seq) FROM turns") or 0) + 1
         rows = []
         for seq, arrival in enumerate(arrivals, first):
             turn = arrival.turn
-            row = {name: getattr(turn, name) for name in turn.__struct_fields__}
+            row = asdict(turn)
             row |= dict(zip(("profile", "resource", "project"), place.scope.shelf, strict=True))
             row |= {"seq": seq, "wording": arrival.wording if turn.live else None, "twin": None}
             if earlier := heard.get(twins.get(turn.id, "")):
@@ -114,11 +109,8 @@ class Turns:
         self._index([(row["seq"], shelf_of(place.scope), row["text"]) for row in rows])
 
     def at(self, seqs: Iterable[int]) -> dict[int, StoredTurn]:
-        return {
-            row.seq: self._rows.from_row(row)
-            for batch in batches(seqs)
-            for row in self._db.rows(turns.select().where(turns.c.seq.in_(batch), _HAS_TEXT))
-        }
+        found = self._rows.among("seq", seqs)
+        return {row.seq: self._rows.from_row(row) for row in found if row.text}
 
     def passages(self, seqs: Iterable[int]) -> dict[int, str]:
         """The text to embed for each of these rows."""
@@ -151,7 +143,7 @@ class Turns:
         """Some of a conversation, from its first turn or from two turns before `start`."""
         query = turns.select().where(turns.c.conversation == conversation, *_here(place))
         if start:
-            seq = self._by_id(place, [start.id])[start.id].seq
+            seq = next(self._among(place, "id", [start.id])).seq
             near = self.neighbours([seq])[seq]
             query = query.where(turns.c.seq >= (near.second_before or near.before or seq))
         found = self._db.rows(query.order_by(turns.c.seq).offset(offset).limit(limit))
@@ -165,12 +157,8 @@ class Turns:
     def typed_live(self, place: Place, since: datetime, limit: int) -> list[StoredTurn]:
         """What the user was last seen to type in this project, the newest first."""
         typed = (turns.c.live == true(), turns.c.role == Role.USER, turns.c.created_at >= since)
-        query = (
-            turns.select()
-            .where(*typed, *_here(place, indexed=False))
-            .order_by(turns.c.created_at.desc())
-        )
-        return [self._rows.from_row(row) for row in self._db.rows(query.limit(limit))]
+        here = _here(place, indexed=False)
+        return self._rows.select(*typed, *here, limit=limit, latest_by="created_at")
 
     def summaries(self, place: Place, limit: int | None) -> list[ConversationSummary]:
         """This project's conversations, the latest first."""
@@ -211,7 +199,7 @@ class Turns:
             seq: Neighbours(*others)
             for batch in batches(seqs)
             for seq, *others in self._db.rows(
-                f"SELECT seq, {near} FROM turns AS t WHERE seq IN ({_slots(batch)})", tuple(batch)
+                f"SELECT seq, {near} FROM turns AS t WHERE seq IN ({slots(batch)})", tuple(batch)
             )
         }
 
@@ -243,11 +231,7 @@ class Turns:
 
     def forget(self, ids: Iterable[str]) -> int:
         """Empty these turns, in every project that has a copy. Returns how many had text."""
-        seqs = [
-            seq
-            for batch in batches(ids)
-            for (seq,) in self._db.rows(select(turns.c.seq).where(turns.c.id.in_(batch), _HAS_TEXT))
-        ]
+        seqs = [row.seq for row in self._rows.among("id", ids) if row.text]
         self._empty(seqs)
         return len(seqs)
 
@@ -268,7 +252,7 @@ class Turns:
     def reindex(self, rowids: Iterable[int]) -> None:
         """Index these rows again, after a purge changed their text or they changed project."""
         for batch in (changed := list(batches(rowids))):
-            rows = self._db.rows(turns.select().where(turns.c.seq.in_(batch)))
+            rows = list(self._rows.among("seq", batch))
             self._empty([row.seq for row in rows if not says_something(row.text)])
             self._index([(row.seq, _shelf(row), row.text) for row in rows])
         if changed:
@@ -299,13 +283,10 @@ class Turns:
     def note_imported(self, file: str, state: str, count: int) -> None:
         self._db.rows("INSERT OR REPLACE INTO turn_imports VALUES (?, ?, ?)", (file, state, count))
 
-    def _by_id(self, place: Place, ids: Iterable[str]) -> dict[str, Any]:
-        return {
-            row.id: row
-            for batch in batches(ids)
-            for row in self._db.rows(turns.select().where(turns.c.id.in_(batch)))
-            if (row.profile, row.resource, row.project) == place.scope.shelf
-        }
+    def _among(self, place: Place, column: str, values: Iterable[str]) -> Iterator[AnyRow]:
+        for row in self._rows.among(column, values):
+            if (row.profile, row.resource, row.project) == place.scope.shelf:
+                yield row
 
     def _index(self, entries: Iterable[tuple[int, int, str]]) -> None:
         entries = [entry for entry in entries if says_something(entry[2])]
@@ -342,9 +323,5 @@ def _here(place: Place, *, indexed: bool = True) -> list[ColumnElement[bool]]:
     ]
 
 
-def _shelf(row: Any) -> int:
+def _shelf(row: AnyRow) -> int:
     return shelf_of(Scope(profile=row.profile, resource=row.resource, project=row.project))
-
-
-def _slots(values: Iterable[object]) -> str:
-    return ", ".join("?" for _ in values)

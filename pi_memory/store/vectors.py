@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from pi_memory.model.values import batches
-from pi_memory.store.database import Database
+from pi_memory.store.database import Database, slots
 from pi_memory.store.matrix import Matrix
 from pi_memory.store.meta import Meta
 
@@ -45,7 +45,7 @@ class VectorIndex:
     def remove(self, seqs: Iterable[int]) -> None:
         for batch in batches(seqs):
             gone = self._db.rows(
-                f"DELETE FROM embeddings WHERE collection = ? AND seq IN ({_slots(batch)}) "
+                f"DELETE FROM embeddings WHERE collection = ? AND seq IN ({slots(batch)}) "
                 "RETURNING seq, stamp",
                 (self._collection, *batch),
             )
@@ -55,7 +55,7 @@ class VectorIndex:
 
     def pending(self, limit: int = -1, shelves: Sequence[int] = ()) -> list[int]:
         """The newest rows that wait for a vector."""
-        within = f"AND shelf IN ({_slots(shelves)})" if shelves else ""
+        within = f"AND shelf IN ({slots(shelves)})" if shelves else ""
         found = self._db.rows(
             "SELECT seq FROM embeddings INDEXED BY embeddings_stamp "
             f"WHERE collection = ? AND stamp IS NULL {within} ORDER BY seq DESC LIMIT ?",
@@ -77,7 +77,7 @@ class VectorIndex:
         self._meta.set("vector_stamp", str(stamp))
         waiting = self._db.rows(
             "UPDATE embeddings SET stamp = ? WHERE collection = ? AND +stamp IS NULL "
-            f"AND seq IN ({_slots(vectors)}) RETURNING seq, shelf",
+            f"AND seq IN ({slots(vectors)}) RETURNING seq, shelf",
             (stamp, self._collection, *vectors),
         )
         self._delete([seq for seq, _ in waiting])
@@ -102,7 +102,8 @@ class VectorIndex:
         # scan is ten times as quick. So only a process's first probe is left to it.
         self._probed += len(probes)
         if self._probed > 1 or limit > _LARGEST_K:
-            return {seq for it in self._in_memory(shelves) for seq in it.around(probes, limit)}
+            matrices = self._in_memory(shelves)
+            return {seq for matrix in matrices for seq in matrix.around(probes, limit)}
         searched = shelves if self._created() else ()
         return {seq for shelf in searched for seq in self._search(shelf, probes[0], limit)}
 
@@ -175,7 +176,7 @@ class VectorIndex:
             for seq, blob in self._db.rows(
                 f"SELECT seq, vector FROM embeddings CROSS JOIN {self._table} AS v "
                 "ON v.rowid = seq WHERE collection = ? AND +stamp IS NOT NULL "
-                f"AND seq IN ({_slots(batch)})",
+                f"AND seq IN ({slots(batch)})",
                 (self._collection, *batch),
             )
         }
@@ -228,7 +229,7 @@ class VectorIndex:
             found = self._db.rows(
                 f"SELECT validity, rowids, vectors FROM {self._table}_chunks JOIN "
                 f"{self._table}_vector_chunks00 AS v ON v.rowid = chunk_id "
-                f"WHERE chunk_id IN ({_slots(batch)})",
+                f"WHERE chunk_id IN ({slots(batch)})",
                 tuple(batch),
             )
             validity, rowids, packed = map(b"".join, zip(*found, strict=True))
@@ -253,7 +254,3 @@ def unpack(blob: bytes) -> Vector:
     values = np.frombuffer(blob, dtype=np.int8).astype(np.float32)
     unit: Vector = values / (np.linalg.norm(values) or np.float32(1))
     return unit
-
-
-def _slots(values: Iterable[object]) -> str:
-    return ", ".join("?" for _ in values)

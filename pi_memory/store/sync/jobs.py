@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from sqlalchemy import ColumnElement, and_, exists, func, or_, select
 
@@ -13,7 +12,8 @@ from pi_memory.store.rows import Rows
 from pi_memory.store.tables import table_of
 
 RECEIPTS_KEPT = 200
-ADDRESS = ("profile", "resource", "project", "server", "bank")
+DOCUMENT_KEY = ("document_id", "server", "bank", "profile", "resource")
+SAME_DOCUMENT = " AND ".join(f"{name} = ?" for name in DOCUMENT_KEY)
 
 # A bank holds a whole project, so these parts of a scope are not kept.
 NARROWING = ("thread", "branch", "paths")
@@ -25,6 +25,10 @@ _job = sync_jobs.c
 Selection = list[ColumnElement[bool]]
 
 
+def document_key(row: Link | SyncJob) -> tuple[str, ...]:
+    return (row.document_id, row.server, row.bank, row.scope.profile, row.scope.resource)
+
+
 class SyncJobs(Rows[SyncJob]):
     def __init__(self, db: Database) -> None:
         super().__init__(db, sync_jobs, SyncJob, "job", "hindsight queue --jobs")
@@ -32,13 +36,8 @@ class SyncJobs(Rows[SyncJob]):
     def enqueue(self, *jobs: SyncJob) -> None:
         """A replacement or deletion makes its document's unsent jobs pointless."""
         self.db.rows(
-            "DELETE FROM sync_jobs WHERE document_id = ? AND server = ? AND bank = ? "
-            "AND profile = ? AND resource = ? AND status IN ('queued', 'dead')",
-            [
-                (job.document_id, job.server, job.bank, job.scope.profile, job.scope.resource)
-                for job in jobs
-                if job.update_mode == "replace"
-            ],
+            f"DELETE FROM sync_jobs WHERE {SAME_DOCUMENT} AND status IN ('queued', 'dead')",
+            [document_key(job) for job in jobs if job.update_mode == "replace"],
         )
         self.add(*jobs)
 
@@ -89,9 +88,8 @@ class SyncJobs(Rows[SyncJob]):
         return Counter({Delivery(status): number for status, number in self.db.rows(query)})
 
     def latest(self, place: Place, sources: Sequence[Source], limit: int | None) -> list[SyncJob]:
-        query = sync_jobs.select().where(*self.visible(place), _job.source.in_(sources))
-        found = self.db.rows(query.order_by(_job.seq.desc()).limit(limit))
-        return [self.from_row(row) for row in found]
+        chosen = _job.source.in_(sources)
+        return self.select(*self.visible(place), chosen, limit=limit, latest_by="seq")
 
     def prune_receipts(self, scope: Scope, source: Source) -> None:
         """Each source keeps its own, so that a large sync cannot push out an explicit retain."""
@@ -99,6 +97,3 @@ class SyncJobs(Rows[SyncJob]):
         receipts = select(_job.seq).where(*alike, _job.status == Delivery.DELIVERED)
         old = receipts.order_by(_job.seq.desc()).offset(RECEIPTS_KEPT)
         self.db.rows(sync_jobs.delete().where(_job.seq.in_(old)))
-
-    def to_row(self, value: SyncJob) -> dict[str, Any]:
-        return {name: item for name, item in super().to_row(value).items() if name in _job}

@@ -15,7 +15,7 @@ from pi_memory.model.values import batches, new_id
 from pi_memory.store import tables
 from pi_memory.store.database import Database
 from pi_memory.store.rows import Rows
-from pi_memory.store.sync.jobs import ADDRESS, NARROWING, SyncJobs
+from pi_memory.store.sync.jobs import DOCUMENT_KEY, NARROWING, SAME_DOCUMENT, SyncJobs, document_key
 from pi_memory.store.tables import Json, metadata, table_of
 
 sync_targets = table_of("sync_targets", SyncTarget, without=NARROWING)
@@ -29,7 +29,7 @@ sync_acceptances = Table(
 )
 
 _OF_RECORD = sync_links.c.document_id.startswith(RECORD_DOCUMENT)
-_LINK = "document_id = ? AND server = ? AND bank = ? AND profile = ? AND resource = ?"
+_ADDRESS = ("profile", "resource", "project", "server", "bank")
 
 
 class Links(Rows[Link]):
@@ -37,7 +37,7 @@ class Links(Rows[Link]):
         super().__init__(db, sync_links, Link, "document", "hindsight status")
 
     def of(self, job: SyncJob) -> Link | None:
-        found = self.all(None, **dict(zip(_KEY_NAMES, _key(job), strict=True)))
+        found = self.all(None, **dict(zip(DOCUMENT_KEY, document_key(job), strict=True)))
         return found[0] if found else None
 
     def under(self, target: SyncTarget) -> dict[str, Link]:
@@ -50,7 +50,8 @@ class Links(Rows[Link]):
         self.add(*links)
 
     def drop(self, *links: Link | SyncJob) -> None:
-        self.db.rows(f"DELETE FROM sync_links WHERE {_LINK}", [_key(link) for link in links])
+        keys = [document_key(link) for link in links]
+        self.db.rows(f"DELETE FROM sync_links WHERE {SAME_DOCUMENT}", keys)
 
     def touching(self, records: Sequence[Record]) -> list[Link]:
         link = sync_links.c
@@ -60,9 +61,6 @@ class Links(Rows[Link]):
                 link.document_id.in_([document_id_of(record) for record in records]),
             )
         )
-
-    def to_row(self, value: Link) -> dict[str, Any]:
-        return {name: item for name, item in super().to_row(value).items() if name in sync_links.c}
 
 
 class Sync:
@@ -112,7 +110,7 @@ class Sync:
     def queue_all(self, target: SyncTarget, at: datetime) -> None:
         """Queue each current record. One that the server already has will cost no request."""
         column = tables.memories.c
-        shelf = zip(ADDRESS, target.scope.shelf, strict=False)
+        shelf = zip(_ADDRESS, target.scope.shelf, strict=False)
         found = self._records.stream(*(column[name] == value for name, value in shelf))
         for batch in batches(record for record in found if record.is_current):
             self._queue(batch, [target], at)
@@ -152,10 +150,13 @@ class Sync:
             # A purge erases a record's origin, and only its link still names the document.
             own = links.get(record.id, [])
             document_id = own[0].document_id if own else document_id_of(record)
-            known = [it for it in links.get(document_id, []) if _same_owner(it.scope, record.scope)]
-            if not record.is_current and any(it.record_id not in (None, record.id) for it in known):
+            linked = links.get(document_id, [])
+            known = [link for link in linked if _same_owner(link.scope, record.scope)]
+            is_anothers = any(link.record_id not in (None, record.id) for link in known)
+            if is_anothers and not record.is_current:
                 continue
-            self.links.put(*(replace(it, record_id=record.id) for it in known if it not in own))
+            adopted = (replace(link, record_id=record.id) for link in known if link not in own)
+            self.links.put(*adopted)
             aimed = [target for target in targets if target.scope.shelf == record.scope.shelf]
             places: list[Link | SyncTarget] = [*known, *([] if record.scope.thread else aimed)]
             for place in places:
@@ -169,19 +170,12 @@ class Sync:
                     source=Source.RECORD,
                     record_id=record.id,
                 )
-                jobs[_key(job)] = job
+                jobs[document_key(job)] = job
         self.jobs.enqueue(*jobs.values())
 
 
-_KEY_NAMES = ("document_id", "server", "bank", "profile", "resource")
-
-
-def _key(it: Link | SyncJob) -> tuple[str, ...]:
-    return (it.document_id, it.server, it.bank, it.scope.profile, it.scope.resource)
-
-
 def _address(target: SyncTarget) -> dict[str, Any]:
-    return dict(zip(ADDRESS, (*target.scope.shelf, target.server, target.bank), strict=True))
+    return dict(zip(_ADDRESS, (*target.scope.shelf, target.server, target.bank), strict=True))
 
 
 def _same_owner(one: Scope, other: Scope) -> bool:
