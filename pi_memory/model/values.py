@@ -59,6 +59,22 @@ def flatten(
             yield name, value
 
 
+def linked_groups(links: Iterable[tuple[T, T]], members: Iterable[T] = ()) -> Iterator[list[T]]:
+    """What the links join, each group walked from one end. A member with no link stands alone."""
+    neighbours: dict[T, list[T]] = {member: [] for member in members}
+    for one, other in links:
+        neighbours.setdefault(one, []).append(other)
+        neighbours.setdefault(other, []).append(one)
+    for first in sorted(neighbours, key=lambda member: len(neighbours[member])):
+        group, waiting = [], [first]
+        while waiting:
+            if (member := waiting.pop()) in neighbours:
+                group.append(member)
+                waiting += reversed(neighbours.pop(member))
+        if group:
+            yield group
+
+
 def without_none(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 

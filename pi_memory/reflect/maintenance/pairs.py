@@ -1,12 +1,13 @@
 """Which pairs of records are worth the model's judgement, and in what order."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from itertools import combinations
 
 from pi_memory.judge.relation.verdict import relate
 from pi_memory.model.enums import MatchKind
 from pi_memory.model.record import Record
+from pi_memory.model.values import linked_groups
 from pi_memory.reflect.similarity import Space
 from pi_memory.text.terms import terms
 
@@ -25,7 +26,8 @@ def likely_pairs(space: Space) -> list[Pair]:
     """Rows that may repeat or contradict each other, as (earlier, later), the likeliest first."""
     words = _Words(space)
     near = set(space.near_pairs(_NEAR, _NEIGHBOURS))
-    serial = _in_series(filter(words.follow_one_pattern, near))
+    groups = linked_groups(filter(words.follow_one_pattern, near))
+    serial = {row for group in groups if len(group) >= _SERIES for row in group}
     # Meaning cannot tell the members of a series apart, so they are paired by their subject.
     near.update(filter(words.follow_one_pattern, words.sharing_a_rare_term(serial)))
 
@@ -80,19 +82,3 @@ class _Words:
             return False
         holders = sorted((self._holders[term] for term in self.shared(pair)), key=len)
         return bool(holders) and len(set.intersection(*holders)) == len(pair)
-
-
-def _in_series(links: Iterable[Pair]) -> set[int]:
-    """The rows that these links join into large groups."""
-    leaders: dict[int, int] = {}
-
-    def leader(row: int) -> int:
-        while (above := leaders.setdefault(row, row)) != row:
-            leaders[row] = leaders[above]
-            row = above
-        return row
-
-    for one, other in links:
-        leaders[leader(other)] = leader(one)
-    sizes = Counter(map(leader, list(leaders)))
-    return {row for row in list(leaders) if sizes[leader(row)] >= _SERIES}

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from msgspec import Struct
 
 from pi_memory.model.enums import Status
+from pi_memory.model.values import linked_groups
 from pi_memory.reflect.graph import Edge, Graph, Node, NodeKind
 
 _CARD_WIDTH, _CARD_HEIGHT = 250, 84
@@ -78,7 +79,7 @@ def lay_out(graph: Graph) -> Drawing:
     zoom = math.sqrt(1.5 * len(cards) * _CELL_WIDTH * _CELL_HEIGHT / (_VIEW_WIDTH * _VIEW_HEIGHT))
     title_size = round(_TITLE_PIXELS * max(1.2, zoom))
     arrangements = (_arrange(groups, *shape, title_size) for shape in _shapes(len(cards)))
-    panels, boxes = min(arrangements, key=lambda it: _windows_needed(it[0]))
+    panels, boxes = min(arrangements, key=lambda tried: _windows_needed(tried[0]))
     boxes |= _hang(owners, boxes)
     width, height = _extent(panels)
     return Drawing(
@@ -94,21 +95,9 @@ def lay_out(graph: Graph) -> Drawing:
 
 def _components(cards: dict[str, Node], edges: tuple[Edge, ...]) -> list[list[Node]]:
     """Each walked from one end, so that a chain reads in order. Linked ones come first."""
-    neighbours = defaultdict(list)
-    for edge in edges:
-        if edge.target in cards:
-            neighbours[edge.source].append(edge.target)
-            neighbours[edge.target].append(edge.source)
-    components, seen = [], set()
-    for first in sorted(cards, key=lambda id_: len(neighbours[id_])):
-        component, waiting = [], [first]
-        while waiting:
-            if (id_ := waiting.pop()) not in seen:
-                seen.add(id_)
-                component.append(cards[id_])
-                waiting += reversed(neighbours[id_])
-        components.append(component)
-    return sorted(filter(None, components), key=len, reverse=True)
+    links = ((edge.source, edge.target) for edge in edges if edge.target in cards)
+    components = ([cards[id_] for id_ in group] for group in linked_groups(links, cards))
+    return sorted(components, key=len, reverse=True)
 
 
 def _title(component: list[Node]) -> str:
@@ -144,7 +133,7 @@ def _arrange(
     """Panels of one width, each under the shortest stack so far."""
     width = columns * _CELL_WIDTH - _GAP_X + 2 * _PADDING
     heights, panels, boxes = [0] * stacks, [], {}
-    for title, components in sorted(groups.items(), key=lambda it: -sum(map(len, it[1]))):
+    for title, components in sorted(groups.items(), key=lambda group: -sum(map(len, group[1]))):
         stack = heights.index(min(heights))
         left, top = stack * (width + title_size), heights[stack]
         cells = _cells(components, columns)
