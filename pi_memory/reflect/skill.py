@@ -4,10 +4,12 @@ import json
 from typing import ClassVar
 
 from pi_memory.engine import Engine
+from pi_memory.model.values import map_text
 from pi_memory.reflect.markdown import code, escape, one_line
-from pi_memory.reflect.procedures import Procedure, Procedures, find_procedure
-from pi_memory.reflect.report import Outline, Report, redacted
+from pi_memory.reflect.procedures import Procedure, find_procedure
+from pi_memory.reflect.report import Outline, Report
 from pi_memory.reflect.saving import publish
+from pi_memory.text.secrets.scan import redact
 
 
 class SkillDraft(Report, frozen=True, kw_only=True):
@@ -29,8 +31,7 @@ class SkillDraft(Report, frozen=True, kw_only=True):
 def draft_skill(engine: Engine, procedure_id: str) -> SkillDraft:
     def draft(engine: Engine) -> SkillDraft:
         # Redacted before it is escaped, since a backslash would hide a secret's shape.
-        found = Procedures(candidates=(find_procedure(engine, procedure_id),))
-        procedure = redacted(found).candidates[0]
+        procedure = map_text(find_procedure(engine, procedure_id), redact)
         return SkillDraft(
             procedure_id=procedure.id,
             name=procedure.suggested_skill_name,

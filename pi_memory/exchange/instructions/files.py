@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from pi_memory.exchange.instructions.front_matter import front_matter
+from pi_memory.exchange.instructions.front_matter import FrontMatter, front_matter
 from pi_memory.exchange.instructions.markdown import exported_rules, is_export
 from pi_memory.exchange.instructions.outline import Element, outline, prose
 from pi_memory.exchange.instructions.rules import Rule, rules
@@ -40,28 +40,22 @@ class InstructionFile(Struct, kw_only=True):
     # From the repository's root if it is inside, else absolute.
     name: str
     text: str
-    description: str
-    globs: tuple[str, ...]
+    header: FrontMatter
     nodes: list[Element]
     # The folders that it speaks for. "" is the whole project.
     folders: set[str] = set()
 
     @property
     def rules(self) -> list[Rule]:
-        return (
-            list(exported_rules(front_matter(self.text).body))
-            if is_export(self.text)
-            else rules(self.nodes)
-        )
+        return list(exported_rules(self.header.body)) if is_export(self.text) else rules(self.nodes)
 
     @property
     def paths(self) -> tuple[str, ...]:
         """Its path scope. None at all means the whole project."""
-        if "" in self.folders:
-            return self.globs
-        return tuple(
-            _within(folder, glob) for folder in sorted(self.folders) for glob in self.globs or ("",)
-        )
+        globs, folders = self.header.globs, sorted(self.folders)
+        if "" in folders:
+            return globs
+        return tuple(_within(folder, glob) for folder in folders for glob in globs or ("",))
 
 
 def instruction_files(path: Path, root: Path) -> tuple[list[InstructionFile], list[str]]:
@@ -139,14 +133,8 @@ class _Reader:
             nodes = outline(header.body) if is_prose else []
         except BadInput as error:
             raise type(error)(f"{path}: {error}") from None
-        return InstructionFile(
-            path=path,
-            name=relative(path, self._root),
-            text=text,
-            description=header.description,
-            globs=header.globs,
-            nodes=nodes,
-        )
+        name = relative(path, self._root)
+        return InstructionFile(path=path, name=name, text=text, header=header, nodes=nodes)
 
 
 def _includes(file: InstructionFile) -> Iterator[tuple[Path, int]]:

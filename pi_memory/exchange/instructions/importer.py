@@ -96,9 +96,8 @@ class _Import:
             return
         earlier.append(statement.scope)
         citation = self._citation(file, rule)
-        cites = [
-            it for it in cited_by(statement.text, engine.checkout.root) if it.path != file.name
-        ]
+        named = cited_by(statement.text, engine.checkout.root)
+        cites = [cited for cited in named if cited.path != file.name]
         if file.name in self._shared:
             cites.append(citation)
         evidence = new_evidence(
@@ -150,7 +149,7 @@ class _Import:
             rule_type=rule_type,
             trust_class=_TRUST,
             confidence=confidence_for(_TRUST, None, self._engine.policy),
-            heading=redact(rule.heading or file.description)[:LABEL_CHARS],
+            heading=redact(rule.heading or file.header.description)[:LABEL_CHARS],
             tags=details.get("tags", ()),
             applies_when=details.get("applies_when", ()),
             does_not_apply_when=details.get("does_not_apply_when", ()),

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from pi_memory.files import read_text, write_file
 from pi_memory.model.errors import BadInput
+from pi_memory.model.values import encodable
 
 Settings = MutableMapping[str, Any]
 
@@ -69,8 +70,8 @@ def edit_json(path: Path, change: Callable[[Settings], None]) -> Edit:
         return Edit(path, before, before)
     indent = found[1] if (found := _INDENT.search(before or "")) else "  "
     # Half of a surrogate pair, as JavaScript leaves when it cuts a string, stays an escape.
-    text = json.dumps(new, indent=indent, ensure_ascii=False).encode(errors="backslashreplace")
-    return Edit(path, before, text.decode() + "\n" if new else None)
+    text = encodable(json.dumps(new, indent=indent, ensure_ascii=False))
+    return Edit(path, before, text + "\n" if new else None)
 
 
 def edit_toml(path: Path, change: Callable[[Settings], None]) -> Edit:

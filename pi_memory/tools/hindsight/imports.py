@@ -1,6 +1,5 @@
 """The tools that bring files into a bank."""
 
-from collections.abc import Iterable
 from typing import Annotated, Any
 
 import msgspec
@@ -49,14 +48,14 @@ def import_session(connection: Connection, given: Session) -> dict[str, Any]:
     else:
         path = sessions.current_transcript(connection.engine)
     found = sessions.session(connection, open_transcript(path), all_leaves=given.all_leaves)
-    return _import(connection, connection.bank(given.bank), [found], dry_run=given.dry_run)
+    return _import(connection, connection.bank(given.bank), found, dry_run=given.dry_run)
 
 
 @tool("import_seed_content", "import", Effect.WRITES, Seeds)
 def import_seed_content(connection: Connection, given: Seeds) -> dict[str, Any]:
     """Import the project's .md, .txt and .json files. It only previews unless `dryRun` is false."""
     found = seeds.seeds(connection, given.paths, given.tags)
-    return _import(connection, connection.bank(given.bank), [found], dry_run=given.dry_run)
+    return _import(connection, connection.bank(given.bank), found, dry_run=given.dry_run)
 
 
 @tool("import_chat_transcript", "import", Effect.WRITES, Chat)
@@ -64,7 +63,7 @@ def import_chat_transcript(connection: Connection, given: Chat) -> dict[str, Any
     """Import a chat log in JSON Lines into the global bank."""
     bank = connection.bank(given.bank)
     found = chats.chat_log(connection, given_path(connection.place.cwd, given.source_file))
-    return _import(connection, bank, [found], dry_run=given.dry_run)
+    return _import(connection, bank, found, dry_run=given.dry_run)
 
 
 @tool("retain_files", "import", Effect.WRITES, Files)
@@ -77,12 +76,12 @@ def retain_files(connection: Connection, given: Files) -> dict[str, Any]:
 
 
 def _import(
-    connection: Connection, bank: Bank, batches: Iterable[batch.Batch], *, dry_run: bool
+    connection: Connection, bank: Bank, found: batch.Batch, *, dry_run: bool
 ) -> dict[str, Any]:
     # An agent is not kept waiting for a long import: the rest stays queued.
     seconds = connection.settings.timeout_ms / 1000
     with connection.client.within(seconds):
-        imported = batch.run(connection, bank, batches, dry_run=dry_run, wait=seconds)
+        imported = batch.run(connection, bank, [found], dry_run=dry_run, wait=seconds)
     fields = msgspec.structs.asdict(imported).items()
     return {_camel(name): value for name, value in fields} | {"dryRun": dry_run}
 
