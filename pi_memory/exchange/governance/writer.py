@@ -76,14 +76,11 @@ def to_governance(bundle: Bundle, now: datetime) -> str:
 class _Writer:
     def __init__(self, bundle: Bundle) -> None:
         # The format knows a project only by its name, and two may have the same one.
-        taken = Counter(slug(it.name) for it in bundle.projects)
+        names = {project.id: project.name for project in bundle.projects}
+        taken = Counter(slug(project.name) for project in bundle.projects)
         self._names: dict[str | None, str] = {
-            project.id: slug(
-                project.name
-                if taken[slug(project.name)] == 1
-                else f"{project.name} {project.id[-6:]}"
-            )
-            for project in bundle.projects
+            id_: slug(name if taken[slug(name)] == 1 else f"{name} {id_[-6:]}")
+            for id_, name in names.items()
         }
         self._evidence = {evidence.id: evidence for evidence in bundle.evidence}
         self._supported: dict[str, list[str]] = defaultdict(list)
