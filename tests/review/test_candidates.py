@@ -67,6 +67,17 @@ async def test_an_edit_is_shown_first_and_stored_only_by_approval(engine, review
         assert current(engine) == [f"{REDIS} Start it early."]
 
 
+async def test_an_edit_outlasts_the_record_that_its_candidate_resembled(engine, memory, review):
+    old = memory.remember(TABS).record
+    offer(engine, CENTS)
+    assert offer(engine, NO_TABS).match.record_id == old.id
+    async with review() as screen:
+        await screen.press("j", "e", *" Not in YAML either.", "enter")
+        memory.forget(old.id)
+        await screen.press("k", "r", "a")
+    assert current(engine) == [f"{NO_TABS} Not in YAML either."]
+
+
 async def test_a_secret_in_an_edit_is_refused_and_the_typing_is_kept(engine, review, home):
     offer(engine, REDIS)
     async with review() as screen:

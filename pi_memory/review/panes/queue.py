@@ -219,9 +219,12 @@ class QueuePane(Pane[WaitingItem]):
         return None
 
     def _drafted(self, item: WaitingItem) -> WaitingItem:
-        stored, draft = self._drafts.get(item.id, (None, None))
-        if draft and stored == item.subject:
-            return candidate_item(self.engine, draft)
+        if isinstance(now := item.subject, Candidate) and item.id in self._drafts:
+            # Its match follows another record, and so may change while the candidate does not.
+            stored, draft = (replace(it, match=now.match) for it in self._drafts[item.id])
+            if stored == now:
+                self._drafts[item.id] = stored, draft
+                return candidate_item(self.engine, draft)
         # Another process has changed it, perhaps by a purge: the draft must not bring that back.
         self._drafts.pop(item.id, None)
         return item
