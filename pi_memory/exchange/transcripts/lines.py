@@ -131,15 +131,19 @@ def _opened(path: Path) -> Iterator[tuple[IO[bytes], io.TextIOWrapper]]:
     try:
         if path.exists() and not path.is_file():
             raise BadInput(f"{path} is not a regular file. Save the transcript to a file first.")
-        with path.open("rb") as file:
+        with path.open("rb", buffering=_CHUNK) as file:
             stream: Any = file
             if stream.peek().startswith(FRAME_HEADER):
                 stream = ZstdDecompressor().stream_reader(file, read_across_frames=True)
-                stream = io.BufferedReader(stream)
+                stream = io.BufferedReader(stream, _CHUNK)
+            # The NULs that a crash can leave would pass for UTF-32.
+            start = b"" if stream.peek().startswith(bytes(4)) else stream.peek()
             # A byte order mark stays in its line, so that offsets count it.
-            encoding = json.detect_encoding(stream.peek()).removesuffix("-sig")
+            encoding = json.detect_encoding(start).removesuffix("-sig")
             errors = "surrogateescape" if encoding == "utf-8" else "replace"
-            with io.TextIOWrapper(stream, encoding, errors, newline="") as text:
+            # Where lines end in line feeds, a carriage return is part of some text.
+            newline = "\n" if encoding == "utf-8" and b"\n" in start else ""
+            with io.TextIOWrapper(stream, encoding, errors, newline=newline) as text:
                 yield file, text
     except FileNotFoundError:
         raise NotFound(f"There is no file at {path}. Check the path.") from None

@@ -23,6 +23,7 @@ SAVED = {
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "utf-16-be without a mark": lambda text: text.encode("utf-16-be"),
     "blank lines": lambda text: ("\n" + text.replace("\n", "\n \n")).encode(),
+    "nuls from a crash": lambda text: bytes(9) + text.encode(),
     "no last newline": lambda text: text.rstrip("\n").encode(),
     "zst": lambda text: zstandard.compress(text.encode()),
     "zst frames": lambda text: b"".join(map(zstandard.compress, text.encode().splitlines(True))),
@@ -62,6 +63,14 @@ def test_a_bad_line_is_reported_by_number_and_the_branch_goes_on(tmp_path, line,
     [bad] = reading.lines.bad
     assert bad.line == 3
     assert reason in bad.reason
+
+
+def test_a_carriage_return_inside_a_text_does_not_end_its_line(tmp_path):
+    unescaped = jsonl(chat("50%\r100%", "two")).replace("\\r", "\r")
+    (path := tmp_path / "t.jsonl").write_bytes(unescaped.encode())
+    reading = open_transcript(path).read()
+    assert [turn.text for turn in reading] == ["50%\r100%", "two"]
+    assert reading.lines.bad == []
 
 
 def test_a_line_over_the_limit_is_passed_over_without_being_held(tmp_path, monkeypatch):
