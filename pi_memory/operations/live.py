@@ -63,18 +63,19 @@ class LiveConversation:
     def start(self, origin: str = "", parent_transcript: str | None = None) -> None:
         """`origin` is resume, fork or compact. Any other word means a new context."""
         engine, host = self._engine, self._host
-        held, block = self._held() if origin == "resume" else {}, Block()
-        if (conversation.preset_mode() or self.state.mode) is not Mode.IGNORED:
-            block = self._send(self._request("", held, host.seconds))
-            if origin != "compact" and (waiting := announcement(engine, host.review_command)):
-                host.tell(waiting)
-        changes = self._whereabouts() | {"in_context": held | held_by(block), "passed_over": ()}
         known = conversation.find(engine, self.state.id)
         parents = (
             engine.store.conversations.all(transcript=parent_transcript)
             if parent_transcript
             else []
         )
+        mode = parents[-1].mode if parents and not known else self.state.mode
+        held, block = self._held() if origin == "resume" else {}, Block()
+        if (conversation.preset_mode() or mode) is not Mode.IGNORED:
+            block = self._send(self._request("", held, host.seconds))
+            if origin != "compact" and (waiting := announcement(engine, host.review_command)):
+                host.tell(waiting)
+        changes = self._whereabouts() | {"in_context": held | held_by(block), "passed_over": ()}
         if not known and origin == "resume":
             # What was said before pi-memory was listening is for `import transcript` to bring in.
             path = Path(host.transcript or "")

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.agents import BRITISH, CORRECTION, MIGRATIONS, PNPM
+from tests.support.pi import Extension
 
 
 @pytest.mark.parametrize(
@@ -100,3 +101,13 @@ def test_the_last_recall_is_kept_on_request_and_quotes_nothing_forgotten(claude,
     ]
     memory.forget(record.id)
     assert "pnpm" not in cli("conversation", "last-recall").out
+
+
+@pytest.mark.parametrize(("mode", "announces"), [("normal", True), ("ignored", False)])
+def test_a_fork_in_pi_announces_the_inbox_only_if_its_parent_would(pi, cli, mode, announces):
+    parent, fork = Extension(), Extension()
+    parent.bridge.on_start("parent", "parent.jsonl", None, again=False)
+    parent.say(CORRECTION)
+    cli("conversation", "mode", mode, "--thread", "parent")
+    fork.bridge.on_start("fork", "fork.jsonl", "parent.jsonl", again=False)
+    assert ("announce" in dict(fork.told)) is announces
