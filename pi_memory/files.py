@@ -1,10 +1,12 @@
-"""Reads the text that users hand in, and replaces a file in one step."""
+"""Reads the text that users hand in, replaces a file in one step, and locks one."""
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from pi_memory.model.errors import BadInput, NotFound, TooLarge
+from pi_memory.model.errors import BadInput, NotFound, StoreLocked, TooLarge
 
 _PIECE_BYTES = 2**20
 
@@ -46,7 +48,7 @@ def write_file(path: Path, content: str | bytes, *, private: bool = False) -> No
     target = Path(os.path.realpath(path))
     partial = target.with_name(f".{target.name}.{os.urandom(4).hex()}.partial")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
         keeps_mode = target.exists() and not private
         partial.touch(mode=0o600 if private or keeps_mode else 0o666, exist_ok=False)
         try:
@@ -61,3 +63,15 @@ def write_file(path: Path, content: str | bytes, *, private: bool = False) -> No
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise BadInput(f"{path} could not be written: {error.strerror}. Check it.") from None
+
+
+@contextmanager
+def locked(path: Path, seconds: float, busy_with: str) -> Iterator[None]:
+    """Excludes other processes for longer than a transaction. The system frees it if one dies."""
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(f"{path}.lock", timeout=seconds, mode=0o600):
+            yield
+    except Timeout:
+        raise StoreLocked(f"Another process is {busy_with}. Try again when it is done.") from None

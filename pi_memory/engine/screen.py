@@ -56,8 +56,9 @@ class Screen:
         return self._all.trim(text) != text
 
     def clean(self, text: str) -> str:
-        """Without recall blocks, secrets or purged sentences."""
-        return self._all.scrub(sanitised(text))
+        """Without recall blocks, secrets or purged sentences. A text with none stays as it is."""
+        cleaned = self._all.scrub(sanitised(text))
+        return storable(text) if cleaned == _plain(text) else cleaned
 
     def clean_row(self, row: V, limit: int | None) -> V:
         return map_marked(row, lambda text: self.clean(text)[:limit])
@@ -69,7 +70,11 @@ class Screen:
 
 def sanitised(text: str) -> str:
     """The part of cleaning that needs no tombstones. A turn's id is a hash of its result."""
-    return redact(strip_recalled(_COLOUR.sub("", storable(text)).replace("\r\n", "\n")))
+    return redact(strip_recalled(_plain(text)))
+
+
+def _plain(text: str) -> str:
+    return _COLOUR.sub("", storable(text)).replace("\r\n", "\n")
 
 
 def storable(text: str) -> str:

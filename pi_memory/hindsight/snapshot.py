@@ -33,8 +33,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
 
 
 def save(engine: Engine, snapshot: Snapshot) -> None:
-    _path(engine).parent.mkdir(mode=0o700, exist_ok=True)
-    write_file(_path(engine), msgspec.json.encode(snapshot))
+    write_file(_path(engine), msgspec.json.encode(snapshot), private=True)
 
 
 def load(engine: Engine) -> Snapshot | None:

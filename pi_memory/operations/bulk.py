@@ -53,7 +53,7 @@ def gather(engine: Engine, subjects: Sequence[Subject], *, marked: bool) -> Bulk
 
 def approve_bulk(engine: Engine, bulk: BulkApproval, *, by: str) -> Decided:
     with engine.write(embeds=True):
-        done = [approve_ops(engine, bulk.ops, by=by)] if bulk.ops else []
+        done = [approve_ops(engine, bulk.ops, by=by, alone=False)] if bulk.ops else []
         done += (apply(engine, it.id, [op.position for op in it.ops], by=by) for it in bulk.patches)
     return Decided(
         message=" ".join(each.message for each in done),

@@ -69,16 +69,16 @@ def approve(
         raise Outdated("The records that it resembles have changed. Look again, then decide.")
     if supersede:
         candidates = [_in_place_of(engine, candidate, supersede) for candidate in candidates]
-    return approve_ops(engine, promotions(engine, candidates), by=by)
+    return approve_ops(engine, promotions(engine, candidates), by=by, alone=len(candidates) == 1)
 
 
-def approve_ops(engine: Engine, ops: Sequence[Op], *, by: str) -> Decided:
-    """Of several, one that cannot be applied is reported and the rest go on."""
+def approve_ops(engine: Engine, ops: Sequence[Op], *, by: str, alone: bool) -> Decided:
+    """Unless it is decided `alone`, one that cannot be applied is reported and the rest go on."""
     op, summary = ops[0], f"Approve {count(len(ops), 'candidate')}"
-    if len(ops) == 1 and op.kind is OpKind.REJECT_CANDIDATE:
+    if alone and op.kind is OpKind.REJECT_CANDIDATE:
         raise Refused(f"{op.candidate_id} cannot be approved: {op.reason}. Reject it.")
-    patch = commit(engine, "approve", summary, ops, by=by, strict=len(ops) == 1)
-    if len(ops) > 1:
+    patch = commit(engine, "approve", summary, ops, by=by, strict=alone)
+    if not alone:
         message = f"Approved {count(sum(not it.problem for it in patch.ops), 'candidate')}."
     elif op.kind is OpKind.SUPERSEDE:
         message = f"Superseded {op.record_id}."

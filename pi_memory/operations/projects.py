@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from pi_memory.engine import Engine, identity
 from pi_memory.govern.patches.apply import commit
@@ -27,13 +27,17 @@ class ShownProject(Struct, frozen=True):
     name: str
     records: int
     aliases: list[Alias]
+
+
+class ThisProject(ShownProject, frozen=True):
     ok: bool = True
 
 
-def this_project(engine: Engine) -> ShownProject:
+def this_project(engine: Engine) -> ThisProject:
     known = engine.store.projects
     found = known.get(engine.place.project) or identity.new_project(known, engine.checkout)
-    return _shown(engine, found, known.aliases(found.id) or identity.aliases_of(engine.checkout))
+    aliases = known.aliases(found.id) or identity.aliases_of(engine.checkout)
+    return ThisProject(*astuple(_shown(engine, found, aliases)))
 
 
 def list_projects(engine: Engine) -> list[ShownProject]:

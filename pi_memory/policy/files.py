@@ -54,7 +54,6 @@ def set_override(home: Path, key: str, value: str | None) -> None:
     except BadPolicy as error:
         load_policy(home)  # a fault that the file had already is the one to name
         raise BadPolicy(str(error).replace(str(path), "Nothing was changed", 1)) from None
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
     write_file(path, document.as_string(), private=True)
 
 
@@ -121,7 +120,7 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
 def _typed(key: str, value: str) -> Any:
     """In the type of the key's default. What does not fit stays text, and is refused later."""
     try:
-        return msgspec.convert(value, type(_defaults("strict").get(key, "")), strict=False)
+        return msgspec.convert(value.strip(), type(_defaults("strict").get(key, "")), strict=False)
     except msgspec.ValidationError:
         return value
 

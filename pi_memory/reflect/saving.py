@@ -54,14 +54,10 @@ def _write(engine: Engine, report: R, contents: Files) -> R:
     report = replace(report, saved=tuple(map(str, paths.values())))
     data = msgspec.json.format(msgspec.json.encode(report)).decode()
     try:
-        folder.mkdir(mode=0o700, exist_ok=True)
         for suffix, text in (contents | {".json": f"{data}\n"}).items():
             write_file(paths[suffix], text.encode(errors="replace"), private=True)
-    except (OSError, BadInput) as error:
+    except BadInput as error:
         for path in paths.values() if folder.is_dir() else ():
             path.unlink(missing_ok=True)
-        raise StoreUnavailable(
-            f"The report could not be saved in {folder}: {error} "
-            "Make that a folder with room in it that you can write."
-        ) from None
+        raise StoreUnavailable(f"The report could not be saved. {error}") from None
     return report

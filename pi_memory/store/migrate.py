@@ -1,10 +1,11 @@
 """Creates and upgrades the store. Alembic is slow to import, so it is loaded only to migrate."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from pi_memory.model.errors import StoreLocked, StoreTooNew
+from pi_memory.files import locked
+from pi_memory.model.errors import StoreTooNew
 from pi_memory.shipped import shipped
 from pi_memory.store.database import Database, damaged
 
@@ -54,15 +55,5 @@ def revision_of(db: Database) -> str | None:
     return revision
 
 
-@contextmanager
-def file_lock(path: Path, seconds: float) -> Iterator[None]:
-    """Excludes the other jobs that span more than a transaction: migration, purge and restore."""
-    from filelock import FileLock, Timeout
-
-    try:
-        with FileLock(f"{path}.lock", timeout=seconds, mode=0o600):
-            yield
-    except Timeout:
-        raise StoreLocked(
-            f"Another process is upgrading, purging or restoring {path}. Try again when it is done."
-        ) from None
+def file_lock(path: Path, seconds: float) -> AbstractContextManager[None]:
+    return locked(path, seconds, f"upgrading, purging or restoring {path}")

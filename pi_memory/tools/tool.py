@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from pi_memory.engine import Engine
 from pi_memory.model.errors import BadUsage
+from pi_memory.model.values import without_none
 from pi_memory.operations.controls import require_agent_may
 from pi_memory.text.secrets.scan import redact
 
@@ -57,8 +58,7 @@ class Tool(Struct, frozen=True):
     def parse(self, given: dict[str, Any]) -> Any:
         try:
             # Models send null for what they mean to leave out.
-            present = {name: value for name, value in given.items() if value is not None}
-            return msgspec.convert(present, self.arguments, strict=False)
+            return msgspec.convert(without_none(given), self.arguments, strict=False)
         except msgspec.ValidationError as error:
             takes = ", ".join(info.encode_name for info in msgspec.structs.fields(self.arguments))
             raise BadUsage(

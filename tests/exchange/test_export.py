@@ -6,6 +6,7 @@ from contextlib import suppress
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from pi_memory import Memory
 from pi_memory.exchange.export import ExportFormat, export
@@ -363,6 +364,14 @@ def test_vouching_for_a_file_after_a_plain_import_repeats_no_note(lived_in, anot
     carry(lived_in, other, as_mine=True)
     for rows in ("notes", "scratchpad"):
         assert getattr(other.store, rows).count() == getattr(lived_in.store, rows).count() > 0
+
+
+def test_a_note_that_an_earlier_release_stored_with_colours_is_not_repeated(engine, carry):
+    note = add_note(engine, "The build failed")
+    with engine.write():
+        engine.store.notes.replace(replace(note, text="The build\r\n\x1b[31mfailed\x1b[0m"))
+    carry(engine, engine, as_mine=False)
+    assert engine.store.notes.count() == 1
 
 
 def test_an_export_replaces_an_earlier_one_but_not_written_instructions(cli, repo):

@@ -100,7 +100,7 @@ def _given(tool: Tool, words: Sequence[str]) -> dict[str, Any]:
         else:
             earlier = given.get(key) if isinstance(given.get(key), list) else []
             given[key] = [*(earlier or []), value] if kind == "array" else value
-    return {key: value for key, value in given.items() if value is not None}
+    return given
 
 
 def _json(text: str) -> Any:

@@ -119,7 +119,8 @@ class _Reader:
             self.follow(*self._includes.popleft())
 
     def _read(self, path: Path) -> InstructionFile:
-        text = read_text(path, FILE_BYTES)
+        # Text copied from a web page has no-break spaces, after which a dash opens no list item.
+        text = read_text(path, FILE_BYTES).replace("\xa0", " ")
         if "\0" in text:
             raise BadInput(f"{path} holds a NUL byte, so it is not text. Name a Markdown file.")
         if _JSON.match(text):

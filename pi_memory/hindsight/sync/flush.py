@@ -6,14 +6,15 @@ is asked about that id. A job counts as delivered only when its operation has co
 
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
 from datetime import timedelta
 from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pi_memory.files import locked
 from pi_memory.hindsight.api.client import bank_path, document_path
 from pi_memory.hindsight.api.operations import operation, operation_path
 from pi_memory.hindsight.connection import Connection
@@ -57,16 +58,8 @@ def flush(connection: Connection, *, wait: float = 0, document_id: str | None = 
     return run.result
 
 
-@contextmanager
-def sole_flusher(connection: Connection, seconds: float) -> Iterator[None]:
-    """The system frees this lock when a process dies."""
-    from filelock import FileLock, Timeout
-
-    try:
-        with FileLock(connection.engine.home / "hindsight.lock", timeout=seconds, mode=0o600):
-            yield
-    except Timeout:
-        raise StoreLocked("Another process is syncing with Hindsight. Try again later.") from None
+def sole_flusher(connection: Connection, seconds: float) -> AbstractContextManager[None]:
+    return locked(connection.engine.home / "hindsight", seconds, "syncing with Hindsight")
 
 
 class _Flush:

@@ -160,3 +160,9 @@ def test_real_files_answer_questions_once_approved(
     assert (result.refused, result.problems) == (0, [])
     approve_all(engine)
     assert any(answer in hit.text for hit in memory.search(question, limit=3))
+
+
+def test_a_list_that_was_copied_from_a_web_page_is_still_a_list(cli, repo):
+    rules = ["Run the linter before every commit.", "Store timestamps in UTC."]
+    (repo / "AGENTS.md").write_text("".join(f"-\xa0{rule}\n" for rule in rules), encoding="utf-8")
+    assert [it["text"] for it in cli.json("import", "instructions")["candidates"]] == rules
