@@ -26,7 +26,7 @@ def promotions(engine: Engine, candidates: Sequence[Candidate]) -> list[Op]:
             # The rules of one instruction file were written to stand together.
             imported = candidate.trust_class is TrustClass.REPOSITORY_TEXT
             found = match(engine, candidate, () if imported else added[-_BATCH_NEIGHBOURS:])
-            op = _promotion(engine, candidate, found, touched)
+            op = promotion(engine, candidate, found, touched)
             ops.append(op)
             if op.record:
                 added.append(op.record)
@@ -35,9 +35,9 @@ def promotions(engine: Engine, candidates: Sequence[Candidate]) -> list[Op]:
     return ops
 
 
-def _promotion(
-    engine: Engine, candidate: Candidate, found: Match, touched: dict[str, Record]
-) -> Op:
+def promotion(engine: Engine, candidate: Candidate, found: Match, touched: dict[str, Record]) -> Op:
+    """`found` is its match, and `touched` the records as the ops before it leave them."""
+
     def latest(record_id: str | None) -> Record | None:
         return touched.get(record_id or "") or engine.store.records.get(record_id or "")
 

@@ -14,7 +14,7 @@ from pi_memory.hindsight.sync.outgoing import rendered
 from pi_memory.model.errors import BadInput, Refused, TooLarge
 from pi_memory.model.limits import LABEL_CHARS, LABELS, SETTINGS_BYTES, check_length, check_text
 from pi_memory.model.sync import RECORD_DOCUMENT, Content, Source, SyncJob
-from pi_memory.model.values import map_text, new_id
+from pi_memory.model.values import map_text, new_id, without_none
 from pi_memory.retain import conversation
 from pi_memory.text.secrets.scan import redact
 
@@ -58,9 +58,7 @@ def text_job(
         "entities": msgspec.to_builtins(connection.settings.entities),
         "observation_scopes": connection.observation_scopes(bank),
     }
-    options = {name: value for name, value in defaults.items() if value} | {
-        name: value for name, value in options.items() if value is not None
-    }
+    options = {name: value for name, value in defaults.items() if value} | without_none(options)
     return SyncJob(
         id=new_id("job"),
         scope=bank.scope,

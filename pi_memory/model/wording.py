@@ -25,9 +25,11 @@ def age(span: timedelta) -> str:
     return count(minutes // 60, "hour") if minutes < 48 * 60 else count(span.days, "day")
 
 
-def did_you_mean(word: str, known: Iterable[str], otherwise: str, cutoff: float = 0.6) -> str:
-    """The next step after a mistyped name."""
+def did_you_mean(
+    word: str, known: Iterable[str], otherwise: str, cutoff: float = 0.6, prefix: str = ""
+) -> str:
+    """The next step after a mistyped name, which came after the words in `prefix`."""
     from difflib import get_close_matches
 
     close = get_close_matches(word[:100], known, n=1, cutoff=cutoff)
-    return f"Did you mean `{close[0]}`?" if close else otherwise
+    return f"Did you mean `{prefix}{close[0]}`?" if close else otherwise

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from pi_memory.engine import Engine
+from pi_memory.govern.promotion import promotions
 from pi_memory.model.enums import Level, OpKind
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.patch import Op, Patch
-from pi_memory.operations.cases import Subject, preview, risk_of_candidate
+from pi_memory.operations.cases import Subject, risk_of_candidate, with_risks
 from pi_memory.operations.decided import Decided
 from pi_memory.operations.inbox import approve_ops
 from pi_memory.operations.patches import apply
@@ -39,7 +40,7 @@ def gather(engine: Engine, subjects: Sequence[Subject], *, marked: bool) -> Bulk
         if isinstance(subject, Candidate) and (marked or not subject.concerns)
         if risk_of_candidate(engine, subject) in allowed
     ]
-    ops = preview(engine, candidates[:BULK_CANDIDATES])
+    ops = with_risks(engine, promotions(engine, candidates[:BULK_CANDIDATES]))
     # A patch from `curate` would approve, by the back door, candidates that were left out above.
     patches = [
         subject

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from pi_memory.engine import Engine
 from pi_memory.govern.matching import match
 from pi_memory.govern.patches.propose import new_record
-from pi_memory.govern.promotion import promotions
+from pi_memory.govern.promotion import promotion
 from pi_memory.model.enums import Layer, Level, MatchKind, OpKind
 from pi_memory.model.evidence import Evidence
 from pi_memory.model.inbox import Candidate, Inquiry, Match
@@ -61,7 +61,8 @@ class Case(Struct, frozen=True, kw_only=True):
 def examine(engine: Engine, subject: Subject) -> Case:
     store, found = engine.store, Match()
     if isinstance(subject, Candidate):
-        ops, found = preview(engine, [subject]), match(engine, subject)
+        found = match(engine, subject)
+        ops = with_risks(engine, [promotion(engine, subject, found, {})])
         named, evidence_ids = [found.record_id], subject.evidence_ids
     elif isinstance(subject, Patch):
         ops, named, evidence_ids = subject.ops, [], ()
@@ -78,9 +79,7 @@ def examine(engine: Engine, subject: Subject) -> Case:
     )
 
 
-def preview(engine: Engine, candidates: Sequence[Candidate]) -> tuple[Op, ...]:
-    """The ops that would approve these candidates, each with its risk."""
-    ops = promotions(engine, candidates)
+def with_risks(engine: Engine, ops: Sequence[Op]) -> tuple[Op, ...]:
     targets = engine.store.records.get_many(op.record_id for op in ops if op.record_id)
     return tuple(
         replace(op, risk=risk_of(op, targets.get(op.record_id or ""), engine.policy)) for op in ops

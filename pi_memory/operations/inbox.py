@@ -54,22 +54,23 @@ def without_principles(engine: Engine, candidates: Sequence[Candidate]) -> list[
 
 
 def approve(
-    engine: Engine,
-    candidates: Sequence[Candidate],
-    *,
-    by: str,
-    supersede: Record | None = None,
-    shown: Case | None = None,
+    engine: Engine, candidates: Sequence[Candidate], *, by: str, supersede: Record | None = None
 ) -> Decided:
     """Make records of candidates, in one patch. Pass `amended` copies to approve them so.
 
-    It is refused if the record to `supersede`, or those that were `shown`, have changed since.
+    It is refused if the record to `supersede` has changed since the caller read it.
     """
-    if shown and examine(engine, shown.subject).records != shown.records:
-        raise Outdated("The records that it resembles have changed. Look again, then decide.")
     if supersede:
         candidates = [_in_place_of(engine, candidate, supersede) for candidate in candidates]
     return approve_ops(engine, promotions(engine, candidates), by=by, alone=len(candidates) == 1)
+
+
+def approve_shown(engine: Engine, shown: Case, *, by: str) -> Decided:
+    """Approve the candidate of a case, unless the records in it have changed since."""
+    now = examine(engine, shown.subject)
+    if now.records != shown.records:
+        raise Outdated("The records that it resembles have changed. Look again, then decide.")
+    return approve_ops(engine, now.ops, by=by, alone=True)
 
 
 def approve_ops(engine: Engine, ops: Sequence[Op], *, by: str, alone: bool) -> Decided:

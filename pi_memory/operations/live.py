@@ -96,10 +96,11 @@ class LiveConversation:
         steers: bool = False,
     ) -> list[str]:
         """Returns the ids of the candidates that it gave. One that `steers` opens no exchange."""
-        engine, words, held = self._engine, typed_words(text), self._held()
+        engine, words = self._engine, typed_words(text)
         # A hook also fires for the messages that the host writes itself.
         if self._host.send and not words:
             return []
+        held = self._held()
         if not steers:
             # Recall comes first: a prompt needs no reminder of itself.
             sends = self._host.send and self.state.recalls
@@ -114,9 +115,9 @@ class LiveConversation:
         return self._capture([turn], recalled=held, tell=True)
 
     def action(self, tool_input: Any, subagent: str = "") -> None:
-        state, held = self.state, self._held()
-        if not (state.recalls and self._host.send):
+        if not (self.state.recalls and self._host.send):
             return
+        state, held = self.state, self._held()
         settled = settled_for(subagent, held, state.passed_over if self._host.has_id else ())
         request = self._request("", settled, 0, (tool_input,))
         block, cued = recall(self._engine, request)
@@ -207,15 +208,19 @@ class LiveConversation:
         """Call within a write. Counts the recall, and returns its changes to the conversation."""
         engine = self._engine
         count_recall(engine, block)
-        if not engine.policy.capture.last_recall or not (block.entries or trigger == "prompt"):
+        if not self._is_last_recall(block, trigger):
             return {}
         reasons = {entry.id: entry.reason for entry in block.entries}
         last = LastRecall(at=engine.now(), trigger=trigger, tokens=block.tokens, reasons=reasons)
         return {"last_recall": last}
 
+    def _is_last_recall(self, block: Block, trigger: str) -> bool:
+        wanted = self._engine.policy.capture.last_recall
+        return wanted and (bool(block.entries) or trigger == "prompt")
+
     def _note(self, block: Block, trigger: str, **changes: Any) -> None:
         """Only if that is quick: a block is not worth losing over it."""
-        kept = trigger == "prompt" and self._engine.policy.capture.last_recall
+        kept = self._is_last_recall(block, trigger)
         if block.entries or kept or replace(self.state, **changes) != self.state:
             with self._engine.store.if_free(_BOOKKEEPING_SECONDS), self._engine.write():
                 self._update(**changes, **self._recalled(block, trigger))

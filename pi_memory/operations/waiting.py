@@ -25,11 +25,15 @@ class Waiting(Struct, frozen=True):
 def waiting(engine: Engine) -> Waiting:
     store = engine.store
     with store.read():
-        inquiries = store.inquiries.all(engine.place, status=InquiryStatus.OPEN)
+        inquiries = open_inquiries(engine)
         conflicts = {inquiry.id: inquiry.record_ids for inquiry in inquiries if inquiry.conflict}
         found = store.records.get_many(id_ for ids in conflicts.values() for id_ in ids)
         sides = {key: [found[id_] for id_ in ids if id_ in found] for key, ids in conflicts.items()}
         return Waiting(inbox(engine), open_patches(engine), inquiries, sides)
+
+
+def open_inquiries(engine: Engine) -> list[Inquiry]:
+    return engine.store.inquiries.all(engine.place, status=InquiryStatus.OPEN)
 
 
 def inbox(engine: Engine) -> list[Candidate]:

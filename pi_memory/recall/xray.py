@@ -17,8 +17,8 @@ _LISTED_WHOLE = 100
 _NEAR_MISSES = 25
 
 _INCLUDED = {
-    Tier.STANDING: "It is shown whatever the prompt.",
-    Tier.RELEVANT: "It is relevant to the prompt.",
+    Tier.STANDING: "It is shown whatever the {}.",
+    Tier.RELEVANT: "It is relevant to the {}.",
     Tier.WARNING: "It is relevant but contested, so it is only a warning.",
     Tier.UNREVIEWED: "These are the user's own words, not yet reviewed.",
     Tier.REMOTE: "Hindsight recalled it. It has low trust.",
@@ -111,8 +111,7 @@ def _hidden(item: Considered) -> bool:
 
 def _entry(run: Run, item: Considered) -> XrayEntry:
     subject, tier, scores = item.subject, item.tier, item.scores
-    included = _INCLUDED[tier or Tier.RELEVANT]
-    included = included.replace("the prompt", "the action") if run.for_action else included
+    included = _INCLUDED[tier or Tier.RELEVANT].format("action" if run.for_action else "prompt")
     outcome = item.drop or Drop("block", str(tier), included)
     entry = XrayEntry(
         id=subject.id,

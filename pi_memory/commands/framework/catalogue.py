@@ -94,6 +94,5 @@ def _commands_in(value: object) -> list[Command]:
 
 
 def _unknown(prefix: str, word: str, known: list[str]) -> BadUsage:
-    step = did_you_mean(word, known, f"See `pi-memory {prefix}--help`.")
-    step = step.replace("mean `", f"mean `{prefix}")
+    step = did_you_mean(word, known, f"See `pi-memory {prefix}--help`.", prefix=prefix)
     return BadUsage(f"There is no command `{prefix}{word[:200]}`. {step}")

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.engine.screen import check_statement
+from pi_memory.engine.screen import check_statement, storable
 from pi_memory.exchange.instructions.files import InstructionFile, instruction_files
 from pi_memory.exchange.instructions.rules import Rule
 from pi_memory.govern.evidence import new_evidence
@@ -159,7 +159,7 @@ class _Import:
         return statement
 
     def _citation(self, file: InstructionFile, rule: Rule) -> Citation:
-        name = redact(file.name.encode(errors="replace").decode())
+        name = redact(storable(file.name))
         try:
             return cite(self._engine.checkout.root, name, line=rule.line)
         except NotFound:  # it came through a pipe, or its lines end in a lone carriage return

@@ -60,7 +60,7 @@ class Review:
         return self._walk(found, self._patch)
 
     def conflicts(self) -> bool:
-        inquiries = waiting.waiting(self._engine).inquiries
+        inquiries = waiting.open_inquiries(self._engine)
         pairs = [it for it in inquiries if it.conflict and len(it.record_ids) == 2]
         return self._walk(pairs, self._conflict)
 
@@ -91,7 +91,7 @@ class Review:
         case = examine(self._engine, candidate)
         op, rival = case.ops[0], case.rival
         facts = [traits(candidate), *(f"evidence: {evidence_line(it)}" for it in case.evidence)]
-        approve = self._deciding(inbox.approve, [candidate], shown=case)
+        approve = self._deciding(inbox.approve_shown, case)
         choices: Choices = {} if op.kind is OpKind.REJECT_CANDIDATE else {"Approve": approve}
         if rival and op.kind is OpKind.SUPERSEDE:
             facts.append(f"replaces {rival.id}: {rival.text}")

@@ -112,7 +112,7 @@ class QueuePane(Pane[WaitingItem]):
         elif case := self._case:
             match case.subject:
                 case Candidate():
-                    then = self.later(inbox.approve, [case.subject], shown=case)
+                    then = self.later(inbox.approve_shown, case)
                     grave = is_grave(case.ops[0], case.records)
                     body = _statement(case.subject, case.rival if case.ops[0].record_id else None)
                     await self._guard(grave, "This changes L1. Approve it?", body, then)
