@@ -1,6 +1,7 @@
 """The real pi and the official MCP client, in front of the real server."""
 
 import json
+import time
 from uuid import uuid4
 
 import pytest
@@ -38,6 +39,9 @@ def test_pi_retains_recalls_and_runs_the_menu(here, server, start, model):  # no
     pi.run("/hindsight:next-opt-out")
     pi.say("This is off the record")
     assert len(offered()) == 55
+    # An import leaves out the whole second in which a pause ends.
+    eventually(lambda: here.json("conversation", "show")["captures"])
+    time.sleep(1)
     pi.say("Why does the staging deploy fail?")
     assert "Remote (from Hindsight" in model.seen()
 
