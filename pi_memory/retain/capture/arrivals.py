@@ -18,6 +18,7 @@ from pi_memory.model.turn import StoredTurn, Turn
 from pi_memory.store.turns import Arrival, Turns
 from pi_memory.text.marks import TombstoneIndex, says_something
 from pi_memory.text.secrets.scan import redact
+from pi_memory.text.secrets.turns import redact_turn
 
 LEFT_OUT = "[…]"
 
@@ -28,7 +29,7 @@ _SKEW = timedelta(minutes=10)
 
 
 def arrival_of(turn: Turn, key: bytes, now: datetime, *, live: bool, source: str) -> Arrival | None:
-    """None if nothing is left of it. The id is that of the text before any purge."""
+    """None if nothing is left of it. The id is of the text before a purge or the stricter pass."""
     if not (text := sanitised(_bounded(turn.text)).strip()):
         return None
     conversation, time = _label(turn.conversation) or "unnamed", aware(turn.time)
@@ -45,7 +46,7 @@ def arrival_of(turn: Turn, key: bytes, now: datetime, *, live: bool, source: str
         created_at=now,
         conversation=conversation,
         role=turn.role,
-        text=text,
+        text=redact_turn(text),
         turn_id=turn_id,
         time=time or (now if live else None),
         speaker=speaker,
