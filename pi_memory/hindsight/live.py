@@ -68,9 +68,8 @@ def after_forgetting(engine: Engine) -> None:
     from pi_memory.model.sync import Source
 
     sync, place = engine.store.sync, engine.place
-    if sync.jobs.census(sync.jobs.visible(place), (Source.RECORD, Source.PURGE)) or sync.unchecked(
-        place
-    ):
+    removals = (Source.RECORD, Source.PURGE, Source.ERASURE, Source.DELETION)
+    if sync.jobs.census(sync.jobs.visible(place), removals) or sync.unchecked(place):
         engine.notify("Hindsight may still hold it. Run `pi-memory hindsight flush`.")
 
 

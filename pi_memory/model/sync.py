@@ -11,6 +11,8 @@ from pi_memory.model.record import Record
 from pi_memory.model.scope import Scope
 
 RECORD_DOCUMENT = "pi-record:"
+CONVERSATION_DOCUMENT = "pi-session:"
+IMPORT_DOCUMENT = "pi-import:"
 PULLED = "hindsight:"
 # The revision of a document that does not exist.
 ABSENT = ""
@@ -27,8 +29,10 @@ class Source(StrEnum):
     CONVERSATION = auto()
     IMPORT = auto()
     DELETION = auto()
-    # A document sent again without what has been purged since.
+    # A document sent again without what has been purged or erased since.
     PURGE = auto()
+    # Marks of erased turns. Once its document has been read, it becomes a purge or a deletion.
+    ERASURE = auto()
 
 
 class Delivery(StrEnum):

@@ -19,6 +19,7 @@ from pi_memory.hindsight.api.client import bank_path, document_path
 from pi_memory.hindsight.api.operations import operation, operation_path
 from pi_memory.hindsight.connection import Connection
 from pi_memory.hindsight.errors import Outage, Rejected, Unauthorised
+from pi_memory.hindsight.sync.erasures import carry_out
 from pi_memory.hindsight.sync.outgoing import UNKNOWN, Outgoing, SyncStep
 from pi_memory.hindsight.sync.purges import queue_rewrites
 from pi_memory.model.errors import BadInput, SecretFound, StoreLocked
@@ -114,19 +115,20 @@ class _Flush:
         if not due:
             return False
         batches: dict[tuple[str, str], list[SyncJob]] = {}
-        deletions = []
+        actions = {SyncStep.DELETE: self._delete, SyncStep.ERASE: self._erase}
+        singles = []
         with self._engine.write():
             # A patch may have replaced some since they were read.
             for job in self._jobs.get_many(job.id for job in due).values():
                 step = self._step(job)
-                if step is SyncStep.DELETE:
-                    deletions.append(job)
+                if step in actions:
+                    singles.append((job, actions[step]))
                 elif step is SyncStep.RETAIN:
                     # Only records travel together, and not after they have been in a failed batch.
                     alone = job.source is not Source.RECORD or job.error
                     batches.setdefault((job.bank, job.id if alone else ""), []).append(job)
-        for job in deletions:
-            self._attempt([job], self._delete)
+        for job, action in singles:
+            self._attempt([job], action)
         for jobs in batches.values():
             self._attempt(jobs, self._send)
         return True
@@ -211,6 +213,10 @@ class _Flush:
         reply = self._client.find("DELETE", document_path(job.bank, job.document_id))
         self._delivered([replace(job, revision=ABSENT, options={"found": reply is not None})])
         self.result.deleted += reply is not None
+        return True
+
+    def _erase(self, jobs: list[SyncJob]) -> bool:
+        carry_out(self._connection, jobs[0])
         return True
 
     def _delivered(self, jobs: Sequence[SyncJob]) -> None:

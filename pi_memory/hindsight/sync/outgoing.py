@@ -27,6 +27,7 @@ class SyncStep(Enum):
     NOTHING = auto()
     RETAIN = auto()
     DELETE = auto()
+    ERASE = auto()
 
 
 def rendered(content: Content | None) -> str:
@@ -43,7 +44,8 @@ class Outgoing:
 
     def step(self, job: SyncJob) -> SyncStep:
         if job.source is not Source.RECORD:
-            return SyncStep.DELETE if job.source is Source.DELETION else SyncStep.RETAIN
+            steps = {Source.DELETION: SyncStep.DELETE, Source.ERASURE: SyncStep.ERASE}
+            return steps.get(job.source, SyncStep.RETAIN)
         links = self._store.sync.links
         record, link = self._store.records.get(job.record_id or ""), links.of(job)
         if record and self._approval_undone(record):

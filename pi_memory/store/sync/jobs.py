@@ -29,6 +29,11 @@ def document_key(row: Link | SyncJob) -> tuple[str, ...]:
     return (row.document_id, row.server, row.bank, row.scope.profile, row.scope.resource)
 
 
+def starts(column: ColumnElement[str], prefix: str) -> ColumnElement[bool]:
+    """Unlike LIKE, it can use an index."""
+    return column.between(prefix, f"{prefix}\U0010ffff")
+
+
 class SyncJobs(Rows[SyncJob]):
     def __init__(self, db: Database) -> None:
         super().__init__(db, sync_jobs, SyncJob, "job", "hindsight queue --jobs")
@@ -74,6 +79,10 @@ class SyncJobs(Rows[SyncJob]):
 
     def undelivered(self, place: Place) -> Iterator[SyncJob]:
         return self.stream(*self.visible(place), _job.status != Delivery.DELIVERED)
+
+    def waiting_under(self, prefix: str) -> list[SyncJob]:
+        """In any project, those not delivered whose document's id starts so."""
+        return self.select(starts(_job.document_id, prefix), _job.status != Delivery.DELIVERED)
 
     def documents_waiting(self, bank: str) -> set[str]:
         """Those with a job that has not been delivered."""

@@ -15,7 +15,14 @@ from pi_memory.model.values import batches, new_id
 from pi_memory.store import tables
 from pi_memory.store.database import Database
 from pi_memory.store.rows import Rows
-from pi_memory.store.sync.jobs import DOCUMENT_KEY, NARROWING, SAME_DOCUMENT, SyncJobs, document_key
+from pi_memory.store.sync.jobs import (
+    DOCUMENT_KEY,
+    NARROWING,
+    SAME_DOCUMENT,
+    SyncJobs,
+    document_key,
+    starts,
+)
 from pi_memory.store.tables import Json, metadata, table_of
 
 sync_targets = table_of("sync_targets", SyncTarget, without=NARROWING)
@@ -36,7 +43,7 @@ class Links(Rows[Link]):
     def __init__(self, db: Database) -> None:
         super().__init__(db, sync_links, Link, "document", "hindsight status")
 
-    def of(self, job: SyncJob) -> Link | None:
+    def of(self, job: Link | SyncJob) -> Link | None:
         found = self.all(None, **dict(zip(DOCUMENT_KEY, document_key(job), strict=True)))
         return found[0] if found else None
 
@@ -44,6 +51,10 @@ class Links(Rows[Link]):
         """The documents of records."""
         found = self.select(_OF_RECORD, *self._where(None, _address(target)))
         return {link.document_id: link for link in found}
+
+    def starting(self, prefix: str) -> list[Link]:
+        """In any project, the documents whose id starts so."""
+        return self.select(starts(sync_links.c.document_id, prefix))
 
     def put(self, *links: Link) -> None:
         self.drop(*links)

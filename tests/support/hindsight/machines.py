@@ -3,11 +3,14 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from uuid import uuid4
 
 from pi_memory.hindsight import live
+from pi_memory.hindsight.sync.erasures import forget_turns
 from pi_memory.model.turn import Role, Turn
 from pi_memory.operations.opening import open_engine
 from pi_memory.retain import conversation
+from pi_memory.retain.capture.turns import capture
 
 # Assembled, so that scanners do not take this file for a leak.
 SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
@@ -104,3 +107,27 @@ def say(machine, *texts, thread="talk"):
     with machine.engine(thread=thread) as engine:
         turns = [Turn(conversation=thread, role=Role.USER, text=text) for text in texts]
         live.retain_turns(engine, conversation.current(engine), turns)
+
+
+def talk(machine, *texts, thread="talk", time=None):
+    """Like `say`, and the turns are stored as well."""
+    with machine.engine(thread=thread) as engine:
+        turns = [
+            Turn(conversation=thread, role=Role.USER, text=text, time=time, turn_id=uuid4().hex)
+            for text in texts
+        ]
+        stored = capture(engine, turns, live=True, source="pi").turns
+        live.retain_turns(engine, conversation.current(engine), stored)
+
+
+def erase(machine, thread, *positions, change=lambda turn: turn):
+    """Erase some of the turns that a conversation still has. Returns what the person is told."""
+    told = []
+    with machine.engine(notify=told.append) as engine:
+        with engine.write():
+            every = list(engine.store.turns.of(engine.place, thread))
+            turns = [change(every[position]) for position in positions]
+            forget_turns(engine, turns)
+            engine.store.turns.forget(turn.id for turn in turns)
+        live.after_forgetting(engine)
+    return told
