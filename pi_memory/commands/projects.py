@@ -1,6 +1,6 @@
 """project: which one this folder is, and how to correct that."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -64,3 +64,12 @@ def link(
             engine, projects.find_project(engine, other, call.path(Path(other))), by=call.channel
         )
     return projects.this_project(engine)
+
+
+@command("project take", view=_shown)
+def take(
+    call: Call, record_ids: Annotated[Sequence[str], Arg("The records.", "ID")]
+) -> ShownProject:
+    """Move records from another project to this one, by patch."""
+    projects.take(call.engine, record_ids, by=call.channel)
+    return projects.this_project(call.engine)

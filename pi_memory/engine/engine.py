@@ -10,7 +10,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from pi_memory.engine import identity
+from pi_memory.engine import identity, kept_apart, registry, whereabouts
 from pi_memory.engine.embedding import Embedding, Progress, no_progress
 from pi_memory.engine.home import BACKUPS, STORE, find_home
 from pi_memory.engine.screen import Screen
@@ -19,6 +19,7 @@ from pi_memory.model.limits import LABEL_CHARS, check_text
 from pi_memory.model.scope import DEFAULT_PROFILE, LOCAL_RESOURCE, Place, Scope
 from pi_memory.model.values import Clock, system_clock
 from pi_memory.policy.files import load_policy
+from pi_memory.store import precheck
 from pi_memory.store.database import LOCK_SECONDS
 from pi_memory.store.store import Store
 from pi_memory.text.marks import TombstoneIndex
@@ -51,7 +52,13 @@ class Engine:
         self.profile = _name(profile or os.environ.get("PI_MEMORY_PROFILE") or DEFAULT_PROFILE)
         self.resource = _name(resource or LOCAL_RESOURCE)
         self.thread = _name(thread) if thread else None
-        self.checkout = _checkout(cwd)
+        self._cwd = _folder(cwd)
+        # What git says of that folder, and the checkout whose project it is part of.
+        self._found: Checkout | None = None
+        self._checkout: Checkout | None = None
+        # In a conversation, `notify` reaches a log and not the person.
+        self._offers_link = thread is None
+        self._follows_conversation = True
         self.now = clock
         self.notify = notify or logging.getLogger("pi_memory").warning
         self.progress = progress
@@ -62,14 +69,29 @@ class Engine:
         self._use(Store(self.home / STORE, self.home / BACKUPS, lock_seconds))
 
     @property
+    def checkout(self) -> Checkout:
+        """The project's own: the folder may be a submodule, or somewhere a conversation went."""
+        if self._checkout is None:
+            known, found = self.store.projects, self._found or Checkout(self._cwd)
+            self._found = found
+            if self._follows_conversation and (root := self._conversation_root()):
+                self._checkout = whereabouts.in_conversation(known, found, root)
+            else:
+                self._checkout = whereabouts.enclosing(known, found)
+        return self._checkout
+
+    @property
     def place(self) -> Place:
         """Reading it stores nothing: a new project is registered by its first write."""
         projects = self.store.projects
         project = identity.known_project(projects, self.checkout)
+        if self._offers_link:
+            self._offers_link = False
+            self._offer_link(project)
         return Place(
             profile=self.profile,
             resource=self.resource,
-            project=project or identity.new_project(projects, self.checkout).id,
+            project=project or registry.new_project(projects, self.checkout).id,
             thread=self.thread,
             branch=self.checkout.branch,
             root=self.checkout.root,
@@ -122,18 +144,30 @@ class Engine:
         return self.store.db.lock_timeout(seconds)
 
     def at(self, *, cwd: PathLike | None = None, thread: str | None = None) -> Self:
-        """The same store, seen from another folder or conversation."""
+        """The same store, seen from another folder or conversation.
+
+        A folder that is named is taken as it is. A conversation is joined in its own project.
+        """
         other = copy.copy(self)
-        other._registered = None
-        if cwd is not None:
-            other.checkout = _checkout(cwd)
+        other._registered, other._offers_link = None, False
         if thread is not None:
             other.thread = _name(thread)
+        if cwd is not None:
+            other._cwd, other._found, other._checkout = _folder(cwd), None, None
+            other._follows_conversation = thread is not None
+        elif other.thread != self.thread:
+            other._checkout = self._checkout_of(other._conversation_root())
         return other
+
+    def stand_alone(self) -> None:
+        """Take the folder for a project itself, though it may lie within another."""
+        self._checkout = self._found = self._found or Checkout(self._cwd)
+        self._registered, self._offers_link = None, False
 
     def over(self, store: Store) -> Self:
         """The same place and policy over another store, such as a backup."""
         other = self.at()
+        other._checkout = self.checkout
         other._use(store)
         return other
 
@@ -150,12 +184,35 @@ class Engine:
         # Looked up each time: another process may have linked the project, or restored the store.
         projects = self.store.projects
         project = identity.known_project(projects, self.checkout)
+        if project and project == self._registered:
+            return
         if project is None:
-            projects.add(new := identity.new_project(projects, self.checkout))
-            project, self._registered = new.id, None
-        if project != self._registered:
-            identity.learn(projects, project, self.checkout)
-            self._registered = project
+            other = kept_apart.resembled(self.store, self.checkout, None)
+            projects.add(new := registry.new_project(projects, self.checkout))
+            kept_apart.note(self.store, project := new.id, other)
+        registry.learn(projects, project, self.checkout)
+        self._registered = project
+
+    def _conversation_root(self) -> Path | None:
+        if self.thread in (None, whereabouts.UNNAMED):
+            return None
+        return precheck.root_of(self.store.db.rows, self.thread or "")
+
+    def _checkout_of(self, root: Path | None) -> Checkout:
+        """This engine's own, unless the conversation at `root` is in another project."""
+        own, known = self.checkout, self.store.projects
+        there = own.other(root) if root and root != own.root else None
+        if there and identity.known_project(known, there) != identity.known_project(known, own):
+            return whereabouts.enclosing(known, there)
+        return own
+
+    def _offer_link(self, project: str | None) -> None:
+        """Until the project has records of its own."""
+        other = kept_apart.resembled(self.store, self.checkout, project)
+        if other and project and other == kept_apart.noted(self.store, project):
+            other = None if self.store.records.count(project=project) else other
+        if line := kept_apart.offer(self.store, other):
+            self.notify(line)
 
     def _use(self, store: Store) -> None:
         self.store = store
@@ -169,14 +226,14 @@ class Engine:
         )
 
 
-def _checkout(cwd: PathLike | None) -> Checkout:
+def _folder(cwd: PathLike | None) -> Path:
     try:
         folder = Path(cwd) if cwd else Path.cwd()
     except FileNotFoundError:
         raise BadInput("The working directory no longer exists. Change to one that does.") from None
     if not folder.is_dir():
         raise BadInput(f"{folder} is not a folder. Name the folder of your project.")
-    return Checkout(folder)
+    return folder.resolve()
 
 
 def _name(name: str) -> str:

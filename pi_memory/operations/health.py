@@ -11,8 +11,10 @@ from pi_memory.govern.patches.audit import audit
 from pi_memory.hindsight.settings.paths import may_be_on
 from pi_memory.model.errors import BadPolicy, PiMemoryError
 from pi_memory.model.wording import count
+from pi_memory.operations.projects import wrongly_joined
 from pi_memory.operations.waiting import announcement
 from pi_memory.reflect.diagnostics import STORE_CHECKS, Diagnosis, Severity
+from pi_memory.workspace.git import GitFailed
 
 _LOCK_SECONDS = 3
 _IDS_SHOWN = 10
@@ -55,9 +57,8 @@ def doctor(opened: Callable[[], Engine], home: Path) -> Health:
         for check in _checks(opened()):
             checks.append(check)  # noqa: PERF402
     except PiMemoryError as error:
-        checks.append(
-            Check("policy" if isinstance(error, BadPolicy) else "store", False, str(error))
-        )
+        name = {BadPolicy: "policy", GitFailed: "project"}.get(type(error), "store")
+        checks.append(Check(name, False, str(error)))
     # These are in the past: a cause that is still there fails one of the checks above.
     past = [Check("hooks", True, failure, warning=True) for failure in hook_log.explain(home)]
     checks += past or [Check("hooks", True, "None has failed this week.")]
@@ -90,6 +91,8 @@ def _checks(engine: Engine) -> Iterator[Check]:
     yield _privacy(engine)
     yield Check("policy", True, engine.policy.policy)
     yield Check("project", True, f"{engine.place.project} at {engine.place.root}")
+    for finding in wrongly_joined(engine):
+        yield Check("joined", True, finding, warning=True)
     usable = engine.embedding.usable
     yield Check("model", usable, engine.embedding.problem or engine.policy.embedding.model)
     for name, (check, healthy) in STORE_CHECKS.items():

@@ -61,6 +61,11 @@ def standpoint(query: Query, conversation: str) -> Standpoint | None:
     return None
 
 
+def root_of(query: Query, conversation: str) -> Path | None:
+    found = query("SELECT root FROM conversations WHERE id = ? AND root != ''", (conversation,))
+    return next((Path(root) for (root,) in found), None)
+
+
 def cues(query: Query, shelf: Shelf, needles: Collection[str]) -> Iterator[Cues]:
     """What is recallable on a shelf or globally, and has cues, paths or one of the needles."""
     mentions = "".join(" OR text LIKE '%' || ? || '%'" for _ in needles)

@@ -11,13 +11,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.engine.identity import aliases_of
+from pi_memory.engine.identity import aliases_of, name_in
 from pi_memory.exchange.bundle import SECTIONS, Bundle, KnownProject
 from pi_memory.exchange.pi.to_bundle import slug
 from pi_memory.model.errors import BadInput, BadUsage
 from pi_memory.model.limits import LABEL_CHARS
 from pi_memory.model.scope import Project, Scope
 from pi_memory.model.values import map_text
+from pi_memory.store.aliases import address_alias
 from pi_memory.text.secrets.scan import redact
 
 # The fields in which a project can be named, however deep.
@@ -68,9 +69,9 @@ class Placer:
             if self._projects.get(source.id) is None:
                 self._projects.add(Project(id=source.id, name=source.name[:LABEL_CHARS]))
             free = [alias for alias in source.aliases if self._projects.owner(alias) is None]
-            # A link outranks every other alias, so only its owner's own file may bring one.
+            # These outrank every other alias, so only their owner's own file may bring them.
             self._projects.set_aliases(
-                source.id, [it for it in free if self._exact or it[0] != "link"]
+                source.id, [it for it in free if self._exact or it[0] not in ("link", "checkout")]
             )
         for checkout in self._checkouts:
             with checkout.write():
@@ -114,7 +115,9 @@ class Placer:
             return self._at(source, self._engine.at(cwd=folder), "as you mapped it")
         if project := self._same(source):
             return _placement(source, project, "known here")
-        is_here = not set(source.aliases).isdisjoint(aliases_of(self._engine.checkout))
+        kind, value = next(aliases_of(checkout := self._engine.checkout))
+        ours = [(kind, value)] if kind in dict(source.aliases) else aliases_of(checkout)
+        is_here = not set(source.aliases).isdisjoint(ours)
         if not self._exact and (guess := self._guess(source)):
             return guess
         self._new.append(source)
@@ -122,15 +125,29 @@ class Placer:
         return _placement(source, project, "this repository" if is_here else "new")
 
     def _same(self, source: KnownProject) -> Project | None:
-        has_history = any(kind == "commit" for kind, _ in source.aliases)
-        owners = [source.id]
-        for alias in source.aliases:
-            owner = self._projects.owner(alias)
+        """By the strongest alias that no stronger one contradicts."""
+        known = self._projects
+        theirs = [it for it in source.aliases if ("former", it[1]) not in source.aliases]
+        addresses = [value for kind, value in theirs if kind in ("remote", "bare")]
+        commits = [
+            value.partition("\t")[0]
+            for kind, value in theirs
+            if kind in ("commit", "history", "cutoff")
+        ]
+        by_path = (known.owner(alias) for alias in theirs if alias[0] in ("path", "link"))
+        owners = [
+            *(known.owner(address_alias(address)) for address in addresses),
+            *(project for commit in commits for project in known.with_commit(commit)),
             # Another repository may lie at the same path on this machine.
-            is_other = alias[0] in ("path", "link") and has_history
-            if owner and not (is_other and "commit" in dict(self._projects.aliases(owner))):
-                owners.append(owner)
-        return next(filter(None, map(self._projects.get, owners)), None)
+            *(it for it in by_path if it and not (commits and known.commits(it))),
+        ]
+
+        def agrees(project: str) -> bool:
+            names = {*map(name_in, known.addresses(project))}
+            return not (addresses and names) or not names.isdisjoint(map(name_in, addresses))
+
+        fitting = (project for project in owners if project and agrees(project))
+        return next(filter(None, map(known.get, (source.id, *fitting))), None)
 
     def _guess(self, source: KnownProject) -> Placement | None:
         engine, aliases = self._engine, dict(source.aliases)
