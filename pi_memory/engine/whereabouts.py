@@ -47,15 +47,11 @@ def in_conversation(known: Aliases, checkout: Checkout, root: Path) -> Checkout:
     return enclosing(known, earlier).entered_at(checkout.cwd) if stays else here
 
 
-def project_within(known: Aliases, folder: Path, root: Path) -> tuple[str, Checkout] | None:
-    """The known project that holds a folder, if it lies beneath `root` and is not root's own."""
-    below = [it for it in (folder, *folder.parents) if root in it.parents]
-    for top in below:
-        if os.path.lexists(top / ".git") or folder_project(known, top):
-            checkout = enclosing(known, Checkout(top))
-            project = known_project(known, checkout) if root in checkout.root.parents else None
-            return (project, checkout) if project else None
-    return None
+def project_at(known: Aliases, folder: Path) -> tuple[str, Path] | None:
+    """The known project that a folder is part of, and its root."""
+    checkout = enclosing(known, Checkout(folder))
+    project = known_project(known, checkout)
+    return (project, checkout.root) if project else None
 
 
 def _stands_alone(known: Aliases, checkout: Checkout) -> bool:

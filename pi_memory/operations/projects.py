@@ -74,6 +74,7 @@ def link_offer(engine: Engine) -> str | None:
 
 def join(engine: Engine, project: Project, *, by: str) -> Patch | None:
     """Make this checkout's project part of another. Its records move there, by patch."""
+    engine.stand_alone()
     store, known = engine.store, engine.store.projects
     with engine.write(embeds=True):
         old = engine.place.project

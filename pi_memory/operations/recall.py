@@ -8,7 +8,7 @@ from pi_memory.hindsight import live
 from pi_memory.model.enums import BlockMode
 from pi_memory.model.recall import Block, Hit, Request, Xray
 from pi_memory.model.values import map_text
-from pi_memory.recall import pipeline
+from pi_memory.recall import across, pipeline
 from pi_memory.recall.cue_matcher import CueMatcher
 from pi_memory.text.secrets.scan import redact
 
@@ -32,7 +32,7 @@ def recall(engine: Engine, request: Request) -> tuple[Block, list[str]]:
         run = pipeline.Run(engine, request)
         block = run.block()
     if isinstance(run.ranker, CueMatcher):
-        return block, list(run.ranker.reasons)
+        return across.recall_inner(engine, request, block, list(run.ranker.reasons))
     with engine.store.if_free(_BOOKKEEPING_SECONDS):
         engine.embedding.catch_up(engine.store.records, IN_PASSING)
     return block, []
@@ -47,7 +47,10 @@ def xray(engine: Engine, request: Request, why: str | None = None, *, remote: bo
     from pi_memory.recall.xray import explain
 
     request = _with_remote(engine, request) if remote else request
-    return map_text(explain(engine, request, why), redact)
+    found = explain(engine, request, why)
+    if request.tool_inputs:
+        found = across.explain_inner(engine, request, found, why)
+    return map_text(found, redact)
 
 
 def search(engine: Engine, request: Request, limit: int) -> list[Hit]:

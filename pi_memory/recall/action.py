@@ -3,9 +3,11 @@
 This runs after every tool call, so it goes by words and paths and loads no model.
 """
 
+import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,6 +47,8 @@ _PREFIXES = frozenset({"sudo", "time", "nice", "env", "xargs", "exec", "timeout"
 _RUNNERS = frozenset({"npx", "pnpx", "bunx", "uvx"})
 _SYNONYMS = {"i": "install", "ci": "install", "add": "install", "sync": "install"}
 _PROGRAM_NAMES = {"gradlew": "gradle", "mvnw": "mvn", "pip3": "pip"}
+_FOLDER_KEYS = ("workdir", "working_directory", "cwd")
+_FOLDER_OPTIONS = frozenset({"-C", "--prefix", "--dir", "--directory", "--cwd", "--project"})
 
 _COMMAND_CHARS = 4_000
 _MOST = 30
@@ -87,26 +91,68 @@ class Action(NamedTuple):
         return {needle.lower() for needle in found if len(needle) > 1}
 
 
+class Step(NamedTuple):
+    """A program that was run, or else files that were touched. Its paths are absolute."""
+
+    call: Program | None
+    folder: Path
+    paths: tuple[Path, ...]
+
+
 def action_of(tool_inputs: Iterable[Any], root: Path, cwd: Path) -> Action:
+    steps = steps_of(tool_inputs, cwd)
+    touched = [path for step in sorted(steps, key=lambda it: bool(it.call)) for path in step.paths]
+    paths = (_from_root(path, root) for path in list(dict.fromkeys(touched))[:_MOST])
+    calls = dict.fromkeys(step.call for step in steps if step.call)
+    return Action(tuple(calls), tuple(dict.fromkeys(path for path in paths if path)))
+
+
+def steps_of(tool_inputs: Iterable[Any], cwd: Path) -> list[Step]:
     """Read the arguments of tool calls, whichever host made them."""
-    calls: list[Program] = []
-    touched: list[str] = []
+    steps: list[Step] = []
     for given in tool_inputs:
         if not isinstance(given, Mapping):
             continue
-        command = given.get("command")
+        folder = _entered(cwd, next(filter(None, map(given.get, _FOLDER_KEYS)), None))
+        command, touched = given.get("command"), []
         if isinstance(command, list):
             command = shlex.join(map(str, command))
-        if isinstance(command, str) and (patched := _PATCHED.findall(command)):
-            touched += patched
-        elif isinstance(command, str):
-            calls += _calls_in(command)
+        if isinstance(command, str) and not (touched := _PATCHED.findall(command)):
+            steps += _located(list(_calls_in(command)), folder)
         named = (given.get(key) for key in ("path", "file_path", "notebook_path"))
         touched += [path.removeprefix("@") for path in named if isinstance(path, str)]
-    calls = list(dict.fromkeys(calls))[:_MOST]
-    touched += paths_in(" ".join(word for call in calls for word in call.arguments))
-    paths = (_from_root(path.strip(), root, cwd) for path in touched[:_MOST])
-    return Action(tuple(calls), tuple(dict.fromkeys(path for path in paths if path)))
+        steps += [Step(None, folder, _under(folder, touched))] if touched else []
+    calls = [step for step in dict.fromkeys(steps) if step.call][:_MOST]
+    return [*calls, *(step for step in steps if not step.call)]
+
+
+def _located(calls: list[Program], start: Path) -> Iterator[Step]:
+    """Follows `cd`, and options such as `git -C`."""
+    folder = start
+    for call in calls:
+        where = folder
+        for option, value in pairwise(call.arguments):
+            where = _entered(where, value) if option in _FOLDER_OPTIONS else where
+        named = _under(where, paths_in(" ".join(call.arguments)))
+        if call.program in ("cd", "pushd"):
+            # The end of a subshell is not seen, so `(cd a); (cd b)` is tried from the start too.
+            moved = _entered(folder, call.verb)
+            again = _entered(start, call.verb) if moved == folder else start
+            folder = where = moved if again == start else again
+        yield Step(call, where, named)
+
+
+def _entered(folder: Path, name: object) -> Path:
+    """A host may report the folder as it is after the `cd`, which then leads nowhere."""
+    if not isinstance(name, str) or not name or "\0" in name:
+        return folder
+    target = os.path.normpath(folder / os.path.expanduser(name))  # noqa: PTH111 - Path's may raise
+    return Path(target) if os.path.isdir(target) else folder  # noqa: PTH112 - as may this
+
+
+def _under(folder: Path, names: list[str]) -> tuple[Path, ...]:
+    usable = (name.strip() for name in names[:_MOST] if "\0" not in name and len(name) <= 1_000)
+    return tuple(folder / name for name in usable if name)
 
 
 def cued_by(action: Action, statements: Iterable[Cues]) -> dict[str, str]:
@@ -160,13 +206,11 @@ def _rivals(program: str) -> list[str]:
     return [name for group in _RIVALS if program in group for name in group if name != program]
 
 
-def _from_root(path: str, root: Path, cwd: Path) -> str:
+def _from_root(path: Path, root: Path) -> str:
     """Empty for a path outside the project."""
-    if not path or "\0" in path or len(path) > 1_000:
-        return ""
-    inside = relative(cwd / path, root)
+    inside = relative(path, root)
     if Path(inside).is_absolute():
-        inside = relative((cwd / path).resolve(), root)
+        inside = relative(os.path.realpath(path), root)
     return "" if Path(inside).is_absolute() or inside == "." else inside
 
 

@@ -14,8 +14,10 @@ An alias is a kind and a value, and has one owner.
 """
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
+from pi_memory.model.values import encodable
 from pi_memory.store.precheck import Query
 
 Alias = tuple[str, str]
@@ -83,6 +85,9 @@ class Aliases:
             (f"/{name}",),
         )
         return list(dict.fromkeys(project for (project,) in found))
+
+    def has_folder(self, folder: Path) -> bool:
+        return self.owner(("path", encodable(folder))) is not None
 
     def checkouts(self, project: str) -> list[Seen]:
         """The first that was seen comes first."""

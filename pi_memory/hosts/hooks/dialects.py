@@ -1,4 +1,4 @@
-"""How Claude Code, Codex and Cursor each speak to a hook. Only the standard library is loaded."""
+"""How Claude Code, Codex and Cursor each speak to a hook."""
 
 import os
 from enum import Enum, auto
@@ -88,12 +88,13 @@ def read_event(host: str, name: str, payload: Any) -> HookEvent:
         return next((v for key in keys if isinstance(v := payload.get(key), str) and v), "")
 
     said = text("prompt") if moment is Moment.PROMPT else text("last_assistant_message", "text")
+    conversation = text("conversation_id", "session_id") or None
     return HookEvent(
         host=host,
         name=name,
         moment=moment,
-        conversation=text("conversation_id", "session_id") or None,
-        cwd=_folder(host, payload),
+        conversation=conversation,
+        cwd=_folder_of_exchange(moment, conversation) or _folder(host, payload),
         # Cursor does not document the format of its file.
         transcript=None if host == "cursor" else text("transcript_path") or None,
         text=said.encode(errors="replace").decode(),
@@ -107,6 +108,15 @@ def is_borrowed(host: str, payload: dict[str, Any]) -> bool:
     """Cursor also runs Claude Code's hooks, which would then answer each event a second time."""
     in_cursor = "CURSOR_VERSION" in os.environ and "CLAUDECODE" not in os.environ
     return host == "claude-code" and (in_cursor or "cursor_version" in payload)
+
+
+def _folder_of_exchange(moment: Moment, conversation: str | None) -> Path | None:
+    """An exchange is kept in the project of its prompt, wherever the agent has gone since."""
+    if not conversation or moment not in (Moment.ANSWER, Moment.COMPACT, Moment.END):
+        return None
+    from pi_memory.operations.precheck import root_at_last_prompt
+
+    return root_at_last_prompt(conversation)
 
 
 def _folder(host: str, payload: dict[str, Any]) -> Path:
