@@ -125,7 +125,8 @@ def _open(shared: dict[str, Any]) -> Engine:
     from pi_memory.commands.framework import terminal
     from pi_memory.operations.opening import open_engine
 
-    scope = {name: shared.get(f"--{name}") for name in ("profile", "resource", "thread")}
+    names = ("profile", "resource", "thread")
+    scope: dict[str, Any] = {name: shared.get(f"--{name}") for name in names}
     return open_engine(notify=terminal.notify, progress=terminal.progress, **scope)
 
 

@@ -43,10 +43,17 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return bytes(data)
 
 
-def write_file(path: Path, content: str | bytes, *, private: bool = False) -> None:
-    """The file is whole or as it was. It keeps links to it, and its mode unless it is `private`."""
+def partial_of(path: Path) -> Path:
+    """Where to write a file before it takes its name."""
     target = Path(os.path.realpath(path))
-    partial = target.with_name(f".{target.name}.{os.urandom(4).hex()}.partial")
+    return target.with_name(f".{target.name}.{os.urandom(4).hex()}.partial")
+
+
+def write_file(
+    path: Path, content: str | bytes, *, private: bool = False, partial: Path | None = None
+) -> None:
+    """The file is whole or as it was. It keeps links to it, and its mode unless it is `private`."""
+    target, partial = Path(os.path.realpath(path)), partial or partial_of(path)
     try:
         target.parent.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
         keeps_mode = target.exists() and not private

@@ -1,4 +1,4 @@
-"""The controls of a running conversation. From a terminal they reach this project's latest one."""
+"""The controls of a running conversation. From a terminal they reach the one in this project."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal
@@ -70,19 +70,19 @@ def mode(call: Call, mode: Annotated[Mode, "The mode from now on."]) -> Controls
     In read-only, recall works and nothing is stored. In ignored, neither happens.
     What is said in those modes is never captured later.
     """
-    return controls(call.engine, mode=mode)
+    return controls(call.in_conversation(), mode=mode)
 
 
 @command("conversation retain", slash="memory-retain", view=_shown)
 def retain(call: Call, state: Annotated[Literal["on", "off"], "From now on."]) -> Controls:
     """Switch automatic capture on or off. The agent's tools still write."""
-    return controls(call.engine, retain=state == "on")
+    return controls(call.in_conversation(), retain=state == "on")
 
 
 @command("conversation next-opt-out", slash="memory-next-opt-out", view=_shown)
 def next_opt_out(call: Call) -> Controls:
     """Keep the next prompt and its answer out of memory."""
-    return controls(call.engine, next_opt_out=True)
+    return controls(call.in_conversation(), next_opt_out=True)
 
 
 @command("conversation tag", slash="memory-tag", view=_shown)
@@ -92,7 +92,7 @@ def tag(
     tag: Annotated[str, Arg("The tag.", text=True)],
 ) -> Controls:
     """Add or remove a tag for all that the conversation captures."""
-    return (add_tag if action == "add" else remove_tag)(call.engine, tag)
+    return (add_tag if action == "add" else remove_tag)(call.in_conversation(), tag)
 
 
 @command("conversation last-recall", slash="memory-last-recall", view=_snapshot)

@@ -8,6 +8,7 @@ from msgspec import Raw, Struct
 
 from pi_memory.commands.framework import Arg, Call, command
 from pi_memory.commands.lines import Line, good, name
+from pi_memory.engine import leftovers
 from pi_memory.engine.home import STORE
 from pi_memory.exchange import export as exporting
 from pi_memory.exchange.export import ExportFormat
@@ -64,7 +65,9 @@ def export(
     if output.exists() and not output.is_file():
         output.write_bytes(text.encode())  # a pipe or a device, which must not be replaced
     else:
-        write_file(target, text, private=not redacted and format_ is not ExportFormat.MARKDOWN)
+        private = not redacted and format_ is not ExportFormat.MARKDOWN
+        with leftovers.noted(home, target) as partial:
+            write_file(target, text, private=private, partial=partial)
     if target.is_relative_to(home):
         call.notify("A purge does not reach an export, even one in the home folder.")
     return Exported(format=format_, saved=(output,))

@@ -6,9 +6,10 @@ from typing import Annotated
 
 from msgspec import Struct
 
+from pi_memory.commands import erasure
 from pi_memory.commands.arguments import Limit, Results, Yes
 from pi_memory.commands.framework import Arg, Call, command, group
-from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step, strong
+from pi_memory.commands.lines import Line, Table, faint, good, name, next_step, strong
 from pi_memory.model.enums import SearchMode
 from pi_memory.model.errors import BadUsage
 from pi_memory.model.turn import ConversationSummary, StatedDecision, StoredTurn, TurnHit
@@ -79,12 +80,8 @@ def _decided(result: Results[StatedDecision]) -> Iterator[Line]:
 
 
 def _forgotten(result: erasing.ForgottenTurns) -> Iterator[Line]:
-    yield good(f"Erased {count(result.turns, 'turn')} from the store and its backups.")
-    if result.quoted:
-        yield caution("Evidence still quotes what was said, for a candidate or a record.")
-        yield next_step("To erase that too", "forget --matching TEXT --purge")
-    if not result.finished:
-        yield caution("Their vectors wait for a Python with sqlite-vec.")
+    yield good(f"Erased {count(result.turns, 'turn')}.")
+    yield from erasure.outcome(result, besides=["turn"])
 
 
 def _expired(result: Expired) -> Iterator[Line]:
@@ -159,17 +156,17 @@ def forget(
 ) -> erasing.ForgottenTurns:
     """Erase conversations or turns for good.
 
+    The candidates and evidence that were taken from them go too, and records stay.
     A later import does not bring them back. The host's own transcript is not changed.
     """
-    ids = erasing.turn_ids(call.engine, which)
-    call.confirm(f"This erases {count(len(ids), 'turn')}, and cannot be undone. Erase?", yes=yes)
-    return erasing.forget_turns(call.engine, ids)
+    lead = "This erases the following, and cannot be undone."
+    return erasing.forget_turns(call.engine, which, erasure.asking(call, lead, "Erase?", yes=yes))
 
 
 @command("sessions expire", view=_expired)
 def expire_(call: Call) -> Expired:
     """Delete old live turns now, in every project.
 
-    Turns past capture.turn_days go, unless evidence cites them. Imported turns stay.
+    Turns past capture.turn_days go. Evidence keeps its own excerpt, and imported turns stay.
     """
     return Expired(erasing.expire(call.engine), call.engine.policy.capture.turn_days)

@@ -12,8 +12,11 @@ from pi_memory.commands.lines import Line, Span, Table, bad, caution, faint, goo
 from pi_memory.engine.home import BACKUPS
 from pi_memory.model.wording import count
 from pi_memory.operations import backups, health
-from pi_memory.operations.backups import Restored
+from pi_memory.operations import restore as restoring
 from pi_memory.operations.health import Check, Health, Reindexed, Verified
+from pi_memory.operations.restore import Restored, SetAside
+from pi_memory.text.secrets.scan import redact
+from pi_memory.text.wrapper import printable
 
 _FAULTS_SHOWN = 50
 
@@ -63,7 +66,17 @@ def _backed_up(result: Backups) -> Iterator[Line]:
 
 def _restored(result: Restored) -> Iterator[Line]:
     yield good(f"Restored {count(result.records, 'record')}.")
+    if result.set_aside:
+        yield caution(
+            f"Set aside, as newer than the backup: {count(len(result.set_aside), 'record')}"
+        )
+        yield from map(_set_aside, result.set_aside)
     yield f"What it replaced is kept at {result.replaced}"
+
+
+def _set_aside(record: SetAside) -> str:
+    back = " (goes back to an earlier state)" if record.in_backup else ""
+    return f"  {record.id}{back}: {' '.join(record.text.split())}"
 
 
 @command("doctor", slash="memory-doctor", view=_checked, fails=not_ok)
@@ -97,8 +110,7 @@ def backup(
 ) -> Backups:
     """Copy the store, even while it is in use."""
     path = None if list_ else backups.back_up(call.engine, file or output)
-    kept = sorted((call.home / BACKUPS).glob("*.db"), key=lambda it: it.stat().st_mtime)
-    return Backups(path, kept)
+    return Backups(path, backups.list_backups(call.home))
 
 
 @command("restore", view=_restored)
@@ -110,11 +122,16 @@ def restore(
 ) -> Restored:
     """Put a backup in the store's place.
 
-    What has been forgotten since stays forgotten. The replaced state is kept as a backup.
+    What has been erased or kept off the record since stays so. It names the newer records
+    that it sets aside, and keeps the replaced state as a backup.
     """
     backup = file if file.exists() else call.home / BACKUPS / file.name
     backup = backup if backup.exists() else file
-    backups.check_backup(backup)
-    if call.person:
-        call.confirm(f"Replace the whole store by {backup}?", yes=yes)
-    return backups.restore(lambda: call.engine, call.home, backup)
+
+    def confirm(newer: list[SetAside]) -> None:
+        lead = ["This sets aside these newer records:"] if newer else []
+        lines = [*lead, *map(_set_aside, newer), f"Replace the whole store by {backup}?"]
+        call.confirm(printable(redact("\n".join(lines))), yes=False)
+
+    asks = call.person and not yes
+    return restoring.restore(call.reopened, call.home, backup, confirm if asks else None)

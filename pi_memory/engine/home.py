@@ -6,6 +6,8 @@ from pathlib import Path
 STORE = "memory.db"
 BACKUPS = "backups"
 REPORTS = "reports"
+DEFERRED = "deferred"
+LEFTOVERS = "leftovers"
 
 
 def find_home(home: str | os.PathLike[str] | None = None) -> Path:

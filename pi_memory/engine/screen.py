@@ -50,6 +50,9 @@ class Screen:
         for text in texts_of(statement, "stated"):
             if (text is not statement.text or self._all is not own) and self.holds_purged(text):
                 found += self._all.blocking(text, scope)
+        for name in statement.scope.names:
+            if self._all.rename(name) != name:
+                found += self._all.blocking(name, scope)
         return [each for each in found if in_force or each.mode is DeletionMode.PRIVACY_PURGE]
 
     def holds_purged(self, text: str) -> bool:
@@ -115,6 +118,7 @@ def refuse_secret(text: str) -> str:
 
 def forgotten(tombstone: Tombstone) -> Forgotten:
     return Forgotten(
-        f"You asked to forget this on {tombstone.created_at:%Y-%m-%d}. "
-        "To bring it back all the same, use `pi-memory remember --overrule`."
+        f"You asked to forget {'a word in this' if tombstone.is_of_phrase else 'this'} on "
+        f"{tombstone.created_at.astimezone():%Y-%m-%d} ({tombstone.id}). To bring it back all the "
+        "same, use `pi-memory remember --overrule`, or see `pi-memory tombstones`."
     )

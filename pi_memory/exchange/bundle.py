@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from pi_memory.exchange.json_rows import elements, row
+from pi_memory.model.conversation import Conversation
 from pi_memory.model.errors import BadInput
 from pi_memory.model.evidence import Evidence, Reinforcement
 from pi_memory.model.inbox import Candidate, Inquiry
@@ -15,7 +16,8 @@ from pi_memory.model.notes import Note, ScratchpadItem
 from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record
 from pi_memory.model.tombstone import Tombstone
-from pi_memory.store.dump import Application, PlacedTurn
+from pi_memory.model.turn import PlacedTurn
+from pi_memory.store.dump import Application
 from pi_memory.text.normalise import NORMALISER
 
 FORMAT = "pi-memory"
@@ -47,6 +49,8 @@ class Bundle(Struct, frozen=True, kw_only=True):
     patches: Sequence[Patch] = ()
     history: Sequence[Application] = ()
     turns: Sequence[PlacedTurn] = ()
+    # Only those with pauses.
+    conversations: Sequence[Conversation] = ()
 
 
 SECTIONS: dict[str, type[Any]] = {
@@ -62,6 +66,7 @@ SECTIONS: dict[str, type[Any]] = {
     "patches": Patch,
     "history": Application,
     "turns": PlacedTurn,
+    "conversations": Conversation,
 }
 
 

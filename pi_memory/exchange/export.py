@@ -80,6 +80,7 @@ def _whole(engine: Engine) -> Bundle:
         history=dump.history(store),
         turns=turns,
         turn_key=store.meta.get(dump.TURN_KEY) if turns else None,
+        conversations=[it.without_context() for it in store.conversations.with_pauses()],
     )
 
 
@@ -97,7 +98,8 @@ def _of_one_person(engine: Engine, bundle: Bundle, project_only: bool) -> Bundle
 def _projects(engine: Engine, bundle: Bundle) -> list[KnownProject]:
     """Those that hold anything: merely to run a command in a folder adds nothing to an export."""
     past = (made.record for entry in bundle.history for made in entry.changes if made.record)
-    scoped: Iterable[Any] = (*past, *(it for name in _SCOPED for it in getattr(bundle, name)))
+    rows = (it for name in (*_SCOPED, "conversations") for it in getattr(bundle, name))
+    scoped: Iterable[Any] = (*past, *rows)
     used = {it.scope.project for it in scoped}
     used |= {it.project for it in bundle.patches} | {it.project for it in bundle.turns}
     projects = engine.store.projects

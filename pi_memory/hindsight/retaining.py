@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from pi_memory.engine.screen import forgotten
+from pi_memory.engine.screen import forgotten, sanitised
 from pi_memory.files import decode, read_bytes
 from pi_memory.hindsight import outbound
 from pi_memory.hindsight.api.client import bank_path, document_path
@@ -26,6 +26,7 @@ from pi_memory.model.record import Statement
 from pi_memory.model.sync import RECORD_DOCUMENT, Delivery, Source, SyncJob
 from pi_memory.model.turn import Role, Turn
 from pi_memory.retain import conversation as conversations
+from pi_memory.text.secrets.turns import redact_turn
 
 UPLOAD_FILES = 10
 UPLOAD_BYTES = 100_000_000
@@ -128,7 +129,8 @@ def queue_turns(connection: Connection, conversation: Conversation, turns: Seque
 def message_of(turn: Turn) -> dict[str, Any]:
     time = turn.time and turn.time.isoformat(timespec="seconds")
     fields = {"role": turn.role.value, "speaker": turn.speaker, "timestamp": time}
-    return {name: value for name, value in fields.items() if value} | {"content": turn.text}
+    content = redact_turn(sanitised(turn.text))
+    return {name: value for name, value in fields.items() if value} | {"content": content}
 
 
 def upload(

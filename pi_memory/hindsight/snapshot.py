@@ -49,7 +49,7 @@ def load(engine: Engine) -> Snapshot | None:
 def last_block(engine: Engine) -> LastRecall | None:
     """The ids in the block that a host last showed here, if `capture.last_recall` keeps them."""
     try:
-        return conversation.current(conversation.addressed(engine)).last_recall
+        return conversation.current(conversation.latest(engine)).last_recall
     except NotFound:
         return None
 

@@ -1,7 +1,6 @@
 """The agent's tools over MCP. None of them approves a candidate or changes a record."""
 
 import asyncio
-import os
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
@@ -15,7 +14,7 @@ from mcp.server.stdio import stdio_server
 from pi_memory.commands.framework.outcome import failure
 from pi_memory.engine import Engine
 from pi_memory.model.errors import PiMemoryError
-from pi_memory.operations.controls import in_calling_conversation
+from pi_memory.operations.caller import in_calling_conversation
 from pi_memory.policy.files import load_policy
 from pi_memory.tools import memory as memory_tools
 from pi_memory.tools.tool import Effect, Tool
@@ -72,15 +71,10 @@ def _offered(opened: Callable[[], Engine]) -> list[Tool]:
 
 
 def _for_request(engine: Engine, named: object) -> Engine:
-    """With today's policy, in the conversation that is calling, so that its controls apply.
-
-    Codex names it in each call. Claude Code names the one that it started with, which /clear ends.
-    Failing that, it is the one that a hook last heard from in this project.
-    """
+    """With today's policy, in the conversation that is calling, so that its controls apply."""
     engine = engine.at(cwd=Path.cwd())
     engine.policy = load_policy(engine.home)
-    ids = (named, os.environ.get("CLAUDE_CODE_SESSION_ID"))
-    return engine if engine.thread else in_calling_conversation(engine, ids)
+    return engine if engine.thread else in_calling_conversation(engine, named)
 
 
 def _described(tool: Tool) -> types.Tool:

@@ -1,12 +1,19 @@
 """A running conversation in a host, and the controls that its user has set."""
 
-from datetime import datetime
-from enum import StrEnum
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum, auto
+from typing import Any, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pi_memory.model.prose import Prose
 from pi_memory.model.scope import Scope
+
+ALWAYS = datetime.fromtimestamp(0, UTC)
+CONTROLS = ("mode", "retain", "next_opt_out", "opted_out")
+# How far a host's stamp on a message may be from the time at which a hook hears of it.
+_SLACK = timedelta(minutes=1)
 
 
 class Mode(StrEnum):
@@ -14,12 +21,29 @@ class Mode(StrEnum):
     READ_ONLY = "read-only"
     IGNORED = "ignored"
 
+    @property
+    def strictness(self) -> int:
+        return list(Mode).index(self)
 
-class Pause(Struct, frozen=True):
-    """A time in which nothing was to be kept. One with no end is still running."""
+
+class PauseReason(StrEnum):
+    # The controls were set not to capture.
+    CONTROL = auto()
+    # The history that a fork starts with was captured, or skipped, where it was said.
+    COPIED = auto()
+    # The person erased the conversation up to here.
+    FORGOTTEN = auto()
+
+
+class Pause(Struct, frozen=True, omit_defaults=True):
+    """A time of which nothing is to be kept. One with no end is still running."""
 
     start: datetime
     end: datetime | None = None
+    reason: PauseReason = PauseReason.CONTROL
+
+    def covers(self, moment: datetime) -> bool:
+        return self.start <= moment and (self.end is None or moment < self.end)
 
 
 class LastRecall(Struct, frozen=True, kw_only=True):
@@ -50,7 +74,15 @@ class Conversation(Struct, frozen=True, kw_only=True):
     opted_out: bool = False
     tags: Prose[tuple[str, ...]] = ()
     pauses: tuple[Pause, ...] = ()
+    # The agent has answered the latest prompt.
+    answered: bool = False
     ended: bool = False
+    # The id of its first message, which every fork of it copies.
+    opening: str | None = None
+    # The conversation that its window went on with, as after /clear.
+    successor: str | None = None
+    # A fork whose host has not yet shown where it came from. Until then its controls are a guess.
+    parent_unknown: bool = False
     # The host's own transcript, and how many of its bytes have been captured or skipped.
     transcript: str | None = None
     transcript_offset: int = 0
@@ -74,9 +106,77 @@ class Conversation(Struct, frozen=True, kw_only=True):
         """Whether what is said now is kept without being asked for."""
         return self.accepts_writes and self.retain and not (self.next_opt_out or self.opted_out)
 
-    def skipped(self, moment: datetime) -> bool:
-        """Whether what was said at this moment must never be captured."""
-        return any(
-            pause.start <= moment and (pause.end is None or moment < pause.end)
-            for pause in self.pauses
+    @property
+    def controls(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in CONTROLS}
+
+    @property
+    def strictness(self) -> tuple[int, bool]:
+        return self.mode.strictness, not self.captures
+
+    def skipped(self, moment: datetime | None) -> bool:
+        """Whether what was said then must never be captured. An unknown time may be in a pause."""
+        return any(moment is None or pause.covers(moment) for pause in self.pauses)
+
+    def keeps(self, said_at: datetime, now: datetime) -> bool:
+        """For words that a host passes on itself, the controls decide and not the clock.
+
+        Only a pause that is over by now can hold words that were passed on late.
+        """
+        over = (pause for pause in self.pauses if pause.end and pause.end <= now)
+        return self.captures and not any(pause.covers(said_at) for pause in over)
+
+    def changed(self, at: datetime, **changes: Any) -> Self:
+        """The time in which it does not capture is kept as a pause."""
+        after = replace(self, **changes)
+        if self.captures and not after.captures:
+            return replace(after, pauses=(*after.pauses, Pause(at)))
+        if after.captures and not self.captures:
+            closed = (replace(it, end=it.end or max(at, it.start)) for it in after.pauses)
+            return replace(after, pauses=tuple(closed))
+        return after
+
+    def heard(self, now: datetime) -> Self:
+        """If the clock has gone back during a pause, the pause covers both stretches of time."""
+        running = next((pause for pause in self.pauses if pause.end is None), None)
+        latest = max(self.updated_at, running.start) if running else now
+        if latest - now < _SLACK and (running is None or running.start <= now):
+            return replace(self, updated_at=now)
+        closed = (replace(it, end=it.end or latest + _SLACK) for it in self.pauses)
+        return replace(self, updated_at=now, pauses=(*closed, Pause(now - _SLACK)))
+
+    def prompted(self, at: datetime, now: datetime) -> Self:
+        """A prompt ends the exchange that was opted out, or begins the one that is to be."""
+        # One that is delivered again must not end its own opt-out.
+        if self.prompted_at and at <= self.prompted_at <= now:
+            return self
+        before = self.heard(now)
+        opted_out = before.next_opt_out and before.skipped(at)
+        still = before.next_opt_out and not opted_out
+        return before.changed(
+            at, next_opt_out=still, opted_out=opted_out, prompted_at=at, answered=False, ended=False
         )
+
+    def idle(self, at: datetime, now: datetime) -> Self:
+        """The agent has finished with the latest prompt."""
+        if self.prompted_at and at <= self.prompted_at <= now:
+            return self
+        return self.heard(now).changed(at, opted_out=False, answered=True)
+
+    def with_pauses_of(self, other: "Conversation") -> Self:
+        """With what another copy of it knows to be off the record."""
+        known = {(pause.start, pause.reason): pause for pause in self.pauses}
+        new = []
+        for pause in other.pauses:
+            ours = known.get((pause.start, pause.reason))
+            if ours is None or (ours.end and pause.end and ours.end < pause.end):
+                new.append(pause)
+        both = replace(self, pauses=tuple(dict.fromkeys((*self.pauses, *new))))
+        paused_there = any(pause.end is None for pause in new)
+        stricter = paused_there and other.strictness > self.strictness
+        return replace(both, **other.controls) if stricter else both
+
+    def without_context(self) -> "Conversation":
+        """Its controls, without what belongs to one machine or one sitting."""
+        kept = ("id", "scope", "created_at", "updated_at", "host", "opening", "pauses", *CONTROLS)
+        return Conversation(**{name: getattr(self, name) for name in kept}, ended=True)

@@ -69,6 +69,10 @@ class StoreLocked(StoreUnavailable):
     code = "store_locked"
 
 
+class StoreUnwritable(StoreUnavailable):
+    """Its disk is full or read-only."""
+
+
 class StoreDamaged(StoreUnavailable):
     code = "store_damaged"
 

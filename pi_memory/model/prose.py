@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar, get_type_hints
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pi_memory.model.values import map_text
+from pi_memory.model.values import map_text, strings_in
 
 T = TypeVar("T")
 V = TypeVar("V", bound=Struct)
@@ -30,12 +30,4 @@ def map_marked(value: V, change: Callable[[str], str], mark: str = "prose") -> V
 
 
 def texts_of(value: Struct, *marks: str) -> list[str]:
-    texts: list[str] = []
-
-    def collect(text: str) -> str:
-        texts.append(text)
-        return text
-
-    for mark in marks:
-        map_text([getattr(value, name) for name in marked(type(value), mark)], collect)
-    return texts
+    return strings_in([getattr(value, it) for mark in marks for it in marked(type(value), mark)])

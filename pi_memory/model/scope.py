@@ -23,6 +23,11 @@ class Scope(Struct, frozen=True, kw_only=True):
         """The part of the scope that the indexes are partitioned by."""
         return (self.profile, self.resource, self.project)
 
+    @property
+    def names(self) -> list[str]:
+        """The parts of it that a person chooses the words of."""
+        return [name for name in (self.thread, self.branch, *self.paths) if name]
+
     def covers(self, other: "Scope") -> bool:
         """Whether this scope holds everywhere that `other` does."""
         return (

@@ -8,11 +8,14 @@ from pi_memory.model.enums import DeletionMode, DeletionReason
 from pi_memory.model.scope import Scope
 
 
-class Mark(Struct, frozen=True):
-    """The keyed hash of a run of `words` normalised words."""
+class Mark(Struct, frozen=True, omit_defaults=True):
+    """The keyed hash of a run of `words` normalised words, or of that many pieces."""
 
     digest: str
     words: int
+    # A few bits that tell where to try the hash. Marks from schema 0005 have none.
+    hint: int | None = None
+    in_pieces: bool = False
 
 
 class Tombstone(Struct, frozen=True, kw_only=True):
@@ -30,3 +33,12 @@ class Tombstone(Struct, frozen=True, kw_only=True):
     marks: tuple[Mark, ...] = ()
     # Marks of its single sentences and of the turns that it came from.
     part_marks: tuple[Mark, ...] = ()
+
+    @property
+    def is_of_phrase(self) -> bool:
+        return self.mode is DeletionMode.PRIVACY_PURGE and self.record_id is None
+
+    @property
+    def longer_words(self) -> tuple[Mark, ...]:
+        """Up to schema 0005, a purged phrase also barred each word that it was found inside."""
+        return tuple(it for it in self.marks[1:] if it.hint is None) if self.is_of_phrase else ()

@@ -13,6 +13,10 @@ class Role(StrEnum):
     ASSISTANT = auto()
 
 
+# These stamp a message to the millisecond and keep the stamp in a fork, while its id may change.
+TIMED_SOURCES = ("pi", "claude-code", "codex")
+
+
 class Turn(Struct, frozen=True, kw_only=True):
     """One message. A user's turn holds only what they typed."""
 
@@ -33,6 +37,25 @@ class StoredTurn(Turn, frozen=True, kw_only=True):
     source: str = ""
     # Captured from a running conversation rather than imported, so it expires.
     live: bool = False
+
+
+class PlacedTurn(StoredTurn, frozen=True, kw_only=True):
+    """A turn with all that its row holds."""
+
+    profile: str
+    resource: str
+    project: str
+    wording: str | None = None
+    twin: str | None = None
+    # A person erased it. A purge that happens to take all its words does not set this.
+    forgotten: bool = False
+
+
+class Arrival(Struct, frozen=True):
+    """A turn to store, and the keyed hash of its conversation, role and text."""
+
+    turn: StoredTurn
+    wording: str
 
 
 class TurnHit(StoredTurn, frozen=True, kw_only=True):

@@ -41,6 +41,17 @@ def _map(value: Any, change: Callable[[str], str]) -> Any:
     return value
 
 
+def strings_in(value: Any) -> list[str]:
+    found: list[str] = []
+
+    def collect(text: str) -> str:
+        found.append(text)
+        return text
+
+    map_text(value, collect)
+    return found
+
+
 def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
     rest = iter(items)
     while batch := list(islice(rest, size)):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from pi_memory.engine import Engine
+from pi_memory.model.conversation import ALWAYS
 from pi_memory.model.errors import BadInput, PiMemoryError
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.limits import STATEMENT_CHARS
@@ -35,7 +36,7 @@ def consolidate(engine: Engine, complete: Complete) -> list[Candidate]:
     """The model reads only stored turns, so nothing that was skipped, and each of them once."""
     require_agent_may(engine, write=True)
     now = conversation.current(engine)
-    since = now.consolidated_at or conversation.ALWAYS
+    since = now.consolidated_at or ALWAYS
     turns = [it for it in engine.store.turns.of(engine.place, now.id) if it.created_at > since]
     if not any(turn.role is Role.USER and turn.text for turn in turns):
         return []

@@ -1,18 +1,20 @@
 """The controls of a conversation, and its latest block. They reach the thread's, or the latest."""
 
-from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.engine.screen import refuse_secret
-from pi_memory.model.conversation import Mode
+from pi_memory.model.conversation import Conversation, Mode
 from pi_memory.model.enums import Status
 from pi_memory.model.errors import NotFound, Refused, TooLarge
 from pi_memory.model.limits import LABEL_CHARS, LABELS, check_text
-from pi_memory.retain.conversation import addressed, current, find, running, update
+from pi_memory.operations.deferred import as_deferred, catch_up
+from pi_memory.operations.live_transcript import read_transcript
+from pi_memory.retain.conversation import change, current, latest, preset_mode, update, with_preset
 
 
 class Controls(Struct, frozen=True, kw_only=True):
@@ -44,31 +46,50 @@ class LatestBlock(Struct, frozen=True, kw_only=True):
 
 def controls(engine: Engine, **changes: Any) -> Controls:
     """After any changes to `mode`, `retain` or `next_opt_out`."""
-    engine = addressed(engine)
-    now = update(engine, **changes) if changes else current(engine)
+    engine = latest(engine)
+    now = _set(engine, changes) if changes else current(engine)
     shown = {name: getattr(now, name) for name in Controls.__struct_fields__ if name != "running"}
     return Controls(running=bool(now.host) and not now.ended, **shown)
 
 
+def _set(engine: Engine, changes: dict[str, Any]) -> Conversation:
+    preset = preset_mode() or Mode.NORMAL
+    if changes.get("mode", preset).strictness < preset.strictness:
+        raise Refused(f"PI_MEMORY_MODE is {preset} here. Start the agent without it.")
+    catch_up(engine)
+    # What the host has written so far belongs to the time before the change.
+    if current(engine).host != "pi":
+        read_transcript(engine)
+    now = engine.now()
+
+    def changed(before: Conversation) -> Conversation:
+        heard = replace(before.heard(now), updated_at=min(now, before.updated_at))
+        return heard.changed(now, **changes, parent_unknown=False)
+
+    return change(engine, changed)
+
+
 def add_tag(engine: Engine, tag: str) -> Controls:
     check_text(tag, LABEL_CHARS, "tag")
-    with (engine := addressed(engine)).write():
+    with (engine := latest(engine)).write():
         tags = tuple(dict.fromkeys((*current(engine).tags, refuse_secret(tag.strip()))))
         if len(tags) > LABELS:
             raise TooLarge(f"A conversation takes at most {LABELS} tags. Remove one first.")
-        return controls(engine, tags=tags)
+        update(engine, tags=tags)
+    return controls(engine)
 
 
 def remove_tag(engine: Engine, tag: str) -> Controls:
-    with (engine := addressed(engine)).write():
+    with (engine := latest(engine)).write():
         tags = current(engine).tags
         if tag.strip() not in tags:
             raise NotFound("The conversation has no such tag. See `pi-memory conversation show`.")
-        return controls(engine, tags=tuple(other for other in tags if other != tag.strip()))
+        update(engine, tags=tuple(other for other in tags if other != tag.strip()))
+    return controls(engine)
 
 
 def latest_block(engine: Engine) -> LatestBlock:
-    engine = addressed(engine)
+    engine = latest(engine)
     if not engine.policy.capture.last_recall:
         raise NotFound(
             "No snapshot is kept. Turn it on with `pi-memory config set capture.last_recall true`."
@@ -83,16 +104,8 @@ def latest_block(engine: Engine) -> LatestBlock:
     return LatestBlock(at=last.at, trigger=last.trigger, tokens=last.tokens, records=recalled)
 
 
-def in_calling_conversation(engine: Engine, named: Iterable[object]) -> Engine:
-    """In the first of these that is open, or else the one that a hook last heard from here."""
-    found = (find(engine, id_) for id_ in named if isinstance(id_, str))
-    ids = [each.id for each in found if each and not each.ended]
-    ids = ids or [each.id for each in running(engine) if each.host != "pi"]
-    return engine.at(thread=ids[0] if ids else None)
-
-
 def require_agent_may(engine: Engine, *, write: bool) -> None:
-    now = current(engine)
+    now = with_preset(engine, as_deferred(engine))
     if not now.recalls:
         raise Refused("The user has switched memory off for this conversation. Go on without.")
     if write and not now.accepts_writes:

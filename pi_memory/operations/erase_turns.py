@@ -1,54 +1,79 @@
-"""Erases turns for good, from the store and from its own backups."""
+"""Erases turns for good, with the candidates and evidence that were taken from them."""
 
 from collections.abc import Sequence
-from contextlib import closing, suppress
 
-from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from pi_memory.engine import Engine
-from pi_memory.engine.home import BACKUPS
-from pi_memory.govern.forgetting.purge import finish_purge
-from pi_memory.model.errors import StoreDamaged, StoreTooNew
+from pi_memory.govern.forgetting.needles import Needles
+from pi_memory.govern.forgetting.plan import Plan
+from pi_memory.govern.forgetting.purge import Confirm, erase
+from pi_memory.govern.forgetting.reach import plan_forgetting
+from pi_memory.hindsight.live import after_forgetting
+from pi_memory.model.conversation import ALWAYS, Conversation, Pause, PauseReason
+from pi_memory.model.turn import TIMED_SOURCES, StoredTurn
+from pi_memory.operations.backups import prune
+from pi_memory.operations.deferred import catch_up
+from pi_memory.operations.forget import Erasure, outcome_of
 from pi_memory.operations.sessions import find_turns
-from pi_memory.retain.capture.turns import expire as expire
-from pi_memory.store.meta import PURGE_PENDING
-from pi_memory.store.store import Store
+from pi_memory.retain.capture import expiry
 
 
-class ForgottenTurns(Struct, frozen=True, kw_only=True):
+class ForgottenTurns(Erasure, frozen=True, kw_only=True):
     turns: int
-    # Pieces of evidence that quote them. Those go when their candidate or record is purged.
+    # Pieces of evidence that quoted them, and went too.
     quoted: int
-    # False while vectors wait for a process that can load sqlite-vec.
-    finished: bool
 
 
-def forget_turns(engine: Engine, ids: Sequence[str]) -> ForgottenTurns:
-    """Their ids remain, so neither capture nor an import stores them here again."""
-    with engine.store.exclusively():
-        # Backups first: while the store has the turns, a failed attempt can be repeated.
-        for path in sorted((engine.home / BACKUPS).glob("*.db")):
-            # `finish_purge` deletes a backup that does not open.
-            with suppress(StoreDamaged, StoreTooNew), closing(Store(path)) as backup:
-                _forget_in(backup, ids)
-        forgotten = _forget_in(engine.store, ids)
-    quoted = engine.store.turns.cited(ids)
-    return ForgottenTurns(turns=forgotten, quoted=quoted, finished=finish_purge(engine))
+def forget_turns(
+    engine: Engine, prefixes: Sequence[str], confirm: Confirm | None = None
+) -> ForgottenTurns:
+    """Whole conversations or single turns. Neither capture nor an import stores them again."""
+    from pi_memory.hindsight.sync import erasures
+
+    catch_up(engine)
+    store, named = engine.store, [find_turns(engine, prefix) for prefix in prefixes]
+    whole = [conversation for conversation, turn in named if turn is None]
+
+    def planned() -> tuple[Plan, Needles]:
+        ids = [turn.id for _, turn in named if turn]
+        ids += (id_ for name in whole for id_ in store.turns.ids_in(engine.place, name))
+        plan = plan_forgetting(store, list(dict.fromkeys(ids)))
+        return plan, Needles(item.text for item in plan.goes if item.text)
+
+    def along(plan: Plan) -> None:
+        turns = [turn for turn in store.turns.with_ids(plan.turns) if turn.text]
+        erasures.forget_turns(engine, turns)
+        for name in whole:
+            _close_off(engine, name, [turn for turn in turns if turn.conversation == name])
+
+    plan, _, finished = erase(engine, planned, confirm, by="", along=along)
+    after_forgetting(engine)
+    return ForgottenTurns(
+        **asdict(outcome_of(plan, finished)),
+        turns=sum(item.kind == "turn" for item in plan.goes),
+        quoted=sum(item.kind == "evidence" for item in plan.goes),
+    )
 
 
-def _forget_in(store: Store, ids: Sequence[str]) -> int:
-    with store.write():
-        if forgotten := store.turns.forget(ids):
-            store.meta.renew(PURGE_PENDING)
-    return forgotten
+def expire(engine: Engine) -> int:
+    expired = expiry.expire(engine)
+    if expired:
+        engine.store.compact()
+    prune(engine)
+    return expired
 
 
-def turn_ids(engine: Engine, prefixes: Sequence[str]) -> list[str]:
-    """The turns that these name: whole conversations, or single turns."""
-    ids = []
-    for prefix in prefixes:
-        conversation, turn = find_turns(engine, prefix)
-        ids += [
-            it.id for it in ([turn] if turn else engine.store.turns.of(engine.place, conversation))
-        ]
-    return list(dict.fromkeys(ids))
+def _close_off(engine: Engine, name: str, turns: Sequence[StoredTurn]) -> None:
+    """A host's file holds more of a conversation than was stored, and none of it may come in.
+
+    A chat file is left to its turns, since another may use the same name.
+    """
+    conversations, now = engine.store.conversations, engine.now()
+    stored = conversations.get(name)
+    if stored or any(turn.source in TIMED_SOURCES for turn in turns):
+        unseen = Conversation(
+            id=name, scope=engine.place.scope, created_at=now, updated_at=ALWAYS, ended=True
+        )
+        before, forgotten = stored or unseen, Pause(ALWAYS, now, PauseReason.FORGOTTEN)
+        conversations.save(replace(before, pauses=(*before.pauses, forgotten)))

@@ -1,6 +1,6 @@
 """A running conversation, in any host: what the model is sent, and what is kept of what is said."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -8,20 +8,30 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pi_memory.engine import Engine
+from pi_memory.engine import Engine, deferred
+from pi_memory.engine.deferred import Deferred
 from pi_memory.exchange.transcripts.content import typed_words
-from pi_memory.exchange.transcripts.transcript import NotATranscript, open_transcript
+from pi_memory.exchange.transcripts.forks import opening_of
+from pi_memory.exchange.transcripts.transcript import Format
 from pi_memory.hindsight.live import deliver, retain_turns
-from pi_memory.model.conversation import LastRecall, Mode, Pause
-from pi_memory.model.errors import NotFound
+from pi_memory.model.conversation import Conversation, LastRecall
+from pi_memory.model.errors import StoreLocked, StoreUnwritable
 from pi_memory.model.recall import Block, Request
-from pi_memory.model.turn import Role, Turn
+from pi_memory.model.turn import Arrival, Role, Turn
+from pi_memory.operations import forks
+from pi_memory.operations.caller import follow_on
+from pi_memory.operations.deferred import as_deferred, catch_up
 from pi_memory.operations.in_context import GUIDANCE, held_by, still_true
+from pi_memory.operations.live_transcript import read_transcript
+from pi_memory.operations.opening import keep_up
 from pi_memory.operations.recall import count_recall, recall
-from pi_memory.operations.waiting import announcement
+from pi_memory.operations.waiting import opening_lines
 from pi_memory.recall.action import settled_for
 from pi_memory.retain import conversation
-from pi_memory.retain.capture.turns import capture, in_batches
+from pi_memory.retain.capture.arrivals import arrival_of, scrubbed
+from pi_memory.retain.capture.expiry import expire_in_passing
+from pi_memory.retain.capture.turns import Capture, Captured
+from pi_memory.retain.conversation import Change
 from pi_memory.text.wrapper import inert, strip_recalled
 
 # The request is at the start or the end of a prompt that is mostly a paste.
@@ -32,6 +42,8 @@ _BOOKKEEPING_SECONDS = 0.3
 # How long a host waits for Hindsight at the end of an exchange. What is left stays queued.
 _DELIVERY_SECONDS = 2.0
 _IDLE_VECTORS = 32
+# How many of other conversations' deferred events one event takes on.
+_CAUGHT_UP = 10
 
 
 class Host(Struct, frozen=True, kw_only=True):
@@ -50,6 +62,10 @@ class Host(Struct, frozen=True, kw_only=True):
     tokens: int = 10**9
     # Without an id, there is no telling whether this is the conversation that got a block.
     has_id: bool = True
+    # The file of the conversation that this one was forked from, where the host names it.
+    parent: str | None = None
+    # Takes what to do if the process has to stop before the event is stored, or None once it is.
+    if_cut_short: Callable[[Callable[[], None] | None], None] = lambda _put_by: None
 
 
 class LiveConversation:
@@ -58,35 +74,37 @@ class LiveConversation:
     def __init__(self, engine: Engine, host: Host) -> None:
         self._engine = engine
         self._host = host
-        self.state = conversation.current(engine)
+        self._stored = as_deferred(engine)
+        self.is_new = not (self._stored and self._stored.host)
+        unsure = self.is_new or (self._stored and self._stored.parent_unknown)
+        self._parents = forks.parents_of(engine, host.transcript, host.parent) if unsure else None
+        self.state = self._placed(conversation.with_preset(engine, self._stored))
 
-    def start(self, origin: str = "", parent_transcript: str | None = None) -> None:
-        """`origin` is resume, fork or compact. Any other word means a new context."""
-        engine, host = self._engine, self._host
-        known = conversation.find(engine, self.state.id)
-        parents = (
-            engine.store.conversations.all(transcript=parent_transcript)
-            if parent_transcript
-            else []
-        )
-        mode = parents[-1].mode if parents and not known else self.state.mode
-        held, block = self._held() if origin == "resume" else {}, Block()
-        if (conversation.preset_mode() or mode) is not Mode.IGNORED:
-            block = self._send(self._request("", held, host.seconds))
-            if origin != "compact" and (waiting := announcement(engine, host.review_command)):
-                host.tell(waiting)
-        changes = self._whereabouts() | {"in_context": held | held_by(block), "passed_over": ()}
-        if not known and origin == "resume":
+    def start(self, origin: str = "") -> None:
+        """`origin` is resume, fork, clear or compact. Any other word means a new context."""
+        engine, host, now = self._engine, self._host, self._engine.now()
+        changes: dict[str, Any] = {"ended": False, "successor": None, "passed_over": ()}
+        if preset := conversation.preset_mode():
+            changes["mode"] = preset
+        if self.is_new and origin == "resume":
             # What was said before pi-memory was listening is for `import transcript` to bring in.
             path = Path(host.transcript or "")
             changes["transcript_offset"] = path.stat().st_size if path.is_file() else 0
-        elif not known and origin == "fork":
-            # The history that a fork copies was captured, or skipped, where it was said.
-            copied = Pause(conversation.ALWAYS, engine.now())
-            parents = [replace(self.state, pauses=(copied, *self.state.pauses))]
-        with engine.write():
-            changes |= self._recalled(block, "start")
-            self.state = conversation.begin(engine, parents[-1] if parents else None, **changes)
+
+        def begun(state: Conversation) -> Conversation:
+            if self.is_new and origin == "fork":
+                state = forks.forked(engine, state, guess=self._parents is None)
+            return state.heard(now).changed(now, **changes)
+
+        held, block = self._held() if origin == "resume" else {}, Block()
+        self._unless_kept(begun)
+        if begun(self.state).recalls:
+            block = self._send(self._request("", held, host.seconds))
+            if origin != "compact" and (lines := opening_lines(engine, host.review_command)):
+                host.tell("\n".join(lines))
+        changes["in_context"] = held | held_by(block)
+        if self._keep(begun, block, "start") and origin in ("clear", "resume", "fork"):
+            follow_on(engine, self.state)
 
     def prompt(
         self,
@@ -96,23 +114,31 @@ class LiveConversation:
         steers: bool = False,
     ) -> list[str]:
         """Returns the ids of the candidates that it gave. One that `steers` opens no exchange."""
-        engine, words = self._engine, typed_words(text)
+        engine, host, words, now = self._engine, self._host, typed_words(text), self._engine.now()
         # A hook also fires for the messages that the host writes itself.
-        if self._host.send and not words:
+        if host.send and not words:
             return []
-        held = self._held()
-        if not steers:
+        held, block, changes = self._held(), Block(), dict[str, Any]()
+
+        def prompted(state: Conversation) -> Conversation:
+            return state if steers else replace(state.prompted(at or now, now), **changes)
+
+        said = self._arrivals(Role.USER, words, at, turn_id)
+        self._unless_kept(prompted, said)
+        after = prompted(self.state)
+        if sends := bool(host.send and after.recalls):
             # Recall comes first: a prompt needs no reminder of itself.
-            sends = self._host.send and self.state.recalls
-            block = self._send(self._request(words, held, self._host.seconds)) if sends else Block()
-            changes = self._whereabouts() | {"in_context": held | held_by(block), "passed_over": ()}
-            with engine.write():
-                changes |= self._recalled(block, "prompt") if sends else {}
-                self.state = conversation.prompted(engine, at or engine.now(), **changes)
-        turn = Turn(
-            conversation=self.state.id, role=Role.USER, text=words, turn_id=turn_id, time=at
-        )
-        return self._capture([turn], recalled=held, tell=True)
+            block = self._send(self._request(words, held, host.seconds, state=after))
+        changes = {"in_context": held | held_by(block), "passed_over": ()}
+        captured = self._keep(prompted, block, "prompt" if sends else "", said, recalled=held)
+        if captured is None:
+            return []
+        if captured.candidates:
+            noted = (inert(found.text) for found in captured.candidates)
+            host.tell("\n".join(f"pi-memory noted, for your review: {it}" for it in noted))
+        with engine.store.if_free(_BOOKKEEPING_SECONDS):
+            expire_in_passing(engine, at_prompt=True)
+        return [found.id for found in captured.candidates if found.id]
 
     def action(self, tool_input: Any, subagent: str = "") -> None:
         if not (self.state.recalls and self._host.send):
@@ -128,46 +154,53 @@ class LiveConversation:
             "action",
             in_context=held if subagent else held | held_by(block),
             passed_over=(*state.passed_over, *passed),
-            **({} if state.root else self._whereabouts()),
         )
 
     def answer(self, text: str, at: datetime | None = None, turn_id: str | None = None) -> None:
         """The transcript may lag behind. Its copy of the answer then takes this one's place."""
-        role = Role.ASSISTANT
-        turn = Turn(conversation=self.state.id, role=role, text=text, turn_id=turn_id, time=at)
-        if self._host.send:
-            self._update(**self._whereabouts())
-        self._capture([turn])
-        if self._host.send:
-            self._read_transcript()
+        now, last = self._engine.now(), bool(self._host.send)
+        said = self._arrivals(Role.ASSISTANT, text, at, turn_id)
+        if self._keep(lambda state: replace(state.heard(now), answered=last), said=said) and last:
+            self.state = read_transcript(self._engine)
             deliver(self._engine, _DELIVERY_SECONDS)
 
     def idle(self, at: datetime) -> None:
         """The agent has finished with the latest prompt."""
-        conversation.answered(self._engine, at)
+        self._keep(lambda state: state.idle(at, self._engine.now()))
 
     def use_idle_time(self) -> None:
+        keep_up(self._engine)
         deliver(self._engine, _DELIVERY_SECONDS)
         self._engine.embedding.catch_up(self._engine.store.turns, _IDLE_VECTORS)
 
     def compact(self) -> None:
-        self._update(**self._whereabouts())
+        now = self._engine.now()
         try:
-            self._read_transcript()
+            if self._keep(lambda state: state.heard(now)):
+                read_transcript(self._engine)
         finally:
-            self._update(in_context={}, passed_over=())
+            self._keep(lambda state: replace(state, in_context={}, passed_over=()))
 
     def end(self, seconds: float = _DELIVERY_SECONDS) -> None:
-        self._update(ended=True, **self._whereabouts())
-        if self._host.send:
-            self._read_transcript()
-        self.idle(self._engine.now())
-        deliver(self._engine, seconds)
+        now = self._engine.now()
+        if self._keep(lambda state: replace(state.heard(now), ended=True)):
+            if self._host.send:
+                self.state = read_transcript(self._engine)
+            if self.state.opted_out:
+                self.idle(now)
+            deliver(self._engine, seconds)
 
     def block_for(
-        self, prompt: str | None, tool_inputs: Iterable[Any], held: Collection[str], seconds: float
+        self,
+        prompt: str | None,
+        tool_inputs: Iterable[Any],
+        held: Collection[str],
+        seconds: float,
+        is_summary: bool = False,
     ) -> Block:
         """For a host that keeps its own blocks. `in_context` then tells what the model has."""
+        # A summary may repeat what was said off the record.
+        seconds = 0 if is_summary and self.state.pauses else seconds
         words, inputs = typed_words(prompt or ""), tuple(tool_inputs)
         if prompt is None and not inputs:
             return Block()
@@ -179,8 +212,16 @@ class LiveConversation:
         self._note(Block(), "", in_context=dict(held))
 
     def _request(
-        self, words: str, held: Collection[str], seconds: float, tool_inputs: tuple[Any, ...] = ()
+        self,
+        words: str,
+        held: Collection[str],
+        seconds: float,
+        tool_inputs: tuple[Any, ...] = (),
+        state: Conversation | None = None,
     ) -> Request:
+        state = state or self.state
+        if state.opted_out or state.next_opt_out or state.parent_unknown:
+            seconds = 0  # a server would see the prompt
         if len(words) > 2 * _QUERY_HALF:
             words = f"{words[:_QUERY_HALF]}\n{words[-_QUERY_HALF:]}"
         return Request(
@@ -220,44 +261,72 @@ class LiveConversation:
 
     def _note(self, block: Block, trigger: str, **changes: Any) -> None:
         """Only if that is quick: a block is not worth losing over it."""
-        kept = self._is_last_recall(block, trigger)
-        if block.entries or kept or replace(self.state, **changes) != self.state:
-            with self._engine.store.if_free(_BOOKKEEPING_SECONDS), self._engine.write():
-                self._update(**changes, **self._recalled(block, trigger))
+        engine, kept = self._engine, self._is_last_recall(block, trigger)
+        if block.entries or kept or replace(self.state, **changes) != self._stored:
+            with engine.store.if_free(_BOOKKEEPING_SECONDS):
+                self._store(lambda state: replace(state, **changes), block, trigger)
 
-    def _update(self, **changes: Any) -> None:
-        self.state = conversation.update(self._engine, **changes)
-
-    def _whereabouts(self) -> dict[str, Any]:
-        place, host = self._engine.place, self._host
-        found: dict[str, Any] = {"host": host.name, "root": str(place.root), "scope": place.scope}
-        if host.transcript and host.transcript != self.state.transcript:
-            found |= {"transcript": host.transcript, "transcript_offset": 0}
-        return found
-
-    def _capture(
-        self, turns: Iterable[Turn], recalled: Iterable[str] | None = None, tell: bool = False
-    ) -> list[str]:
-        captured = capture(
-            self._engine, turns, live=True, source=self._host.name, recalled=recalled
-        )
-        if tell and captured.candidates:
-            noted = (inert(found.text) for found in captured.candidates)
-            self._host.tell("\n".join(f"pi-memory noted, for your review: {it}" for it in noted))
-        retain_turns(self._engine, self.state, captured.turns)
-        return [found.id for found in captured.candidates if found.id]
-
-    def _read_transcript(self) -> None:
-        """Capture what the host has added to its file. A call that is cut short is continued."""
-        state = self.state
-        if not state.transcript:
-            return
+    def _keep(
+        self,
+        change: Change,
+        block: Block | None = None,
+        trigger: str = "",
+        said: Sequence[Arrival] = (),
+        recalled: Iterable[str] | None = None,
+    ) -> Captured | None:
+        """Store an event. If the store cannot take it now, put it by and return None."""
+        engine, event, captured = self._engine, self._deferred(change, said), None
         try:
-            reading = open_transcript(Path(state.transcript)).read(offset=state.transcript_offset)
-        except (NotFound, NotATranscript):  # hosts make the file late, or keep none
-            return
-        # The controls go by the hook's id for the conversation, whatever id the file has.
-        for batch in in_batches(replace(turn, conversation=state.id) for turn in reading):
-            # With no time, there is no telling whether it was said in a pause.
-            self._capture(turn for turn in batch if turn.time or not state.pauses)
-            self._update(transcript_offset=reading.lines.offset)
+            self._store(change, block, trigger)
+            taking = Capture(engine, live=True, source=self._host.name, recalled=recalled)
+            on_record = self._on_record(self.state, said)
+            captured = taking.keep(on_record) if on_record else Captured()
+        except (StoreLocked, StoreUnwritable):
+            deferred.put(engine.home, event)
+            self.state = self._stored = event.after
+        self._host.if_cut_short(None)
+        retain_turns(engine, self.state, captured.turns if captured else ())
+        return captured
+
+    def _store(self, change: Change, block: Block | None, trigger: str) -> None:
+        engine = self._engine
+        catch_up(engine, _CAUGHT_UP)
+        with engine.write():
+            recall = self._recalled(block, trigger) if block and trigger else {}
+            state = conversation.change(
+                engine, lambda stored: replace(change(self._placed(stored)), **recall)
+            )
+        self.state = self._stored = state
+
+    def _unless_kept(self, change: Change, said: Sequence[Arrival] = ()) -> None:
+        home, event = self._engine.home, self._deferred(change, said)
+        self._host.if_cut_short(lambda: deferred.put(home, event))
+
+    def _deferred(self, change: Change, said: Sequence[Arrival]) -> Deferred:
+        after = change(self.state)
+        return Deferred(before=self._stored, after=after, arrivals=self._on_record(after, said))
+
+    def _arrivals(
+        self, role: Role, text: str, at: datetime | None, turn_id: str | None
+    ) -> list[Arrival]:
+        engine, source = self._engine, self._host.name
+        if not engine.policy.capture.enabled:
+            return []
+        turn = Turn(conversation=self.state.id, role=role, text=text, turn_id=turn_id, time=at)
+        arrival = arrival_of(turn, engine.store.turns.key(), engine.now(), live=True, source=source)
+        return [scrubbed(arrival, engine.tombstones)] if arrival else []
+
+    def _on_record(self, state: Conversation, said: Sequence[Arrival]) -> list[Arrival]:
+        now = self._engine.now()
+        return [it for it in said if state.keeps(it.turn.time or now, now)]
+
+    def _placed(self, state: Conversation) -> Conversation:
+        """With where it runs, and with what it inherits once its parent is known."""
+        engine, host, place = self._engine, self._host, self._engine.place
+        if self._parents is not None and (state.parent_unknown or not state.host):
+            state = conversation.with_preset(engine, forks.inheriting(state, self._parents))
+        if host.transcript and host.transcript != state.transcript:
+            state = replace(state, transcript=host.transcript, transcript_offset=0)
+        if host.name == Format.CLAUDE_CODE and host.transcript and not state.opening:
+            state = replace(state, opening=opening_of(Path(host.transcript)))
+        return replace(state, host=host.name, root=str(place.root), scope=place.scope)

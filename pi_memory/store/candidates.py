@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 from sqlalchemy import func, select, true
 
 from pi_memory.model.enums import CandidateStatus
@@ -57,6 +59,14 @@ class Candidates(Rows[Candidate]):
 
     def set_vector(self, candidate_id: str, vector: Vector) -> None:
         self.db.rows("UPDATE candidates SET vector = ? WHERE id = ?", (pack(vector), candidate_id))
+
+    def unlink(self, record_ids: Collection[str]) -> None:
+        """Have none resemble or replace these records, which are gone."""
+        ids = msgspec.json.encode(list(record_ids)).decode()
+        among = "IN (SELECT value FROM json_each(?))"
+        self.db.rows(f"UPDATE candidates SET replaces = NULL WHERE replaces {among}", (ids,))
+        matched = f"""json_extract("match", '$.record_id') {among}"""
+        self.db.rows(f"""UPDATE candidates SET "match" = '{{}}' WHERE {matched}""", (ids,))
 
     def drop_vectors(self) -> None:
         self.db.rows("UPDATE candidates SET vector = NULL WHERE vector IS NOT NULL")

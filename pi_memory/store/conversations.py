@@ -1,5 +1,9 @@
 """The table `conversations`."""
 
+from datetime import datetime
+
+from sqlalchemy import literal_column
+
 from pi_memory.model.conversation import Conversation
 from pi_memory.model.scope import Place
 from pi_memory.store.database import Database
@@ -16,6 +20,22 @@ class Conversations(Rows[Conversation]):
     def save(self, conversation: Conversation) -> None:
         self.db.rows(self.table.insert().prefix_with("OR REPLACE"), self.to_row(conversation))
 
-    def latest(self, place: Place, limit: int = 20) -> list[Conversation]:
+    def with_pauses(self) -> list[Conversation]:
+        return self.select(self.table.c.pauses != literal_column("'[]'"))
+
+    def last_ended(self, host: str, since: datetime, until: datetime) -> Conversation | None:
+        """In any project, and only if none has followed it yet."""
+        column = self.table.c
+        ended = (column.ended, column.host == host, column.successor.is_(None))
+        lately = column.updated_at.between(since, until)
+        return next(iter(self.select(*ended, lately, limit=1, latest_by="updated_at")), None)
+
+    def latest(
+        self, place: Place, limit: int | None = None, open_since: datetime | None = None
+    ) -> list[Conversation]:
         """This project's conversations, the one last heard from first."""
-        return self.select(*self.visible(place), limit=limit, latest_by="updated_at")
+        column = self.table.c
+        where = self.visible(place)
+        if open_since:
+            where += [~column.ended, column.host != "", column.updated_at > open_since]
+        return self.select(*where, limit=limit, latest_by="updated_at")

@@ -17,8 +17,9 @@ from pi_memory.model.errors import (
     StoreDamaged,
     StoreLocked,
     StoreUnavailable,
+    StoreUnwritable,
 )
-from pi_memory.store.driver import driver
+from pi_memory.store.driver import Access, address, driver
 
 LOCK_SECONDS = 60.0
 
@@ -34,7 +35,9 @@ Parameters = Mapping[str, Any] | Sequence[Any]
 class Database:
     """Transactions nest: only the outermost begins and commits. Threads take turns."""
 
-    def __init__(self, path: Path, lock_seconds: float = LOCK_SECONDS) -> None:
+    def __init__(
+        self, path: Path, lock_seconds: float = LOCK_SECONDS, access: Access = Access.WRITE
+    ) -> None:
         self.path = path
         self.lock_seconds = lock_seconds
         # Filled in by `Rows`, so that a purge reaches every table that holds prose.
@@ -42,15 +45,34 @@ class Database:
         self._turn = threading.RLock()
         self._writing: bool | None = None
         self._driver = driver()
+        try:
+            self._connect(access)
+        except StoreUnwritable:
+            if access is not Access.WRITE:
+                raise
+            self._connect(Access.READ_IN_PLACE)
+
+    def _connect(self, access: Access) -> None:
         with self.translated():
-            self.raw = self._driver.connect(
-                str(path), timeout=lock_seconds, isolation_level=None, check_same_thread=False
+            raw = self._driver.connect(
+                address(self.path, access),
+                uri=True,
+                timeout=self.lock_seconds,
+                isolation_level=None,
+                check_same_thread=False,
             )
-            self.has_vectors = _load_vectors(self.raw)
+            try:
+                for pragma in _PRAGMAS:
+                    raw.execute(f"PRAGMA {pragma}").fetchall()
+            except BaseException:
+                raw.close()
+                raise
+            self.raw, self._access = raw, access
+            self.has_vectors = _load_vectors(raw)
             self.connection = create_engine(
                 "sqlite://",
                 module=self._driver,
-                creator=lambda: self.raw,
+                creator=lambda: raw,
                 poolclass=NullPool,
                 isolation_level="AUTOCOMMIT",
                 hide_parameters=True,
@@ -59,12 +81,6 @@ class Database:
             ).connect()
             # Only in SQLAlchemy's books, so that Alembic leaves committing to `transaction`.
             self.connection.begin()
-        try:
-            for pragma in _PRAGMAS:
-                self.rows(f"PRAGMA {pragma}")
-        except PiMemoryError:
-            self.close()
-            raise
 
     @property
     def in_transaction(self) -> bool:
@@ -95,6 +111,8 @@ class Database:
                     raise RuntimeError("A write cannot begin inside a read.")
                 yield
                 return
+            if write and self._access is Access.READ_IN_PLACE:
+                self._connect_to_write()
             # IMMEDIATE waits for the lock now; an upgrade later could only fail.
             self.rows("BEGIN IMMEDIATE" if write else "BEGIN")
             self._writing = write
@@ -105,6 +123,15 @@ class Database:
                 self._writing = None
                 if not self.connection.invalidated and self.raw.in_transaction:
                     self.raw.execute("ROLLBACK")
+
+    def _connect_to_write(self) -> None:
+        """There may be room by now. SQLite shares a read-only log index within a process."""
+        self.connection.close()
+        try:
+            self._connect(Access.WRITE)
+        except StoreUnavailable:
+            self._connect(Access.READ_IN_PLACE)
+            raise
 
     @contextmanager
     def lock_timeout(self, seconds: float) -> Iterator[None]:
@@ -163,10 +190,10 @@ class Database:
             )
         if any(sign in cause for sign in ("malformed", "not a database", "corrupt", "no such")):
             return damaged(self.path, cause)
-        if "full" in cause or "disk I/O" in cause:
-            return StoreUnavailable(
+        if any(sign in cause for sign in ("full", "disk I/O", "readonly", "unable to open")):
+            return StoreUnwritable(
                 f"{self.path} could not be written ({cause}), and this change was not made. "
-                "Free some disk space and try again."
+                "Free some disk space, or check that you may write there, and try again."
             )
         return StoreUnavailable(
             f"{self.path} refused the operation: {cause}. Run `pi-memory doctor`."

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from pi_memory.model.record import Record
-from pi_memory.model.turn import StoredTurn
+from pi_memory.model.turn import Arrival, PlacedTurn
 from pi_memory.model.values import batches
 from pi_memory.store.rows import stream
 from pi_memory.store.store import Store
@@ -37,14 +37,6 @@ class Application(Struct, frozen=True, kw_only=True):
     at: datetime
     approved_by: str
     changes: tuple[VersionMade, ...] = ()
-
-
-class PlacedTurn(StoredTurn, frozen=True, kw_only=True):
-    profile: str
-    resource: str
-    project: str
-    wording: str | None = None
-    twin: str | None = None
 
 
 def history(store: Store) -> list[Application]:
@@ -85,14 +77,18 @@ def lineages(store: Store) -> dict[str, list[str]]:
 
 def all_turns(store: Store) -> Iterator[PlacedTurn]:
     """Forgotten ones too, whose empty rows keep a transcript from bringing them back."""
-    for row in stream(store.db, turns, list(turns.c)):
+    for row in stream(
+        store.db, turns, list(turns.c), store.turns.unexpired() | (turns.c.text == "")
+    ):
         yield msgspec.convert(row, PlacedTurn, from_attributes=True)
 
 
 def unknown_turns(store: Store, arriving: Iterable[PlacedTurn]) -> list[PlacedTurn]:
     """Ids depend on a store's key, so a turn is also known by its place in its conversation."""
     seen = {name for turn in all_turns(store) for name in _names(turn)}
-    return [turn for turn in arriving if seen.isdisjoint(_names(turn))]
+    new = [turn for turn in arriving if seen.isdisjoint(_names(turn))]
+    erased = store.turns.erased([Arrival(turn, turn.wording or "") for turn in new])
+    return [turn for turn in new if turn.id not in erased]
 
 
 def add_turns(store: Store, arriving: Iterable[PlacedTurn], key: str | None) -> None:

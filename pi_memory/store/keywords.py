@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     Seqs = NDArray[np.int32]
 
 _KEPT_TERMS = 2_000
+_MERGED_PAGES = 500
 
 
 class _Known(NamedTuple):
@@ -99,6 +100,22 @@ class KeywordIndex:
     def merge(self) -> None:
         """Rewrite the index as one segment. Until then it still holds the terms of removed rows."""
         self._db.rows(f"INSERT INTO {self._table} ({self._table}) VALUES ('optimize')")
+
+    def merge_some(self, *, afresh: bool) -> None:
+        """A bounded share of `merge`. It goes on with one that is under way, or starts `afresh`."""
+        under_way = f"{self._table}_merging"
+        if not (going_on := self._meta.get(under_way)) and not afresh:
+            return
+        before = self._db.scalar("SELECT total_changes()")
+        pages = _MERGED_PAGES if going_on else -_MERGED_PAGES
+        self._db.rows(
+            f"INSERT INTO {self._table} ({self._table}, rank) VALUES ('merge', ?)", (pages,)
+        )
+        # FTS5 documents fewer than two changes as the sign that nothing was left to do.
+        worked = self._db.scalar("SELECT total_changes()") - before >= 2
+        self._meta.set(under_way, "yes" if worked else None)
+        if going_on and afresh and not worked:
+            self.merge_some(afresh=True)
 
     def _known(self, shelves: Sequence[int]) -> _Known:
         key = (self._meta.get(self._state), *shelves)

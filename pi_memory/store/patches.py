@@ -65,6 +65,12 @@ class Patches(Rows[Patch]):
             for found in self._stream_ops(column.record_id.in_(batch) | added.in_(batch))
         ]
 
+    def ops_at(self, places: Collection[tuple[str, int]]) -> list[tuple[str, Op]]:
+        """The ops at these positions of these patches, each with its patch's id."""
+        rows = self._ops.among("patch_id", {patch_id for patch_id, _ in places})
+        wanted = (row for row in rows if (row.patch_id, row.position) in places)
+        return [(row.patch_id, self._ops.from_row(row)) for row in wanted]
+
     def to_row(self, value: Patch) -> dict[str, Any]:
         return super().to_row(replace(value, ops=()))
 

@@ -125,6 +125,10 @@ class Records(Rows[Record]):
         found = self.db.rows("SELECT memories.id, value FROM memories, json_each(evidence_ids)")
         return {evidence_id for record_id, evidence_id in found if record_id not in besides}
 
+    def resting_on(self, evidence_ids: Collection[str]) -> set[str]:
+        found = self.db.rows("SELECT memories.id, value FROM memories, json_each(evidence_ids)")
+        return {record_id for record_id, evidence_id in found if evidence_id in evidence_ids}
+
     def _index(self, records: dict[int, Record]) -> None:
         shelved = [(seq, shelf_of(record.scope), record) for seq, record in records.items()]
         self.keywords.put((seq, shelf, terms_of(record)) for seq, shelf, record in shelved)

@@ -1,34 +1,32 @@
 """The store as its callers see it: one attribute for each kind of thing that it keeps."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
 import msgspec
 
-from pi_memory.model.errors import PiMemoryError, StoreUnavailable
+from pi_memory.model.errors import StoreDamaged, StoreUnavailable
 from pi_memory.model.evidence import Evidence, Reinforcement
 from pi_memory.model.inbox import Inquiry
 from pi_memory.model.notes import Note, ScratchpadItem
-from pi_memory.model.tombstone import Tombstone
 from pi_memory.model.values import new_id, system_clock
 from pi_memory.store import tables
 from pi_memory.store.candidates import Candidates
 from pi_memory.store.conversations import Conversations
+from pi_memory.store.copies import faults_in, opened, stores_in, write_copy
 from pi_memory.store.database import LOCK_SECONDS, Database, damaged
 from pi_memory.store.jobs import Jobs
 from pi_memory.store.keywords import KeywordIndex
 from pi_memory.store.ledger import Ledger
 from pi_memory.store.meta import Meta
-from pi_memory.store.migrate import bring_up_to_date, file_lock, revision_of
+from pi_memory.store.migrate import bring_up_to_date, file_lock
 from pi_memory.store.patches import Patches
 from pi_memory.store.projects import Projects
 from pi_memory.store.recalls import Recalls
 from pi_memory.store.records import Records
 from pi_memory.store.rows import Rows
-from pi_memory.store.scrub import scrub_prose
 from pi_memory.store.sync.state import Sync
 from pi_memory.store.tombstones import Tombstones
 from pi_memory.store.turns import Turns
@@ -37,6 +35,7 @@ from pi_memory.store.vectors import VectorIndex
 # A larger file takes too long to check on every open; `verify` and `doctor` check any.
 _CHECKED_ON_OPEN_BYTES = 2_000_000
 _READER_SECONDS = 5
+_BACKUPS_NAMED = 3
 
 
 class Collection(Protocol):
@@ -50,18 +49,18 @@ class Collection(Protocol):
 
 class Store:
     def __init__(
-        self, path: Path, backups: Path | None = None, lock_seconds: float = LOCK_SECONDS
+        self,
+        file: Path | Database,
+        backups: Path | None = None,
+        lock_seconds: float = LOCK_SECONDS,
     ) -> None:
         """Open the file, creating or upgrading it. An upgrade first leaves a copy in `backups`."""
-        self.path = path
-        self.db = db = _private_database(path, lock_seconds)
         try:
-            bring_up_to_date(db, lambda old: backups and self.backup_into(backups, f"schema-{old}"))
-            if path.stat().st_size <= _CHECKED_ON_OPEN_BYTES and (faults := self.faults()):
-                raise damaged(path, faults[0].split("\n")[-1])
-        except BaseException:
-            db.close()
-            raise
+            self.db = db = file if isinstance(file, Database) else opened(file, lock_seconds)
+            self.path = db.path
+            self._prepare(backups)
+        except StoreDamaged as error:
+            raise StoreDamaged(f"{error} {_on_offer(backups)}" if backups else error) from error
         self.meta = Meta(db)
         self.projects = Projects(db)
         self.records = Records(db)
@@ -103,7 +102,7 @@ class Store:
 
     def faults(self) -> list[str]:
         """What SQLite's own check of the file finds."""
-        return [fault for (fault,) in self.db.rows("PRAGMA quick_check(5)") if fault != "ok"]
+        return faults_in(self.db)
 
     def is_empty(self) -> bool:
         """Whether nothing has been said, written or proposed in it."""
@@ -121,11 +120,6 @@ class Store:
         """The ids of each group of records that an open inquiry says conflict."""
         query = "SELECT record_ids FROM inquiries WHERE status = 'open' AND conflict = 1"
         return [msgspec.json.decode(ids) for (ids,) in self.db.rows(query)]
-
-    def scrub(self, change: Callable[[str], str]) -> dict[str, list[int]]:
-        changed = scrub_prose(self.db, change)
-        self.turns.reindex(changed.get("turns", []))
-        return changed
 
     def move_project(self, old: str, new: str) -> None:
         """Hand everything but its records from one project to another, and drop the first."""
@@ -152,53 +146,27 @@ class Store:
             return not self.db.scalar("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def backup_into(self, folder: Path, label: str) -> Path:
-        name = f"memory-{system_clock():%Y%m%d-%H%M%S}-{new_id(label)[:-8]}.db"
-        return self.backup(folder / name)
-
-    def backup(self, target: Path) -> Path:
-        """Write a consistent copy while others go on using the store."""
-        partial = target.with_name(f"{target.name}.{os.getpid()}.partial")
-        try:
-            with closing(_private_database(partial)) as copy:
-                self.db.copy_to(copy)
-            return partial.replace(target)
-        except (OSError, PiMemoryError):
-            partial.unlink(missing_ok=True)
-            raise
+        return write_copy(self.db, folder / backup_name(label))
 
     def close(self) -> None:
         self.db.close()
 
-
-def copy_store(source: Path, target: Path) -> None:
-    with closing(Database(source)) as original, closing(_private_database(target)) as copy:
-        original.copy_to(copy)
-
-
-def check_store(path: Path) -> None:
-    """Refuse a file that is not a store which this version can open."""
-    with closing(Database(path)) as db:
-        if revision_of(db) is None:
-            raise damaged(path, "it is empty")
+    def _prepare(self, backups: Path | None) -> None:
+        db = self.db
+        try:
+            bring_up_to_date(db, lambda old: backups and self.backup_into(backups, f"schema-{old}"))
+            if self.path.stat().st_size <= _CHECKED_ON_OPEN_BYTES and (faults := self.faults()):
+                raise damaged(self.path, faults[0].split("\n")[-1])
+        except BaseException:
+            db.close()
+            raise
 
 
-def salvage_tombstones(path: Path) -> list[Tombstone] | None:
-    """The tombstones of a damaged store, or None if the damage reaches them."""
-    try:
-        with closing(Database(path)) as db:
-            return Tombstones(db).all()
-    except PiMemoryError:
-        return None
+def backup_name(label: str) -> str:
+    return f"memory-{system_clock():%Y%m%d-%H%M%S}-{new_id(label)[:-8]}.db"
 
 
-def _private_database(path: Path, lock_seconds: float = LOCK_SECONDS) -> Database:
-    try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # Only a new file is touched: closing any descriptor drops this process's SQLite locks.
-        if not path.exists():
-            path.touch(mode=0o600)
-    except OSError as error:
-        raise StoreUnavailable(
-            f"{path} could not be created: {error.strerror}. Choose a folder that you can write."
-        ) from None
-    return Database(path, lock_seconds)
+def _on_offer(backups: Path) -> str:
+    if found := stores_in(backups):
+        return f"The newest backups: {', '.join(map(str, found[::-1][:_BACKUPS_NAMED]))}."
+    return f"There is none in {backups}. To start with no memory, move the file away."

@@ -14,7 +14,7 @@ _KEY = "tombstone_key"
 
 class Tombstones(Rows[Tombstone]):
     def __init__(self, db: Database) -> None:
-        super().__init__(db, tables.tombstones, Tombstone, "tombstone", "timeline")
+        super().__init__(db, tables.tombstones, Tombstone, "tombstone", "tombstones")
         self._meta = Meta(db)
 
     def key(self) -> str:

@@ -3,32 +3,47 @@
 A forgotten turn keeps its row with no text, so that it is known and never stored again.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, datetime
 from typing import NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import asdict
-from sqlalchemy import Column, ColumnElement, Integer, Table, Text, func, or_, select, true
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Integer,
+    Table,
+    Text,
+    false,
+    func,
+    literal_column,
+    or_,
+    select,
+    true,
+)
 
 from pi_memory.model.scope import Place, Scope
-from pi_memory.model.turn import ConversationSummary, Role, StoredTurn
+from pi_memory.model.turn import (
+    TIMED_SOURCES,
+    Arrival,
+    ConversationSummary,
+    PlacedTurn,
+    Role,
+    StoredTurn,
+)
 from pi_memory.model.values import batches
-from pi_memory.store import tables
 from pi_memory.store.database import AnyRow, Database, slots
 from pi_memory.store.keywords import KeywordIndex
 from pi_memory.store.meta import Meta
 from pi_memory.store.rows import Rows, shelf_of, stream
-from pi_memory.store.tables import columns, metadata, stamp, table_of
+from pi_memory.store.tables import metadata, stamp, table_of
 from pi_memory.store.vectors import VectorIndex
 from pi_memory.text.marks import says_something
 from pi_memory.text.terms import terms
 
 # A live turn is found by its `wording` until its copy in the host's transcript turns up, and by
 # `twin`, the id of that copy, from then on.
-turns = table_of(
-    "turns", StoredTurn, *columns(Text, "profile", "resource", "project", "wording", "twin")
-)
+turns = table_of("turns", PlacedTurn)
 
 turn_imports = Table(
     "turn_imports",
@@ -40,13 +55,6 @@ turn_imports = Table(
 
 _HERE = "profile = ? AND resource = ? AND project = ?"
 _TITLE_CHARS = 200
-
-
-class Arrival(Struct, frozen=True):
-    """A turn to store, and the keyed hash of its conversation, role and text."""
-
-    turn: StoredTurn
-    wording: str
 
 
 class Neighbours(NamedTuple):
@@ -61,9 +69,15 @@ class Neighbours(NamedTuple):
 class Turns:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self._placed = Rows(db, turns, PlacedTurn, "turn", "sessions search")
         self._rows = Rows(db, turns, StoredTurn, "turn", "sessions search")
         self.keywords = KeywordIndex(db, "turn_terms")
         self.vectors = VectorIndex(db, "turn")
+        # Live turns from before this time are no longer shown, even while they wait to be deleted.
+        self.kept_since: Callable[[], datetime] = lambda: datetime.fromtimestamp(0, UTC)
+
+    def unexpired(self) -> ColumnElement[bool]:
+        return or_(turns.c.live == false(), turns.c.created_at >= self.kept_since())
 
     def key(self) -> bytes:
         """The key of the hashes that identify this store's turns."""
@@ -80,6 +94,26 @@ class Turns:
                 "AND profile = ? AND resource = ? AND +project = ?",
                 (*batch, *place.scope.shelf),
             )
+        }
+
+    def any_erased(self) -> bool:
+        return bool(self._db.scalar("SELECT 1 FROM turns WHERE text = '' LIMIT 1"))
+
+    def erased(self, arrivals: Sequence[Arrival]) -> set[str]:
+        """The ids of those that were erased, in any project and under whatever key or wording."""
+        if not self.any_erased():
+            return set()
+        ids = [arrival.turn.id for arrival in arrivals]
+        rows = [row for name in ("id", "twin") for row in self._rows.among(name, ids)]
+        rows += self._rows.among("wording", {arrival.wording for arrival in arrivals})
+        for batch in batches({arrival.turn.time for arrival in arrivals} - {None}):
+            rows += self._db.rows(turns.select().where(_IS_EMPTY, turns.c.time.in_(batch)))
+        gone = [row for row in rows if not row.text]
+        names = {it for row in gone for it in (row.id, row.twin, row.wording, _position(row))}
+        return {
+            it.turn.id
+            for it in arrivals
+            if not (names - {None}).isdisjoint((it.turn.id, it.wording, _position(it.turn)))
         }
 
     def unpaired(self, place: Place, wordings: Iterable[str]) -> list[Arrival]:
@@ -100,48 +134,70 @@ class Turns:
             row = asdict(turn)
             row |= dict(zip(("profile", "resource", "project"), place.scope.shelf, strict=True))
             row |= {"seq": seq, "wording": arrival.wording if turn.live else None, "twin": None}
+            row["forgotten"] = False
             if earlier := heard.get(twins.get(turn.id, "")):
                 row |= {name: getattr(earlier, name) for name in ("id", "created_at", "live")}
                 row |= {"text": earlier.text, "wording": None, "twin": turn.id}
             rows.append(row)
-        self._delete([row.seq for row in heard.values()])
+        self.delete([row.seq for row in heard.values()])
         self._db.rows(turns.insert(), rows)
         self._index([(row["seq"], shelf_of(place.scope), row["text"]) for row in rows])
 
     def at(self, seqs: Iterable[int]) -> dict[int, StoredTurn]:
-        found = self._rows.among("seq", seqs)
-        return {row.seq: self._rows.from_row(row) for row in found if row.text}
+        since, found = self.kept_since(), self._rows.among("seq", seqs)
+        shown = (row for row in found if row.text and not (row.live and row.created_at < since))
+        return {row.seq: self._rows.from_row(row) for row in shown}
 
     def passages(self, seqs: Iterable[int]) -> dict[int, str]:
         """The text to embed for each of these rows."""
-        return {seq: turn.text for seq, turn in self.at(seqs).items()}
+        return {row.seq: row.text for row in self._rows.among("seq", seqs) if row.text}
 
-    def texts(self, keys: Iterable[str]) -> list[str]:
-        """The text of the turns that `Evidence.turn` names."""
-        found = (self._rows.select(turns.c.id.in_(batch), _HAS_TEXT) for batch in batches(keys))
-        return [turn.text for some in found for turn in some]
+    def with_ids(self, ids: Iterable[str]) -> list[PlacedTurn]:
+        """In every project that has a copy, in the order in which they were said."""
+        found = sorted(self._rows.among("id", ids), key=lambda row: row.seq)
+        return [self._placed.from_row(row) for row in found]
+
+    def ids_in(self, place: Place, conversation: str) -> list[str]:
+        """Also those that have expired and wait to be deleted."""
+        query = f"SELECT id FROM turns WHERE {_HERE} AND conversation = ? AND text != ''"
+        return [id_ for (id_,) in self._db.rows(query, (*place.scope.shelf, conversation))]
+
+    def said_before(self, conversation: str, end: datetime | None) -> list[str]:
+        """The ids of a conversation's turns, in every project."""
+        query = select(turns.c.id).where(turns.c.conversation == conversation, _HAS_TEXT)
+        before = or_(turns.c.time.is_(None), turns.c.time < end) if end else true()
+        return [id_ for (id_,) in self._db.rows(query.where(before))]
+
+    def copies_of(self, erased: Sequence[PlacedTurn]) -> list[str]:
+        """The ids of the turns here that are the same messages as these, and still have text."""
+        if not erased:
+            return []
+        names = {it for turn in erased for it in (turn.id, turn.twin, _position(turn))} - {None}
+        wanted = [turns.c[name] for name in ("id", "twin", *_POSITION)]
+        rows = stream(self._db, turns, wanted, _HAS_TEXT)
+        return [row.id for row in rows if not names.isdisjoint((row.id, row.twin, _position(row)))]
 
     def starting(self, place: Place, prefix: str) -> list[StoredTurn]:
         """At most two turns whose id starts so."""
         start = prefix if prefix.startswith("turn_") else f"turn_{prefix}"
         within = turns.c.id.between(start, f"{start}~")
-        return self._rows.select(within, *_here(place, indexed=False), limit=2)
+        return self._rows.select(within, *self._here(place, indexed=False), limit=2)
 
     def conversations_starting(self, place: Place, prefix: str) -> list[str]:
         """At most two conversations whose id starts so. An exact match comes first."""
         name = turns.c.conversation
         query = select(name).distinct().where(name.between(prefix, f"{prefix}\U0010ffff"))
-        found = self._db.rows(query.where(*_here(place)).order_by(name).limit(2))
+        found = self._db.rows(query.where(*self._here(place)).order_by(name).limit(2))
         return [conversation for (conversation,) in found]
 
     def of(self, place: Place, conversation: str) -> Iterator[StoredTurn]:
-        return self._rows.stream(turns.c.conversation == conversation, *_here(place))
+        return self._rows.stream(turns.c.conversation == conversation, *self._here(place))
 
     def page(
         self, place: Place, conversation: str, start: StoredTurn | None, offset: int, limit: int
     ) -> list[StoredTurn]:
         """Some of a conversation, from its first turn or from two turns before `start`."""
-        query = turns.select().where(turns.c.conversation == conversation, *_here(place))
+        query = turns.select().where(turns.c.conversation == conversation, *self._here(place))
         if start:
             seq = next(self._among(place, "id", [start.id])).seq
             near = self.neighbours([seq])[seq]
@@ -152,12 +208,12 @@ class Turns:
     def holding(self, place: Place, phrases: Iterable[str]) -> Iterator[StoredTurn]:
         """The turns with any of these ASCII phrases, in either case."""
         holds = (turns.c.text.contains(phrase, autoescape=True) for phrase in phrases)
-        return self._rows.stream(or_(*holds), *_here(place, indexed=False))
+        return self._rows.stream(or_(*holds), *self._here(place, indexed=False))
 
     def typed_live(self, place: Place, since: datetime, limit: int) -> list[StoredTurn]:
         """What the user was last seen to type in this project, the newest first."""
         typed = (turns.c.live == true(), turns.c.role == Role.USER, turns.c.created_at >= since)
-        here = _here(place, indexed=False)
+        here = self._here(place, indexed=False)
         return self._rows.select(*typed, *here, limit=limit, latest_by="created_at")
 
     def summaries(self, place: Place, limit: int | None) -> list[ConversationSummary]:
@@ -168,7 +224,7 @@ class Turns:
             select(column.conversation, func.max(column.source), func.count())
             .add_columns(func.min(column.time), func.max(column.time))
             .add_columns(func.coalesce(opening, func.min(column.seq)))
-            .where(*_here(place))
+            .where(*self._here(place))
             .group_by(column.conversation)
             .order_by(func.max(column.time).desc(), func.max(column.seq).desc())
         )
@@ -221,33 +277,24 @@ class Turns:
         query = "SELECT count(*) FROM embeddings WHERE collection = 'turn' AND stamp IS NULL"
         return int(self._db.scalar(f"{query} AND shelf = ?", (shelf_of(place.scope),)))
 
-    def cited(self, ids: Iterable[str]) -> int:
-        """How many pieces of evidence quote these turns."""
-        count = select(func.count()).select_from(tables.evidence)
-        return sum(
-            self._db.scalar(count.where(tables.evidence.c.turn.in_(batch)))
-            for batch in batches(ids)
-        )
-
-    def forget(self, ids: Iterable[str]) -> int:
-        """Empty these turns, in every project that has a copy. Returns how many had text."""
-        seqs = [row.seq for row in self._rows.among("id", ids) if row.text]
+    def forget(self, ids: Iterable[str]) -> None:
+        """Empty these turns, in every project that has a copy."""
+        seqs = [row.seq for row in self._rows.among("id", ids)]
         self._empty(seqs)
-        return len(seqs)
+        self._db.rows("UPDATE turns SET forgotten = 1 WHERE seq = ?", [(seq,) for seq in seqs])
 
-    def forgotten(self) -> list[str]:
-        """The ids of the turns that were erased, for a restore to erase again."""
-        return [id_ for (id_,) in self._db.rows("SELECT id FROM turns WHERE text = ''")]
+    def keep_erased(self, erased: Sequence[PlacedTurn]) -> bool:
+        """Have an empty row for each of these. Returns whether any had text here."""
+        here = list(self._rows.among("id", (turn.id for turn in erased)))
+        self._empty(with_text := [row.seq for row in here if row.text])
+        known = {row.id for row in here}
+        self._placed.add(*(turn for turn in erased if turn.id not in known))
+        return bool(with_text)
 
-    def expire(self, before: datetime, limit: int = -1) -> int:
-        """Delete live turns that were stored before then, unless evidence cites them."""
-        found = self._db.rows(
-            "SELECT seq FROM turns WHERE live = 1 AND created_at < ? AND text != '' "
-            "AND id NOT IN (SELECT turn FROM evidence WHERE turn IS NOT NULL) LIMIT ?",
-            (stamp(before), limit),
-        )
-        self._delete([seq for (seq,) in found])
-        return len(found)
+    def overdue(self, before: datetime, limit: int = -1) -> list[int]:
+        """The live turns that were stored before then."""
+        query = "SELECT seq FROM turns WHERE live = 1 AND created_at < ? AND text != '' LIMIT ?"
+        return [seq for (seq,) in self._db.rows(query, (stamp(before), limit))]
 
     def reindex(self, rowids: Iterable[int]) -> None:
         """Index these rows again, after a purge changed their text or they changed project."""
@@ -283,6 +330,17 @@ class Turns:
     def note_imported(self, file: str, state: str, count: int) -> None:
         self._db.rows("INSERT OR REPLACE INTO turn_imports VALUES (?, ?, ?)", (file, state, count))
 
+    def _here(self, place: Place, *, indexed: bool = True) -> list[ColumnElement[bool]]:
+        """Unless `indexed`, SQLite is kept from choosing an index by project over a better way."""
+        column = turns.c
+        return [
+            column.profile == place.profile,
+            column.resource == place.resource,
+            (column.project if indexed else column.project + "") == place.project,
+            _HAS_TEXT,
+            self.unexpired(),
+        ]
+
     def _among(self, place: Place, column: str, values: Iterable[str]) -> Iterator[AnyRow]:
         for row in self._rows.among(column, values):
             if (row.profile, row.resource, row.project) == place.scope.shelf:
@@ -304,23 +362,21 @@ class Turns:
         change = "UPDATE turns SET text = '', speaker = NULL WHERE seq = ?"
         self._db.rows(change, [(seq,) for seq in seqs])
 
-    def _delete(self, seqs: list[int]) -> None:
+    def delete(self, seqs: list[int]) -> None:
         self._unindex(seqs)
         self._db.rows("DELETE FROM turns WHERE seq = ?", [(seq,) for seq in seqs])
 
 
 _HAS_TEXT = turns.c.text != ""
+# Spelled as in the partial index, or SQLite could not use it.
+_IS_EMPTY = turns.c.text == literal_column("''")
+_POSITION = ("source", "conversation", "role", "turn_id", "time")
 
 
-def _here(place: Place, *, indexed: bool = True) -> list[ColumnElement[bool]]:
-    """Unless `indexed`, SQLite is kept from choosing an index by project over a better way."""
-    column = turns.c
-    return [
-        column.profile == place.profile,
-        column.resource == place.resource,
-        (column.project if indexed else column.project + "") == place.project,
-        _HAS_TEXT,
-    ]
+def _position(turn: StoredTurn | AnyRow) -> tuple[object, ...] | None:
+    """What tells a message from others without its words. A fork changes only the conversation."""
+    conversation = None if turn.source in TIMED_SOURCES and turn.turn_id else turn.conversation
+    return (conversation, turn.role, turn.turn_id, turn.time) if turn.time else None
 
 
 def _shelf(row: AnyRow) -> int:

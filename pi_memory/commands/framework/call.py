@@ -49,6 +49,18 @@ class Call:
         self.opened = self.opened or self._open_engine()
         return self.opened
 
+    def in_conversation(self) -> Engine:
+        """The engine in the conversation that the person means."""
+        from pi_memory.operations.caller import addressed
+
+        return addressed(self.engine, self.person.choose if self.person else None)
+
+    def reopened(self) -> Engine:
+        if self.opened:
+            self.opened.close()
+        self.opened = None
+        return self.engine
+
     def path(self, given: Path) -> Path:
         """A path as the caller meant it. A host's folder is not this process's."""
         return self._cwd / given.expanduser()

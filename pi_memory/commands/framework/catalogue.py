@@ -25,7 +25,7 @@ SECTIONS: Sections = {
     },
     "Change": {
         ".edit": "edit supersede deprecate contest uncontest reinforce",
-        ".forget": "forget",
+        ".forget": "forget tombstones",
     },
     "Reflect": {
         ".reflect": "maintain diagnostics graph timeline meta-consolidation procedure-candidates "

@@ -70,7 +70,7 @@ def import_current(
 ) -> BankImport:
     """Import the current conversation's transcript."""
     return _import_session(
-        call, sessions.current_transcript(call.engine), bank, all_leaves, dry_run
+        call, sessions.current_transcript(call.in_conversation()), bank, all_leaves, dry_run
     )
 
 

@@ -11,6 +11,7 @@ from pi_memory.exchange.pi.to_bundle import REFERENCE
 from pi_memory.exchange.stores.plan import ImportPlan
 from pi_memory.exchange.stores.report import ImportReport
 from pi_memory.govern import matching
+from pi_memory.govern.forgetting.enforce import enforce, keep_pauses
 from pi_memory.govern.patches.apply import commit
 from pi_memory.govern.patches.effects import purged
 from pi_memory.govern.patches.propose import op_on, propose
@@ -32,6 +33,7 @@ from pi_memory.model.tombstone import Tombstone
 from pi_memory.model.values import new_id
 from pi_memory.model.wording import count, sentence
 from pi_memory.policy.rules import LOW_TRUST, confidence_for
+from pi_memory.store.erasures import Erasures, erasures_in
 from pi_memory.text.normalise import text_key
 from pi_memory.text.wrapper import strip_recalled
 
@@ -111,6 +113,7 @@ class Merge:
         """Call within the write in which it was planned."""
         engine, report = self._engine, self._report
         self._plan.store_rows()
+        self._keep_erasures()
         # Apart, since a patch that holds a purge cannot be undone.
         if stubs := [op for op in self._ops if op.purge]:
             commit(engine, source, f"Import {count(len(stubs), 'purge')}", stubs, by=by)
@@ -121,6 +124,16 @@ class Merge:
         if self._held:
             summary = f"Import {count(len(self._held), 'change')} that a person must approve"
             report.waiting_patch_id = propose(engine, source, summary, self._held).id
+
+    def _keep_erasures(self) -> None:
+        """The file's pauses keep turns out, and what quotes a turn forgotten here stays out."""
+        theirs, conversations = self._bundle.conversations, self._store.conversations
+        known = conversations.get_many(it.id for it in theirs)
+        keep_pauses(self._store, [self._plan.cleaned(it) for it in theirs if it.id not in known])
+        enforce(
+            self._engine,
+            Erasures(turns=[it for it in erasures_in(self._store.db).turns if it.forgotten]),
+        )
 
     def _plan_tombstones(self, new: list[Tombstone]) -> None:
         """A file can keep text out. Only a person can delete what is here already."""

@@ -12,7 +12,7 @@ from pi_memory.exchange.stores.ids import is_plain
 from pi_memory.exchange.stores.plan import ImportPlan
 from pi_memory.exchange.stores.report import ImportReport
 from pi_memory.govern.evidence import erased
-from pi_memory.govern.forgetting.purge import enforce
+from pi_memory.govern.forgetting.enforce import enforce
 from pi_memory.govern.patches.audit import audit
 from pi_memory.govern.patches.replay import replay
 from pi_memory.model.enums import CandidateStatus, DeletionMode, OpStatus, Redaction
@@ -24,6 +24,7 @@ from pi_memory.model.values import map_text
 from pi_memory.model.wording import count
 from pi_memory.store import dump
 from pi_memory.store.dump import Application, VersionMade
+from pi_memory.store.erasures import Erasures, erasures_in
 from pi_memory.text.secrets.scan import redact
 
 _ROWS = ("evidence", "candidates", "inquiries", "reinforcements", "notes", "scratchpad")
@@ -64,7 +65,7 @@ class Restoration:
         # Purges first, to sweep what is here. Deletions last, as the history may carry them out.
         purges = [it for it in self._tombstones if it.mode is DeletionMode.PRIVACY_PURGE]
         if purges and not self._was_empty:
-            enforce(self._engine, purges)
+            enforce(self._engine, Erasures(tombstones=purges))
             unreported = replace(self._report, counts={}, problems=[])
             Restoration(self._engine, self._bundle, unreported)._write()
         else:
@@ -78,8 +79,14 @@ class Restoration:
         dump.add_turns(store, self._turns, self._bundle.turn_key)
         if self._was_empty:
             store.tombstones.add(*self._tombstones)
-        elif self._tombstones:
-            enforce(engine, self._tombstones)
+        # The file's erasures reach what was here, and this store's reach what the file brought.
+        ours, bundle = erasures_in(store.db), self._bundle
+        erasures = Erasures(
+            tombstones=self._tombstones,
+            turns=[it for it in (*ours.turns, *bundle.turns) if it.forgotten and not it.text],
+            conversations=[*ours.conversations, *map(self._plan.cleaned, bundle.conversations)],
+        )
+        enforce(engine, erasures)
         if self._history and (faults := audit(engine)):
             raise BadInput(
                 f"With this file the store would fail verification: {faults[0]} Nothing was "

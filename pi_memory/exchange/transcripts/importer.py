@@ -2,16 +2,17 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
+from pi_memory.exchange.transcripts.forks import ancestors
 from pi_memory.exchange.transcripts.lines import BadLine
 from pi_memory.exchange.transcripts.selection import Skipped, find_transcripts
-from pi_memory.exchange.transcripts.transcript import Format, Reading, Transcript
+from pi_memory.exchange.transcripts.transcript import Format, Transcript
 from pi_memory.model.errors import BadInput, NotFound
 from pi_memory.model.limits import TURN_CHARS
 from pi_memory.model.turn import Role, Turn
@@ -100,11 +101,12 @@ class _Import:
         result = FileImport(path=encodable(transcript.path), format=transcript.format)
         file, state = self._checkpoint(transcript.path)
         done, position = store.turns.imported(file, state), 0
-        capture.source, capture.forked_from = transcript.format.value, transcript.forked_from
+        capture.source = transcript.format.value
+        capture.ancestors = ancestors(self._engine, transcript)
         capture.miner.allow(CANDIDATES_PER_FILE)
         reading = transcript.read(all_leaves=self._all_leaves)
         self.files.append(result)
-        for batch in in_batches(_named(reading, transcript.format)):
+        for batch in in_batches(with_places(reading, transcript.format)):
             rest = batch[max(0, done - result.turns) :]
             result.turns += len(batch)
             result.prompts += sum(turn.role is Role.USER for turn in batch)
@@ -143,7 +145,7 @@ class _Import:
         return hashlib.sha256(which.encode()).hexdigest()[:32], state
 
 
-def _named(reading: Reading, format_: Format) -> Iterator[Turn]:
+def with_places(reading: Iterable[Turn], format_: Format) -> Iterator[Turn]:
     """A turn that nothing tells from one like it takes its place in the conversation as its id."""
     places: Counter[str] = Counter()
     for turn in reading:

@@ -67,9 +67,13 @@ def is_header(entry: Entry) -> bool:
     return word_at(entry, "type") == "session"
 
 
-def parent_of(header: Entry) -> str | None:
-    """The id of the session that this one was forked from, which ends the name of its file."""
-    path = text_at(header, "parentSession") or text_at(header, "branchedFrom")
+def parent_of(header: Entry) -> str:
+    """The file of the session that this one was forked from."""
+    return text_at(header, "parentSession") or text_at(header, "branchedFrom")
+
+
+def id_in(path: str) -> str | None:
+    """A session's id ends the name of its file."""
     return PureWindowsPath(path).stem.split("_", 1)[-1] or None
 
 

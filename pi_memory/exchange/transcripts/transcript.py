@@ -43,6 +43,7 @@ class Transcript(Struct, frozen=True, kw_only=True):
     remote: str | None = None
     # The conversation whose turns it starts with a copy of.
     forked_from: str | None = None
+    parent_file: str | None = None
     # An agent wrote the prompts, so they are not a user's words and the file gives no turns.
     subagent: bool = False
 
@@ -123,7 +124,8 @@ def _detect(path: Path, entry: Entry) -> Transcript | None:
             format=Format.PI,
             conversation=(kind == "session" and text_at(entry, "id")) or name,
             cwd=text_at(entry, "cwd") or None,
-            forked_from=pi.parent_of(entry),
+            forked_from=pi.id_in(parent := pi.parent_of(entry)),
+            parent_file=parent or None,
         )
     if kind in ("session_meta", "event_msg") and "payload" in entry:
         header = entry["payload"] if kind == "session_meta" else None

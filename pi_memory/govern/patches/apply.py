@@ -21,6 +21,7 @@ from pi_memory.model.enums import (
 from pi_memory.model.errors import NotFound, Outdated, Refused
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.patch import Op, Patch
+from pi_memory.model.prose import texts_of
 from pi_memory.model.record import Record
 from pi_memory.model.values import batches
 from pi_memory.policy.rules import why_held
@@ -149,7 +150,9 @@ class _Application:
             if against and not op.overrule:
                 raise forgotten(against[0])
             if against:
-                tombstones.overrule(self._engine, against)
+                tombstones.overrule(
+                    self._engine, against, [*texts_of(record, "stated"), *record.scope.names]
+                )
 
     def _refused(self, op: Op, refusal: Refused) -> Op:
         if self._strict or self._by == AUTO:
@@ -206,7 +209,7 @@ def _named_by(op: Op) -> list[str]:
 
 
 def _said(record: Record) -> object:
-    return (record.passage, record.tags, record.does_not_apply_when, record.scope.shelf)
+    return (record.passage, record.tags, record.does_not_apply_when, record.scope)
 
 
 def _has_new_text(ops: Iterable[Op]) -> bool:

@@ -3,11 +3,15 @@
 from pi_memory.engine import Engine
 from pi_memory.model.errors import StoreDamaged
 from pi_memory.model.values import batches
+from pi_memory.store.store import Store
 
 
 def audit(engine: Engine) -> list[str]:
+    return faults_of(engine.store)
+
+
+def faults_of(store: Store) -> list[str]:
     """Every fault found, as a sentence. None means that each record is as its patches left it."""
-    store = engine.store
     with store.read():
         faults = store.faults()
         try:

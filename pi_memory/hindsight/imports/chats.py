@@ -7,11 +7,15 @@ from pathlib import Path
 
 from pi_memory.exchange.transcripts import chat
 from pi_memory.exchange.transcripts.content import reply_in, time_in
+from pi_memory.exchange.transcripts.importer import with_places
 from pi_memory.exchange.transcripts.lines import Entry, Lines, value_at
+from pi_memory.exchange.transcripts.on_record import OnRecord
+from pi_memory.exchange.transcripts.transcript import Format, Transcript
 from pi_memory.hindsight import outbound
 from pi_memory.hindsight.connection import Connection, digest
 from pi_memory.hindsight.imports.batch import WHOLE_BYTES, Batch, Document, Message, chunks
 from pi_memory.hindsight.retaining import message_of
+from pi_memory.text.secrets.turns import redact_turn
 
 _PREFIX = "pi-chat-import:"
 _ROLES = {"user_message": "user", "assistant_reply": "assistant", "process_end": "outcome"}
@@ -32,7 +36,9 @@ def chat_log(connection: Connection, path: Path) -> Batch:
             } | labels
     if not found and any(map(chat.is_turn, Lines(path))):
         lines = Lines(path)
-        found = [message_of(turn) for turn in chat.turns(lines, path.stem)]
+        log_file = Transcript(path=path, format=Format.CHAT, conversation=path.stem)
+        turns = with_places(chat.turns(lines, path.stem), Format.CHAT)
+        found = [*map(message_of, filter(OnRecord(connection.engine, log_file).turn, turns))]
     messages = outbound.cleaned(connection.engine, found)
     source = str(path.resolve())
     name = _PREFIX + digest(json.dumps([source, messages[:1], messages[-1:]]), 16)
@@ -69,7 +75,7 @@ def _event(entry: Entry) -> Message | None:
     text = next(filter(None, (reply_in(value_at(it, "content") or it) for it in values)), "")
     time = time_in(*(entry.get(key) for key in ("timestamp", "created_at", "time", "ts")))
     stamp = {"timestamp": time.isoformat(timespec="seconds")} if time else {}
-    return {"role": role, "content": text} | stamp
+    return {"role": role, "content": redact_turn(text)} | stamp
 
 
 def _first(entry: Entry, keys: tuple[str, ...]) -> str:

@@ -7,6 +7,7 @@ from pi_memory.exchange.transcripts import pi
 from pi_memory.exchange.transcripts.lines import Entry
 from pi_memory.hindsight.imports.batch import Message
 from pi_memory.hindsight.settings.schema import Settings
+from pi_memory.text.secrets.turns import redact_turn
 
 # What these say is memory already, and must not come back as new.
 _MEMORY_TOOLS = ("hindsight_", "memory_", "session_search", "scratchpad")
@@ -44,7 +45,7 @@ class Messages:
 
     def _said(self, role: str, text: str, *, brief: bool = False) -> Message:
         limit = self._settings.tool_result_chars if brief else len(text)
-        kept = self._engine.screen.clean(text[: limit + _MARGIN])
+        kept = redact_turn(self._engine.screen.clean(text[: limit + _MARGIN]))
         cut = brief and len(kept) > limit
         return {"role": role, "content": f"{kept[:limit]}…" if cut else kept}
 

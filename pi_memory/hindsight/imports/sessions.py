@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from functools import cache
 from pathlib import Path
 from urllib.parse import quote
@@ -12,14 +11,15 @@ from msgspec import Struct
 from pi_memory.engine import Engine
 from pi_memory.exchange.transcripts import pi
 from pi_memory.exchange.transcripts.discovery import host_folders, transcript_files
+from pi_memory.exchange.transcripts.importer import with_places
 from pi_memory.exchange.transcripts.lines import Lines
+from pi_memory.exchange.transcripts.on_record import OnRecord
 from pi_memory.exchange.transcripts.transcript import Format, Transcript, open_transcript
 from pi_memory.hindsight import outbound
 from pi_memory.hindsight.connection import Connection, session_key
 from pi_memory.hindsight.imports.batch import WHOLE_BYTES, Batch, Document, Message, chunks
 from pi_memory.hindsight.imports.messages import Messages
 from pi_memory.hindsight.retaining import message_of
-from pi_memory.model.conversation import Conversation
 from pi_memory.model.errors import BadInput, NotFound
 from pi_memory.retain import conversation
 from pi_memory.workspace.git import Checkout
@@ -43,7 +43,7 @@ class _Session(Struct, frozen=True, kw_only=True):
 
 
 def current_transcript(engine: Engine) -> Path:
-    transcript = conversation.current(conversation.addressed(engine)).transcript
+    transcript = conversation.current(conversation.latest(engine)).transcript
     if not transcript:
         raise NotFound("This conversation has no transcript on disk. Name the file to import.")
     return Path(transcript)
@@ -74,25 +74,22 @@ def project_sessions(connection: Connection, *, all_leaves: bool) -> Iterator[Ba
 def session(connection: Connection, transcript: Transcript, *, all_leaves: bool) -> Batch:
     all_leaves = all_leaves or connection.settings.branches == "all-leaves"
     read = _read_pi if transcript.format is Format.PI else _read_turns
-    found = read(connection, transcript, all_leaves)
+    found = read(connection, transcript, all_leaves, OnRecord(connection.engine, transcript))
     live = conversation.find(connection.engine, transcript.conversation)
     prefix = f"pi-import:{session_key(transcript.conversation)}:leaf:"
     curated = connection.settings.import_mode == "curated"
     seen: set[int] = set()
-    kept: dict[int, list[Message]] = {}
     documents: list[Document] = []
     for leaf, lines in found.branches.items():
-        for line in set(lines) - seen:
-            kept[line] = [it for it in found.entries[line].messages if not _paused(live, it)]
         # What branches share is told once, or the server would take it for repeated evidence.
         own = [line for line in lines if not (curated and line in seen)]
         seen.update(lines)
-        messages = [message for line in own for message in kept[line]]
+        messages = [message for line in own for message in found.entries[line].messages]
         tags = (*_tags(transcript, leaf), *(live.tags if live else ()))
         documents += _documents(connection, transcript, prefix + leaf, messages, tags)
     covered = {quote(id_, safe="") for id_, line in found.lines_by_id.items() if line in seen}
     covered |= set(found.branches)
-    dropped = [found.entries[line] for line in seen if not kept[line]]
+    dropped = [found.entries[line] for line in seen if not found.entries[line].messages]
     return Batch(
         documents=documents,
         prefix=prefix,
@@ -104,7 +101,9 @@ def session(connection: Connection, transcript: Transcript, *, all_leaves: bool)
     )
 
 
-def _read_pi(connection: Connection, transcript: Transcript, all_leaves: bool) -> _Session:
+def _read_pi(
+    connection: Connection, transcript: Transcript, all_leaves: bool, kept: OnRecord
+) -> _Session:
     tree, lines = pi.tree_of(Lines(transcript.path)), Lines(transcript.path)
     leaves = tree.leaves()[: None if all_leaves else 1]
     branches = {quote(leaf, safe=""): sorted(tree.branch(leaf)) for leaf in leaves}
@@ -113,7 +112,11 @@ def _read_pi(connection: Connection, transcript: Transcript, all_leaves: bool) -
     entries, start = {}, 0
     for entry in lines:
         if not pi.is_header(entry) and (lines.number in wanted or not leaves):
-            entries[lines.number] = _Entry(messages.of(entry), lines.offset - start)
+            said = pi.turns([entry], transcript.conversation)
+            may_go = kept.at(pi.time_of(entry)) and all(map(kept.turn, said))
+            entries[lines.number] = _Entry(
+                messages.of(entry) if may_go else [], lines.offset - start
+            )
         start = lines.offset
     return _Session(
         entries=entries,
@@ -123,24 +126,17 @@ def _read_pi(connection: Connection, transcript: Transcript, all_leaves: bool) -
     )
 
 
-def _read_turns(connection: Connection, transcript: Transcript, all_leaves: bool) -> _Session:
+def _read_turns(
+    connection: Connection, transcript: Transcript, all_leaves: bool, kept: OnRecord
+) -> _Session:
     """The other hosts' formats give only what was said."""
     reading = transcript.read(all_leaves=all_leaves)
-    entries = {
-        number: _Entry(outbound.cleaned(connection.engine, [message_of(turn)]), len(turn.text))
-        for number, turn in enumerate(reading)
-    }
+    entries = {}
+    for number, turn in enumerate(with_places(reading, transcript.format)):
+        said = [message_of(turn)] if kept.turn(turn) else []
+        entries[number] = _Entry(outbound.cleaned(connection.engine, said), len(turn.text))
     branches = {_ONLY: list(entries)}
     return _Session(entries=entries, branches=branches, bad_lines=reading.lines.bad_count)
-
-
-def _paused(live: Conversation | None, message: Message) -> bool:
-    """What was said while memory was off stays out. Without a time, any pause may cover it."""
-    if live is None or "timestamp" not in message:
-        return bool(live and live.pauses)
-    # The timestamp has lost its fraction of a second.
-    time = datetime.fromisoformat(message["timestamp"])
-    return live.skipped(time) or live.skipped(time.replace(microsecond=999_999))
 
 
 def _tags(transcript: Transcript, leaf: str) -> Iterator[str]:

@@ -8,6 +8,7 @@ import json
 import os
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -46,6 +47,7 @@ class _HookCall:
         self._event: HookEvent | None = None
         self._reply = Reply()
         self._unfinished = threading.Lock()
+        self._put_by: Callable[[], None] | None = None
 
     def answer(self, argv: list[str]) -> None:
         host, name, scope = _arguments(argv)
@@ -57,7 +59,7 @@ class _HookCall:
             return
         from pi_memory.hosts.hooks.steps import take_step
 
-        take_step(event, self._reply, self.complain, **scope)
+        take_step(event, self._reply, self.complain, self._if_cut_short, **scope)
 
     def complain(self, cause: str) -> None:
         with suppress(Exception):
@@ -65,9 +67,15 @@ class _HookCall:
         with suppress(Exception):
             sys.stderr.write(f"pi-memory: {cause}\n")
 
+    def _if_cut_short(self, put_by: Callable[[], None] | None) -> None:
+        self._put_by = put_by
+
     def finish(self) -> None:
         if not (self._unfinished.acquire(blocking=False) and self._event):
             return
+        if self._put_by:
+            with suppress(Exception):
+                self._put_by()
         if output := dialects.output(self._event, self._reply):
             try:
                 sys.stdout.write(f"{json.dumps(output)}\n")

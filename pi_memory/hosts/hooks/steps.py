@@ -6,14 +6,18 @@ from pi_memory.hosts.hooks.dialects import CONTEXT_TOKENS, SECONDS, HookEvent, M
 from pi_memory.operations.live import Host, LiveConversation
 from pi_memory.operations.opening import open_engine
 
-# A turn that a lock keeps out is read from the transcript later.
+# What a lock keeps out for longer is put by, and stored later.
 _LOCK_SECONDS = 1.0
 # Codex gives its last hook three seconds in all.
 _LAST_DELIVERY_SECONDS = 1.0
 
 
 def take_step(
-    event: HookEvent, reply: Reply, complain: Callable[[str], None], **scope: str
+    event: HookEvent,
+    reply: Reply,
+    complain: Callable[[str], None],
+    if_cut_short: Callable[[Callable[[], None] | None], None],
+    **scope: str,
 ) -> None:
     host = Host(
         name=event.host,
@@ -23,11 +27,13 @@ def take_step(
         seconds=SECONDS,
         tokens=CONTEXT_TOKENS,
         has_id=bool(event.conversation),
+        if_cut_short=if_cut_short,
     )
     with open_engine(
         cwd=event.cwd,
         thread=event.conversation or "unnamed",
         download=False,
+        upkeep=False,
         lock_seconds=_LOCK_SECONDS,
         notify=complain,
         **scope,

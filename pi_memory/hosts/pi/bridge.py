@@ -39,7 +39,7 @@ from pi_memory.tools.tool import Effect, Tool
 
 HOST = "pi"
 
-# The extension sends again the turns that a lock keeps out.
+# What a lock keeps out for longer is put by, and stored later.
 _EVENT_LOCK_SECONDS = 0.5
 _ONLY_TRY_LOCK_SECONDS = 3.0
 _PATIENT_LOCK_SECONDS = 10.0
@@ -59,6 +59,8 @@ class Anchor(Struct, frozen=True):
     key: str
     sent: Block | None = None
     prompt: str | None = None
+    # The prompt is pi's summary of what came before.
+    summary: bool = False
     calls: list[dict[str, Any]] = []
 
 
@@ -67,6 +69,7 @@ class Bridge:
         self._wire = wire
         self._thread = ""
         self._transcript: str | None = None
+        self._parent: str | None = None
         self._just_captured: set[str] = set()
         self._noticed: set[str] = set()
 
@@ -89,14 +92,14 @@ class Bridge:
         self, thread: str, transcript: str | None, parent: str | None, again: bool
     ) -> None:
         """`again` says that this child takes the place of one that died."""
-        self._thread, self._transcript = thread, transcript
+        self._thread, self._transcript, self._parent = thread, transcript, parent
         # The commands come first: /memory-doctor is needed most when the store does not open.
         self._offer(None)
         with self._open(_ONLY_TRY_LOCK_SECONDS) as engine:
             self._offer(engine)
             live = self._live(engine)
-            if not (again and live.state.host):
-                live.start("compact" if again else "", parent)
+            if live.is_new or not again:
+                live.start("compact" if again else "")
             self._status(engine)
         _apart(partial(self._quietly, lambda engine: engine.embedding.load()))
 
@@ -124,7 +127,9 @@ class Bridge:
                     # A prompt needs no reminder of itself.
                     held, self._just_captured = held | self._just_captured, set()
                 seconds = due - time.time()
-                blocks[anchor.key] = live.block_for(anchor.prompt, anchor.calls, held, seconds)
+                blocks[anchor.key] = live.block_for(
+                    anchor.prompt, anchor.calls, held, seconds, anchor.summary
+                )
             if time.time() < due:
                 live.in_context(held_by(*blocks.values()))
             else:
@@ -189,6 +194,7 @@ class Bridge:
         host = Host(
             name=HOST,
             transcript=self._transcript,
+            parent=self._parent,
             tell=lambda text: self._wire.tell("announce", text=text),
             review_command="/memory-review",
         )
@@ -216,7 +222,11 @@ class Bridge:
 
     def _open(self, lock_seconds: float = _EVENT_LOCK_SECONDS) -> Engine:
         return open_engine(
-            thread=self._thread, download=False, lock_seconds=lock_seconds, notify=self._notice
+            thread=self._thread,
+            upkeep=False,
+            download=False,
+            lock_seconds=lock_seconds,
+            notify=self._notice,
         )
 
     def _answer(self, request: dict[str, Any]) -> None:

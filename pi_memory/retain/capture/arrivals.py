@@ -14,16 +14,14 @@ from msgspec.structs import replace
 from pi_memory.engine.screen import sanitised, storable
 from pi_memory.model.limits import LABEL_CHARS, TURN_CHARS
 from pi_memory.model.scope import Place
-from pi_memory.model.turn import StoredTurn, Turn
-from pi_memory.store.turns import Arrival, Turns
+from pi_memory.model.turn import TIMED_SOURCES, Arrival, StoredTurn, Turn
+from pi_memory.store.turns import Turns
 from pi_memory.text.marks import TombstoneIndex, says_something
 from pi_memory.text.secrets.scan import redact
 from pi_memory.text.secrets.turns import redact_turn
 
 LEFT_OUT = "[…]"
 
-# These stamp a message to the millisecond and keep the stamp in a fork, while its id may change.
-_TIMED_SOURCES = ("pi", "claude-code", "codex")
 # How far a host's own clock for a message may be from the time in its transcript.
 _SKEW = timedelta(minutes=10)
 
@@ -35,7 +33,7 @@ def arrival_of(turn: Turn, key: bytes, now: datetime, *, live: bool, source: str
     conversation, time = _label(turn.conversation) or "unnamed", aware(turn.time)
     turn_id, speaker = _label(turn.turn_id), _label(turn.speaker)
     wording = _digest(key, conversation, turn.role, text)
-    if time and source in _TIMED_SOURCES:
+    if time and source in TIMED_SOURCES:
         digest = _digest(key, time.isoformat(), turn.role, text)
     elif turn_id or time:
         digest = _digest(key, wording, turn_id or str(time))
@@ -74,7 +72,7 @@ def sort_out(
     by_id: dict[str, Arrival] = {}
     for arrival in arrivals:
         by_id.setdefault(arrival.turn.id, arrival)
-    known = turns.known(place, by_id)
+    known = turns.known(place, by_id) | turns.erased(list(by_id.values()))
     unknown = [arrival for id_, arrival in by_id.items() if id_ not in known]
     waiting = defaultdict(list)
     for earlier in turns.unpaired(place, (arrival.wording for arrival in unknown)):

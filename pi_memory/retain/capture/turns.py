@@ -1,22 +1,21 @@
 """Stores the turns of a conversation, and takes candidates from what the user typed in them."""
 
-from collections.abc import Iterable, Iterator
-from datetime import timedelta
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.engine.screen import storable
-from pi_memory.model.conversation import Conversation
-from pi_memory.model.turn import Role, StoredTurn, Turn
+from pi_memory.model.conversation import Conversation, PauseReason
+from pi_memory.model.turn import Arrival, Role, StoredTurn, Turn
 from pi_memory.retain.capture.arrivals import arrival_of, aware, scrubbed, sort_out
 from pi_memory.retain.capture.mining import Found, Miner
 
 # A batch is one transaction, so it bounds both memory and the time that others wait for the lock.
 _BATCH_TURNS = 500
 _BATCH_CHARS = 500_000
-_EXPIRED_IN_PASSING = 200
 
 
 class Captured(Struct, frozen=True, kw_only=True):
@@ -55,11 +54,16 @@ def capture(
     )
 
 
-def expire(engine: Engine, limit: int = -1) -> int:
-    """Delete the live turns that are past the policy's age and that no evidence cites."""
-    with engine.store.write():
-        before = engine.now() - timedelta(days=engine.policy.capture.turn_days)
-        return engine.store.turns.expire(before, limit)
+def off_record(
+    time: datetime | None, own: Conversation | None, ancestors: Sequence[Conversation]
+) -> bool:
+    """Once a host has run a fork, its own controls decide. Before that, its ancestors' do."""
+    if own and own.skipped(time):
+        return True
+    if own and own.host and time and time >= own.created_at:
+        return False
+    pauses = (it for each in ancestors for it in each.pauses if it.reason is not PauseReason.COPIED)
+    return any(time is None or pause.covers(time) for pause in pauses)
 
 
 def in_batches(turns: Iterable[Turn]) -> Iterator[list[Turn]]:
@@ -89,7 +93,7 @@ class Capture:
     ) -> None:
         self.source = source
         # What was off the record in a conversation stays so in a copy of it.
-        self.forked_from: str | None = None
+        self.ancestors: Sequence[Conversation] = ()
         self.miner = Miner(engine, live=live, dry_run=dry_run)
         self._engine = engine
         self._live = live
@@ -98,19 +102,20 @@ class Capture:
         self._pretended: set[str] = set()
 
     def take(self, turns: list[Turn]) -> Captured:
+        """Turns from a file, which their times place in or out of a pause."""
         engine, store = self._engine, self._engine.store
-        key, now, place = store.turns.key(), engine.now(), engine.place
+        key, now = store.turns.key(), engine.now()
         controls = store.conversations.get_many({storable(turn.conversation) for turn in turns})
-        parent = store.conversations.get(storable(self.forked_from)) if self.forked_from else None
-        allowed = (
-            turn
-            for turn in turns
-            if not (
-                self._paused(turn, controls.get(turn.conversation)) or self._paused(turn, parent)
-            )
-        )
+        allowed = (turn for turn in turns if not self._paused(turn, controls))
         made = (arrival_of(turn, key, now, live=self._live, source=self.source) for turn in allowed)
         arrivals = [arrival for arrival in made if arrival]
+        kept = self.keep(arrivals)
+        return replace(kept, skipped=kept.skipped + len(turns) - len(arrivals))
+
+    def keep(self, arrivals: list[Arrival]) -> Captured:
+        """Turns that are known to be on the record."""
+        engine, store, place = self._engine, self._engine.store, self._engine.place
+        controls = store.conversations.get_many({it.turn.conversation for it in arrivals})
         unseen = (arrival for arrival in arrivals if arrival.turn.id not in self._pretended)
         unknown, twins = sort_out(store.turns, place, unseen)
         marks = engine.tombstones
@@ -124,7 +129,7 @@ class Capture:
         if self._dry_run:
             self._pretended.update(arrival.turn.id for arrival in unknown)
         elif not unknown:
-            return Captured(known=len(arrivals), skipped=len(turns) - len(arrivals))
+            return Captured(known=len(arrivals))
         with store.read() if self._dry_run else engine.write():
             if not self._dry_run:
                 # Another process may have captured or purged in the meantime.
@@ -136,7 +141,7 @@ class Capture:
             result = Captured(
                 turns=tuple(turn for turn in fresh if turn.text),
                 known=len(arrivals) - len(fresh),
-                skipped=len(turns) - len(arrivals) + sum(not turn.text for turn in fresh),
+                skipped=sum(not turn.text for turn in fresh),
             )
             for turn in (turn for turn in result.turns if turn.id in leads):
                 tags = controls[turn.conversation].tags if turn.conversation in controls else ()
@@ -146,16 +151,11 @@ class Capture:
                     candidates=(*result.candidates, *found),
                     corrected=(*result.corrected, *corrected),
                 )
-            if self._live:
-                expire(engine, _EXPIRED_IN_PASSING)
         return result
 
-    def _paused(self, turn: Turn, conversation: Conversation | None) -> bool:
-        if conversation is None:
-            return False
-        if turn.time is None and not self._live:
-            return bool(conversation.pauses)
-        return conversation.skipped(aware(turn.time) or self._engine.now())
+    def _paused(self, turn: Turn, controls: dict[str, Conversation]) -> bool:
+        time = aware(turn.time) or (self._engine.now() if self._live else None)
+        return off_record(time, controls.get(storable(turn.conversation)), self.ancestors)
 
     def _recalled_in(self, conversation: Conversation | None) -> tuple[str, ...]:
         if not self._live:

@@ -6,7 +6,7 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { Child, TIMEOUT_MS } from "./child.ts";
 
 /** Why a message may have a block: it is a prompt, or it holds the result of these tool calls. */
-type Occasion = { prompt: string } | { calls: object[] };
+type Occasion = { prompt: string; summary: boolean } | { calls: object[] };
 /** A block, replayed byte for byte at its message so that the prompt cache keeps its prefix. */
 type Pin = { text: string; entries: object[] };
 
@@ -127,7 +127,8 @@ export default function (pi: ExtensionAPI) {
     }
     if (message.role !== "user" && message.role !== "compactionSummary") return undefined;
     const prompt = message.summary ?? textOf(message.content);
-    return [`${message.timestamp} ${createHash("sha1").update(prompt).digest("hex")}`, { prompt }];
+    const key = `${message.timestamp} ${createHash("sha1").update(prompt).digest("hex")}`;
+    return [key, { prompt, summary: message.role === "compactionSummary" }];
   }
 
   async function withBlocks(messages: any[]) {

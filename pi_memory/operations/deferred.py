@@ -1,0 +1,47 @@
+"""Stores the events that were put by while the store was locked."""
+
+from itertools import islice
+
+from pi_memory.engine import Engine, deferred
+from pi_memory.engine.deferred import Deferred
+from pi_memory.hindsight.live import retain_turns
+from pi_memory.model.conversation import Conversation
+from pi_memory.retain.capture.turns import Capture
+
+
+def catch_up(engine: Engine, most: int | None = None) -> None:
+    """The oldest first, and all those of the engine's own conversation. Each is stored once."""
+    waiting = list(deferred.waiting(engine.home))
+    others = (path for path, event in waiting if event.after.id != engine.thread)
+    later = set(islice(others, most, None)) if most is not None else set()
+    for path, event in waiting:
+        if path not in later:
+            _store(engine, event)
+            path.unlink(missing_ok=True)
+
+
+def as_deferred(engine: Engine) -> Conversation | None:
+    """The engine's conversation as it will be once its events are stored."""
+    state = engine.store.conversations.get(engine.thread or "")
+    for _, event in deferred.waiting(engine.home):
+        if event.after.id == engine.thread:
+            state = _after(state, event)
+    return state
+
+
+def _after(stored: Conversation | None, event: Deferred) -> Conversation:
+    """If its controls have been set since, they stand."""
+    if stored is None or stored == event.before:
+        return event.after
+    return stored.with_pauses_of(event.after)
+
+
+def _store(engine: Engine, event: Deferred) -> None:
+    after = event.after
+    engine = engine.at(cwd=after.root, thread=after.id)
+    conversations = engine.store.conversations
+    with engine.write():
+        conversations.save(_after(conversations.get(after.id), event))
+    if event.arrivals and engine.policy.capture.enabled:
+        captured = Capture(engine, live=True, source=after.host).keep(event.arrivals)
+        retain_turns(engine, after, captured.turns)

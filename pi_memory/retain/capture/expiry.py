@@ -1,0 +1,46 @@
+"""Deletes live turns once they are past the policy's age, on more than one look at the clock."""
+
+from datetime import datetime, timedelta
+
+from pi_memory.engine import Engine
+
+# When overdue turns were last noticed, and whether by a prompt.
+_NOTICED = "overdue_noticed"
+# Commands come in bursts, so two of them are two witnesses only this far apart.
+_APART = timedelta(hours=1)
+_AT_A_PROMPT = 1_000
+
+
+def kept_since(engine: Engine, now: datetime | None = None) -> datetime:
+    return (now or engine.now()) - timedelta(days=engine.policy.capture.turn_days)
+
+
+def expire(engine: Engine) -> int:
+    """At a person's word, so the clock is taken as it is."""
+    turns = engine.store.turns
+    with engine.store.write():
+        turns.delete(overdue := turns.overdue(kept_since(engine)))
+    return len(overdue)
+
+
+def expire_in_passing(engine: Engine, *, at_prompt: bool) -> int:
+    """Delete what was already overdue at the last look. A command writes nothing if none is."""
+    store, now = engine.store, engine.now()
+    noticed, _, by_prompt = (store.meta.get(_NOTICED) or "").partition(" ")
+    overdue = bool(store.turns.overdue(kept_since(engine), 1))
+    then = datetime.fromisoformat(noticed) if noticed else None
+    too_soon = then and timedelta() <= now - then < _APART and not (at_prompt and by_prompt)
+    gone: list[int] = []
+    if not at_prompt and (too_soon if overdue else not then):
+        return 0
+    with store.write():
+        if then and then <= now and not too_soon:
+            gone = store.turns.overdue(kept_since(engine, then), _AT_A_PROMPT if at_prompt else -1)
+            store.turns.delete(gone)
+        store.meta.set(_NOTICED, f"{now.isoformat()} {'prompt' * at_prompt}" if overdue else None)
+        # The index keeps a deleted turn's words until it is merged.
+        if at_prompt:
+            store.turns.keywords.merge_some(afresh=bool(gone))
+        elif gone:
+            store.turns.keywords.merge()
+    return len(gone)
