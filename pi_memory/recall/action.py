@@ -55,6 +55,7 @@ _MOST = 30
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _HEREDOC = re.compile(r"(?sm)<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:\n\s*\1$|\Z)")
 _SEPARATORS = ";&|()\n"
+_NO_PATH = re.compile("[\0\ud800-\udfff]")
 _NAME = re.compile(r"[a-z][\w.+-]{0,40}")
 
 
@@ -144,15 +145,15 @@ def _located(calls: list[Program], start: Path) -> Iterator[Step]:
 
 def _entered(folder: Path, name: object) -> Path:
     """A host may report the folder as it is after the `cd`, which then leads nowhere."""
-    if not isinstance(name, str) or not name or "\0" in name:
+    if not isinstance(name, str) or not name or _NO_PATH.search(name):
         return folder
     target = os.path.normpath(folder / os.path.expanduser(name))  # noqa: PTH111 - Path's may raise
     return Path(target) if os.path.isdir(target) else folder  # noqa: PTH112 - as may this
 
 
 def _under(folder: Path, names: list[str]) -> tuple[Path, ...]:
-    usable = (name.strip() for name in names[:_MOST] if "\0" not in name and len(name) <= 1_000)
-    return tuple(folder / name for name in usable if name)
+    found = (name.strip() for name in names[:_MOST] if len(name) <= 1_000)
+    return tuple(folder / name for name in found if name and not _NO_PATH.search(name))
 
 
 def cued_by(action: Action, statements: Iterable[Cues]) -> dict[str, str]:

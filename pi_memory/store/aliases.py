@@ -17,7 +17,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from pi_memory.model.values import encodable
 from pi_memory.store.precheck import Query
 
 Alias = tuple[str, str]
@@ -87,7 +86,9 @@ class Aliases:
         return list(dict.fromkeys(project for (project,) in found))
 
     def has_folder(self, folder: Path) -> bool:
-        return self.owner(("path", encodable(folder))) is not None
+        # Not by `encodable`, whose module would add a third to the hook after each tool call.
+        path = str(folder).encode(errors="backslashreplace").decode()
+        return self.owner(("path", path)) is not None
 
     def checkouts(self, project: str) -> list[Seen]:
         """The first that was seen comes first."""

@@ -166,6 +166,7 @@ def test_an_action_in_a_project_beneath_the_conversation_gets_its_rules(code, ho
         ("cat api/billing/tax.py", {CENTS}),
         ("cd unknown && npm install", set()),
         ("cd api && ls", set()),
+        ("cd ~nobody-here; cd -; cd; cat api/../../x.py", set()),
     ],
 )
 def test_the_precheck_the_block_and_xray_agree(places, code, cli, tmp_path, command, expected):
@@ -180,6 +181,12 @@ def test_the_precheck_the_block_and_xray_agree(places, code, cli, tmp_path, comm
     )
     assert xray["excluded_count"] == len(xray["excluded"]) == 3 - len(expected)
     assert agent.runs(command) == block["text"]
+
+
+def test_a_path_that_can_name_no_file_costs_an_action_nothing(code, cli, tmp_path):
+    (agent := ClaudeCode(cli, code, tmp_path)).starts()
+    call = {"command": "cd api && npm install", "path": "api/\ud800", "workdir": "\0"}
+    assert PNPM in agent.fire("PostToolUse", tool_input=call)
 
 
 def test_an_action_in_two_projects_stays_within_the_budget(places, code):
