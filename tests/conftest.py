@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -99,6 +100,13 @@ class Clock:
 @pytest.fixture
 def clock():
     return Clock()
+
+
+@pytest.fixture
+def machine_clock(clock, monkeypatch):
+    """The same clock, for every command and hook that runs in this process."""
+    monkeypatch.setattr("pi_memory.model.values.datetime", SimpleNamespace(now=lambda _: clock()))
+    return clock
 
 
 @pytest.fixture

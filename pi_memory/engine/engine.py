@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Self
 
@@ -59,6 +60,7 @@ class Engine:
         # In a conversation, `notify` reaches a log and not the person.
         self._offers_link = thread is None
         self._follows_conversation = True
+        self._fixed_project: str | None = None
         self.now = clock
         self.notify = notify or logging.getLogger("pi_memory").warning
         self.progress = progress
@@ -84,7 +86,7 @@ class Engine:
     def place(self) -> Place:
         """Reading it stores nothing: a new project is registered by its first write."""
         projects = self.store.projects
-        project = identity.known_project(projects, self.checkout)
+        project = self._fixed_project or identity.known_project(projects, self.checkout)
         if self._offers_link:
             self._offers_link = False
             self._offer_link(project)
@@ -109,6 +111,9 @@ class Engine:
     @property
     def tombstones(self) -> TombstoneIndex:
         return self.screen.tombstones
+
+    def turns_kept_since(self, now: datetime | None = None) -> datetime:
+        return (now or self.now()) - timedelta(days=self.policy.capture.turn_days)
 
     def scope_for(
         self,
@@ -159,6 +164,14 @@ class Engine:
             other._checkout = self._checkout_of(other._conversation_root())
         return other
 
+    def within(self, scope: Scope, root: Path, thread: str) -> Self:
+        """As another conversation saw the store. Its folder may be gone by now."""
+        other = self.at(cwd=root if root.is_dir() else self.home)
+        other.profile, other.resource, other.thread = scope.profile, scope.resource, thread
+        if self.store.projects.get(scope.project or "") or not root.is_dir():
+            other._fixed_project = scope.project
+        return other
+
     def stand_alone(self) -> None:
         """Take the folder for a project itself, though it may lie within another."""
         self._checkout = self._found = self._found or Checkout(self._cwd)
@@ -183,6 +196,8 @@ class Engine:
     def _register(self) -> None:
         # Looked up each time: another process may have linked the project, or restored the store.
         projects = self.store.projects
+        if self._fixed_project:
+            return
         project = identity.known_project(projects, self.checkout)
         if project and project == self._registered:
             return
@@ -217,6 +232,7 @@ class Engine:
     def _use(self, store: Store) -> None:
         self.store = store
         self._screen = None
+        store.turns.kept_since = self.turns_kept_since
         self.embedding = Embedding(
             store,
             self.policy.embedding.model,

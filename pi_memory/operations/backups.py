@@ -8,7 +8,6 @@ from pathlib import Path
 from pi_memory.engine import Engine, leftovers
 from pi_memory.engine.home import BACKUPS
 from pi_memory.model.errors import Refused
-from pi_memory.retain.capture.expiry import kept_since
 from pi_memory.store.copies import stores_in, with_side_files, write_copy
 from pi_memory.store.store import backup_name
 
@@ -33,9 +32,8 @@ def list_backups(home: Path) -> list[Path]:
 def prune(engine: Engine) -> None:
     """Delete the automatic backups in which every live turn is past its time."""
     for path in _automatic(engine.home):
-        if datetime.strptime(path.name[7:22], "%Y%m%d-%H%M%S").replace(tzinfo=UTC) < kept_since(
-            engine
-        ):
+        made = datetime.strptime(path.name[7:22], "%Y%m%d-%H%M%S").replace(tzinfo=UTC)
+        if made < engine.turns_kept_since():
             _delete(engine, path)
 
 

@@ -1,12 +1,15 @@
 """Stores the events that were put by while the store was locked."""
 
+from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 
 from pi_memory.engine import Engine, deferred
 from pi_memory.engine.deferred import Deferred
 from pi_memory.hindsight.live import retain_turns
 from pi_memory.model.conversation import Conversation
 from pi_memory.retain.capture.turns import Capture
+from pi_memory.workspace.git import GitFailed
 
 
 def catch_up(engine: Engine, most: int | None = None) -> None:
@@ -16,8 +19,10 @@ def catch_up(engine: Engine, most: int | None = None) -> None:
     later = set(islice(others, most, None)) if most is not None else set()
     for path, event in waiting:
         if path not in later:
-            _store(engine, event)
-            path.unlink(missing_ok=True)
+            # It waits for git to answer there again, and holds up no other project.
+            with suppress(GitFailed):
+                _store(engine, event)
+                path.unlink(missing_ok=True)
 
 
 def as_deferred(engine: Engine) -> Conversation | None:
@@ -38,7 +43,7 @@ def _after(stored: Conversation | None, event: Deferred) -> Conversation:
 
 def _store(engine: Engine, event: Deferred) -> None:
     after = event.after
-    engine = engine.at(cwd=after.root, thread=after.id)
+    engine = engine.within(after.scope, Path(after.root), after.id)
     conversations = engine.store.conversations
     with engine.write():
         conversations.save(_after(conversations.get(after.id), event))

@@ -18,6 +18,10 @@ from pi_memory.workspace.git import GitFailed
 
 _LOCK_SECONDS = 3
 _IDS_SHOWN = 10
+_TOO_WIDE = (
+    'An earlier purge also bars the longer words that its phrase was in, as "never" for "Eve". '
+    "Run `pi-memory tombstones lift {} --longer-words`."
+)
 
 
 class Check(Struct, frozen=True):
@@ -93,6 +97,8 @@ def _checks(engine: Engine) -> Iterator[Check]:
     yield Check("project", True, f"{engine.place.project} at {engine.place.root}")
     for finding in wrongly_joined(engine):
         yield Check("joined", True, finding, warning=True)
+    if wide := [it.id for it in engine.tombstones.tombstones if it.longer_words]:
+        yield Check("tombstones", True, _TOO_WIDE.format(" ".join(wide)), warning=True)
     usable = engine.embedding.usable
     yield Check("model", usable, engine.embedding.problem or engine.policy.embedding.model)
     for name, (check, healthy) in STORE_CHECKS.items():

@@ -14,7 +14,7 @@ from pi_memory.exchange.transcripts.content import typed_words
 from pi_memory.exchange.transcripts.forks import opening_of
 from pi_memory.exchange.transcripts.transcript import Format
 from pi_memory.hindsight.live import deliver, retain_turns
-from pi_memory.model.conversation import Conversation, LastRecall
+from pi_memory.model.conversation import ALWAYS, Conversation, LastRecall, Pause, PauseReason
 from pi_memory.model.errors import StoreLocked, StoreUnwritable
 from pi_memory.model.recall import Block, Request
 from pi_memory.model.turn import Arrival, Role, Turn
@@ -326,6 +326,10 @@ class LiveConversation:
         if self._parents is not None and (state.parent_unknown or not state.host):
             state = conversation.with_preset(engine, forks.inheriting(state, self._parents))
         if host.transcript and host.transcript != state.transcript:
+            if state.transcript and state.scope.project != place.project:
+                # Its new file starts with what was said in the other project.
+                copied = Pause(ALWAYS, state.updated_at, PauseReason.COPIED)
+                state = replace(state, pauses=(*state.pauses, copied))
             state = replace(state, transcript=host.transcript, transcript_offset=0)
         if host.name == Format.CLAUDE_CODE and host.transcript and not state.opening:
             state = replace(state, opening=opening_of(Path(host.transcript)))

@@ -6,7 +6,7 @@ from pi_memory.engine import Engine
 from pi_memory.engine.engine import PathLike
 from pi_memory.engine.home import DEFERRED
 from pi_memory.model.errors import PurgeUnfinished, StoreUnavailable
-from pi_memory.retain.capture.expiry import expire_in_passing, kept_since
+from pi_memory.retain.capture.expiry import expire_in_passing
 from pi_memory.store.meta import PURGE_PENDING
 
 _UPKEEP_LOCK_SECONDS = 0.2
@@ -21,7 +21,6 @@ def open_engine(
 ) -> Engine:
     """A caller that a prompt is waiting for does without the `upkeep`."""
     engine = Engine(home, cwd, **options)
-    engine.store.turns.kept_since = lambda: kept_since(engine)
     try:
         if upkeep:
             keep_up(engine)

@@ -65,7 +65,7 @@ def as_action(request: Request) -> Request:
 
 def _with_remote(engine: Engine, request: Request, *, keep: bool = False) -> Request:
     scoped = (request.block_mode or engine.policy.recall.mode) is BlockMode.SCOPED
-    if not (scoped and request.query):
+    if not (scoped and request.query and request.remote_seconds):
         return request
     found = live.recall(engine, request.query, keep=keep, seconds=request.remote_seconds)
     return replace(request, remote=tuple(found)) if found else request

@@ -12,6 +12,7 @@ from pi_memory.model.inbox import Candidate, Inquiry, Match
 from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record
 from pi_memory.model.wording import age, count
+from pi_memory.operations.projects import link_offer
 from pi_memory.store.meta import PURGE_PENDING
 
 
@@ -63,7 +64,8 @@ def opening_lines(engine: Engine, command: str) -> list[str]:
     """What to tell the person when a conversation starts."""
     unfinished = engine.store.meta.get(PURGE_PENDING) and engine.store.db.has_vectors
     purge = "An erasure has not yet reached every file. Run `pi-memory reindex` to finish it."
-    return [line for line in (announcement(engine, command), unfinished and purge) if line]
+    lines = (announcement(engine, command), link_offer(engine), unfinished and purge)
+    return [line for line in lines if line]
 
 
 def announcement(engine: Engine, command: str = "pi-memory review") -> str | None:

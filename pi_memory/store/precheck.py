@@ -43,6 +43,8 @@ class Standpoint(NamedTuple):
 
 @contextmanager
 def connected(path: Path) -> Iterator[Query]:
+    if not path.stat().st_size:
+        raise EOFError(path)  # SQLite would delete the log of a store that was cut short
     uri = f"{path.absolute().as_uri()}?mode=rw"
     with closing(driver().connect(uri, uri=True, timeout=_LOCK_SECONDS)) as connection:
         connection.execute("PRAGMA query_only = ON")

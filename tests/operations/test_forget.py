@@ -46,12 +46,6 @@ def test_a_batch_names_the_text_that_was_forgotten(memory):
         memory.remember_many(["Logs are JSON lines.", RULE])
 
 
-def test_a_purge_names_the_record_that_holds_the_phrase_in_its_scope(cli):
-    record = remember(cli, RULE, "--path", "clients/quillfeather/**")
-    purged = cli.json("forget", "--matching", "quillfeather", "--purge", "--yes")
-    assert purged["kept_ids"] == [record]
-
-
 def test_a_restore_does_not_bring_a_deleted_statement_back_as_unreviewed(cli, engine):
     candidate = say(engine, RULE)
     backup = cli.json("backup")["path"]

@@ -13,6 +13,7 @@ from pi_memory.operations.inbox import curate
 from pi_memory.operations.opening import open_engine
 from pi_memory.retain.inbox import admit
 from pi_memory.store.driver import driver
+from tests.support.agents import ClaudeCode
 from tests.support.traces import files_holding, made_up_token, plain_client, without_triggers
 
 RULE = "Always run the database migrations before the integration tests."
@@ -296,3 +297,22 @@ def test_a_locked_store_does_not_cost_the_recall_block(memory, home):
     holder.execute("BEGIN IMMEDIATE")
     assert memory.context("run the migrations").ids == [record.id]
     holder.execute("ROLLBACK")
+
+
+def test_an_erasure_takes_what_was_shown_and_nothing_else(cli, memory):
+    kept, gone = memory.remember_many(["Never skip a review.", "Eve reviews the releases."])
+    shown = cli("forget", "--matching", "Eve", "--purge", code=1).err
+    assert (gone.id in shown, kept.id in shown) == (True, False)
+    cli("forget", "--matching", "Eve", "--purge", "--yes")
+    assert [it["id"] for it in cli.json("list")["records"]] == [kept.id]
+
+
+def test_off_the_record_stays_off_the_record(cli, home, repo, tmp_path):
+    (claude := ClaudeCode(cli, repo, tmp_path)).starts()
+    backup = cli.json("backup")["path"]
+    cli("conversation", "mode", "ignored")
+    claude.hears("Is Quillfeather late?")
+    cli("restore", backup)
+    claude.answers("Quillfeather is late.")
+    cli("import", "transcript", claude.transcript, "--apply")
+    assert files_holding(home, "Quillfeather") == []

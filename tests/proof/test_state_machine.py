@@ -1,12 +1,15 @@
-"""Random sequences of commands, against a model that fits on a page."""
+"""Random sequences of commands and hooks, against a simple model."""
 
 import copy
+import io
 import json
+import re
 import shlex
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -18,14 +21,17 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from pi_memory.cli import main
 from pi_memory.commands.framework import Call
 from pi_memory.commands.framework.catalogue import Catalogue
 from pi_memory.commands.framework.slash import run_slash
 from pi_memory.operations.opening import open_engine
+from tests.conftest import Ran
 from tests.proof.effort import examples
+from tests.support.agents import ClaudeCode, Codex
 from tests.support.hindsight.gate import API_KEY, gate_to
 from tests.support.hindsight.stand_in import StandIn
-from tests.support.traces import files_holding
+from tests.support.traces import files_holding, words_on_disk
 
 RULES = (
     "Always run the database migrations before the integration tests.",
@@ -39,6 +45,9 @@ RULES = (
 )
 TEXTS = st.sampled_from(RULES)
 PICK = st.integers(0, 100)
+# Each is inside a word of some rule or turn. Only the last three are words of one too.
+PHRASES = st.sampled_from(("Eve", "time", "port", "log", "protobuf", "walrus"))
+SUBJECTS = st.sampled_from(("walrus", "every level", "report"))
 
 
 @dataclass
@@ -50,6 +59,9 @@ class Model:
     inbox: dict = field(default_factory=dict)
     offered: set = field(default_factory=set)
     purged: set = field(default_factory=set)
+    purged_ids: set = field(default_factory=set)
+    # By its text, the conversation of each turn that must be stored.
+    turns: dict = field(default_factory=dict)
 
     def blocks(self, text):
         return text in self.purged or text in self.deleted.values()
@@ -61,8 +73,19 @@ class Model:
         self.current[record_id] = text
         self.wordings.setdefault(record_id, []).append(text)
 
+    def drop_purged(self):
+        for records in (self.current, self.deleted):
+            self.purged_ids |= {id_ for id_, text in records.items() if text in self.purged}
+        self.current = {k: v for k, v in self.current.items() if k not in self.purged_ids}
+        for text in self.purged:
+            self.settle(text)
+
     def settle(self, text):
         self.inbox = {id_: said for id_, said in self.inbox.items() if said != text}
+
+
+def holds(text, phrase):
+    return re.search(rf"\b{phrase}\b", text, re.IGNORECASE)
 
 
 def one_of(items, pick):
@@ -77,6 +100,10 @@ class Store(RuleBasedStateMachine):
         self.engine = self.stack.enter_context(open_engine(self.folder / "home", self.folder))
         self.model, self.undoable, self.prompt = Model(), [], RULES[0]
         self.server = StandIn()
+        self.talks = [kind(self.hook, self.folder, self.folder) for kind in (ClaudeCode, Codex)]
+        # None of this goes back with a restore.
+        self.paused, self.phrases, self.off_record = set(), set(), set()
+        self.backups, self.restored, self.said = [], False, {}
 
     def teardown(self):
         self.stack.close()
@@ -90,6 +117,16 @@ class Store(RuleBasedStateMachine):
         assert "An unexpected" not in reply.text
         return json.loads(reply.text) if succeeds else None
 
+    def hook(self, *words, stdin):
+        out, err = io.StringIO(), io.StringIO()
+        with (
+            patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode()))),
+            redirect_stdout(out),
+            redirect_stderr(err),
+        ):
+            code = main([*words, f"--env=PI_MEMORY_HOME={self.engine.home}"])
+        return Ran(code, out.getvalue(), err.getvalue())
+
     def change(self, name, *words, succeeds=True):
         """A command that makes a patch, which can then be undone."""
         result = self.run(name, *words, succeeds=succeeds)
@@ -101,7 +138,10 @@ class Store(RuleBasedStateMachine):
     def start(self, text):
         self.run("hindsight init", "--url", self.stack.enter_context(gate_to(self.server)).url)
         self.run("hindsight config", "recall.timeoutMs", "60000")
+        self.run("hindsight config", "retain.enabled", "true")
         self.remember(text)
+        for talk in self.talks:
+            talk.starts()
 
     @rule(text=TEXTS)
     def write(self, text):
@@ -179,14 +219,94 @@ class Store(RuleBasedStateMachine):
     def purge(self, pick):
         model, record_id = self.model, one_of(self.model.current, pick)
         if len(set(model.wordings[record_id])) > 1:
-            return  # what becomes of earlier wordings is for tests/core/test_forgetting.py
+            return  # what becomes of earlier wordings is for tests/govern/test_forgetting.py
         self.run("forget", record_id, "--purge", "--yes")
-        model.purged.add(text := model.current.pop(record_id))
-        model.settle(text)
+        self.purged(model.current[record_id])
+
+    @rule(phrase=PHRASES)
+    def purge_matching(self, phrase):
+        self.run("forget", "--matching", phrase, "--purge", "--yes")
+        self.phrases.add(phrase)
+        self.purged(*(text for text in RULES if holds(text, phrase)))
+        self.erased(text for text in self.said if holds(text, phrase))
+
+    def purged(self, *texts):
+        self.model.purged.update(texts)
+        self.model.drop_purged()
         # A purged record takes the candidate that it came from with it.
-        model.offered &= {it.text for it in self.engine.store.candidates.all()}
+        self.model.offered &= {it.text for it in self.engine.store.candidates.all()}
         self.undoable.clear()
-        assert files_holding(self.engine.home, text) == []
+        assert [files_holding(self.engine.home, text) for text in texts] == [[]] * len(texts)
+
+    def erased(self, texts):
+        self.off_record.update(texts)
+        self.model.turns = {k: v for k, v in self.model.turns.items() if k not in self.off_record}
+
+    @rule(pick=PICK, subject=SUBJECTS)
+    def talk(self, pick, subject):
+        talk, number = one_of(self.talks, pick), len(self.said)
+        exchange = (f"What about the {subject} in zq{number}a?", f"It is fine in zq{number}b.")
+        talk.talks(*exchange)
+        self.said |= dict.fromkeys(exchange, talk.id)
+        self.model.turns |= dict.fromkeys(exchange, talk.id)
+        barred = (it for it in exchange if any(holds(it, phrase) for phrase in self.phrases))
+        self.erased(exchange if talk.id in self.paused else barred)
+
+    @rule(pick=PICK, how=st.sampled_from(("mode ignored", "mode read-only", "retain off")))
+    def pause_or_resume(self, pick, how):
+        talk = one_of(self.talks, pick)
+        self.paused ^= {talk.id}
+        for words in [how] if talk.id in self.paused else ["mode normal", "retain on"]:
+            call = self.engine.at(thread=talk.id)
+            with patch.object(self, "engine", call):
+                self.run(f"conversation {words.split()[0]}", words.split()[1])
+
+    @precondition(lambda self: self.model.turns)
+    @rule(pick=PICK, whole=st.booleans())
+    def forget_turns(self, pick, whole):
+        text = one_of(self.model.turns, pick)
+        name = self.model.turns[text]
+        ids = {it["text"]: it["id"] for it in self.run("sessions read", name)["results"]}
+        self.run("sessions forget", name if whole else ids[text], "--yes")
+        self.erased([it for it, its in self.said.items() if its == name] if whole else [text])
+
+    @precondition(lambda self: self.said)
+    @rule()
+    def import_transcripts(self):
+        for talk in self.talks:
+            if talk.transcript.exists():
+                self.run("import transcript", talk.transcript, "--apply")
+        self.model.turns = {k: v for k, v in self.said.items() if k not in self.off_record}
+
+    @rule(at_home=st.booleans())
+    def backup(self, at_home):
+        where = [] if at_home else [self.folder / f"backup-{len(self.backups)}.db"]
+        self.backups.append((self.run("backup", *where)["path"], copy.deepcopy(self.model)))
+
+    @precondition(lambda self: self.backups)
+    @rule(pick=PICK)
+    def restore(self, pick):
+        (path, then), now = one_of(self.backups, pick), self.model
+        result = self.run("restore", path)
+        model = self.model = copy.deepcopy(then)
+        model.purged = now.purged
+        model.purged_ids = now.purged_ids
+        model.drop_purged()
+        since = {id_: text for id_, text in now.deleted.items() if id_ not in then.deleted}
+        model.deleted |= since
+        model.current = {
+            id_: text
+            for id_, text in model.current.items()
+            if id_ not in since and text not in since.values()
+        }
+        newer = {id_ for id_, text in now.current.items() if model.current.get(id_) != text}
+        assert newer <= {it["id"] for it in result["set_aside"]}
+        # What says a forgotten thing may stay in the inbox, where it cannot be approved.
+        waiting = {it["id"] for it in self.run("inbox")["candidates"]}
+        model.inbox = {k: v for k, v in model.inbox.items() if k in waiting or model.is_free(v)}
+        model.offered &= {it.text for it in self.engine.store.candidates.all()}
+        self.erased(())
+        self.undoable, self.restored = [], True
 
     @precondition(lambda self: self.undoable)
     @rule()
@@ -198,16 +318,27 @@ class Store(RuleBasedStateMachine):
 
     @rule()
     def sync(self):
-        self.run("hindsight sync")
-        documents = [it for bank in self.server.banks.values() for it in bank.values()]
-        assert sorted(it["original_text"] for it in documents) == sorted(
-            self.model.current.values()
-        )
+        # After a restore, the server has records to offer that were set aside here.
+        self.run("hindsight flush" if self.restored else "hindsight sync")
+        held = {k: v["original_text"] for it in self.server.banks.values() for k, v in it.items()}
+        records = [text for id_, text in held.items() if id_.startswith("pi-record:")]
+        assert self.restored or sorted(records) == sorted(self.model.current.values())
+        assert [text for text in self.off_record if text in str(held)] == []
 
     @invariant()
     def the_store_is_as_the_model_says(self):
         assert {it["id"]: it["text"] for it in self.run("list")["records"]} == self.model.current
         assert {it["id"]: it["text"] for it in self.run("inbox")["candidates"]} == self.model.inbox
+
+    @invariant()
+    def no_turn_is_lost_and_none_is_stored_from_off_the_record(self):
+        names = (it["conversation"] for it in self.run("sessions list")["results"])
+        stored = [it for name in names for it in self.run("sessions read", name)["results"]]
+        assert sorted((it["text"], it["conversation"]) for it in stored) == sorted(
+            self.model.turns.items()
+        )
+        markers = {re.search(r"zq\d+[ab]", text)[0] for text in self.off_record}
+        assert markers.isdisjoint(words_on_disk(self.engine.home, r"zq\d+[ab]"))
 
     @invariant()
     def verify_passes(self):
@@ -225,4 +356,4 @@ class Store(RuleBasedStateMachine):
 
 def test_any_sequence_of_commands_agrees_with_the_model(monkeypatch):
     monkeypatch.setenv("HINDSIGHT_API_KEY", API_KEY)
-    run_state_machine_as_test(Store, settings=examples(10, stateful_step_count=30))
+    run_state_machine_as_test(Store, settings=examples(12, stateful_step_count=50))

@@ -1,8 +1,9 @@
 """Stand-ins for the hosts that call hooks, with the payloads that each one documents."""
 
 import json
-from datetime import UTC, datetime
 from itertools import count
+
+from pi_memory.model.values import system_clock
 
 PNPM = "Use pnpm to install dependencies, never npm."
 MIGRATIONS = "Database migrations are written with Alembic and must be reversible."
@@ -20,6 +21,7 @@ class Agent:
         self.transcript = transcripts / f"{self.id}.jsonl"
         self.folder = folder
         self.output = {}
+        self.unwritten = ""
         self._cli = cli
 
     def fire(self, event, **fields):
@@ -31,7 +33,9 @@ class Agent:
 
     def writes(self, entry):
         with self.transcript.open("a") as file:
-            file.write(json.dumps({"timestamp": datetime.now(UTC).isoformat(), **entry}) + "\n")
+            file.write(self.unwritten)
+            self.unwritten = ""
+            file.write(json.dumps({"timestamp": system_clock().isoformat(), **entry}) + "\n")
 
 
 class ClaudeCode(Agent):
@@ -73,8 +77,27 @@ class ClaudeCode(Agent):
     def compacts(self):
         return self.fire("PreCompact", trigger="auto", custom_instructions="")
 
-    def ends(self):
-        return self.fire("SessionEnd", reason="other")
+    def ends(self, reason="other"):
+        return self.fire("SessionEnd", reason=reason)
+
+    def talks(self, prompt, answer="Done."):
+        self.hears(prompt)
+        self.answers(answer)
+
+    def forked(self, *, heard=True, file_is_late=False):
+        """As the real program does it: every line is copied, and nothing names the parent."""
+        fork = type(self)(self._cli, self.folder, self.transcript.parent)
+        history = self.history_for(fork)
+        if file_is_late:
+            fork.unwritten = history
+        else:
+            fork.transcript.write_text(history)
+        if heard:
+            fork.starts("fork")
+        return fork
+
+    def history_for(self, fork):
+        return self.transcript.read_text().replace(f'"{self.id}"', f'"{fork.id}"')
 
     def saves(self, role, text):
         message = {"role": role, "content": [{"type": "text", "text": text}]}
@@ -92,7 +115,17 @@ class Codex(ClaudeCode):
         patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n-a\n+b\n*** End Patch"
         return self.fire("PostToolUse", tool_name="apply_patch", tool_input={"command": patch})
 
+    def history_for(self, fork):
+        header = {"id": fork.id, "cwd": str(self.folder), "forked_from_id": self.id}
+        lines = self.transcript.read_text().splitlines(keepends=True)
+        copied = "".join(line for line in lines if "session_meta" not in line)
+        return f"{json.dumps({'type': 'session_meta', 'payload': header})}\n{copied}"
+
     def saves(self, role, text):
+        if not self.transcript.exists() and not self.unwritten:
+            self.writes(
+                {"type": "session_meta", "payload": {"id": self.id, "cwd": str(self.folder)}}
+            )
         kind = "user_message" if role == "user" else "agent_message"
         self.writes({"type": "event_msg", "payload": {"type": kind, "message": text}})
 

@@ -1,11 +1,11 @@
 """Stands in for pi's extension, in front of the real bridge."""
 
 import time
-from datetime import UTC, datetime
 from itertools import count
 
 from pi_memory.hosts.pi.bridge import Bridge
 from pi_memory.hosts.pi.wire import Wire
+from pi_memory.model.values import system_clock
 
 
 class Extension(Wire):
@@ -29,7 +29,7 @@ class Extension(Wire):
         return "\n".join(params["text"] for method, params in self.told if method == "show")
 
     def event(self, kind, text=""):
-        now = datetime.now(UTC).isoformat()
+        now = system_clock().isoformat()
         return {"id": f"event-{next(self._ids)}", "kind": kind, "text": text, "time": now}
 
     def say(self, text):

@@ -1,7 +1,9 @@
 """Looks at a home folder the way that someone with the disk would."""
 
 import os
+import re
 import subprocess
+from contextlib import closing, contextmanager
 
 from pi_memory.store.driver import driver
 
@@ -13,6 +15,11 @@ def files_holding(home, needle):
         for path in home.rglob("*")
         if path.is_file() and wanted in _read(path, fold=isinstance(needle, str))
     ]
+
+
+def words_on_disk(home, pattern):
+    files = (path for path in home.rglob("*") if path.is_file())
+    return {it.decode() for path in files for it in re.findall(pattern.encode(), _read(path, True))}
 
 
 def _read(path, fold):
@@ -45,3 +52,11 @@ def made_up_token():
 
 def on_disk(home, word):
     return [it.name for it in home.rglob("*") if it.is_file() and word in it.read_bytes().lower()]
+
+
+@contextmanager
+def write_lock(home):
+    """Held by a writer that takes its time."""
+    with closing(plain_client(home)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        yield

@@ -94,6 +94,12 @@ def _finish(engine: Engine, backups: Sequence[Path], latest: set[str], needles: 
             f"The text is out of every table, but not yet off the disk: {error} "
             "Run `pi-memory reindex` to finish the purge."
         ) from error
+    except KeyboardInterrupt:
+        engine.notify(
+            "The text is out of every table, but not yet off the disk. "
+            "Run `pi-memory reindex` to finish the purge."
+        )
+        raise
     if not finished:
         engine.notify(
             "The purge could not reach the vector index, as sqlite-vec does not load here. "

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,6 +13,7 @@ from pi_memory.exchange.transcripts.discovery import host_folders, transcript_fi
 from pi_memory.exchange.transcripts.importer import with_places
 from pi_memory.exchange.transcripts.lines import Lines
 from pi_memory.exchange.transcripts.on_record import OnRecord
+from pi_memory.exchange.transcripts.selection import is_ours
 from pi_memory.exchange.transcripts.transcript import Format, Transcript, open_transcript
 from pi_memory.hindsight import outbound
 from pi_memory.hindsight.connection import Connection, session_key
@@ -22,7 +22,6 @@ from pi_memory.hindsight.imports.messages import Messages
 from pi_memory.hindsight.retaining import message_of
 from pi_memory.model.errors import BadInput, NotFound
 from pi_memory.retain import conversation
-from pi_memory.workspace.git import Checkout
 
 # The leaf of a transcript that has no tree.
 _ONLY = "main"
@@ -55,19 +54,12 @@ def project_sessions(connection: Connection, *, all_leaves: bool) -> Iterator[Ba
     own = conversation.current(engine).transcript
     beside = [Path(own).parent] if own else []
 
-    @cache
-    def is_here(cwd: str) -> bool:
-        folder = Path(cwd)
-        if folder.is_dir() and (checkout := Checkout(folder)).is_git:
-            return checkout.path == engine.checkout.path
-        return folder.resolve().is_relative_to(engine.checkout.root)
-
     for path in transcript_files(*host_folders(engine.checkout.root), *beside):
         try:
             transcript = open_transcript(path)
         except (BadInput, NotFound):
             continue
-        if transcript.cwd and not transcript.subagent and is_here(transcript.cwd):
+        if not transcript.subagent and is_ours(engine, transcript.cwd, transcript.remote):
             yield session(connection, transcript, all_leaves=all_leaves)
 
 

@@ -11,15 +11,11 @@ _APART = timedelta(hours=1)
 _AT_A_PROMPT = 1_000
 
 
-def kept_since(engine: Engine, now: datetime | None = None) -> datetime:
-    return (now or engine.now()) - timedelta(days=engine.policy.capture.turn_days)
-
-
 def expire(engine: Engine) -> int:
     """At a person's word, so the clock is taken as it is."""
     turns = engine.store.turns
     with engine.store.write():
-        turns.delete(overdue := turns.overdue(kept_since(engine)))
+        turns.delete(overdue := turns.overdue(engine.turns_kept_since()))
     return len(overdue)
 
 
@@ -27,7 +23,7 @@ def expire_in_passing(engine: Engine, *, at_prompt: bool) -> int:
     """Delete what was already overdue at the last look. A command writes nothing if none is."""
     store, now = engine.store, engine.now()
     noticed, _, by_prompt = (store.meta.get(_NOTICED) or "").partition(" ")
-    overdue = bool(store.turns.overdue(kept_since(engine), 1))
+    overdue = bool(store.turns.overdue(engine.turns_kept_since(), 1))
     then = datetime.fromisoformat(noticed) if noticed else None
     too_soon = then and timedelta() <= now - then < _APART and not (at_prompt and by_prompt)
     gone: list[int] = []
@@ -35,7 +31,9 @@ def expire_in_passing(engine: Engine, *, at_prompt: bool) -> int:
         return 0
     with store.write():
         if then and then <= now and not too_soon:
-            gone = store.turns.overdue(kept_since(engine, then), _AT_A_PROMPT if at_prompt else -1)
+            gone = store.turns.overdue(
+                engine.turns_kept_since(then), _AT_A_PROMPT if at_prompt else -1
+            )
             store.turns.delete(gone)
         store.meta.set(_NOTICED, f"{now.isoformat()} {'prompt' * at_prompt}" if overdue else None)
         # The index keeps a deleted turn's words until it is merged.
