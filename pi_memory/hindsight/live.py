@@ -60,17 +60,33 @@ def deliver(engine: Engine, seconds: float) -> None:
 
 def after_forgetting(engine: Engine) -> None:
     """Take what was forgotten off the server now, or say that it is still there."""
+    from pi_memory.model.sync import Source
+    from pi_memory.model.wording import count
+
+    told = []
     if connection := connection_if_on(engine):
         from pi_memory.hindsight.sync.flush import flush
+        from pi_memory.hindsight.sync.unreadable import NEXT_STEP, unreadable
 
         with _reported(engine), connection, connection.client.within(_FORGETTING_SECONDS):
             flush(connection, wait=_FORGETTING_SECONDS)
-    from pi_memory.model.sync import Source
-
+            if told := unreadable(connection):
+                engine.notify(
+                    f"Hindsight may still hold it in {count(len(told), 'document')} whose text "
+                    f"it does not keep. {NEXT_STEP}"
+                )
     sync, place = engine.store.sync, engine.place
-    removals = (Source.RECORD, Source.PURGE, Source.ERASURE, Source.DELETION)
-    if sync.jobs.census(sync.jobs.visible(place), removals) or sync.unchecked(place):
+    removals = (Source.PURGE, Source.ERASURE, Source.DELETION)
+    here = sync.jobs.visible(place)
+    jobs, unchecked = sync.jobs.census(here, removals), sync.unchecked(place)
+    waiting = jobs or sync.jobs.census(here, (Source.RECORD,))
+    if waiting or any(link not in told for link in unchecked):
         engine.notify("Hindsight may still hold it. Run `pi-memory hindsight flush`.")
+    if sync.jobs.census([], removals) != jobs or sync.unchecked(None) != unchecked:
+        engine.notify(
+            "Hindsight may still hold it in what your other projects have sent. "
+            "Run `pi-memory hindsight flush` in each."
+        )
 
 
 def status_line(engine: Engine) -> str:

@@ -10,6 +10,7 @@ from pi_memory.hindsight.connection import Connection
 from pi_memory.hindsight.settings.consent import configuration
 from pi_memory.hindsight.sync import queue
 from pi_memory.hindsight.sync.queue import Summary
+from pi_memory.hindsight.sync.textless import keeps_text, seen_textless
 from pi_memory.model.errors import PiMemoryError
 from pi_memory.model.sync import Delivery, Source
 
@@ -30,6 +31,8 @@ class SyncStatus(Struct, frozen=True, kw_only=True):
     server: str = ""
     project_bank: str | None = None
     global_bank: str | None = None
+    # Those that keep no document text, as the server last said.
+    textless_banks: list[str] = []
     has_api_key: bool = False
     automatic_recall: bool = False
     automatic_retain: bool = False
@@ -57,6 +60,7 @@ def status(engine: Engine, *, probe: bool = True) -> SyncStatus:
             server=server,
             project_bank=connection.project_bank.id if connection.project_bank else None,
             global_bank=connection.global_bank.id if connection.global_bank else None,
+            textless_banks=[it.id for it in connection.banks if seen_textless(connection, it.id)],
             has_api_key=settings.api_key is not None,
             automatic_recall=settings.recall,
             automatic_retain=settings.retain,
@@ -72,9 +76,9 @@ def _probe(connection: Connection) -> tuple[bool, str]:
     try:
         with client.within(_PROBE_SECONDS):
             version = client.shaped(client.request("GET", "/version"), dict[str, Any])
-            # The version is open to all, so it does not prove the key.
-            for bank in connection.banks[:1]:
-                connection.exists(bank)
+            # This also proves the key, which the version does not.
+            for bank in connection.banks:
+                keeps_text(connection, bank.id)
     except PiMemoryError as error:
         return False, str(error)
     return True, f"Hindsight {client.without_key(str(version.get('api_version')))[:40]}"

@@ -16,6 +16,8 @@ IMPORT_DOCUMENT = "pi-import:"
 PULLED = "hindsight:"
 # The revision of a document that does not exist.
 ABSENT = ""
+# Starts `Link.local` where the server could not show a document, so it is still unchecked.
+UNREADABLE = "unreadable "
 
 # A text, or the messages of a conversation.
 Content = str | list[dict[str, Any]]
@@ -82,7 +84,8 @@ class Link(Struct, frozen=True, kw_only=True):
     """A document on the server.
 
     For a record's, the revision of each side that was last dealt with. For any other that this
-    home sent, `local` names the purges that it has been checked against.
+    home sent, `local` names the purges that it has been checked against, and `remote` the
+    conversation that it was forked from.
     """
 
     scope: Scope

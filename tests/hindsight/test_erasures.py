@@ -155,3 +155,30 @@ def test_a_raw_import_loses_a_turn_with_what_the_host_put_around_it(laptop, serv
     assert messages(server, laptop) == [["command: ls", OTHER]]
     erase(laptop, "s1", 0)
     assert messages(server, laptop) == []
+
+
+def test_a_turn_is_found_though_the_store_drops_values_that_an_import_keeps(
+    laptop, server, tmp_path
+):
+    imported(laptop, tmp_path, ("user", "SALT=coarse"), ("user", OTHER))
+    erase(laptop, "s1", 0)
+    assert messages(server, laptop) == [[OTHER]]
+
+
+def test_a_turn_too_long_to_store_whole_leaves_in_all_its_pieces(laptop, server, tmp_path):
+    imported(laptop, tmp_path, ("user", "A long line of the log.\n" * 5_500), ("user", OTHER))
+    erase(laptop, "s1", 0)
+    assert messages(server, laptop) == [[OTHER]]
+
+
+@pytest.mark.parametrize("offline", [False, True])
+def test_a_forks_copy_goes_too_and_its_own_words_stay(laptop, server, tmp_path, offline):
+    if offline:
+        server.go_down()
+    shared = [("user", "yes"), ("assistant", OTHER)]
+    parent = imported(laptop, tmp_path, *shared)
+    imported(laptop, tmp_path, *shared, ("user", "yes"), session="s2", parentSession=str(parent))
+    erase(laptop, "s1", 0)
+    server.recover()
+    laptop.flush()
+    assert messages(server, laptop) == [[OTHER], [OTHER, "yes"]]

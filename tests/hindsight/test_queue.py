@@ -1,5 +1,6 @@
 """The queue under outages, errors and retains that take their time."""
 
+import dataclasses
 import json
 import threading
 
@@ -169,3 +170,41 @@ def test_the_router_adds_personal_words_to_the_global_bank(laptop, server, globa
 
     (talk,) = server.texts(global_bank).values()
     assert [message["content"] for message in json.loads(talk)] == ["I prefer tabs."]
+
+
+def dead_rewrite(laptop, server):
+    laptop.set("retain.enabled", True)
+    say(laptop, f"No. {RULE}")
+    laptop.flush()
+    server.fail("POST /memories", (422, {"detail": "Not now"}))
+    laptop("forget", laptop.remember(RULE), "--purge", "--yes")
+    server.recover()
+    assert [(job["source"], job["status"]) for job in laptop.jobs()] == [("purge", "dead")]
+
+
+def test_a_rewrite_that_is_retried_drops_nothing_said_since(laptop, server):
+    dead_rewrite(laptop, server)
+    say(laptop, OTHER)
+    laptop.flush(code=1)
+    laptop("hindsight", "queue", "retry")
+    laptop.flush()
+    (talk,) = server.texts(laptop.bank).values()
+    assert [it["content"] for it in json.loads(talk)] == ["No. [forgotten]", OTHER]
+
+
+def test_discarding_a_rewrite_does_not_finish_the_purge(laptop, server):
+    dead_rewrite(laptop, server)
+    laptop("hindsight", "queue", "discard", "--yes")
+    laptop.flush()
+    (talk,) = server.texts(laptop.bank).values()
+    assert "ferrule" not in talk
+
+
+def test_a_purge_says_that_another_project_has_copies_to_check(laptop, server, make_repo):
+    other = dataclasses.replace(laptop, repo=make_repo("other", {"a.md": "Another."})).join(server)
+    other("hindsight", "retain", f"From the review.\n{RULE}")
+    other.flush()
+
+    assert "other projects" in laptop("forget", laptop.remember(RULE), "--purge", "--yes").err
+    other.flush()
+    assert list(server.texts(other.bank).values()) == ["From the review.\n[forgotten]"]

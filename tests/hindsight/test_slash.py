@@ -54,8 +54,9 @@ def transcript(laptop, tmp_path):
 
 
 def test_every_command_of_pi_hindsight_works(laptop, server, transcript):
+    assert laptop.bank in typed(laptop, "/hindsight:init")
+    server.requests.clear()
     for line, said in (
-        ("/hindsight:init", laptop.bank),
         ("/hindsight:import-current --dry-run", "Would send 1 document"),
         (f"/hindsight:import-file {transcript} --dry-run --all-leaves", "Would send 1 document"),
         ("/hindsight:import-project-sessions --dry-run", "Would send 1 document"),

@@ -1,4 +1,4 @@
-"""hindsight sync, flush, pull, queue and receipts."""
+"""hindsight sync, flush, pull, queue, unreadable and receipts."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any
@@ -11,7 +11,7 @@ from pi_memory.commands.lines import Line, Table, caution, faint, good, name, ne
 from pi_memory.hindsight.connection import Connection, connect
 from pi_memory.hindsight.sync import flush as flushing
 from pi_memory.hindsight.sync import pull as pulling
-from pi_memory.hindsight.sync import push, queue
+from pi_memory.hindsight.sync import push, queue, unreadable
 from pi_memory.hindsight.sync.pull import Pulled
 from pi_memory.hindsight.sync.queue import JobView, Summary
 from pi_memory.model.wording import count
@@ -37,6 +37,12 @@ class JobsChanged(Struct, frozen=True):
     job_ids: list[str]
 
 
+class Unreadable(Struct, frozen=True):
+    documents: list[unreadable.Document]
+    # What came of --delete.
+    delivered: Delivered | None = None
+
+
 class Receipts(Struct, frozen=True):
     receipts: list[dict[str, Any]]
 
@@ -49,6 +55,22 @@ def _flushed(result: Delivered) -> Iterator[Line]:
         yield caution(f"{result.outage} Nothing was lost.")
     if result.failed or left.dead:
         yield next_step("To see what failed", "hindsight queue --jobs")
+    if left.unreadable:
+        yield next_step("To finish forgetting", "hindsight unreadable")
+
+
+def _unreadable(result: Unreadable) -> Iterator[Line]:
+    if result.delivered:
+        yield from _flushed(result.delivered)
+    elif not result.documents:
+        yield "No unreadable document is in doubt."
+    else:
+        yield caution(
+            "These may hold something that you forgot. Their bank keeps no text to check."
+        )
+        rows = [(it.bank_id, it.document_id) for it in result.documents]
+        yield Table(rows, header=("bank", "document"))
+        yield next_step("To delete them whole, with their facts", "hindsight unreadable --delete")
 
 
 def _queued(result: Queue) -> Iterator[Line]:
@@ -90,6 +112,12 @@ def _pulled(pulled: Pulled) -> Iterator[Line]:
     )
     if pulled.withdrawn:
         yield f"{count(pulled.withdrawn, 'candidate')} left the inbox, changed or retracted since."
+    if pulled.unreadable:
+        yield caution(
+            f"{count(pulled.unreadable, 'record')} could not be read, as the bank keeps no "
+            "text. Turn its store_document_text on, run `pi-memory hindsight sync --resend` on the "
+            "other machines, and pull again."
+        )
     if pulled.candidate_ids:
         yield next_step("To review the candidates", "inbox")
     if pulled.patch_id:
@@ -105,6 +133,14 @@ def _outcome(connection: Connection, flushed: flushing.Flushed) -> Delivered:
 
 def _not_ok(result: Delivered) -> bool:
     return not result.ok
+
+
+def _has_unreadable(pulled: Pulled) -> bool:
+    return bool(pulled.unreadable)
+
+
+def _not_deleted(result: Unreadable) -> bool:
+    return bool(result.delivered and (result.delivered.outage or result.delivered.failed))
 
 
 @command("hindsight sync", slash="hindsight:sync", view=_flushed, fails=_not_ok)
@@ -123,7 +159,7 @@ def flush(call: Call) -> Delivered:
         return _outcome(connection, flushing.flush(connection, wait=flushing.PATIENCE_SECONDS))
 
 
-@command("hindsight pull", slash="hindsight:pull", view=_pulled)
+@command("hindsight pull", slash="hindsight:pull", view=_pulled, fails=_has_unreadable)
 def pull(call: Call) -> Pulled:
     """Bring other machines' records and retractions in for review."""
     with connect(call.engine) as connection:
@@ -151,6 +187,27 @@ def discard(call: Call, job_ids: JobIds = (), *, yes: shared.Yes = False) -> Job
     """Drop jobs without sending them."""
     call.confirm("Drop these jobs for good?", yes=yes)
     return JobsChanged([job.id for job in queue.discard(call.engine, job_ids)])
+
+
+@command("hindsight unreadable", view=_unreadable, fails=_not_deleted)
+def show_unreadable(
+    call: Call,
+    document_ids: Annotated[Sequence[str], Arg("The documents. The default is all.", "ID")] = (),
+    *,
+    delete: Annotated[bool, "Delete them from the server, with all their facts."] = False,
+    yes: shared.Yes = False,
+) -> Unreadable:
+    """List the documents that may hold something forgotten, in banks that keep no text."""
+    with connect(call.engine) as connection:
+        links = unreadable.unreadable(connection, document_ids)
+        documents = [unreadable.Document(link.bank, link.document_id) for link in links]
+        if not (delete and links):
+            return Unreadable(documents)
+        listing = "".join(f"{it.document_id} in {it.bank_id}\n" for it in documents)
+        call.confirm(f"{listing}Delete these from Hindsight, with all their facts?", yes=yes)
+        unreadable.queue_deletions(connection, links)
+        flushed = flushing.flush(connection, wait=flushing.PATIENCE_SECONDS)
+        return Unreadable(documents, _outcome(connection, flushed))
 
 
 @command("hindsight receipts", slash="hindsight:receipts", view=receipt_lines)

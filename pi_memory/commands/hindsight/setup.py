@@ -48,6 +48,14 @@ def status_lines(status: SyncStatus) -> Iterator[Line]:
             ("Settings", "\n".join(status.files) or "from the environment"),
         ]
         yield Table([(faint(label), value) for label, value in rows])
+    for bank in status.textless_banks:
+        yield caution(
+            f"The bank {bank} keeps no document text (store_document_text is off). If it rewords "
+            "what it is sent, `pull` cannot read records, and forgetting may need whole documents "
+            "deleted."
+        )
+    if status.queue and status.queue.unreadable:
+        yield next_step("To finish forgetting", "hindsight unreadable")
     yield from map(caution, status.problems)
     if status.receipts:
         yield faint("Latest receipts:")
@@ -84,7 +92,7 @@ def init(
     configure.init(call.engine, url, bank, global_bank)
     with connect(call.engine) as connection:
         connection.aim()
-    return statuses.status(call.engine, probe=False)
+    return statuses.status(call.engine)
 
 
 @command("hindsight status", slash="hindsight:status", view=status_lines)

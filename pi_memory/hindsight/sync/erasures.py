@@ -4,20 +4,30 @@ Unlike a purge, an erasure bans no words: the same ones stay wherever else they 
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.hindsight.connection import Connection, session_key
-from pi_memory.hindsight.sync.held import job_for, read_back, rewritten
-from pi_memory.hindsight.sync.outgoing import rendered
+from pi_memory.hindsight.sync.held import as_deletion, job_for, read_back, rewritten
+from pi_memory.hindsight.sync.outgoing import PARENT_TAG, parent_tag, rendered
+from pi_memory.hindsight.sync.turn_documents import turn_in
 from pi_memory.hindsight.sync.turn_marks import Message, TurnMark, TurnMarker, is_said
+from pi_memory.hindsight.sync.unreadable import NO_MESSAGES
 from pi_memory.model.errors import BadInput
 from pi_memory.model.scope import Place
-from pi_memory.model.sync import CONVERSATION_DOCUMENT, IMPORT_DOCUMENT, Delivery, Source, SyncJob
+from pi_memory.model.sync import (
+    CONVERSATION_DOCUMENT,
+    IMPORT_DOCUMENT,
+    Delivery,
+    Link,
+    Source,
+    SyncJob,
+)
 from pi_memory.model.turn import StoredTurn
 from pi_memory.model.values import map_text
 from pi_memory.store.store import Store
@@ -36,23 +46,73 @@ def forget_turns_in(store: Store, place: Place, turns: Sequence[StoredTurn], now
     by_conversation = defaultdict(list)
     for turn in turns:
         by_conversation[turn.conversation].append(turn)
+    marker, kin = TurnMarker(store.turns.key()), _kin(store) if turns else {}
     for conversation, erased in by_conversation.items():
-        key = session_key(conversation)
-        prefixes = (f"{CONVERSATION_DOCUMENT}{key}", f"{IMPORT_DOCUMENT}{key}:")
-        links = {document_key(it): it for p in prefixes for it in store.sync.links.starting(p)}
-        waiting = defaultdict(list)
-        for job in (job for p in prefixes for job in store.sync.jobs.waiting_under(p)):
-            waiting[document_key(job)].append(job)
-        if not (links or waiting):
+        key, ids = session_key(conversation), {turn.id for turn in erased}
+        own = list(_documents(store, CONVERSATION_DOCUMENT + key, f"{IMPORT_DOCUMENT}{key}:"))
+        others = (f"{IMPORT_DOCUMENT}{it}:" for it in kin.get(key, set()) - {key})
+        copies = list(_documents(store, *others))
+        if not (own or copies):
             continue
-        marker = TurnMarker(store.turns.key())
         marks = marker.marks(erased, list(store.turns.of(place, conversation)))
-        for document in dict.fromkeys((*links, *waiting)):
-            link = links.get(document)
-            left = _withdraw(store, marker, marks, waiting[document], was_sent=bool(link))
-            if link and any(mark.erased for mark in left):
-                job = job_for(link, Source.ERASURE, now)
-                store.sync.jobs.add(_with_marks(replace(job, update_mode="erase"), left))
+        for document in own:
+            if not (turn_id := turn_in(document.id)):
+                _erase_from(store, marker, marks, document, now)
+            elif turn_id in ids:
+                _delete(store, document, now)
+        # A fork goes its own way too, so only a message of the very same second is a copy.
+        exact = [replace(mark, heard=None) for mark in marks]
+        for document in copies:
+            _erase_from(store, marker, exact, document, now)
+
+
+class _Document(NamedTuple):
+    id: str
+    # None if nothing of it was ever sent.
+    link: Link | None
+    jobs: list[SyncJob]
+
+
+def _documents(store: Store, *prefixes: str) -> Iterator[_Document]:
+    for prefix in prefixes:
+        links = {document_key(link): link for link in store.sync.links.starting(prefix)}
+        waiting = defaultdict(list)
+        for job in store.sync.jobs.waiting_under(prefix):
+            waiting[document_key(job)].append(job)
+        for key in dict.fromkeys((*links, *waiting)):
+            yield _Document(key[0], links.get(key), waiting[key])
+
+
+def _kin(store: Store) -> dict[str, set[str]]:
+    """For each conversation, those that share a history with it, as far as their imports say."""
+    sync, kin = store.sync, dict[str, set[str]]()
+    forks = {(link.document_id, link.remote) for link in sync.links.starting(IMPORT_DOCUMENT)}
+    forks |= {
+        (job.document_id, parent_tag(job)) for job in sync.jobs.waiting_under(IMPORT_DOCUMENT)
+    }
+    for document_id, tag in forks:
+        if tag.startswith(PARENT_TAG):
+            pair = (document_id.split(":")[1], tag.removeprefix(PARENT_TAG))
+            family = {member for key in pair for member in kin.get(key, {key})}
+            kin |= dict.fromkeys(family, family)
+    return kin
+
+
+def _delete(store: Store, document: _Document, now: datetime) -> None:
+    jobs = store.sync.jobs
+    jobs.remove(job.id for job in document.jobs if not job.operation_id)
+    jobs.replace(*(replace(job, content=[]) for job in document.jobs if job.operation_id))
+    if document.link:
+        jobs.enqueue(job_for(document.link, Source.DELETION, now))
+
+
+def _erase_from(
+    store: Store, marker: TurnMarker, marks: list[TurnMark], document: _Document, now: datetime
+) -> None:
+    left = _withdraw(store, marker, marks, document.jobs, was_sent=bool(document.link))
+    if document.link and any(mark.erased for mark in left):
+        job = job_for(document.link, Source.ERASURE, now)
+        store.sync.jobs.add(_with_marks(replace(job, update_mode="erase"), left))
 
 
 def _withdraw(
@@ -83,7 +143,7 @@ def _withdraw(
         if was_sent and not appends and not job.operation_id:
             # It now has to get through, to take the place of a copy that holds the turns.
             store.sync.jobs.replace(
-                replace(changed, source=Source.PURGE) if rest else _deletion(job)
+                replace(changed, source=Source.PURGE) if rest else as_deletion(job)
             )
         elif rest or job.operation_id:
             # One in flight stays even if empty, so that the erasure waits for it.
@@ -98,11 +158,12 @@ def carry_out(connection: Connection, job: SyncJob) -> None:
     engine = connection.engine
     jobs = engine.store.sync.jobs
     document = read_back(connection, job)
-    if document and not isinstance(document.content, list):
+    if document and document.facts:
+        raise BadInput(NO_MESSAGES)
+    if document and isinstance(document.content, str):
         raise BadInput(
-            "Hindsight cannot show this document's messages, so the erased ones cannot be picked "
-            f"out. To delete all of it, run `pi-memory hindsight tool delete_document "
-            f"bank={job.bank} documentId={job.document_id} confirm=true`."
+            "It is no longer a list of messages, so erased turns cannot be picked out. "
+            "Delete it with `pi-memory hindsight tool delete_document`."
         )
     with engine.write():
         if not jobs.get(job.id):
@@ -119,7 +180,7 @@ def carry_out(connection: Connection, job: SyncJob) -> None:
                 left = [mark for n, mark in enumerate(marks) if not (mark.erased and n in found)]
                 jobs.replace(_with_marks(erasure, left))
         if not rest:
-            jobs.replace(_deletion(job))
+            jobs.replace(as_deletion(job))
         elif rest == document.content:
             jobs.remove([job.id])
         else:
@@ -146,9 +207,3 @@ def _without(
 
 def _with_marks(job: SyncJob, marks: Sequence[TurnMark]) -> SyncJob:
     return replace(job, options={_MARKS: msgspec.to_builtins(marks)})
-
-
-def _deletion(job: SyncJob) -> SyncJob:
-    return replace(
-        job, source=Source.DELETION, update_mode="replace", content=None, options={}, size=0
-    )

@@ -22,6 +22,8 @@ from pi_memory.hindsight.errors import Outage, Rejected, Unauthorised
 from pi_memory.hindsight.sync.erasures import carry_out
 from pi_memory.hindsight.sync.outgoing import UNKNOWN, Outgoing, SyncStep
 from pi_memory.hindsight.sync.purges import queue_rewrites
+from pi_memory.hindsight.sync.textless import keeps_text
+from pi_memory.hindsight.sync.turn_documents import split
 from pi_memory.model.errors import BadInput, SecretFound, StoreLocked
 from pi_memory.model.sync import ABSENT, Delivery, Source, SyncJob
 
@@ -50,7 +52,7 @@ def flush(connection: Connection, *, wait: float = 0, document_id: str | None = 
     try:
         with sole_flusher(connection, wait):
             run.run()
-            if document_id is None and queue_rewrites(connection):
+            if document_id is None and queue_rewrites(connection, thorough=bool(wait)):
                 run.run()
     except Outage as outage:
         run.result.outage = outage
@@ -178,8 +180,20 @@ class _Flush:
                 "async": True,
                 "operation_id": operation_id,
             }
-            self._client.request("POST", bank_path(first.bank, "memories"), json=body)
+            try:
+                self._client.request("POST", bank_path(first.bank, "memories"), json=body)
+            except Rejected as error:
+                appends = first.source is Source.CONVERSATION and first.update_mode == "append"
+                if not appends or error.status != 400 or keeps_text(self._connection, first.bank):
+                    raise
+                self._split(first)
         return True
+
+    def _split(self, append: SyncJob) -> None:
+        with self._engine.write():
+            if stored := self._jobs.get(append.id):
+                self._jobs.add(*split(self._engine, stored))
+                self._jobs.remove([stored.id])
 
     def _follow(self, jobs: list[SyncJob]) -> bool:
         """False while the server is still working on them."""
@@ -226,6 +240,8 @@ class _Flush:
             for job in jobs:
                 if job.revision is not None:
                     self._outgoing.note(job, job.revision)
+                elif job.update_mode == "replace":
+                    self._outgoing.replaced(job)
                 if receipt := stored.get(job.id):
                     deleted = job.revision == ABSENT
                     self._jobs.replace(

@@ -1,5 +1,6 @@
 """Reads back a document that this home has sent, and makes the job that sends it again."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from pi_memory.hindsight.api.client import document_path
 from pi_memory.hindsight.connection import Connection
 from pi_memory.hindsight.sync.outgoing import rendered
+from pi_memory.hindsight.sync.textless import Fact, facts_of, rebuilt
 from pi_memory.model.sync import Content, Link, Source, SyncJob
 from pi_memory.model.values import new_id
 
@@ -21,6 +23,7 @@ class _Retained(Struct, frozen=True):
 
 class _Document(Struct, frozen=True):
     original_text: str | None = None
+    content_hash: str | None = None
     tags: tuple[str, ...] = ()
     document_metadata: dict[str, Any] | None = None
     retain_params: _Retained | None = None
@@ -30,8 +33,11 @@ class _Document(Struct, frozen=True):
 class Held(Struct, frozen=True, kw_only=True):
     """What the server holds of a document."""
 
-    # None if the bank keeps no text.
+    # None if the bank keeps no text, and its facts do not spell it out.
     content: Content | None
+    # Only then.
+    facts: Sequence[Fact]
+    text_hash: str | None
     context: str
     tags: tuple[str, ...]
     options: dict[str, Any]
@@ -44,6 +50,8 @@ def read_back(connection: Connection, address: Link | SyncJob) -> Held | None:
         return None
     document = connection.client.shaped(reply, _Document)
     retained, text = document.retain_params or _Retained(), document.original_text
+    facts = facts_of(connection, address.bank, address.document_id) if text is None else []
+    text = rebuilt(facts, document.content_hash) if text is None else text
     options = {
         "metadata": document.document_metadata,
         "timestamp": retained.event_date,
@@ -51,6 +59,8 @@ def read_back(connection: Connection, address: Link | SyncJob) -> Held | None:
     }
     return Held(
         content=None if text is None else content_of(text),
+        facts=facts if text is None else (),
+        text_hash=document.content_hash,
         context=retained.context or "",
         tags=document.tags,
         options={name: value for name, value in options.items() if value},
@@ -87,4 +97,10 @@ def rewritten(job: SyncJob, document: Held) -> SyncJob:
         context=document.context,
         tags=document.tags,
         size=len(rendered(document.content).encode()),
+    )
+
+
+def as_deletion(job: SyncJob) -> SyncJob:
+    return replace(
+        job, source=Source.DELETION, update_mode="replace", content=None, options={}, size=0
     )

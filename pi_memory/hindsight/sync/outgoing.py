@@ -13,12 +13,22 @@ from pi_memory.hindsight.sync import documents
 from pi_memory.model.enums import CandidateStatus, Status
 from pi_memory.model.errors import SecretFound
 from pi_memory.model.record import Record
-from pi_memory.model.sync import ABSENT, Content, Link, Source, SyncJob, document_id_of, is_pulled
+from pi_memory.model.sync import (
+    ABSENT,
+    UNREADABLE,
+    Content,
+    Link,
+    Source,
+    SyncJob,
+    document_id_of,
+    is_pulled,
+)
 
 # The revision of a document while a write to it may or may not have happened.
 UNKNOWN = "?"
 # Takes up an operation's id, so that a first request that is still on its way is ignored.
 _WITHDRAWN = "(withdrawn)"
+PARENT_TAG = "parent:"
 
 Item = dict[str, Any]
 
@@ -33,6 +43,11 @@ class SyncStep(Enum):
 def rendered(content: Content | None) -> str:
     """Messages go as a JSON array, which the server extends on an append."""
     return content if isinstance(content, str) else msgspec.json.encode(content).decode()
+
+
+def parent_tag(job: SyncJob) -> str:
+    """Names the conversation that an imported one was forked from."""
+    return next((tag for tag in job.tags if tag.startswith(PARENT_TAG)), "")
 
 
 class Outgoing:
@@ -92,8 +107,15 @@ class Outgoing:
     def track(self, job: SyncJob) -> None:
         """Remember a document that is not a record's, so that a later purge can find it."""
         sync = self._store.sync
-        if not sync.links.of(job):
-            sync.links.put(_link(job, None, sync.purges()))
+        link = sync.links.of(job) or _link(job, None, sync.purges())
+        sync.links.put(replace(link, remote=parent_tag(job)))
+
+    def replaced(self, job: SyncJob) -> None:
+        """A document that was unreadable now says what the job did, which has seen the purge."""
+        sync = self._store.sync
+        link = sync.links.of(job)
+        if link and link.local == UNREADABLE + sync.purges():
+            sync.links.put(replace(link, local=sync.purges()))
 
     def note(self, job: SyncJob, revision: str) -> None:
         """Remember what the server now has of a record."""

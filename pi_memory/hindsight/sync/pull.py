@@ -14,6 +14,7 @@ from pi_memory.hindsight.sync import documents
 from pi_memory.hindsight.sync.documents import Listed, Terms, record_of
 from pi_memory.hindsight.sync.flush import PATIENCE_SECONDS, sole_flusher
 from pi_memory.hindsight.sync.outgoing import UNKNOWN, Outgoing
+from pi_memory.hindsight.sync.textless import facts_of, rebuilt
 from pi_memory.model.enums import CandidateStatus, OpKind, OpStatus, SourceKind, Status, TrustClass
 from pi_memory.model.errors import BadInput, Refused
 from pi_memory.model.patch import Op
@@ -40,6 +41,8 @@ class Pulled(Struct, kw_only=True):
     # Known here already, forgotten, contested, unreadable or holding a secret.
     skipped: int = 0
     missing_banks: list[str] = []
+    # Records whose bank keeps neither their text nor facts that spell it out.
+    unreadable: int = 0
 
 
 def pull(connection: Connection) -> Pulled:
@@ -130,6 +133,9 @@ class _Pull:
 
     def _changed(self, bank: Bank, link: Link, document: Listed, record: Record | None) -> None:
         terms, text = documents.terms_in(document.document_metadata), document.original_text
+        if terms and text is None and (text := self._text_of(bank, document, record)) is None:
+            self._result.unreadable += 1
+            return
         if terms is None or text is None or strip_recalled(text) != text:
             raise BadInput("It is not a record.")
         statement = Statement(
@@ -152,6 +158,12 @@ class _Pull:
         self._result.withdrawn += withdrawn
         self._result.candidate_ids += [admitted] if admitted else []
         self._result.skipped += not admitted
+
+    def _text_of(self, bank: Bank, document: Listed, record: Record | None) -> str | None:
+        """Where the bank keeps none."""
+        if record and documents.content_hash(record.text) == document.content_hash:
+            return record.text
+        return rebuilt(facts_of(self._connection, bank.id, document.id), document.content_hash)
 
     def _admit(self, statement: Statement, document: Listed) -> str | None:
         engine = self._engine

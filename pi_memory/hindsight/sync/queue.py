@@ -10,6 +10,8 @@ from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.hindsight.connection import Connection
+from pi_memory.hindsight.sync.outgoing import UNKNOWN
+from pi_memory.hindsight.sync.unreadable import unreadable
 from pi_memory.model.errors import Refused
 from pi_memory.model.sync import Delivery, Source, SyncJob
 
@@ -41,6 +43,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     elsewhere: int
     # Documents that have yet to be checked against a purge.
     unchecked: int
+    # Documents that may hold something forgotten, of which the server keeps no text.
+    unreadable: int
 
     def __str__(self) -> str:
         numbers = {
@@ -49,6 +53,7 @@ class Summary(Struct, frozen=True, kw_only=True):
             "dead": self.dead,
             "for another server or bank": self.elsewhere,
             "to check against a purge": self.unchecked,
+            "unreadable": self.unreadable,
         }
         parts = [f"{number:,} {state}" for state, number in numbers.items() if number]
         return ", ".join(parts) or "nothing queued"
@@ -63,6 +68,7 @@ def summary(connection: Connection) -> Summary:
         dead=here[Delivery.DEAD],
         elsewhere=everywhere.total() - here.total(),
         unchecked=len(connection.unchecked()),
+        unreadable=len(unreadable(connection)),
     )
 
 
@@ -128,6 +134,10 @@ def discard(engine: Engine, job_ids: Sequence[str]) -> list[SyncJob]:
     with engine.write():
         chosen = [jobs.find(id_) for id_ in job_ids] or _dead_letters(engine, ())
         jobs.remove(job.id for job in chosen)
+        # The document of a rewrite still holds what was purged.
+        links = engine.store.sync.links
+        dropped = (links.of(job) for job in chosen if job.source is Source.PURGE)
+        links.put(*(replace(link, local=UNKNOWN) for link in set(dropped) if link))
     return chosen
 
 

@@ -19,6 +19,7 @@ from pi_memory.exchange.transcripts.content import typed_words
 from pi_memory.model.turn import Role, StoredTurn
 from pi_memory.retain.capture.arrivals import LEFT_OUT
 from pi_memory.text.marks import FORGOTTEN
+from pi_memory.text.secrets.turns import redact_turn
 
 Message = dict[str, Any]
 
@@ -54,20 +55,17 @@ class TurnMark(Struct, frozen=True, array_like=True):
 
 
 class Said(Struct, frozen=True):
-    """A message, as far as it is known."""
+    """A message, in each form that its turn may have."""
 
     by_user: bool
     second: int | None
     digests: tuple[int, ...]
-    texts: tuple[str, ...] = ()
+    texts: tuple[str, ...]
 
 
 class TurnMarker:
     def __init__(self, key: bytes) -> None:
         self._key = key
-
-    def digest(self, text: str) -> int:
-        return self._hash(_plain(text))
 
     def marks(self, erased: Sequence[StoredTurn], every: Sequence[StoredTurn]) -> list[TurnMark]:
         """Those of the erased turns and of their likes, in the order of the conversation."""
@@ -177,7 +175,7 @@ def is_said(message: Message) -> bool:
 
 
 def _plain(text: str) -> str:
-    return " ".join(sanitised(text).split())
+    return " ".join(redact_turn(sanitised(text)).split())
 
 
 def _second_in(message: Message) -> int | None:

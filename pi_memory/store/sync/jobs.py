@@ -67,6 +67,12 @@ class SyncJobs(Rows[SyncJob]):
             or_(
                 other.status == Delivery.SENT,
                 and_(other.status == Delivery.QUEUED, other.seq < _job.seq),
+                # Once retried, a rewrite would undo whatever had passed it.
+                and_(
+                    other.status == Delivery.DEAD,
+                    other.source == Source.PURGE,
+                    other.seq < _job.seq,
+                ),
             ),
         )
         return self.stream(*selection, _job.status == Delivery.QUEUED, ~ahead)

@@ -127,16 +127,18 @@ class Sync:
             self._queue(batch, [target], at)
 
     def purges(self) -> str:
-        """A token that changes with every purge. Empty while there has been none."""
+        """A token that changes with every purge of words. Empty while there has been none."""
         column = tables.tombstones.c
         query = select(func.count(), func.max(column.created_at))
-        ((number, latest),) = self._db.rows(query.where(column.mode == DeletionMode.PRIVACY_PURGE))
+        marks = func.json_array_length(column.marks) + func.json_array_length(column.part_marks)
+        purged = (column.mode == DeletionMode.PRIVACY_PURGE, marks > 0)
+        ((number, latest),) = self._db.rows(query.where(*purged))
         return f"{number} {latest}" if number else ""
 
-    def unchecked(self, place: Place) -> list[Link]:
+    def unchecked(self, place: Place | None) -> list[Link]:
         """The documents, other than records', that may quote something purged since they left."""
         stale = sync_links.c.local != self.purges()
-        return self.links.select(*self.links.visible(place), ~_OF_RECORD, stale)
+        return self.links.select(*(self.links.visible(place) if place else ()), ~_OF_RECORD, stale)
 
     def acceptance(self, project: str) -> dict[str, Any] | None:
         column = sync_acceptances.c

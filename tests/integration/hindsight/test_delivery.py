@@ -10,7 +10,7 @@ import pytest
 from pi_memory import Memory
 from tests.integration.hindsight.waiting import settle
 from tests.support.hindsight.gate import HANG_UP, Request
-from tests.support.hindsight.machines import say
+from tests.support.hindsight.machines import erase, say, talk
 
 pytestmark = pytest.mark.integration
 
@@ -84,6 +84,26 @@ def test_after_a_purge_no_row_of_the_servers_database_holds_the_text(laptop, ser
     rows = hindsight.dump().split("\n")
     assert [row[:300] for row in rows if "quillwort" in row.lower()] == []
     assert any("the weather is fine" in row for row in rows)
+
+
+@pytest.mark.parametrize("mode", ["chunks", "concise"])
+def test_nor_does_any_row_of_a_bank_that_keeps_no_text(laptop, server, hindsight, mode):
+    text = "The gateway called bladderwort is restarted by hand every Thursday."
+    server.configure(laptop.bank, store_document_text=False, retain_extraction_mode=mode)
+    laptop.set("retain.enabled", True)
+    record_id = laptop.remember(text)
+    laptop.tool("retain", content=f"From the review.\n{text}")
+    talk(laptop, f"Note this. {text}", "The spleenwort needs water on most days.")
+    laptop.flush()
+    settle(server, laptop.bank)
+    assert all(word in hindsight.dump() for word in ("bladderwort", "spleenwort"))
+
+    erase(laptop, "talk", 1)
+    laptop("forget", record_id, "--purge", "--yes")
+    laptop.flush(code=int(mode == "concise"))
+    settle(server, laptop.bank)
+    rows = hindsight.dump().lower().split("\n")
+    assert [row[:300] for row in rows if "bladderwort" in row or "spleenwort" in row] == []
 
 
 @pytest.mark.parametrize(

@@ -5,5 +5,6 @@ import pytest
 from tests.hindsight.test_erasures import *  # noqa: F403
 from tests.hindsight.test_imports import *  # noqa: F403
 from tests.hindsight.test_sync import *  # noqa: F403
+from tests.hindsight.test_textless import *  # noqa: F403
 
 pytestmark = pytest.mark.integration

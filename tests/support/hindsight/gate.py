@@ -103,6 +103,15 @@ class Gate:
         listed = self.ask("GET", f"/v1/default/banks/{bank}/documents?limit=1000") or {"items": []}
         return {it["id"]: self.document(bank, it["id"])["original_text"] for it in listed["items"]}
 
+    def facts(self, bank):
+        """The text of every fact and observation."""
+        listed = self.ask("GET", f"/v1/default/banks/{bank}/memories/list?limit=1000")
+        return [fact["text"] for fact in listed["items"]]
+
+    def configure(self, bank, **updates):
+        self.ask("PUT", f"/v1/default/banks/{bank}", {})
+        self.ask("PATCH", f"/v1/default/banks/{bank}/config", {"updates": updates})
+
     def plant(self, bank, document_id, content, tags, **more):
         item = {"document_id": document_id, "content": content, "tags": tags} | more
         self.ask("POST", f"/v1/default/banks/{bank}/memories", {"items": [item]})

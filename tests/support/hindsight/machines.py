@@ -46,6 +46,7 @@ class Machine:
             patient = {"timeoutMs": 120_000}
             write_lines(file, [{"hindsight": patient, "recall": patient}])
         self.bank = self.json("hindsight", "init", "--url", server.url, *flags)["project_bank"]
+        server.requests.clear()
         return self
 
     def set(self, name, value):
