@@ -24,10 +24,11 @@ PURGES = 20
 RUNS = 3
 # Stops the purge as Ctrl-C would, once it has committed.
 INTERRUPTED = """
-import os, signal, sys
+import sys
 from pi_memory import cli
 from pi_memory.store.store import Store
-Store.compact = lambda _: os.kill(os.getpid(), signal.SIGINT)
+def interrupt(_): raise KeyboardInterrupt
+Store.compact = interrupt
 sys.exit(cli.main(sys.argv[1:]))
 """
 VACUUM = """

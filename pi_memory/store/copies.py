@@ -72,7 +72,12 @@ def check_store(path: Path, *, thoroughly: bool = False) -> None:
 
 
 def faults_in(db: Database) -> list[str]:
-    return [fault for (fault,) in db.rows("PRAGMA quick_check(5)") if fault != "ok"]
+    with db.transaction(write=False):
+        # FTS5 checks against what it last read, so another process's write would look like damage.
+        for (index,) in db.rows("SELECT name FROM sqlite_master WHERE sql LIKE '%USING fts5%'"):
+            if index.isidentifier():
+                db.rows(f"SELECT rowid FROM {index} LIMIT 1")
+        return [fault for (fault,) in db.rows("PRAGMA quick_check(5)") if fault != "ok"]
 
 
 def stores_in(folder: Path) -> list[Path]:

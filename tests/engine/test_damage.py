@@ -160,3 +160,9 @@ def test_a_backup_on_read_only_media_can_be_restored(cli, tmp_path):
         backup=backup,
     )
     assert (restored["records"], texts(cli)) == (1, [RULE])
+
+
+def test_what_another_process_writes_is_not_taken_for_damage(cli, engine):
+    assert engine.store.faults() == []
+    remember(cli, RULE)
+    assert engine.store.faults() == []

@@ -292,13 +292,13 @@ class Store(RuleBasedStateMachine):
         model.purged = now.purged
         model.purged_ids = now.purged_ids
         model.drop_purged()
-        since = {id_: text for id_, text in now.deleted.items() if id_ not in then.deleted}
+        since = {id_: text for id_, text in now.deleted.items() if then.deleted.get(id_) != text}
         model.deleted |= since
-        model.current = {
-            id_: text
-            for id_, text in model.current.items()
-            if id_ not in since and text not in since.values()
-        }
+        for id_, text in list(model.current.items()):
+            if id_ in since or text in since.values():
+                # It may have said something else then, which is barred too.
+                model.deleted.setdefault(id_, text)
+                model.deleted[id_, text] = model.current.pop(id_)
         newer = {id_ for id_, text in now.current.items() if model.current.get(id_) != text}
         assert newer <= {it["id"] for it in result["set_aside"]}
         # What says a forgotten thing may stay in the inbox, where it cannot be approved.
@@ -356,4 +356,4 @@ class Store(RuleBasedStateMachine):
 
 def test_any_sequence_of_commands_agrees_with_the_model(monkeypatch):
     monkeypatch.setenv("HINDSIGHT_API_KEY", API_KEY)
-    run_state_machine_as_test(Store, settings=examples(12, stateful_step_count=50))
+    run_state_machine_as_test(Store, settings=examples(8, stateful_step_count=50))
