@@ -154,3 +154,13 @@ def test_pull_fails_on_a_record_it_cannot_read_with_a_step_that_works(extracting
     server.configure(extracting.bank, store_document_text=True)
     extracting("hindsight", "sync", "--resend")
     assert len(desktop.pull()["candidate_ids"]) == 1
+
+
+def test_forgetting_a_conversation_puts_no_other_document_in_doubt(extracting, server):
+    note = extracting.tool("retain", content=NOTE)["documentId"]
+    talk(extracting, RULE, OTHER)
+    extracting.flush()
+
+    assert "Hindsight" not in extracting("sessions", "forget", "talk", "--yes").err
+    assert list(server.texts(extracting.bank)) == [note]
+    assert extracting.flush()["ok"]
