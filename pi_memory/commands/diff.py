@@ -22,6 +22,7 @@ from pi_memory.model.evidence import Evidence
 from pi_memory.model.inbox import Match
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Scope
+from pi_memory.model.times import parse_time, shown
 from pi_memory.operations.patches import Change
 
 _RETIRING = (OpKind.SUPERSEDE, OpKind.DEPRECATE, OpKind.DELETE)
@@ -122,4 +123,5 @@ def _shown(field: str, value: Any) -> str:
         return ", ".join(it["path"] if isinstance(it, dict) else it for it in value) or "none"
     if value in (None, ""):
         return "none"
-    return str(value)[:10] if field.endswith("_at") else str(value)
+    is_time = field.endswith("_at") or field.startswith("valid_")
+    return shown(parse_time(value)) if is_time else str(value)

@@ -11,6 +11,7 @@ from pi_memory.commands.arguments import Limit
 from pi_memory.commands.framework import Arg, Call, command
 from pi_memory.commands.lines import Line, Table, faint, name, next_step, strong
 from pi_memory.model.notes import Note, ScratchpadItem
+from pi_memory.model.times import shown
 from pi_memory.operations import notes
 
 Which = Annotated[str, Arg("The item's id, or some of its words.", "ITEM", text=True)]
@@ -30,9 +31,7 @@ def _log(result: DailyLog) -> Iterator[Line]:
         yield next_step("Write one", 'write "Chose Postgres #decision" --target daily')
     for day, written in groupby(result.notes, lambda note: note.day):
         yield strong(str(day))
-        yield Table(
-            [(faint(f"{it.created_at.astimezone():%H:%M}"), it.text) for it in written], indent=2
-        )
+        yield Table([(faint(shown(it.created_at, "%H:%M")), it.text) for it in written], indent=2)
 
 
 def _pad(result: Scratchpad) -> Iterator[Line]:

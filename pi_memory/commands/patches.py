@@ -14,6 +14,7 @@ from pi_memory.engine import Engine
 from pi_memory.model.enums import OpStatus, PatchStatus
 from pi_memory.model.errors import Outdated, Refused
 from pi_memory.model.patch import Patch
+from pi_memory.model.times import shown
 from pi_memory.model.wording import count
 from pi_memory.operations import inbox, patches
 from pi_memory.operations.decided import Decided
@@ -90,7 +91,7 @@ def _listed(result: Patches) -> Iterator[Line]:
     rows = [
         (
             name(listed.id),
-            faint(f"{listed.created_at:%Y-%m-%d}"),
+            faint(shown(listed.created_at)),
             listed.status if listed.status is not PatchStatus.PROPOSED else caution(listed.status),
             risk(listed.risk),
             listed.summary,
@@ -104,7 +105,7 @@ def _shown(result: PatchResult) -> Iterator[Line]:
     patch = result.patches[0]
     yield (name(patch.id), "  ", strong(patch.summary))
     approval = f", approved by {patch.approved_by}" if patch.approved_by else ""
-    made = f", from {patch.source} on {patch.created_at:%Y-%m-%d}{approval}"
+    made = f", from {patch.source} on {shown(patch.created_at)}{approval}"
     yield (f"{patch.status}, ", risk(patch.risk), faint(made))
     for change in result.changes:
         yield from ("", *change_lines(change))

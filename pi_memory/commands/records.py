@@ -12,7 +12,6 @@ from pi_memory.commands.framework import Arg, Call, command
 from pi_memory.commands.lines import (
     Cell,
     Line,
-    Span,
     Table,
     caution,
     faint,
@@ -22,13 +21,14 @@ from pi_memory.commands.lines import (
 )
 from pi_memory.model.enums import Layer, Status
 from pi_memory.model.record import Record
+from pi_memory.model.times import MINUTE, shown
 from pi_memory.model.wording import count
 from pi_memory.operations import records
-from pi_memory.operations.records import History, ShownRecord
+from pi_memory.operations.records import History, MarkedRecord, ShownRecord
 
 
 class Records(Struct, frozen=True):
-    records: list[Record]
+    records: list[MarkedRecord]
     total: int
 
 
@@ -37,19 +37,22 @@ def _listed(result: Records) -> Iterator[Line]:
         yield count(result.total, "record") if result.total else "No records here."
         yield next_step("Make one", 'remember "Use pnpm, not npm."')
         return
-    yield Table([(name(it.id), _labels(it), (it.text, _narrowing(it))) for it in result.records])
+    yield Table([(name(it.id), _labels(it), _text(it)) for it in result.records])
     yield faint(count(result.total, "record"))
+    if any(record.left_out for record in result.records):
+        yield next_step("Settle those that recall leaves out", "maintain")
 
 
-def _labels(record: Record) -> Cell:
+def _labels(record: MarkedRecord) -> Cell:
     labels = [record.layer, *["pinned"] * record.pinned, *["global"] * (not record.scope.project)]
     status = "" if record.status is Status.ACTIVE else f" {record.status}"
-    return (faint(" ".join(labels)), caution(status))
+    return (faint(" ".join(labels)), caution(status), caution(" left out" * bool(record.left_out)))
 
 
-def _narrowing(record: Record) -> Span:
+def _text(record: MarkedRecord) -> Cell:
     where = reach(record.scope).partition(" ")[2]
-    return faint(f" ({where})" if where else "")
+    why = f" [{record.left_out.detail}]" if record.left_out else ""
+    return (record.text, faint(f" ({where})" if where else ""), caution(why))
 
 
 def _shown(result: ShownRecord) -> Iterator[Line]:
@@ -58,7 +61,8 @@ def _shown(result: ShownRecord) -> Iterator[Line]:
     cites = (f"{it.path}#{it.symbol}" if it.symbol else it.path for it in record.cites)
     fields = {
         "id": record.id,
-        "status": f"{record.status}, version {record.version}",
+        "status": f"{record.status}{' but left out of recall' * bool(record.left_out)}, "
+        f"version {record.version}",
         "heading": record.heading,
         "scope": reach(record.scope),
         "kind": ", ".join(filter(None, (record.layer, record.kind, record.rule_type))),
@@ -71,9 +75,9 @@ def _shown(result: ShownRecord) -> Iterator[Line]:
         "cites": ", ".join(cites),
         "supersedes": ", ".join(record.supersedes),
         "superseded by": ", ".join(record.superseded_by),
-        "created": f"{record.created_at:%Y-%m-%d}",
-        "updated": f"{record.updated_at:%Y-%m-%d}",
-        "review by": f"{record.review_at:%Y-%m-%d}" if record.review_at else "",
+        "created": shown(record.created_at),
+        "updated": shown(record.updated_at),
+        "review by": shown(record.review_at) if record.review_at else "",
         "flagged": record.flag,
         "caution": "; ".join(result.cautions),
     }
@@ -86,7 +90,7 @@ def _told(result: History) -> Iterator[Line]:
     latest: dict[str, Record] = {}
     for version in result.versions:
         yield (
-            faint(f"{version.at:%Y-%m-%d %H:%M}  "),
+            faint(f"{shown(version.at, MINUTE)}  "),
             name(version.record_id),
             strong(f" v{version.version}"),
             faint(f"  {version.source}, approved by {version.approved_by}, "),
@@ -114,7 +118,7 @@ def list_(
 ) -> Records:
     """List the records of this project, and the global ones."""
     found = records.list_records(call.engine, status, layer, tag, everywhere=all_, retired=all_)
-    return Records(found[:limit], len(found))
+    return Records(records.marked(call.engine, found[:limit]), len(found))
 
 
 @command("show", view=_shown)

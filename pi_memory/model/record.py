@@ -10,6 +10,7 @@ from pi_memory.model.enums import Kind, Layer, RuleType, Stability, Status, Trus
 from pi_memory.model.evidence import Citation
 from pi_memory.model.prose import Stated, map_marked
 from pi_memory.model.scope import Scope
+from pi_memory.model.times import shown
 
 CURRENT = frozenset({Status.ACTIVE, Status.CONTESTED})
 PURGED_TEXT = "[purged]"
@@ -51,7 +52,7 @@ class Statement(Struct, frozen=True, kw_only=True):
         """As an agent reads it: under its heading, with where and when it holds."""
         exceptions = (*self.does_not_apply_when, *self.known_exceptions)
         remarks = (
-            f"{date:%Y-%m-%d}" if date else "",
+            shown(date) if date else "",
             f"for {', '.join(self.scope.paths)}" if self.scope.paths else "",
             f"not when {', '.join(exceptions)}" if exceptions else "",
             *cautions,

@@ -1,7 +1,7 @@
 """What an agent may write, and what it may see of memory."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from pi_memory.engine import Engine
@@ -62,9 +62,10 @@ def in_scope(engine: Engine, found: Iterable[Scoped]) -> list[Scoped]:
     return [each for each in found if not filters.out_of_scope(each.scope)]
 
 
-def as_recalled(engine: Engine, records: Iterable[Record]) -> tuple[dict[str, str], dict[str, str]]:
+def as_recalled(engine: Engine, records: Sequence[Record]) -> tuple[dict[str, str], dict[str, str]]:
     """By id: the wording of those that recall may show, and why it leaves out the others."""
     filters, worded, dropped = Filters(engine, engine.place, Request()), {}, {}
+    filters.prepare(records)
     for record in records:
         if drop := filters.drop(record):
             dropped[record.id] = drop.reason

@@ -8,15 +8,15 @@ from pi_memory.engine import Engine
 from pi_memory.model.errors import Ambiguous, BadInput, NotFound
 from pi_memory.model.limits import STATEMENT_CHARS, check_text
 from pi_memory.model.notes import Note, ScratchpadItem
-from pi_memory.model.times import parse_time
+from pi_memory.model.times import local, parse_time
 from pi_memory.model.values import new_id
 
 
 def daily(engine: Engine, day: str | None = None, *, decisions: bool = False) -> list[Note]:
     """Oldest first. `day` is a date, today or yesterday, in the user's own zone."""
-    today = engine.now().astimezone().date()
+    today = local(engine.now()).date()
     named = {"today": today, "yesterday": today - timedelta(days=1)}
-    wanted = (named.get(day.lower()) or parse_time(day).date()) if day else None
+    wanted = (named.get(day.lower()) or local(parse_time(day, typed=True)).date()) if day else None
     notes = [note for note in engine.store.notes.all(engine.place) if wanted in (None, note.day)]
     return sorted(
         (note for note in notes if note.decision or not decisions), key=lambda it: it.created_at

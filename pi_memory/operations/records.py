@@ -1,5 +1,7 @@
 """Finds, lists and shows records, and tells a person when one does less than they expect."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 from msgspec.structs import asdict
 
@@ -12,10 +14,22 @@ from pi_memory.model.record import Record, Version
 from pi_memory.recall.filters import Filters
 
 
+class LeftOut(Struct, frozen=True):
+    """The reason as X-ray gives it, and in words."""
+
+    reason: str
+    detail: str
+
+
+class MarkedRecord(Record, frozen=True, kw_only=True):
+    # Set if it is current, and yet recall leaves it out in this checkout.
+    left_out: LeftOut | None = None
+
+
 class ShownRecord(Struct, frozen=True):
-    record: Record
+    record: MarkedRecord
     # The same record, where `list` and `history` have theirs.
-    records: list[Record]
+    records: list[MarkedRecord]
     evidence: list[Evidence]
     cautions: list[str]
 
@@ -54,9 +68,16 @@ def list_records(
     ]
 
 
+def marked(engine: Engine, records: Sequence[Record]) -> list[MarkedRecord]:
+    filters = Filters(engine, engine.place, Request())
+    filters.prepare([record for record in records if record.is_current and record.cites])
+    return [_marked(filters, record) for record in records]
+
+
 def show_record(engine: Engine, record_id: str) -> ShownRecord:
-    record, filters = get_record(engine, record_id), Filters(engine, engine.place, Request())
-    cautions = [*filters.cautions(record), *_invalid(filters, record)]
+    filters = Filters(engine, engine.place, Request())
+    record = _marked(filters, get_record(engine, record_id))
+    cautions = [*filters.cautions(record), *([record.left_out.detail] if record.left_out else [])]
     evidence = list(engine.store.evidence.get_many(record.evidence_ids).values())
     return ShownRecord(record, [record], evidence, cautions if record.is_current else [])
 
@@ -76,9 +97,12 @@ def history(engine: Engine, record_id: str) -> History:
 def warn_if_held_back(engine: Engine, record_id: str) -> None:
     """A change that succeeds must not leave a person believing in a rule that no agent gets."""
     record = get_record(engine, record_id)
-    if invalid := _invalid(Filters(engine, engine.place, Request()), record):
+    drop = Filters(engine, engine.place, Request()).left_out(record)
+    if drop and drop.step == "dependency":
         step = f" `pi-memory edit {record.id} --clear cites` drops its citations."
-        engine.notify(f"{record.id} is left out of recall. {invalid[0]}{step * bool(record.cites)}")
+        engine.notify(
+            f"{record.id} is left out of recall. {drop.detail}{step * bool(record.cites)}"
+        )
     elif record.status is Status.CONTESTED:
         engine.notify(f"It is only a warning until you run `pi-memory uncontest {record.id}`.")
 
@@ -91,9 +115,11 @@ def warn_if_narrowed(engine: Engine, old: Record, new: Record, patch_id: str) ->
         )
 
 
-def _invalid(filters: Filters, record: Record) -> list[str]:
-    drop = filters.drop(record)
-    return [drop.detail] if drop and drop.step == "dependency" else []
+def _marked(filters: Filters, record: Record) -> MarkedRecord:
+    drop = filters.left_out(record)
+    return MarkedRecord(
+        **asdict(record), left_out=LeftOut(drop.reason, drop.detail) if drop else None
+    )
 
 
 def _chain(engine: Engine, record: Record) -> list[Record]:

@@ -11,6 +11,7 @@ from pi_memory.engine import Engine
 from pi_memory.model.enums import SearchMode
 from pi_memory.model.errors import Ambiguous, BadUsage, NotFound, StoreUnavailable
 from pi_memory.model.limits import QUERY_CHARS, check_length
+from pi_memory.model.times import shown
 from pi_memory.model.turn import ConversationSummary, StatedDecision, StoredTurn, TurnHit
 from pi_memory.recall.turns.ranking import Ranking
 from pi_memory.store.rows import shelf_of
@@ -151,6 +152,6 @@ def _decisions_in(text: str) -> Iterator[str]:
 
 
 def _line(turn: StoredTurn, query: str) -> str:
-    when = f" {turn.time:%Y-%m-%d}" if turn.time else ""
+    when = f" {shown(turn.time)}" if turn.time else ""
     said = f"{turn.speaker or turn.role}: {excerpt(turn.text, query, _AGENT_CHARS)}"
     return f"[{turn.id}{when}] {redact(inert(said))}"

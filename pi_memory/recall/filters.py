@@ -1,7 +1,7 @@
 """Whether a record may be recalled here and now, whatever its score."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 from functools import cached_property
 
@@ -14,8 +14,11 @@ from pi_memory.model.inbox import Candidate
 from pi_memory.model.recall import Request
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Place, Scope
+from pi_memory.model.times import shown
+from pi_memory.recall.dependencies import Dependencies, Fate
+from pi_memory.text.normalise import text_key
 from pi_memory.text.terms import terms
-from pi_memory.workspace.citations import Freshness, freshness
+from pi_memory.workspace.citations import Freshness
 from pi_memory.workspace.paths import matches, may_match_under, paths_in, relative
 
 _READ_CHARS = 20_000
@@ -35,7 +38,19 @@ class Filters:
         self._place = place
         self._request = request
         self._now = request.as_of or engine.now()
-        self._dependencies: dict[str, tuple[Freshness, str]] = {}
+        self._dependencies = Dependencies(engine, place)
+        # By the key of a text, the records that have it and may be in doubt.
+        self._saying: dict[str, list[Record]] = {}
+
+    def prepare(self, records: Collection[Record]) -> None:
+        """Spares a query for each record, where many are to be judged."""
+        store = self._engine.store
+        self._dependencies.prepare(records)
+        self._saying |= {text_key(record.text): [] for record in records}
+        in_doubt = store.records.get_many(self._rivals)
+        in_doubt |= {it.id: it for it in store.records.all(self._place, status=Status.CONTESTED)}
+        for record in in_doubt.values():
+            self._saying.setdefault(text_key(record.text), []).append(record)
 
     def drop(self, record: Record) -> Drop | None:
         """The first filter that the record fails."""
@@ -46,13 +61,17 @@ class Filters:
             or self._invalidated(record)
         )
 
+    def left_out(self, record: Record) -> Drop | None:
+        """Why no prompt here recalls a record that is current."""
+        return (self._retired(record) or self._invalidated(record)) if record.is_current else None
+
     def overtaken(self, candidate: Candidate) -> Drop | None:
         """Whether what a candidate says has been forgotten, recorded or retired while it waited."""
         here = replace(self._place.scope, thread=candidate.scope.thread, branch=self._place.branch)
         if self._engine.tombstones.blocking(candidate.text, here):
             return retired(Status.DELETED)
         for record in self._engine.store.records.saying([candidate.text]):
-            if self._elsewhere(record.scope):
+            if self._elsewhere(record.scope) or (record.is_current and self._invalidated(record)):
                 continue
             if record.is_current:
                 return Drop("status", "duplicate", f"{record.id} says this already.")
@@ -89,26 +108,15 @@ class Filters:
                 )
         return None
 
-    def dependency(self, record: Record) -> tuple[Freshness, str]:
-        """The worst state of what the record cites, and which thing is in it."""
-        if record.id not in self._dependencies:
-            states = (
-                (
-                    freshness(citation, self._place.root),
-                    f"{citation.symbol} in {citation.path}" if citation.symbol else citation.path,
-                )
-                for citation in record.cites
-                if self._request.as_of is None
-            )
-            self._dependencies[record.id] = max(
-                states, key=lambda it: list(Freshness).index(it[0]), default=(Freshness.PRESENT, "")
-            )
-        return self._dependencies[record.id]
+    def dependency(self, record: Record) -> Freshness | None:
+        """The worst state of what the record cites."""
+        states = (fate.state for fate in self._fates(record))
+        return max(states, key=list(Freshness).index, default=None)
 
     def evidence_status(self, record: Record) -> str:
         if not record.evidence_ids:
             return "missing"
-        gone = self.dependency(record)[0] is Freshness.GONE
+        gone = self.dependency(record) is Freshness.GONE
         return "invalidated" if gone or self._evidence_deleted(record) else "present"
 
     def rivals(self, record: Record) -> Sequence[str]:
@@ -116,10 +124,20 @@ class Filters:
         if not (ids := self._rivals.get(record.id)):
             return ()
         found = self._engine.store.records.get_many(ids).values()
-        return [rival.id for rival in found if not self._elsewhere(rival.scope)]
+        return [it.id for it in found if not (self._elsewhere(it.scope) or self._invalidated(it))]
 
     def contested(self, record: Record) -> bool:
-        return record.status is Status.CONTESTED or bool(self.rivals(record))
+        return self._in_doubt(record) or bool(self.contested_twins(record))
+
+    def contested_twins(self, record: Record) -> list[str]:
+        """The contested records that have the same words and hold here, unless it is one itself."""
+        if self._in_doubt(record):
+            return []
+        if (key := text_key(record.text)) not in self._saying:
+            self._saying[key] = self._engine.store.records.saying([record.text])
+        as_of = self._request.as_of
+        twins = (it for it in self._saying[key] if not as_of or it.updated_at <= as_of)
+        return [it.id for it in twins if self._in_doubt(it) and not self.drop(it)]
 
     def stale(self, record: Record) -> bool:
         since = self._now - timedelta(days=self._engine.policy.recall.stale_days)
@@ -132,15 +150,22 @@ class Filters:
         return all(it.created_at < since for it in confirmed)
 
     def cautions(self, record: Record) -> tuple[str, ...]:
-        state, cited = self.dependency(record)
-        rivals = self.rivals(record)
+        rivals, twins = self.rivals(record), self.contested_twins(record)
         found = {
             "contested": record.status is Status.CONTESTED,
             f"conflicts with {', '.join(rivals)}": bool(rivals),
-            f"{cited} has changed since": state is Freshness.CHANGED,
+            f"contested as {', '.join(twins)}": bool(twins),
+            **{caution: True for fate in self._fates(record) for caution in fate.cautions},
             "may be stale": self.stale(record),
         }
         return tuple(caution for caution, holds in found.items() if holds)
+
+    def _in_doubt(self, record: Record) -> bool:
+        return record.status is Status.CONTESTED or bool(self.rivals(record))
+
+    def _fates(self, record: Record) -> Sequence[Fate]:
+        """Today's files say nothing of an earlier date."""
+        return () if self._request.as_of else self._dependencies.of(record)
 
     def _elsewhere(self, scope: Scope) -> Drop | None:
         """The part of the scope that no prompt can change."""
@@ -160,16 +185,18 @@ class Filters:
         if not record.is_current:
             return retired(record.status, record.superseded_by)
         if record.valid_from and record.valid_from > self._now:
-            return Drop("status", "not_yet_valid", f"It holds from {record.valid_from:%Y-%m-%d}.")
+            return Drop("status", "not_yet_valid", f"It holds from {shown(record.valid_from)}.")
         if record.valid_to and record.valid_to < self._now:
-            return Drop("status", "expired", f"It held until {record.valid_to:%Y-%m-%d}.")
+            return Drop("status", "expired", f"It held until {shown(record.valid_to)}.")
         return None
 
     def _invalidated(self, record: Record) -> Drop | None:
         if self._evidence_deleted(record):
             return Drop("dependency", "dependency_invalidated", "Its evidence was deleted.")
-        if record.cites and (found := self.dependency(record))[0] is Freshness.GONE:
-            return Drop("dependency", "dependency_invalidated", f"It cites {found[1]}, now gone.")
+        for fate in self._fates(record):
+            if fate.state is Freshness.GONE:
+                said = "{} no longer says this." if fate.is_source else "It cites {}, now gone."
+                return Drop("dependency", "dependency_invalidated", said.format(fate.name))
         return None
 
     def _evidence_deleted(self, record: Record) -> bool:

@@ -1,5 +1,7 @@
 """The one pipeline: filter, rank, choose. Blocks, X-ray and search are views of a run of it."""
 
+from collections.abc import Container
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -113,11 +115,13 @@ class Run:
 
     def _add_relevant(self, layout: Layout, settled: set[str]) -> None:
         most, chosen = self.engine.policy.recall.max_records, 0
-        for record, scores in self.rank(most + len(settled) + _RUNNERS_UP):
+        ranked = self.rank(most + len(settled) + _RUNNERS_UP)
+        relevant = {record.id for record, scores in ranked if not self.below_threshold(scores)}
+        for record, scores in ranked:
             item = self.items[record.id]
             if record.id in settled:
                 continue
-            if drop := self.below_threshold(scores) or self._repeated(record):
+            if drop := self.below_threshold(scores) or self._repeated(record, relevant):
                 item.drop = item.drop or drop
             elif chosen >= most:
                 item.drop = item.drop or _outranked(most)
@@ -192,8 +196,10 @@ class Run:
         item.tier, item.drop = tier, None if fits else OVER_BUDGET
         return fits
 
-    def _repeated(self, record: Record) -> Drop | None:
+    def _repeated(self, record: Record, relevant: Container[str] = ()) -> Drop | None:
         """A project's record and a global one can differ in nothing but their ids and dates."""
+        if twins := [id_ for id_ in self.filters.contested_twins(record) if id_ in relevant]:
+            return Drop("rank", "duplicate", f"{twins[0]} says the same, and is contested.")
         said = wrapper.inert(record.worded(self.filters.cautions(record)))
         first = self._first_to_say.setdefault(said, record.id)
         return None if first == record.id else Drop("rank", "duplicate", f"{first} says the same.")

@@ -147,7 +147,7 @@ def _entry(run: Run, item: Considered) -> XrayEntry:
     return replace(
         entry,
         evidence_status=filters.evidence_status(subject),
-        dependency_state=filters.dependency(subject)[0].value if subject.cites else None,
+        dependency_state=state.value if (state := filters.dependency(subject)) else None,
         contested=filters.contested(subject),
         stale=filters.stale(subject),
     )

@@ -23,7 +23,7 @@ from pi_memory.store.records import Records
 from pi_memory.store.store import Store
 from pi_memory.store.turns import Turns
 from pi_memory.text.secrets.scan import find_secrets
-from pi_memory.workspace.citations import Freshness, freshness
+from pi_memory.workspace.citations import Freshness
 
 
 class Area(StrEnum):
@@ -194,13 +194,10 @@ def _provenance(survey: Survey) -> Iterator[Diagnosis]:
 
 
 def _reverification(survey: Survey) -> Iterator[Diagnosis]:
-    place = survey.place
-    state = lru_cache(maxsize=None)(lambda citation: freshness(citation, place.root))
     for record in survey.current:
         evidence = survey.evidence_of(record.evidence_ids)
         dead = [it.id for it in evidence if it.redaction is Redaction.DELETED]
         against = [it.id for it in evidence if it.polarity is Polarity.CONTRADICTS]
-        cites = record.cites if record.scope.branch in (None, place.branch) else ()
         unconfirmed = survey.confirmed_at(record) is None
         problems = []
         if dead and len(dead) == len(evidence):
@@ -213,7 +210,9 @@ def _reverification(survey: Survey) -> Iterator[Diagnosis]:
             message = f"Evidence contradicts it: {', '.join(against)}."
             if record.status is Status.ACTIVE:
                 problems.append(("contradicted", message, command("contest", record.id)))
-        if gone := [it.path for it in cites if state(it) is Freshness.GONE]:
+        if gone := [
+            it.now.path for it in survey.dependencies.of(record) if it.state is Freshness.GONE
+        ]:
             message = f"What it cites in {', '.join(gone)} is gone, so recall leaves it out."
             problems.append(("citation_gone", message, command("maintain")))
         yield from (_warning(Area.REVERIFICATION, *problem, record) for problem in problems)

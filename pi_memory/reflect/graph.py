@@ -17,6 +17,7 @@ from pi_memory.model.enums import (
     Redaction,
     Status,
 )
+from pi_memory.model.times import shown
 from pi_memory.model.wording import count
 from pi_memory.reflect.report import Item, Outline, Report, command, sections
 from pi_memory.reflect.survey import Survey
@@ -166,7 +167,7 @@ def _waiting(survey: Survey) -> Iterator[Node | Edge]:
 def _tombstones(survey: Survey) -> Iterator[Node | Edge]:
     for tombstone in survey.engine.store.tombstones.all(survey.place):
         verb = "Purged" if tombstone.mode is DeletionMode.PRIVACY_PURGE else "Deleted"
-        text = f"{verb} on {tombstone.created_at:%Y-%m-%d} ({tombstone.reason.replace('_', ' ')})"
+        text = f"{verb} on {shown(tombstone.created_at)} ({tombstone.reason.replace('_', ' ')})"
         yield Node(id=tombstone.id, kind=NodeKind.TOMBSTONE, text=text, status=tombstone.mode.value)
         if tombstone.record_id:
             yield Edge(tombstone.record_id, EdgeKind.TOMBSTONED_BY, tombstone.id)

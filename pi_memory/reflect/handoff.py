@@ -13,6 +13,7 @@ from pi_memory.model.enums import CandidateStatus, InquiryStatus, Layer, Level, 
 from pi_memory.model.limits import STATEMENT_CHARS, check_length
 from pi_memory.model.recall import Request
 from pi_memory.model.record import Record
+from pi_memory.model.times import shown
 from pi_memory.model.wording import count
 from pi_memory.recall.filters import Filters
 from pi_memory.recall.pipeline import Run
@@ -75,6 +76,7 @@ def handoff(engine: Engine, goal: str | None = None) -> Handoff:
         survey = Survey(engine)
         place, since = survey.place, survey.now - _RECENT
         filters = Filters(engine, place, request)
+        filters.prepare(survey.current)
         holding = {record.id: record for record in survey.current if filters.drop(record) is None}
         rules = {id_: record for id_, record in holding.items() if not filters.contested(record)}
         standing = {id_: it for id_, it in rules.items() if it.layer is Layer.L1 or it.pinned}
@@ -99,7 +101,7 @@ def handoff(engine: Engine, goal: str | None = None) -> Handoff:
             records=_items((rules[id_] for id_ in chosen if id_ in rules), filters),
             warnings=_items((it for it in holding.values() if it.id not in rules), filters),
             decisions=tuple(
-                Item(id=note.id, text=f"{note.created_at:%Y-%m-%d}: {said(note.text)}")
+                Item(id=note.id, text=f"{shown(note.created_at)}: {said(note.text)}")
                 for note in decisions[-_MOST_RECENT:]
             ),
             open_items=tuple(
@@ -120,7 +122,7 @@ def _failing(survey: Survey) -> Iterator[Item]:
         if last.polarity is not Polarity.SUPPORTS:
             yield Item(
                 id=last.id,
-                text=f"{check} last failed on {last.created_at:%Y-%m-%d}.",
+                text=f"{check} last failed on {shown(last.created_at)}.",
                 details=tuple(last.excerpt.split("\n")[:4]),
                 command=command("evidence", "show", last.id),
             )

@@ -110,6 +110,7 @@ def find_procedure(engine: Engine, prefix: str) -> Procedure:
 def _every_procedure(engine: Engine) -> Iterator[Procedure]:
     survey = Survey(engine)
     filters = Filters(engine, survey.place, Request(query=""))
+    filters.prepare(survey.current)
     by_job, rest = defaultdict(list), []
     for record in survey.current:
         if _is_sound(record, filters):

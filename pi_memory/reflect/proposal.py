@@ -86,4 +86,5 @@ def _changes(ops: Iterable[Op]) -> set[bytes]:
 
 def _change(op: Op) -> bytes:
     target = (op.record_id, op.expected_version, op.replacement_id, op.conflicts_with)
-    return msgspec.json.encode((op.kind, target, op.changes), order="sorted")
+    added = op.record and (op.record.text, op.candidate_id)
+    return msgspec.json.encode((op.kind, target, op.changes, added), order="sorted")

@@ -12,6 +12,8 @@ from pi_memory.model.evidence import Evidence, Reinforcement
 from pi_memory.model.inbox import Candidate, Inquiry
 from pi_memory.model.record import Record
 from pi_memory.model.scope import Scope
+from pi_memory.model.times import local
+from pi_memory.recall.dependencies import Dependencies
 from pi_memory.retain.notes import DECISION
 from pi_memory.text.marks import FORGOTTEN
 
@@ -37,6 +39,12 @@ class Survey:
     @cached_property
     def current(self) -> list[Record]:
         return [record for record in self.records.values() if record.is_current]
+
+    @cached_property
+    def dependencies(self) -> Dependencies:
+        dependencies = Dependencies(self.engine, self.place)
+        dependencies.prepare(self.current)
+        return dependencies
 
     @cached_property
     def candidates(self) -> list[Candidate]:
@@ -80,7 +88,7 @@ class Survey:
         """
         for it in self.evidence_of(record.evidence_ids[:1]):
             if it.source_kind is SourceKind.FILE and it.source:
-                return it.scope.project, _LINE.sub("", it.source), it.created_at.date()
+                return it.scope.project, _LINE.sub("", it.source), local(it.created_at).date()
         return record.id
 
     def text_of(self, record: Record) -> str:

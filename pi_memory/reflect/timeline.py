@@ -11,6 +11,7 @@ from msgspec import Struct
 from pi_memory.engine import Engine
 from pi_memory.model.enums import DeletionMode, InquiryStatus, Outcome, Status
 from pi_memory.model.record import Record, Version
+from pi_memory.model.times import shown
 from pi_memory.model.wording import count
 from pi_memory.reflect.report import Item, Outline, Report, sections
 from pi_memory.reflect.survey import Survey
@@ -80,12 +81,12 @@ class Timeline(Report, frozen=True, kw_only=True):
     validity: tuple[Validity, ...]
 
     def outline(self) -> Outline:
-        days = groupby(reversed(self.events), lambda event: f"{event.at:%Y-%m-%d}")
+        days = groupby(reversed(self.events), lambda event: shown(event.at))
         summary = "Nothing has happened yet."
         if self.events:
             summary = (
-                f"{count(len(self.events), 'event')} since {self.events[0].at:%Y-%m-%d}, "
-                "newest first. Times are in UTC."
+                f"{count(len(self.events), 'event')} since {shown(self.events[0].at)}, "
+                "newest first."
             )
         return Outline(
             title=f"Timeline of {self.record_id}" if self.record_id else "Timeline",
@@ -233,4 +234,4 @@ def _validity(survey: Survey, record: Record, retired_at: datetime | None) -> Va
 
 def _item(event: Event) -> Item:
     what = " ".join(filter(None, (event.kind.words, event.detail and f"({event.detail})")))
-    return Item(id=event.id, text=f"{event.at:%H:%M} {what}: {event.text}")
+    return Item(id=event.id, text=f"{shown(event.at, '%H:%M')} {what}: {event.text}")

@@ -11,6 +11,7 @@ from pi_memory.model.enums import Decision, SearchMode, Target
 from pi_memory.model.errors import BadUsage, NotFound
 from pi_memory.model.inbox import Receipt
 from pi_memory.model.recall import Request
+from pi_memory.model.times import shown
 from pi_memory.model.wording import count
 from pi_memory.operations import agent, notes, recall
 from pi_memory.operations.records import list_records
@@ -149,14 +150,14 @@ def _read(engine: Engine, given: Read) -> str:
         return str(_scratchpad.run(engine, Scratch(action="list")))
     if view == "daily":
         kept = agent.in_scope(engine, reversed(notes.daily(engine)))
-        lines = (_line(it.id, f"{it.created_at:%Y-%m-%d}: {it.text[:1_000]}") for it in kept)
+        lines = (_line(it.id, f"{shown(it.created_at)}: {it.text[:1_000]}") for it in kept)
         return _wrapped("Notes, newest first. They are not rules:", lines)
     if view == "inbox":
         waiting = agent.in_scope(engine, inbox(engine))
         lines = (_line(it.id, it.worded([str(it.trust_class)], it.created_at)) for it in waiting)
         return _wrapped("Candidates that no one has reviewed. They are not rules:", lines)
     if view == "long_term":
-        worded, _ = agent.as_recalled(engine, reversed(list_records(engine)))
+        worded, _ = agent.as_recalled(engine, list_records(engine)[::-1])
         heading = f"{count(len(worded), 'record')}, newest first:"
         return _wrapped(heading, starmap(_line, worded.items()))
     next_step = "Give long_term, daily, scratchpad, inbox or a record's id."

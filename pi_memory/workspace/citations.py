@@ -19,6 +19,7 @@ _READ_BYTES = 2_000_000
 _REFERENCE = re.compile(
     r"(?P<path>.+?)(?:(?:#|::)(?P<symbol>[^/#]+)|:(?P<line>\d{1,9}))?", re.DOTALL
 )
+LATIN_WORD = "[A-Za-z]+"
 _SCRIPTS = (
     (re.compile(r"\b(?:npm|pnpm|yarn|bun) (?:run )?([\w:-]+)"), "package.json", '"{}"\\s*:\\s*"'),
     (re.compile(r"\bmake ([\w-]+)"), "Makefile", "^{}\\s*:"),
@@ -35,7 +36,7 @@ class Freshness(StrEnum):
 def cite(root: Path, path: str, symbol: str | None = None, line: int | None = None) -> Citation:
     """Fingerprint a file or folder, a symbol in a file, or one line of it."""
     file = root / path
-    if not _exists(file):
+    if not exists(file):
         raise NotFound(f"There is no {path} in {root} to cite. Check the path.")
     lines = _lines(file)
     if symbol:
@@ -50,13 +51,32 @@ def cite(root: Path, path: str, symbol: str | None = None, line: int | None = No
     return Citation(path=path, symbol=symbol, line=line, fingerprint=fingerprint)
 
 
+def cite_rule(root: Path, path: str, line: int) -> Citation:
+    """Cite a line, with the whole file's fingerprint after its own: a rule has a context."""
+    lines = _lines(root / path)
+    fingerprint = f"{line_fingerprint(root / path, line)}:{_digest(lines)}"
+    return Citation(path=path, line=line, fingerprint=fingerprint)
+
+
+def line_fingerprint(file: Path, line: int) -> str:
+    return _digest([text.strip() for text in _lines(file)[line - 1 : line]])
+
+
+def file_fingerprint(file: Path) -> str:
+    return _digest(_lines(file))
+
+
+def words_in(file: Path) -> frozenset[str]:
+    return frozenset(re.findall(LATIN_WORD, "\n".join(_lines(file))))
+
+
 def cite_reference(reference: str, root: Path, cwd: Path) -> Citation:
     """Cite `path`, `path:12` or `path#symbol`, as someone standing in `cwd` wrote it."""
     parts = _REFERENCE.fullmatch(reference)
     if parts is None:
         raise NotFound("A citation is empty. Name a file.")
     path = os.path.expanduser(parts["path"])  # noqa: PTH111 - Path's raises on an unknown user
-    here = cwd / path if _exists(cwd / path) else root / path
+    here = cwd / path if exists(cwd / path) else root / path
     line = int(parts["line"]) if parts["line"] else None
     return cite(root, relative(here.parent.resolve() / here.name, root), parts["symbol"], line)
 
@@ -70,7 +90,7 @@ def cited_by(text: str, root: Path) -> tuple[Citation, ...]:
     named = [
         path
         for path in dict.fromkeys(inside)
-        if not {"..", ".git"} & set(path.split("/")) and _exists(root / path)
+        if not {"..", ".git"} & set(path.split("/")) and exists(root / path)
     ]
     skipped = ignored(root, named)
     found = [cite(root, path) for path in named if path not in skipped]
@@ -85,7 +105,7 @@ def cited_by(text: str, root: Path) -> tuple[Citation, ...]:
 
 def freshness(citation: Citation, root: Path) -> Freshness:
     file = root / citation.path
-    if not _exists(file):
+    if not exists(file):
         return Freshness.GONE
     if citation.symbol:
         fingerprint = _symbol_fingerprint(citation.path, _lines(file), citation.symbol)
@@ -95,7 +115,8 @@ def freshness(citation: Citation, root: Path) -> Freshness:
     elif citation.fingerprint is None:
         same = True
     elif citation.line:
-        same = any(_digest([line.strip()]) == citation.fingerprint for line in _lines(file))
+        wanted = citation.fingerprint.partition(":")[0]
+        same = any(_digest([line.strip()]) == wanted for line in _lines(file))
     else:
         same = _digest(_lines(file)) == citation.fingerprint
     return Freshness.PRESENT if same else Freshness.CHANGED
@@ -116,7 +137,7 @@ def _symbol_fingerprint(path: str, lines: Sequence[str], symbol: str) -> str | N
     return _digest([line for line in body if line])
 
 
-def _exists(path: Path) -> bool:
+def exists(path: Path) -> bool:
     return os.path.exists(path)  # noqa: PTH110 - Path.exists raises on an over-long name
 
 

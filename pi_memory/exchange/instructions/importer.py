@@ -6,27 +6,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.engine.screen import check_statement, storable
-from pi_memory.exchange.instructions.files import InstructionFile, instruction_files
-from pi_memory.exchange.instructions.rules import Rule
-from pi_memory.govern.evidence import new_evidence
-from pi_memory.judge.worth.kind import classify
-from pi_memory.model.enums import Decision, Durability, SourceKind, TrustClass
-from pi_memory.model.errors import BadInput, NotFound, SecretFound
-from pi_memory.model.evidence import Citation
+from pi_memory.exchange.instructions.files import instruction_files
+from pi_memory.model.enums import Decision, Durability, TrustClass
+from pi_memory.model.errors import BadInput, SecretFound
 from pi_memory.model.inbox import Match
-from pi_memory.model.limits import LABEL_CHARS
-from pi_memory.model.record import Statement
 from pi_memory.model.scope import Scope
-from pi_memory.policy.rules import confidence_for
+from pi_memory.recall.dependencies import Dependencies
+from pi_memory.recall.instructions.reader import InstructionFile
 from pi_memory.retain.inbox import admit
+from pi_memory.retain.instructions import new_wordings, sourced, statement_of
+from pi_memory.text.instructions.rules import Rule
 from pi_memory.text.normalise import text_key
-from pi_memory.text.secrets.scan import redact
-from pi_memory.text.wrapper import strip_recalled
-from pi_memory.workspace.citations import cite, cited_by
 from pi_memory.workspace.git import ignored
-
-_TRUST = TrustClass.REPOSITORY_TEXT
 
 
 class Offered(Struct, frozen=True, kw_only=True):
@@ -38,6 +29,8 @@ class Offered(Struct, frozen=True, kw_only=True):
     line: int
     paths: tuple[str, ...]
     match: Match
+    # The record that its file no longer says, and that approving it supersedes.
+    replaces: str | None = None
 
 
 class InstructionsImport(Struct, kw_only=True):
@@ -82,36 +75,28 @@ class _Import:
         # The files that every checkout has. A rule from any other must not vanish without it.
         self._shared = shared
         self._scope = engine.place.scope
+        self._replaced = _replaced(engine)
         self._seen: dict[str, list[Scope]] = {}
 
     def offer(self, file: InstructionFile, rule: Rule) -> None:
         engine, result = self._engine, self._result
-        statement = self._statement(file, rule)
-        if engine.screen.against(statement):
-            raise BadInput("You asked to forget this rule, so it stays out.")
+        paths, branch = rule.details.get("paths", file.paths), rule.details.get("branch", [None])[0]
+        scope = replace(self._scope, paths=paths, branch=branch)
+        statement = statement_of(engine, scope, file, rule)
         # A dry run stores nothing, so the inbox cannot tell it of a rule that is written twice.
         earlier = self._seen.setdefault(text_key(statement.text), [])
-        if any(scope.covers(statement.scope) for scope in earlier):
+        if any(it.covers(scope) for it in earlier):
             result.known += 1
             return
         earlier.append(statement.scope)
-        citation = self._citation(file, rule)
-        named = cited_by(statement.text, engine.checkout.root)
-        cites = [cited for cited in named if cited.path != file.name]
-        if file.name in self._shared:
-            cites.append(citation)
-        evidence = new_evidence(
-            engine,
-            statement.text,
-            source_kind=SourceKind.FILE,
-            trust_class=_TRUST,
-            source=f"{citation.path}:{rule.line}",
-            scope=statement.scope,
-            cites=[citation],
+        statement, evidence = sourced(
+            engine, statement, file, rule, shared=file.name in self._shared
         )
+        replaces = self._replaced.get((file.name, rule.text))
         receipt = admit(
             engine,
-            replace(statement, cites=tuple(cites)),
+            statement,
+            replaces=replaces,
             source="import instructions",
             evidence=evidence,
             durability=Durability.REPOSITORY,
@@ -126,41 +111,21 @@ class _Import:
                 id=receipt.candidate_id,
                 text=statement.text,
                 heading=statement.heading,
-                file=citation.path,
+                file=evidence.cites[0].path,
                 line=rule.line,
                 paths=statement.scope.paths,
                 match=receipt.match,
+                replaces=replaces,
             )
         )
 
-    def _statement(self, file: InstructionFile, rule: Rule) -> Statement:
-        if not (text := strip_recalled(rule.text).strip()):
-            raise BadInput("This is recalled text, which is never stored again.")
-        details = rule.details
-        kind, rule_type = classify(text)
-        statement = Statement(
-            text=text,
-            scope=replace(
-                self._scope,
-                paths=details.get("paths", file.paths),
-                branch=next(iter(details.get("branch", ())), None),
-            ),
-            kind=kind,
-            rule_type=rule_type,
-            trust_class=_TRUST,
-            confidence=confidence_for(_TRUST, None, self._engine.policy),
-            heading=redact(rule.heading or file.header.description)[:LABEL_CHARS],
-            tags=details.get("tags", ()),
-            applies_when=details.get("applies_when", ()),
-            does_not_apply_when=details.get("does_not_apply_when", ()),
-            known_exceptions=details.get("known_exceptions", ()),
-        )
-        check_statement(statement)
-        return statement
 
-    def _citation(self, file: InstructionFile, rule: Rule) -> Citation:
-        name = redact(storable(file.name))
-        try:
-            return cite(self._engine.checkout.root, name, line=rule.line)
-        except NotFound:  # it came through a pipe, or its lines end in a lone carriage return
-            return Citation(path=name, line=rule.line)
+def _replaced(engine: Engine) -> dict[tuple[str, str], str]:
+    """By file and text, the id of the record that each reworded rule takes the place of."""
+    place = engine.place
+    imported = engine.store.records.all(place, trust_class=TrustClass.REPOSITORY_TEXT)
+    current = [record for record in imported if record.is_current]
+    dependencies = Dependencies(engine, place)
+    dependencies.prepare(current)
+    found = new_wordings(engine, dependencies, current)
+    return {(file.name, rule.text): id_ for id_, (file, rule) in found.items()}

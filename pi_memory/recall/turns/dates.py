@@ -4,9 +4,11 @@ import calendar
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 
 from msgspec import Struct
+
+from pi_memory.model.times import local, start_of
 
 # People tell of an event in the days after it, and seldom more than a day before.
 _HALF_LIFE_AFTER = timedelta(days=7)
@@ -50,16 +52,15 @@ class Period(Struct, frozen=True):
 
 
 def periods_in(question: str, now: datetime) -> list[Period]:
-    """The periods that a question names. Days begin at midnight in the zone of `now`."""
-    text, today = " ".join(question.split()), now.date()
+    """The periods that a question names. Days begin at midnight in the user's zone."""
+    text, today = " ".join(question.split()), local(now).date()
     days: list[tuple[date, int]] = []
     for found in re.finditer(_CALENDAR, text, re.VERBOSE | re.IGNORECASE):
         days += _calendar_days(found, today)
     # "The last week of May" is not last week.
     for found in () if days else re.finditer(_RELATIVE, text.lower(), re.VERBOSE):
         days.append(_relative_days(found, today))
-    starts = ((datetime.combine(day, time(), now.tzinfo or UTC), length) for day, length in days)
-    return [Period(start, start + timedelta(length)) for start, length in starts][:_MOST_PERIODS]
+    return [Period(start_of(day), start_of(day + timedelta(n))) for day, n in days[:_MOST_PERIODS]]
 
 
 def _calendar_days(found: re.Match[str], today: date) -> Iterator[tuple[date, int]]:

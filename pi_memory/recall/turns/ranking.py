@@ -59,7 +59,7 @@ class TurnQuery:
         self.topic = topic if terms(topic) else query
         self.terms = list(dict.fromkeys(terms(self.topic)))[:_MOST_TERMS]
         self.roles = {role for role, words in _ROLE_WORDS.items() if re.search(words, query)}
-        self.periods = periods_in(query, engine.now().astimezone())
+        self.periods = periods_in(query, engine.now())
         self.asks_when = re.match(_ASKS_WHEN, query) is not None
 
     def fit(self, turn: StoredTurn) -> float:

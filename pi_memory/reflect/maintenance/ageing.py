@@ -8,6 +8,7 @@ from typing import Any
 from pi_memory.model.enums import Layer, OpKind, Outcome, Stability, Status
 from pi_memory.model.evidence import Reinforcement
 from pi_memory.model.record import Record
+from pi_memory.model.times import shown
 from pi_memory.model.wording import age, count
 from pi_memory.policy.rules import confidence_for
 from pi_memory.reflect.maintenance.finding import Concern, Finding
@@ -66,7 +67,7 @@ def _expired(survey: Survey, record: Record) -> Finding | None:
     return Finding(
         concern=Concern.EXPIRED,
         record=record,
-        reason=f"It held until {record.valid_to:%Y-%m-%d}.",
+        reason=f"It held until {shown(record.valid_to)}.",
         command=command("deprecate", record.id),
         op=OpKind.DEPRECATE,
     )
@@ -77,7 +78,7 @@ def _corrected(survey: Survey, record: Record) -> Finding | None:
         return None
     last = corrections[-1]
     times = _times(corrections)
-    reason = f"It was corrected {times} after being recalled, last on {last.created_at:%Y-%m-%d}"
+    reason = f"It was corrected {times} after being recalled, last on {shown(last.created_at)}"
     changes = {} if record.stability is Stability.LOW else {"stability": Stability.LOW}
     op = OpKind.UPDATE_STABILITY if changes else None
     if len(corrections) >= _CONTESTED_FROM and record.status is Status.ACTIVE:
@@ -124,7 +125,7 @@ def _review_due(survey: Survey, record: Record) -> Finding | None:
     return Finding(
         concern=Concern.REVIEW_DUE,
         record=record,
-        reason=f"Its review was due on {due:%Y-%m-%d}, {age(survey.now - due)} ago.",
+        reason=f"Its review was due on {shown(due)}, {age(survey.now - due)} ago.",
         command=command("reinforce", record.id),
         op=OpKind.DECAY if changes else None,
         changes=changes,

@@ -6,7 +6,8 @@ from typing import Any
 from msgspec import Struct
 
 from pi_memory.model.enums import OpKind
-from pi_memory.model.record import Record
+from pi_memory.model.evidence import Evidence
+from pi_memory.model.record import Record, Statement
 
 
 class Concern(StrEnum):
@@ -14,6 +15,7 @@ class Concern(StrEnum):
 
     CONFLICT = auto()
     CORRECTED = auto()
+    RULE_DROPPED = auto()
     CITATION_GONE = auto()
     CITATION_MOVED = auto()
     CITATION_CHANGED = auto()
@@ -23,6 +25,14 @@ class Concern(StrEnum):
     NEVER_RECALLED = auto()
     OLD_CANDIDATE = auto()
     REINFORCED = auto()
+
+
+class Replacement(Struct, frozen=True):
+    """What would supersede a record, and the candidate that says it, if one waits."""
+
+    statement: Statement
+    evidence: Evidence
+    candidate_id: str | None
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -35,3 +45,4 @@ class Finding(Struct, frozen=True, kw_only=True):
     other: Record | None = None
     op: OpKind | None = None
     changes: dict[str, Any] = {}
+    replacement: Replacement | None = None

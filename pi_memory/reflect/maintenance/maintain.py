@@ -9,7 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.govern.patches.propose import op_on
+from pi_memory.govern.evidence import keep
+from pi_memory.govern.patches.propose import new_record, op_on
 from pi_memory.model.enums import CandidateStatus, OpKind
 from pi_memory.model.patch import Op
 from pi_memory.model.wording import age, count
@@ -29,6 +30,10 @@ HEADINGS = {
         "or withdraw their inquiry.",
     ),
     Concern.CORRECTED: ("Corrected in use", f"Replace each, or stand by it with {_CONFIRM}."),
+    Concern.RULE_DROPPED: (
+        "No longer in their file",
+        f"Retire each, or take the file's new wording. To keep one as your own, use {_CONFIRM}.",
+    ),
     Concern.CITATION_GONE: (
         "Cited code is gone",
         "Retire each, or cite other code with `pi-memory edit ID --clear cites --cite PATH`.",
@@ -73,6 +78,8 @@ class Recommendation(Struct, frozen=True, kw_only=True):
     candidate_id: str | None = None
     other_id: str | None = None
     other_text: str | None = None
+    # What its instruction file seems to say in its place.
+    new_text: str | None = None
     # The position in the patch of the op that deals with it, and what that op would do.
     op: int | None = None
     proposal: str | None = None
@@ -120,7 +127,8 @@ def maintain(engine: Engine, *, thorough: bool = False) -> Maintenance:
     findings = _worth_saying([*overlaps, *drift(survey), *ageing(survey)])
     proposing = _proposing(findings)
     # A supersede moves its replacement on by a version, so it comes after any op on that record.
-    ops = sorted(map(_op, proposing.values()), key=lambda op: op.kind is OpKind.SUPERSEDE)
+    ops = [_op(engine, chosen) for chosen in proposing.values()]
+    ops.sort(key=lambda op: op.kind is OpKind.SUPERSEDE)
     patch = keep_proposed(engine, Maintenance.NAME, "Maintain", ops)
     positions, patch_id = pending_positions(patch), patch.id if patch else None
     recommendations = list(_old_candidates(survey))
@@ -147,7 +155,10 @@ def _worth_saying(findings: list[Finding]) -> list[Finding]:
         Concern.REINFORCED: retiring,
         Concern.NEVER_RECALLED: unreachable,
     }
-    kept = (it for it in findings if it.record.id not in moot.get(it.concern, ()))
+    kept = [it for it in findings if it.record.id not in moot.get(it.concern, ())]
+    # A rule that its file dropped contradicts and repeats nothing any more.
+    dropped = {it.record.id for it in findings if it.concern is Concern.RULE_DROPPED}
+    kept = [it for it in kept if not (it.other and dropped & {it.record.id, it.other.id})]
     return sorted(kept, key=lambda it: _urgency(it.concern))
 
 
@@ -165,7 +176,7 @@ def _proposing(findings: list[Finding]) -> dict[str, list[Finding]]:
     return {record_id: chosen for record_id, chosen in proposing.items() if chosen}
 
 
-def _op(findings: Sequence[Finding]) -> Op:
+def _op(engine: Engine, findings: Sequence[Finding]) -> Op:
     kinds = {finding.op for finding in findings if finding.op}
     kind = next(iter(kinds)) if len(kinds) == 1 else OpKind.UPDATE
     changes: dict[str, Any] = {name: value for it in findings for name, value in it.changes.items()}
@@ -174,6 +185,9 @@ def _op(findings: Sequence[Finding]) -> Op:
         findings[0].record, OpKind.CONTEST if OpKind.CONTEST in kinds else kind, reason, **changes
     )
     other = next((finding.other.id for finding in findings if finding.other), None)
+    if new := findings[0].replacement:
+        keep(engine, new.evidence)
+        return replace(op, record=new_record(engine, new.statement), candidate_id=new.candidate_id)
     if kind is OpKind.SUPERSEDE:
         return replace(op, replacement_id=other)
     return replace(op, conflicts_with=other)
@@ -192,12 +206,15 @@ def _recommendation(finding: Finding, patch_id: str | None, position: int | None
         command=finding.command or fallback,
         other_id=other.id if other else None,
         other_text=other.text if other else None,
+        new_text=finding.replacement.statement.text if finding.replacement else None,
         op=position,
         proposal=_proposal(finding) if position else None,
     )
 
 
 def _proposal(finding: Finding) -> str:
+    if finding.replacement:
+        return "replace it by the file's new wording"
     changes, record = finding.changes, finding.record
     parts = [_PROPOSALS[finding.op]] if finding.op in _PROPOSALS else []
     if "cites" in changes:
@@ -232,6 +249,7 @@ def _item(found: Recommendation) -> Item:
     details = (
         found.reason,
         found.other_text and f"The other says: {found.other_text}",
+        found.new_text and f"The file now says: {found.new_text}",
         found.proposal and f"Op {found.op} of the patch: {found.proposal}.",
     )
     return Item(

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
+from pi_memory.model.times import shown
 from pi_memory.reflect.timeline import Event, EventKind, Timeline
 
 _BARS = 60
@@ -89,12 +90,12 @@ def lifelines(report: Timeline, now: datetime) -> Lifelines:
         blocks=[
             block
             for number, bar in bars.items()
-            for block in _stacked(number, bar, tallest, f"{start + span * number / _BARS:{form}}")
+            for block in _stacked(number, bar, tallest, shown(start + span * number / _BARS, form))
         ],
         bar_width=round(85 / _BARS, 2),
         tallest=tallest,
         tones=[tone for tone in _STACK if any(bar[tone] for bar in bars.values())],
-        ticks=[(round(100 * it, 2), f"{start + span * it:{form}}") for it in fractions],
+        ticks=[(round(100 * it, 2), shown(start + span * it, form)) for it in fractions],
         # What changed last comes first.
         lines=sorted(lines, key=lambda line: line.marks[-1][2].at, reverse=True),
     )

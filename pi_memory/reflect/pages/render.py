@@ -9,6 +9,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from pi_memory.model.times import shown
 from pi_memory.reflect.graph import Graph
 from pi_memory.reflect.maintenance.maintain import Maintenance
 from pi_memory.reflect.markdown import one_line
@@ -58,6 +59,7 @@ def _templates() -> Environment:
         finalize=lambda value: one_line(value) if type(value) is str else value,
     )
     templates.filters["with_code"] = _with_code
+    templates.filters["shown"] = shown
     return templates
 
 

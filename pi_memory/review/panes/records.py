@@ -22,7 +22,7 @@ from pi_memory.operations.forget import forget
 from pi_memory.operations.recall import xray
 from pi_memory.operations.records import list_records, show_record
 from pi_memory.review.dialogs import Action, Ask
-from pi_memory.review.palette import FAINT, plain
+from pi_memory.review.palette import AMBER, FAINT, plain
 from pi_memory.review.panes.pane import CHANNEL, History, Pane, keys
 from pi_memory.review.views import queue as views
 from pi_memory.review.views import records as record_views
@@ -73,6 +73,7 @@ class RecordsPane(Pane[Record | Traced]):
             parts = record_views.trace_facts(value.entry, value.included, self._xray)
         if shown:
             parts += record_views.record_facts(shown.record, shown.evidence, self.engine.now())
+            parts += [("Caution", plain(it, AMBER)) for it in shown.cautions]
         text = record.text if record else value.entry.text if isinstance(value, Traced) else ""
         return views.sheet(text or "", parts), offered
 

@@ -1,10 +1,10 @@
 import pytest
 
-from pi_memory.exchange.instructions.files import FILE_BYTES
 from pi_memory.exchange.instructions.importer import import_instructions
 from pi_memory.govern.patches.audit import audit
 from pi_memory.model.errors import BadInput, NotFound, TooLarge
 from pi_memory.operations.inbox import approve, reject
+from pi_memory.recall.instructions.reader import FILE_BYTES
 from tests.support.saving import however_saved, made_up_key, stored_bytes
 
 RULES = "# Shop\n\n## Packages\n\n- Install packages with pnpm.\n- 日時は協定世界時で保存する。\n"

@@ -7,11 +7,12 @@ from markdown_it import MarkdownIt
 from pi_memory import Memory
 from pi_memory.exchange.export import ExportFormat, export
 from pi_memory.exchange.instructions.importer import import_instructions
-from pi_memory.exchange.instructions.markdown import exported_rules, to_markdown
+from pi_memory.exchange.instructions.markdown import to_markdown
 from pi_memory.model.enums import OpKind
 from pi_memory.model.record import Record
 from pi_memory.model.scope import Scope
 from pi_memory.operations.inbox import approve
+from pi_memory.text.instructions.exported import exported_rules
 from tests.support.changes import revise
 from tests.support.saving import however_saved
 

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pi_memory.exchange.instructions.front_matter import front_matter
-from pi_memory.exchange.instructions.outline import outline
-from pi_memory.exchange.instructions.rules import rules
 from pi_memory.model.errors import TooLarge
+from pi_memory.text.instructions.front_matter import front_matter
+from pi_memory.text.instructions.outline import outline
+from pi_memory.text.instructions.rules import rules
 
 
 def texts(markdown):

@@ -5,8 +5,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pi_memory.recall.turns.dates import periods_in
+from tests.support.zones import in_zone
 
 WEDNESDAY = datetime(2026, 3, 18, 15, 0, tzinfo=UTC)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _in_utc():
+    with in_zone("UTC"):
+        yield
 
 
 @pytest.mark.parametrize(

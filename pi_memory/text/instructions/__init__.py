@@ -1,0 +1,1 @@
+"""Cuts the Markdown of an instruction file into rules, and compares them."""
