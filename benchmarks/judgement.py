@@ -13,12 +13,12 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 
 from pi_memory import Memory
-from pi_memory.exchange.instructions.front_matter import front_matter
-from pi_memory.exchange.instructions.outline import outline
-from pi_memory.exchange.instructions.rules import rules
 from pi_memory.model.enums import Decision, MatchKind
 from pi_memory.model.errors import PiMemoryError
 from pi_memory.model.inbox import Match
+from pi_memory.text.instructions.front_matter import front_matter
+from pi_memory.text.instructions.outline import outline
+from pi_memory.text.instructions.rules import rules
 
 Figures = dict[str, float]
 

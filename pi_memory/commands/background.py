@@ -9,6 +9,7 @@ from pi_memory.commands.arguments import Limit
 from pi_memory.commands.framework import Arg, Call, command, group
 from pi_memory.commands.lines import Line, Table, bad, caution, faint, good, name, next_step
 from pi_memory.model.job import Job, JobStatus
+from pi_memory.model.times import MINUTE, shown
 from pi_memory.reflect.background import KINDS, enqueue, jobs_here, run_queue
 
 _STYLES = {
@@ -33,7 +34,7 @@ def _listed(result: Jobs) -> Iterator[Line]:
                 name(job.id),
                 job.kind,
                 _STYLES[job.status](job.status.value),
-                faint(f"{job.finished_at or job.created_at:%Y-%m-%d %H:%M}"),
+                faint(shown(job.finished_at or job.created_at, MINUTE)),
                 "\n".join((job.error or job.summary, *job.saved[:1])),
             )
             for job in jobs

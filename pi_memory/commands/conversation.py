@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pi_memory.commands.framework import Arg, Call, command, group
 from pi_memory.commands.lines import Line, Table, caution, faint, name, next_step
 from pi_memory.model.conversation import Mode
+from pi_memory.model.times import MINUTE, shown
 from pi_memory.model.wording import count
 from pi_memory.operations.controls import (
     Controls,
@@ -41,7 +42,7 @@ def _shown(now: Controls) -> Iterator[Line]:
 
 def _snapshot(last: LatestBlock) -> Iterator[Line]:
     size = f"{count(len(last.records), 'record')}, {count(last.tokens, 'token')}"
-    yield f"Recalled at {last.at:%Y-%m-%d %H:%M} UTC ({last.trigger}): {size}."
+    yield f"Recalled at {shown(last.at, MINUTE)} ({last.trigger}): {size}."
     if last.records:
         yield Table(
             [(name(it.id), faint(it.reason), it.text or "") for it in last.records], indent=2

@@ -19,6 +19,7 @@ from pi_memory.model.errors import BadUsage
 from pi_memory.model.evidence import Analysis, Evidence
 from pi_memory.model.inbox import Receipt
 from pi_memory.model.limits import EXCERPT_CHARS, LABEL_CHARS, check_length
+from pi_memory.model.times import MINUTE, shown
 from pi_memory.model.wording import count
 from pi_memory.operations import evidence as support
 from pi_memory.operations.evidence import ShownEvidence
@@ -60,7 +61,7 @@ def _listed(result: EvidenceList) -> Iterator[Line]:
         [
             (
                 name(item.id),
-                faint(f"{item.created_at:%Y-%m-%d}"),
+                faint(shown(item.created_at)),
                 item.source_kind.value,
                 _state(item),
                 shorten(item.excerpt or item.source, 100),
@@ -72,7 +73,7 @@ def _listed(result: EvidenceList) -> Iterator[Line]:
 
 def _shown(result: ShownEvidence) -> Iterator[Line]:
     item = result.evidence
-    yield (name(item.id), f"  {_state(item)}", faint(f"  {item.created_at:%Y-%m-%d %H:%M}"))
+    yield (name(item.id), f"  {_state(item)}", faint(f"  {shown(item.created_at, MINUTE)}"))
     facts = {
         "source": " ".join(filter(None, (item.source_kind.value, item.source))),
         "trust": item.trust_class.value,

@@ -9,6 +9,7 @@ from pi_memory.commands.framework import Arg, Call, command, group
 from pi_memory.commands.lines import Line, Table, faint, good, name, next_step
 from pi_memory.model.enums import DeletionReason
 from pi_memory.model.errors import BadUsage
+from pi_memory.model.times import MINUTE, shown
 from pi_memory.model.wording import count
 from pi_memory.operations import forget as forgetting
 from pi_memory.operations import tombstones as graves
@@ -41,20 +42,19 @@ def _listed(result: Results[ShownTombstone]) -> Iterator[Line]:
     if not result.results:
         yield "No tombstone bars anything."
         return
-    rows = [
-        (name(it.id), f"{it.created_at.astimezone():%Y-%m-%d %H:%M}", _barred_by(it))
-        for it in result.results
-    ]
+    rows = [(name(it.id), shown(it.created_at, MINUTE), _barred_by(it)) for it in result.results]
     yield Table(rows, header=("Id", "Since", "Bars"))
     yield next_step("To let the text of one be stored again", "tombstones lift ID")
 
 
-def _barred_by(shown: ShownTombstone) -> str:
-    if shown.record_id:
-        return f"the {'purged' if shown.purged else 'deleted'} record {shown.record_id}"
-    longer = count(shown.longer_words, "longer word")
+def _barred_by(tombstone: ShownTombstone) -> str:
+    if tombstone.record_id:
+        return f"the {'purged' if tombstone.purged else 'deleted'} record {tombstone.record_id}"
+    longer = count(tombstone.longer_words, "longer word")
     return (
-        f"a purged phrase, and {longer} that it was in" if shown.longer_words else "a purged phrase"
+        f"a purged phrase, and {longer} that it was in"
+        if tombstone.longer_words
+        else "a purged phrase"
     )
 
 

@@ -12,6 +12,7 @@ from pi_memory.commands.framework import Arg, Call, command, group
 from pi_memory.commands.lines import Line, Table, faint, good, name, next_step, strong
 from pi_memory.model.enums import SearchMode
 from pi_memory.model.errors import BadUsage
+from pi_memory.model.times import MINUTE, shown
 from pi_memory.model.turn import ConversationSummary, StatedDecision, StoredTurn, TurnHit
 from pi_memory.model.wording import count
 from pi_memory.operations import erase_turns as erasing
@@ -97,7 +98,7 @@ def _heading(turn: StoredTurn) -> Line:
 
 
 def _when(time: datetime | None) -> str:
-    return f"{time.astimezone():%Y-%m-%d %H:%M}" if time else "undated"
+    return shown(time, MINUTE) if time else "undated"
 
 
 @command("sessions search", view=_found)

@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from pi_memory.model.errors import PiMemoryError
+from pi_memory.model.times import MINUTE, shown
 
 FILE = "hooks.log"
 
@@ -59,5 +60,6 @@ def explain(home: Path) -> list[str]:
     latest: dict[str, str] = {}
     for when, caller, cause in entries:
         earlier = f" ({times[cause]} times this week)" if times[cause] > 1 else ""
-        latest.setdefault(cause, f"Trouble in {caller} at {when} UTC{earlier}: {cause}")
+        at = shown(datetime.fromisoformat(when).replace(tzinfo=UTC), MINUTE)
+        latest.setdefault(cause, f"Trouble in {caller} at {at}{earlier}: {cause}")
     return list(latest.values())[:_MOST_EXPLAINED]

@@ -11,6 +11,7 @@ from pi_memory.model.enums import DeletionMode
 from pi_memory.model.errors import BadInput, Forgotten, SecretFound, TooLarge
 from pi_memory.model.prose import map_marked, texts_of
 from pi_memory.model.record import LABEL_LISTS, PURGED_TEXT, Record, Statement
+from pi_memory.model.times import shown
 from pi_memory.model.tombstone import Tombstone
 from pi_memory.model.values import map_text
 from pi_memory.text.marks import TombstoneIndex
@@ -119,6 +120,6 @@ def refuse_secret(text: str) -> str:
 def forgotten(tombstone: Tombstone) -> Forgotten:
     return Forgotten(
         f"You asked to forget {'a word in this' if tombstone.is_of_phrase else 'this'} on "
-        f"{tombstone.created_at.astimezone():%Y-%m-%d} ({tombstone.id}). To bring it back all the "
+        f"{shown(tombstone.created_at)} ({tombstone.id}). To bring it back all the "
         "same, use `pi-memory remember --overrule`, or see `pi-memory tombstones`."
     )

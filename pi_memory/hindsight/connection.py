@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Self
 
@@ -15,6 +16,8 @@ from pi_memory.hindsight.settings.schema import PROJECT_BANK, Settings
 from pi_memory.model.scope import DEFAULT_PROFILE, LOCAL_RESOURCE, Scope
 from pi_memory.model.sync import Link, SyncTarget
 from pi_memory.store.sync.jobs import Selection
+
+_BY_COMMIT = "repo:repo-"
 
 
 class Bank(Struct, frozen=True, kw_only=True):
@@ -34,6 +37,20 @@ class Bank(Struct, frozen=True, kw_only=True):
     @property
     def matching(self) -> list[str]:
         return list(dict.fromkeys((*self.tags, *self.former_tags)))
+
+    def owns(self, tags: Iterable[str]) -> bool:
+        """A first commit in common counts for nothing between remotes of different names."""
+        theirs = set(tags)
+        shared = theirs.intersection(self.matching)
+        if not all(tag.startswith(_BY_COMMIT) for tag in shared):
+            return True
+        ours, others = _remote_names(self.tags), _remote_names(theirs)
+        return bool(shared) and not (ours and others and ours.isdisjoint(others))
+
+
+def _remote_names(tags: Iterable[str]) -> set[str]:
+    named = (tag for tag in tags if tag.startswith("repo:") and not tag.startswith(_BY_COMMIT))
+    return {tag.rpartition("-")[0] for tag in named}
 
 
 def digest(text: str, digits: int) -> str:

@@ -27,6 +27,7 @@ from pi_memory.text.wrapper import inert, strip_recalled
 
 MEMORY_CHARS = 600
 _RESULTS_READ = 200
+_REMOVALS = (Source.DELETION, Source.ERASURE, Source.PURGE)
 _BLOCK = re.compile(r"</?\s{0,9}(?:pi|hindsight)[-_]memory", re.IGNORECASE)
 
 
@@ -101,7 +102,7 @@ def usable(engine: Engine, bank: Bank, recalled: RemoteRecall) -> Iterator[Fact]
 
 
 def fit(engine: Engine, bank: Bank, fact: Fact) -> bool:
-    if not set(fact.tags or ()) & set(bank.matching):
+    if not bank.owns(fact.tags or ()):
         return False
     if _BLOCK.search(fact.text) or strip_recalled(fact.text) != fact.text:
         return False
@@ -114,8 +115,8 @@ def _withdrawn(engine: Engine, bank: Bank, fact: Fact) -> bool:
     if not document_id:
         return False
     if not document_id.startswith(RECORD_DOCUMENT):
-        jobs = store.sync.jobs.all(document_id=document_id, bank=bank.id, source=Source.DELETION)
-        return any(job.status is not Delivery.DELIVERED for job in jobs)
+        jobs = store.sync.jobs.all(document_id=document_id, bank=bank.id)
+        return any(it.source in _REMOVALS and it.status is not Delivery.DELIVERED for it in jobs)
     origin = PULLED + document_id
     record = record_of(engine, document_id)
     return bool(
@@ -134,7 +135,7 @@ def _is_news(engine: Engine, recalled: RemoteRecall, fact: Fact) -> bool:
         return False
     for each in (fact, *sources):
         document_id, terms = each.document_id or "", documents.terms_in(each.metadata)
-        if document_id == session or (terms and terms.conditional):
+        if document_id.startswith(session) or (terms and terms.conditional):
             return False
         if document_id.startswith(RECORD_DOCUMENT) and record_of(engine, document_id):
             return False

@@ -14,7 +14,7 @@ class Mark(Struct, frozen=True, omit_defaults=True):
     digest: str
     words: int
     # A few bits that tell where to try the hash. Marks from schema 0005 have none.
-    hint: int | None = None
+    hint: str | None = None
     in_pieces: bool = False
 
 

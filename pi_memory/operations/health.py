@@ -142,6 +142,12 @@ def _hindsight(engine: Engine) -> Check:
         return Check("hindsight", True, found.reason, warning=wanted)
     steps = {
         " See the dead letters with `pi-memory hindsight queue --jobs`.": found.queue.dead,
+        " A purge could not check some documents: run `pi-memory hindsight unreadable`.": (
+            found.queue.unreadable
+        ),
+        " A bank keeps no document text, so a purge may not be able to check it.": (
+            found.textless_banks
+        ),
         " A setting was not understood: see `pi-memory hindsight config`.": found.problems,
     }
     advice = "".join(step for step, applies in steps.items() if applies)

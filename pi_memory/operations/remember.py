@@ -196,7 +196,11 @@ def _additions(engine: Engine, record: Record, statement: Statement) -> dict[str
     }
     if record.valid_to and record.valid_to < engine.now():
         wanted["valid_to"] = None
-    if record.evidence_ids and set(record.evidence_ids) <= set(engine.store.deleted_evidence()):
+    # A person's word lets an imported rule outlive its file.
+    evidence = engine.store.evidence.get_many(record.evidence_ids).values()
+    imported = {it.trust_class for it in evidence} == {TrustClass.REPOSITORY_TEXT}
+    deleted = set(engine.store.deleted_evidence())
+    if imported or (record.evidence_ids and set(record.evidence_ids) <= deleted):
         wanted["evidence_ids"] = (*record.evidence_ids, *statement.evidence_ids)
     for name in ("tags", "applies_when", "does_not_apply_when"):
         wanted[name] = tuple(dict.fromkeys((*getattr(record, name), *getattr(statement, name))))

@@ -14,6 +14,8 @@ from pi_memory.model.record import Statement
 from pi_memory.model.values import new_id
 from pi_memory.model.wording import sentence
 from pi_memory.policy.rules import USER_TRUST
+from pi_memory.recall.dependencies import Dependencies
+from pi_memory.workspace.citations import Freshness
 
 
 def admit(
@@ -79,7 +81,8 @@ def refusal(engine: Engine, statement: Statement, *, live: bool = False) -> Rece
         engine.screen.check(statement)
     except (SecretFound, Forgotten) as error:
         return rejected(str(error))
-    if (same := matching.exact_match(engine, statement)) and same.exact:
+    same = matching.exact_match(engine, statement)
+    if same and same.exact and not (live and _is_left_out(engine, same)):
         return rejected(f"{same.record_id} says this already.", same)
     for earlier in _earlier(engine, statement):
         waiting = earlier.status is CandidateStatus.NEW
@@ -92,6 +95,12 @@ def refusal(engine: Engine, statement: Statement, *, live: bool = False) -> Rece
 
 def rejected(reason: str, match: Match | None = None) -> Receipt:
     return Receipt(decision=Decision.REJECT, reasons=(reason,), match=match or Match())
+
+
+def _is_left_out(engine: Engine, same: Match) -> bool:
+    """Saying it again is no repeat, if its file has dropped it."""
+    fates = Dependencies(engine, engine.place).of(engine.store.records.find(same.record_id or ""))
+    return any(fate.is_source and fate.state is Freshness.GONE for fate in fates)
 
 
 def _earlier(engine: Engine, statement: Statement) -> list[Candidate]:

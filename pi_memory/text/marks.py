@@ -1,14 +1,9 @@
 """Recognises forgotten text from keyed hashes alone."""
 
-import hashlib
 import re
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import accumulate, chain
-from operator import sub
-from typing import NamedTuple
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -16,8 +11,9 @@ from pi_memory.model.conversation import ALWAYS
 from pi_memory.model.enums import DeletionMode
 from pi_memory.model.scope import Scope
 from pi_memory.model.tombstone import Mark, Tombstone
+from pi_memory.text.mark_finder import Finder, Hit, digest, hint
 from pi_memory.text.normalise import sentences, words
-from pi_memory.text.pieces import parts, pieces, spellings
+from pi_memory.text.pieces import spellings
 
 FORGOTTEN = "[forgotten]"
 # In a glob, square brackets would match a letter.
@@ -30,13 +26,6 @@ _PART_INSIDE_FROM_WORDS = 6
 _PART_FROM_WORDS = 3
 # After one of these, the same words say the opposite.
 _NEGATION = re.compile(r"not|never|cannot|dont|longer|\w+n't")
-# A hint is a checksum of a run's first words. It rules out most places without a hash of the run,
-# and is too short to give those words away.
-_HINTED_WORDS = 3
-_HINT_MASK = 0xFFF
-# A mark without a hint costs a hash at every word, so a long one is tried only as whole sentences.
-_UNHINTED_UP_TO_WORDS = 60
-_REMEMBERED_WORDS = 100_000
 
 
 def mark(text: str, key: str) -> Mark:
@@ -72,30 +61,12 @@ def says_something(text: str) -> bool:
     return bool(text.replace(FORGOTTEN, "").strip())
 
 
-class Hit(NamedTuple):
-    """A mark that occurs in a text."""
-
-    tombstone: Tombstone
-    mark: Mark
-    # It is of the whole statement or phrase, not of one sentence or a source.
-    whole: bool
-    # The numbers of the sentences that it lies in.
-    spans: range
-    # It starts and ends where sentences do.
-    aligned: bool
-    negated: bool
-
-    @property
-    def purged(self) -> bool:
-        return self.tombstone.mode is DeletionMode.PRIVACY_PURGE
-
-    @property
-    def counts(self) -> bool:
-        """Whether the text says what was forgotten, and does not merely share its words."""
-        if self.aligned or self.tombstone.is_of_phrase:
-            return True
-        least = _INSIDE_FROM_WORDS if self.whole else _PART_INSIDE_FROM_WORDS
-        return self.purged and self.mark.words >= least and not self.negated
+def counts(hit: Hit) -> bool:
+    """Whether the text says what was forgotten, and does not merely share its words."""
+    if hit.aligned or hit.tombstone.is_of_phrase:
+        return True
+    least = _INSIDE_FROM_WORDS if hit.whole else _PART_INSIDE_FROM_WORDS
+    return hit.purged and hit.mark.words >= least and not _NEGATION.fullmatch(hit.after)
 
 
 class TombstoneIndex:
@@ -104,7 +75,7 @@ class TombstoneIndex:
     def __init__(self, tombstones: Iterable[Tombstone]) -> None:
         self.tombstones = list(tombstones)
         self._origins: dict[str | None, list[Tombstone]] = defaultdict(list)
-        self._finders: dict[tuple[str, bool], _Finder] = {}
+        self._finders: dict[tuple[str, bool], Finder] = {}
         self._purges = False
         for tombstone in self.tombstones:
             if tombstone.origin:
@@ -119,7 +90,7 @@ class TombstoneIndex:
 
     def blocking(self, text: str, scope: Scope) -> list[Tombstone]:
         """The tombstones that keep this text from becoming a statement in this scope."""
-        hits = (hit for hit in self.hits(text) if hit.counts)
+        hits = (hit for hit in self.hits(text) if counts(hit))
         found = (hit.tombstone for hit in hits if hit.purged or hit.tombstone.scope.meets(scope))
         return list({tombstone.id: tombstone for tombstone in found}.values())
 
@@ -133,11 +104,11 @@ class TombstoneIndex:
 
     def scrub(self, text: str) -> str:
         """Replace each sentence that says something purged. For notes, turns and evidence."""
-        return self._replace(text, FORGOTTEN, lambda hit: hit.counts)
+        return self._replace(text, FORGOTTEN, counts)
 
     def trim(self, text: str) -> str:
         """Drop each sentence that holds a whole purged statement. For other records."""
-        return self._replace(text, "", lambda hit: hit.counts and hit.whole)
+        return self._replace(text, "", lambda hit: counts(hit) and hit.whole)
 
     def rename(self, name: str) -> str:
         """For a branch, glob or thread. Dropping one would make its rule hold everywhere."""
@@ -149,7 +120,7 @@ class TombstoneIndex:
 
     def _add(self, tombstone: Tombstone, each: Mark, whole: bool, in_pieces: bool) -> None:
         if (tombstone.key, in_pieces) not in self._finders:
-            self._finders[tombstone.key, in_pieces] = _Finder(tombstone.key, in_pieces)
+            self._finders[tombstone.key, in_pieces] = Finder(tombstone.key, in_pieces)
         self._finders[tombstone.key, in_pieces].add(tombstone, each, whole)
         self._purges |= tombstone.mode is DeletionMode.PRIVACY_PURGE
 
@@ -172,66 +143,5 @@ class TombstoneIndex:
         return (joined if substitute else re.sub(r"(?<=\S)  +", " ", joined)).strip()
 
 
-class _Finder:
-    """The marks that share a key and a way of cutting text up."""
-
-    def __init__(self, key: str, in_pieces: bool) -> None:
-        self._key = key
-        self._in_pieces = in_pieces
-        self._sought: dict[str, list[tuple[Tombstone, Mark, bool]]] = defaultdict(list)
-        # By how many words a hint covers, then by the hint: the lengths of the runs that have it.
-        self._hinted: dict[int, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
-        # By length, whether a run is tried at every word.
-        self._unhinted: dict[int, bool] = defaultdict(bool)
-        self._checksum = lru_cache(_REMEMBERED_WORDS)(lambda word: _checksum(word, key))
-
-    def add(self, tombstone: Tombstone, each: Mark, whole: bool) -> None:
-        self._sought[each.digest].append((tombstone, each, whole))
-        if each.hint is not None:
-            self._hinted[min(each.words, _HINTED_WORDS)][each.hint].add(each.words)
-        elif each.words:
-            purged = tombstone.mode is DeletionMode.PRIVACY_PURGE
-            self._unhinted[each.words] |= purged and each.words <= _UNHINTED_UP_TO_WORDS
-
-    def hits(self, said: list[str]) -> Iterator[Hit]:
-        cut = [[*pieces(it), " "] if self._in_pieces else words(it) for it in said]
-        run, bounds = list(chain.from_iterable(cut)), [0, *accumulate(map(len, cut))]
-        starts = set(bounds)
-        for start, length in self._places(run, starts):
-            end = start + length
-            found = end <= len(run) and _digest(run[start:end], self._key, self._in_pieces)
-            for sought in self._sought.get(found or "", ()):
-                spans = range(bisect_right(bounds, start) - 1, bisect_right(bounds, end - 1))
-                negated = start not in starts and bool(_NEGATION.fullmatch(run[start - 1]))
-                yield Hit(*sought, spans, start in starts and end in starts, negated)
-        if self._in_pieces and (1 in self._hinted or 1 in self._unhinted):
-            for number, sentence in enumerate(said):
-                for part in parts(sentence):
-                    for sought in self._sought.get(_digest([part], self._key, True), ()):
-                        yield Hit(*sought, range(number, number + 1), False, False)
-
-    def _places(self, run: list[str], starts: set[int]) -> Iterator[tuple[int, int]]:
-        """Each start and length at which a mark may be."""
-        sums = [0, *accumulate(map(self._checksum, run))] if self._hinted else []
-        for covered, lengths in self._hinted.items():
-            hints = list(map(_HINT_MASK.__and__, map(sub, sums[covered:], sums)))
-            if not lengths.keys().isdisjoint(hints):
-                known = ((start, hint) for start, hint in enumerate(hints) if hint in lengths)
-                yield from ((start, length) for start, hint in known for length in lengths[hint])
-        for length, anywhere in self._unhinted.items():
-            whole = (start for start in starts if start + length in starts)
-            yield from ((start, length) for start in (range(len(run)) if anywhere else whole))
-
-
 def _mark(run: Sequence[str], key: str, in_pieces: bool = False) -> Mark:
-    hint = sum(_checksum(word, key) for word in run[:_HINTED_WORDS]) & _HINT_MASK
-    return Mark(_digest(run, key, in_pieces), len(run), hint, in_pieces)
-
-
-def _checksum(word: str, key: str) -> int:
-    return int(_digest([word], key, False)[:4], 16)
-
-
-def _digest(run: Sequence[str], key: str, in_pieces: bool) -> str:
-    data = ("" if in_pieces else " ").join(run).encode(errors="replace")
-    return hashlib.blake2b(data, key=bytes.fromhex(key), digest_size=16).hexdigest()
+    return Mark(digest(run, key, in_pieces), len(run), hint(run, key, in_pieces), in_pieces)

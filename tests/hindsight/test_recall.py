@@ -104,3 +104,16 @@ def test_the_snapshot_does_not_keep_a_prompt_that_was_opted_out(laptop):
     laptop("conversation", "next-opt-out", "--thread", "talk")
     laptop("context", "The walrus is private", "--thread", "talk")
     assert laptop.json("hindsight", "last-recall")["snapshot"]["query"] == ""
+
+
+def test_two_repositories_from_one_starter_stay_apart_in_a_shared_bank(machine, server, git):
+    shop, bank, fork = map(machine, ("shop", "bank", "fork"))
+    for clone, name in ((shop, "clienta/shop"), (bank, "clientb/bank"), (fork, "me/shop")):
+        git(clone.repo, "remote", "set-url", "origin", f"git@git.example:{name}.git")
+        clone.join(server, "--bank", "agency")
+    shop.remember("Deploy the storefront on Mondays.")
+    shop.flush()
+    for clone, shares in ((bank, False), (fork, True)):
+        assert bool(clone.json("context", "When do we deploy the storefront?")["ids"]) is shares
+        clone.pull()
+        assert bool(clone.json("inbox")["candidates"]) is shares

@@ -204,6 +204,21 @@ def test_a_rule_that_a_person_made_their_own_outlives_its_file(shop, cli, words)
     assert shop.line()
 
 
+def test_a_rule_that_a_person_has_remembered_outlives_its_file(shop, cli):
+    assert cli.json("remember", RULE)["patch_id"]
+    assert cli.json("remember", RULE)["patch_id"] is None
+    shop.put("AGENTS.md", WITHOUT)
+    assert shop.line()
+
+
+def test_a_dropped_rule_can_be_said_again(shop, cli, tmp_path):
+    shop.put("AGENTS.md", WITHOUT)
+    ClaudeCode(cli, shop.repo, tmp_path).hears(RULE)
+    assert RULE in cli("context", PROMPT).out.partition("Unreviewed")[2]
+    cli("approve", "--all")
+    assert shop.line()
+
+
 def test_a_rule_that_was_reworded_on_approval_is_the_persons(project, cli):
     project.put("AGENTS.md", f"- {RULE}\n")
     [offered] = cli.json("import", "instructions", "--apply")["candidates"]

@@ -71,7 +71,7 @@ def test_the_present_schema_has_a_stored_store(cli, home, make_repo, monkeypatch
         {it: cli.json(*it.split()) for it in commands}, indent=1, ensure_ascii=False
     )
     with closing(plain_client(home)) as client:
-        client.execute("DELETE FROM aliases WHERE kind = 'path'")
+        client.execute("DELETE FROM aliases WHERE kind NOT IN ('remote', 'commit')")
         client.execute("UPDATE conversations SET root = '/srv/shop'")
     with closing(Database(home / "memory.db")) as db:
         db.rows("VACUUM")

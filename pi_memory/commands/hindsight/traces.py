@@ -13,6 +13,7 @@ from pi_memory.hindsight.cleanup import Cleanup
 from pi_memory.hindsight.settings.consent import configuration
 from pi_memory.hindsight.snapshot import Snapshot
 from pi_memory.model.conversation import LastRecall
+from pi_memory.model.times import MINUTE, shown
 from pi_memory.model.wording import count
 
 
@@ -24,14 +25,14 @@ class LastRemoteRecall(Struct, frozen=True):
 
 def _last_recall(result: LastRemoteRecall) -> Iterator[Line]:
     if block := result.block:
-        yield f"The block of {block.at:%Y-%m-%d %H:%M} had {count(block.tokens, 'token')}."
+        yield f"The block of {shown(block.at, MINUTE)} had {count(block.tokens, 'token')}."
         yield Table([(name(id_), reason) for id_, reason in block.reasons.items()], indent=2)
     if not (taken := result.snapshot):
         yield "There is no snapshot of what Hindsight returned."
         if not result.storing:
             yield next_step("To keep one", "hindsight config recall.storeLastRecall true")
         return
-    yield (faint(f"Asked on {taken.at:%Y-%m-%d %H:%M}: "), taken.query or faint("(not kept)"))
+    yield (faint(f"Asked on {shown(taken.at, MINUTE)}: "), taken.query or faint("(not kept)"))
     for bank in taken.banks:
         found = f"{bank.returned} returned, {bank.usable} usable"
         yield (f"{bank.bank_id}: ", caution(bank.error) if bank.error else found)

@@ -180,7 +180,7 @@ class _Writer:
         }
 
     def session(self, note: Note) -> Row:
-        self._days[day := f"{note.created_at:%Y-%m-%d}"] += 1
+        self._days[day := note.day.isoformat()] += 1
         return {
             "id": f"daily_{day}_{self._days[day]}",
             "namespace": _NAMESPACE,

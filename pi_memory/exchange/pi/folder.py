@@ -95,7 +95,7 @@ def _files(folder: Path, *patterns: str) -> Iterator[tuple[Path, str]]:
 def _notes(folder: Path, problems: list[str]) -> Iterator[pi.PiNote]:
     for path, name in _files(folder, "daily/*.md"):
         try:
-            day, text = parse_time(path.stem), read_text(path, FILE_BYTES)
+            day, text = parse_time(path.stem, typed=True), read_text(path, FILE_BYTES)
         except BadInput as error:
             problems.append(f"{name} was skipped: {error}")
             continue

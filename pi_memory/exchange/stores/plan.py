@@ -1,6 +1,7 @@
 """What an import will add besides records, and what stays out. Merge and restoration share it."""
 
 from collections.abc import Iterable, Sequence
+from datetime import time
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -16,6 +17,7 @@ from pi_memory.model.inbox import Candidate, Inquiry
 from pi_memory.model.limits import EXCERPT_CHARS, STATEMENT_CHARS, WRITE_CHARS
 from pi_memory.model.notes import Note, ScratchpadItem
 from pi_memory.model.record import Record
+from pi_memory.model.times import start_of
 from pi_memory.model.values import map_text, new_id
 from pi_memory.store.rows import Rows
 from pi_memory.store.store import Store
@@ -131,6 +133,10 @@ class ImportPlan:
 
         known = table.get_many(row.id for row in found if self._exact)
         said = {name(row) for row in table.stream() if row.id not in known}
+        # Version 1.0 put a day's log at midnight in UTC, and not in the user's zone.
+        for row in table.stream() if not self._exact else ():
+            if isinstance(row, Note) and row.created_at.time() == time.min:
+                said.add((start_of(row.created_at.date()), row.text))
         rows = [self.cleaned(row) for row in found if row.id not in known]
         rows = [row for row in rows if says_something(row.text) or self._exact]
         new = [row for row in rows if name(row) not in said]

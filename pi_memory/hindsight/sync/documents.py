@@ -81,7 +81,8 @@ def listed(connection: Connection, bank: Bank, prefix: str) -> dict[str, Listed]
         found |= {it.id: it for it in reversed(page.items)}
         offset += len(page.items)
         if offset >= page.total or len(found) == known:
-            return {id_: it for id_, it in found.items() if id_.startswith(prefix)}
+            own = (it for it in found.values() if bank.owns(it.tags or bank.tags))
+            return {it.id: it for it in own if it.id.startswith(prefix)}
     return None
 
 

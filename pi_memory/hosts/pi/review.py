@@ -15,6 +15,7 @@ from pi_memory.model.errors import PiMemoryError, StoreUnavailable
 from pi_memory.model.inbox import Candidate, Inquiry
 from pi_memory.model.patch import Patch
 from pi_memory.model.scope import Scope
+from pi_memory.model.times import shown
 from pi_memory.model.wording import count
 from pi_memory.operations import inbox, waiting
 from pi_memory.operations.cases import examine
@@ -168,5 +169,5 @@ class Review:
             )
             choices[f"Keep {winner.id}{wider}"] = self._deciding(supersede, loser, winner)
         choices["Both hold"] = self._deciding(answer, inquiry, "Both hold.")
-        rows = [(record.id, f"{record.updated_at:%Y-%m-%d}", record.text) for record in sides]
+        rows = [(record.id, shown(record.updated_at), record.text) for record in sides]
         self._ask([f"Conflict {place}", Table(rows, indent=2)], choices)

@@ -194,7 +194,7 @@ def _retain(connection: Connection, bank: Bank, given: Text) -> dict[str, Any]:
 
 
 def _moment(text: str) -> str | None:
-    return parse_time(text).isoformat() if text else None
+    return parse_time(text, typed=True).isoformat() if text else None
 
 
 TOOLS = (recall, retain, reflect, retain_global, route_memory, retain_receipts, delete_document)
