@@ -9,7 +9,7 @@ from typing import NamedTuple
 # A value is judged by its first 200 characters and inside a lookahead. So a harmless one cannot
 # hide the next label, and no stretch of text is read more than a fixed number of times.
 _BARE = r"[!#-&(-_a-~]"
-_VALUE = (
+VALUE = (
     rf"(?=\\?(?P<quote>[\"'`])(?P<quoted>[^\n\0]{{1,200}}?)\\?(?P=quote)"
     rf"|[\"'`“‘「]?(?P<bare>{_BARE}{{1,200}}))"
 )
@@ -118,7 +118,7 @@ def _is_long_key(value: str) -> bool:
     return len(value) >= 16 and _is_mixed(value)
 
 
-def _is_login(value: str) -> bool:
+def is_login(value: str) -> bool:
     """Where only a password can stand, anything counts but a stand-in or a well-known default."""
     defaults = "password passwd pass pwd pw secret token postgres root admin guest test user mysql"
     return len(value) >= 3 and value.lower() not in defaults.split() and _is_filled(value)
@@ -126,10 +126,10 @@ def _is_login(value: str) -> bool:
 
 def _is_word(value: str) -> bool:
     """In an environment variable, plain letters are a value too."""
-    return len(value) >= 10 and value.isalpha() and _is_login(value)
+    return len(value) >= 10 and value.isalpha() and is_login(value)
 
 
-class _Label(NamedTuple):
+class Label(NamedTuple):
     kind: str
     cues: str
     pattern: str
@@ -138,104 +138,104 @@ class _Label(NamedTuple):
 
 
 _LABELS = (
-    _Label(
+    Label(
         "url_password",
         "://",
         r"://[^\s:/@\0]{0,100}:(?!\d{1,5}[/?#])(?=(?P<quoted>[^\s\0\"<>]{1,200}?)"
         r"@[\w\[](?![^\s@,\0]{0,60}(?<!/)@))",
-        _is_login,
+        is_login,
     ),
-    _Label("url_token", "://", r"https?://(?=(?P<quoted>[\w-]{20,200})@\w)", _is_long_key),
-    _Label("bearer_token", "bearer basic", rf"(?i:\b(?:bearer|basic) +){_VALUE}", _is_long_key),
-    _Label("bearer_token", "authorization", rf"(?i:authorization: \w{{1,12}} ){_VALUE}", _is_key),
-    _Label(
+    Label("url_token", "://", r"https?://(?=(?P<quoted>[\w-]{20,200})@\w)", _is_long_key),
+    Label("bearer_token", "bearer basic", rf"(?i:\b(?:bearer|basic) +){VALUE}", _is_long_key),
+    Label("bearer_token", "authorization", rf"(?i:authorization: \w{{1,12}} ){VALUE}", _is_key),
+    Label(
         "url_token",
         "? &",
-        rf"(?i:[?&](?:[\w-]{{0,30}}(?:token|key|secret|signature|password)|sig|auth)=){_VALUE}",
+        rf"(?i:[?&](?:[\w-]{{0,30}}(?:token|key|secret|signature|password)|sig|auth)=){VALUE}",
         _is_long_key,
         ends_at="&#)",
     ),
-    _Label(
+    Label(
         "cookie",
         "cookie",
         rf"(?i:cookie: ?(?:[^\s;]{{1,100}}; ){{0,10}}?[\w.-]{{0,30}}"
-        rf"(?:sess|sid|auth|token|jwt)[\w.-]{{0,30}}=){_VALUE}",
+        rf"(?:sess|sid|auth|token|jwt)[\w.-]{{0,30}}=){VALUE}",
         _is_long_key,
         ends_at=";",
     ),
-    _Label(
+    Label(
         "password",
         "pass pw 密 口令 パス 비밀번호 пароль contraseña senha kennwort wachtwoord",
         rf"(?i:{_PASSWORD}{_STAGE}(?:{_IS})|--password |sshpass -p ?|"
         rf"-(?:store|key)pass |\bpassword (?:to )?(?=[\"'`])"
-        rf"|\bpassword to |\blogin \S{{1,40}} password ){_VALUE}",
+        rf"|\bpassword to |\blogin \S{{1,40}} password ){VALUE}",
         _is_password,
     ),
-    _Label(
+    Label(
         "password",
         "pass",
         r"(?<![!-~])[\"'`]?(?=(?P<quoted>[!-~]{6,60}?)[\"'`]? (?:is|as) (?:the|my|our|your) "
         r"(?:\w{1,20} ){0,2}password\b)",
         _is_password,
     ),
-    _Label(
+    Label(
         "password",
         "curl",
-        rf"\bcurl\b[^\n]{{0,200}}? (?:-u ?|--user[ =])[\"']?[^\s:]{{1,60}}:{_VALUE}",
-        _is_login,
+        rf"\bcurl\b[^\n]{{0,200}}? (?:-u ?|--user[ =])[\"']?[^\s:]{{1,60}}:{VALUE}",
+        is_login,
     ),
-    _Label(
+    Label(
         "password",
         "mysql mariadb redis-cli login",
         r"\b(?:(?:mysql|mariadb)[a-z-]{0,8} (?:[^\n|;&]{0,200}? )??-p(?![ \d])"
-        rf"|redis-cli (?:[^\n|;&]{{0,200}}? )??-a |login (?:[^\n|;&]{{0,200}}? )??-p ){_VALUE}",
+        rf"|redis-cli (?:[^\n|;&]{{0,200}}? )??-a |login (?:[^\n|;&]{{0,200}}? )??-p ){VALUE}",
         _is_password,
     ),
-    _Label(
+    Label(
         "password",
         "identified auth .login(",
         r"(?:(?<!are )(?<!is )(?i:identified (?:with \w{1,30} )?by )"
         r"|(?i:auth ?=? ?|\.login)\([\"'][^\"'\s]{1,60}[\"'], ?)"
-        rf"(?=[\"']){_VALUE}",
-        _is_login,
+        rf"(?=[\"']){VALUE}",
+        is_login,
     ),
-    _Label(
+    Label(
         "password",
         "sqlcmd htpasswd securestring",
         r"(?:\bsqlcmd (?:[^\n|;&]{0,200}? )??-P ?|\bhtpasswd -\w{0,4}b\w{0,4} \S{1,100} \S{1,60} "
-        rf"|(?i:ConvertTo-SecureString (?:-String )?)){_VALUE}",
+        rf"|(?i:ConvertTo-SecureString (?:-String )?)){VALUE}",
         _is_password,
     ),
-    _Label(
+    Label(
         "password",
         "-stdin --with-token",
         r"\b(?:echo|printf) (?:-n )?(?=[^\n|]{1,210}\|[^\n|]{1,200}(?:-stdin|--with-token))"
-        + _VALUE,
+        + VALUE,
         _is_password,
     ),
     # A line of .pgpass: host, port, database, user and password.
-    _Label(
+    Label(
         "password",
         ":5432:",
-        rf":5432:[\w*-]{{1,63}}:[\w*-]{{1,63}}:{_VALUE}",
+        rf":5432:[\w*-]{{1,63}}:[\w*-]{{1,63}}:{VALUE}",
         _is_password,
     ),
-    _Label(
+    Label(
         "password",
         "log credential",
-        rf"(?i:\b(?:log ?in|credentials)(?: as| with| is| are|:) [\w.@-]{{1,40}} / ){_VALUE}",
+        rf"(?i:\b(?:log ?in|credentials)(?: as| with| is| are|:) [\w.@-]{{1,40}} / ){VALUE}",
         _is_password,
     ),
-    _Label(
+    Label(
         "credential",
         "password= passwd= secret= token= key=",
-        rf"(?:PASSWORD|PASSWD|SECRET|TOKEN|(?:API|SECRET|ACCESS)_KEY)={_VALUE}",
+        rf"(?:PASSWORD|PASSWD|SECRET|TOKEN|(?:API|SECRET|ACCESS)_KEY)={VALUE}",
         _is_word,
     ),
-    _Label(
+    Label(
         "credential",
         "secret token credential auth key 密 令牌 トークン シークレット キー",
-        rf"(?i:{_KEY}{_STAGE}(?:{_IS})|--(?:[a-z]{{1,12}}-)?(?:token|secret|api-key) ){_VALUE}",
+        rf"(?i:{_KEY}{_STAGE}(?:{_IS})|--(?:[a-z]{{1,12}}-)?(?:token|secret|api-key) ){VALUE}",
         _is_key,
     ),
 )
@@ -248,7 +248,7 @@ def spans(text: str) -> Iterator[tuple[str, int, int]]:
         yield from _private_keys(text)
     for label in _LABELS:
         if any(cue in lowered for cue in label.cues.split()):
-            yield from _labelled(text, label)
+            yield from labelled(text, label)
     yield from _random_near_a_label(text)
 
 
@@ -268,7 +268,7 @@ def _private_keys(text: str) -> Iterator[tuple[str, int, int]]:
             yield "private_key", begin.start() + begin[0].startswith(" "), at
 
 
-def _labelled(text: str, label: _Label) -> Iterator[tuple[str, int, int]]:
+def labelled(text: str, label: Label) -> Iterator[tuple[str, int, int]]:
     at = 0
     while found := _compiled(label.pattern).search(text, at):
         at = max(found.end(), found.start() + 1)

@@ -5,12 +5,12 @@ Every stored and printed string comes through here, so most must leave at the fi
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
 from pi_memory.text.normalise import INVISIBLE
-from pi_memory.text.secrets import by_label, by_shape
+from pi_memory.text.secrets import by_label, by_setting, by_shape
 
 _SHORTEST = 8
 # What no secret can do without: a long unbroken run, or one of the labels in its lower case.
@@ -20,10 +20,14 @@ _LABEL = re.compile(
     "|log in|redis-cli|identified|@|密|口令|令牌|パス|トークン|キー|シークレット|비밀번호|пароль"
     "|contraseña|senha|kennwort|wachtwoord"
 )
+_SETTING = re.compile("pass|pw|secret|token|salt|pepper|key|@|sql|[mx]pdp|rman |add-mask")
 _UNSEEN = re.compile(
     f"{INVISIBLE.pattern}|[\u034f\u061c\u180e\ufe00-\ufe0f\U000e0000-\U000e007f\U000e0100-\U000e01ef]"
 )
 _MARKER = re.compile(r"\[redacted_secret:[a-z_]{1,40}\]")
+
+# A kind, and where it starts and ends.
+Span = tuple[str, int, int]
 
 
 class Secret(Struct, frozen=True):
@@ -36,49 +40,68 @@ class Secret(Struct, frozen=True):
 
 def find_secrets(text: str) -> list[Secret]:
     """The secrets in a text, in order and without overlaps."""
-    if len(text) < _SHORTEST:
-        return []
-    if text.isascii() or not _UNSEEN.search(text):
-        return _scan(text)
-    # For each unseen character, how many visible ones come before it.
-    gaps = [unseen.start() - n for n, unseen in enumerate(_UNSEEN.finditer(text))]
-    return [
-        Secret(f.kind, f.start + bisect_right(gaps, f.start), f.end + bisect_right(gaps, f.end - 1))
-        for f in _scan(_UNSEEN.sub("", text))
-    ]
+    return find_with(_scan, text) if len(text) >= _SHORTEST else []
 
 
 def redact(text: str) -> str:
     """Put `[redacted_secret:<kind>]` in place of each secret. The result holds no finding."""
     # A marker can be shorter than its secret, and so bring the next value close to a label.
     while findings := find_secrets(text):
-        text = "".join(_pieces(text, findings))
+        text = replaced(text, findings)
     return text
 
 
-def _pieces(text: str, findings: list[Secret]) -> Iterator[str]:
-    done = 0
+def redact_for_id(text: str) -> str:
+    """The text that a turn's id is a hash of, which is not fit to store.
+
+    A forgotten turn is known by its id, so this must never change: by_shape.py and by_label.py
+    stay as they are, and new detectors go into other modules.
+    """
+    while len(text) >= _SHORTEST and (findings := find_with(_scan_for_id, text)):
+        text = replaced(text, findings)
+    return text
+
+
+def find_with(spans: Callable[[str], Iterable[Span]], text: str) -> list[Secret]:
+    """What a detector finds. It is shown no invisible characters, and NULs in place of markers."""
+    if text.isascii() or not _UNSEEN.search(text):
+        return _merged(spans(_masked(text)))
+    # For each unseen character, how many visible ones come before it.
+    gaps = [unseen.start() - n for n, unseen in enumerate(_UNSEEN.finditer(text))]
+    return [
+        Secret(f.kind, f.start + bisect_right(gaps, f.start), f.end + bisect_right(gaps, f.end - 1))
+        for f in _merged(spans(_masked(_UNSEEN.sub("", text))))
+    ]
+
+
+def replaced(text: str, findings: list[Secret]) -> str:
+    pieces, done = [], 0
     for finding in findings:
-        yield f"{text[done : finding.start]}[redacted_secret:{finding.kind}]"
+        pieces.append(f"{text[done : finding.start]}[redacted_secret:{finding.kind}]")
         done = finding.end
-    yield text[done:]
+    return "".join(pieces) + text[done:]
 
 
-def _scan(text: str) -> list[Secret]:
-    has_run, has_label = _LONG_RUN.search(text), _LABEL.search(text.lower())
-    if not (has_run or has_label):
-        return []
-    if "[redacted_secret:" in text:
-        text = _MARKER.sub(lambda marker: "\0" * len(marker[0]), text)
-    spans: list[tuple[str, int, int]] = []
-    if has_run:
-        spans += by_shape.spans(text)
-    if has_label:
-        spans += by_label.spans(text)
-    return _merged(spans)
+def _masked(text: str) -> str:
+    if "[redacted_secret:" not in text:
+        return text
+    return _MARKER.sub(lambda marker: "\0" * len(marker[0]), text)
 
 
-def _merged(spans: list[tuple[str, int, int]]) -> list[Secret]:
+def _scan(text: str) -> Iterator[Span]:
+    yield from _scan_for_id(text)
+    if _SETTING.search(text.lower()):
+        yield from by_setting.spans(text)
+
+
+def _scan_for_id(text: str) -> Iterator[Span]:
+    if _LONG_RUN.search(text):
+        yield from by_shape.spans(text)
+    if _LABEL.search(text.lower()):
+        yield from by_label.spans(text)
+
+
+def _merged(spans: Iterable[Span]) -> list[Secret]:
     """Join spans that touch. The sort is stable, so a shape names a secret before a label does."""
     findings: list[Secret] = []
     for kind, start, end in sorted(spans, key=lambda span: span[1]):
