@@ -31,15 +31,15 @@ class Cleanup(Struct, frozen=True, kw_only=True):
 
 
 def clean_up(engine: Engine, path: Path | None, *, prune: bool) -> Cleanup:
-    active = _active_transcript(engine)
+    active = _active_transcripts(engine)
     if path is None and (prune or not active):
         raise BadUsage("Name the transcript: `pi-memory hindsight recall-cleanup FILE`.")
-    path = path or Path(active or "")
+    path = path or active[0]
     lines = Lines(path)
     found = dict((lines.number, entry) for entry in lines if _holds_block(entry))  # noqa: C402
     if not (prune and found):
         return Cleanup(path=str(path), lines=tuple(found))
-    if active and Path(active).resolve() == path.resolve():
+    if path.resolve() in active:
         raise Refused("The host is still writing that transcript. Prune it from another one.")
     text = _without(read_text(path, TRANSCRIPT_BYTES), found)
     backup = path.with_name(f"{path.name}.hindsight-recall-prune.{time.time_ns() // 10**6}.bak")
@@ -51,9 +51,10 @@ def clean_up(engine: Engine, path: Path | None, *, prune: bool) -> Cleanup:
     return Cleanup(path=str(path), lines=tuple(found), pruned=True, backup=str(backup))
 
 
-def _active_transcript(engine: Engine) -> str | None:
-    here = [conversation.current(engine)] if engine.thread else conversation.running(engine)
-    return here[0].transcript if here else None
+def _active_transcripts(engine: Engine) -> list[Path]:
+    """The engine's own first, and then the one last heard from."""
+    here = [conversation.current(engine), *conversation.running(engine)]
+    return [Path(it.transcript).resolve() for it in here if it.transcript]
 
 
 def _holds_block(entry: Entry) -> bool:

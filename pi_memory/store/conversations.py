@@ -37,5 +37,6 @@ class Conversations(Rows[Conversation]):
         column = self.table.c
         where = self.visible(place)
         if open_since:
-            where += [~column.ended, column.host != "", column.updated_at > open_since]
+            heard = (column.host != "") | column.transcript.is_not(None)
+            where += [~column.ended, heard, column.updated_at > open_since]
         return self.select(*where, limit=limit, latest_by="updated_at")

@@ -7,7 +7,6 @@ import shutil
 import pytest
 
 from pi_memory.operations.opening import open_engine
-from pi_memory.operations.projects import link_offer
 from tests.support.agents import CORRECTION, ClaudeCode
 
 SHOP, BANK = "Prices include tax.", "Transfers need two approvals."
@@ -42,10 +41,10 @@ def test_bare_repositories_on_this_machine_tell_clones_apart_too(places, git, tm
 def test_a_conversation_is_offered_the_link_once_and_nothing_is_logged(places, cli, home, tmp_path):
     places.teach(places.clone("a", "clienta/shop"), SHOP, "--pin")
     bank = places.clone("b", "clientb/bank")
-    assert ClaudeCode(cli, bank, tmp_path).starts() == ""
-    with open_engine(home, bank, thread="talk") as engine:
-        assert "git.example/clienta/shop" in link_offer(engine)
-        assert link_offer(engine) is None
+    first, second = ClaudeCode(cli, bank, tmp_path), ClaudeCode(cli, bank, tmp_path)
+    assert (first.starts(), second.starts()) == ("", "")
+    assert "git.example/clienta/shop" in first.output["systemMessage"]
+    assert second.output == {}
     assert not (home / "hooks.log").exists()
     assert offered(places.run(bank, "project"))
 

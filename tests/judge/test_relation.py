@@ -98,7 +98,7 @@ def test_a_doubtful_match_is_shown_as_a_duplicate_and_never_as_a_conflict():
     assert decide([0, -3, -3]).shown_as == "new"
 
 
-def test_a_purge_spares_a_candidate_whose_match_is_doubtful(memory, cli):
+def test_a_purge_names_a_sure_rewording_and_not_a_doubtful_one(memory, cli):
     record = memory.remember("Mock the network in unit tests.").record
     other = memory.write("Always mock the clock in unit tests.")
     reworded = memory.write("Always mock network calls in unit tests.")
@@ -106,10 +106,8 @@ def test_a_purge_spares_a_candidate_whose_match_is_doubtful(memory, cli):
     assert (reworded.match.kind, reworded.match.doubtful) == ("duplicate", False)
     assert (other.match.verb, reworded.match.verb) == ("resembles", "may repeat")
 
-    cli.json("forget", record.id, "--purge", "--yes")
-
-    [left] = cli.json("inbox")["candidates"]
-    assert (left["id"], left["match"]["text"]) == (other.candidate_id, None)
+    assert cli.json("forget", record.id, "--purge", "--yes")["kept_ids"] == [reworded.candidate_id]
+    assert [it["match"]["text"] for it in cli.json("inbox")["candidates"]] == [None, None]
 
 
 def test_an_unrelated_text_names_no_record(memory):

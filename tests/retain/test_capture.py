@@ -8,8 +8,9 @@ from pi_memory.model.limits import TURN_CHARS
 from pi_memory.model.turn import Role, Turn
 from pi_memory.operations.agent import write_quoting
 from pi_memory.operations.controls import add_tag, controls
+from pi_memory.retain.capture.expiry import expire
 from pi_memory.retain.capture.statements import statements_in
-from pi_memory.retain.capture.turns import capture, expire
+from pi_memory.retain.capture.turns import capture
 from tests.support.traces import on_disk
 from tests.support.transcripts import START
 
@@ -235,7 +236,7 @@ def test_a_correction_counts_once_against_the_recalled_record_that_it_contradict
     assert engine.store.evidence.get(event.evidence_id).polarity is Polarity.CONTRADICTS
 
 
-def test_live_turns_expire_unless_evidence_cites_them_and_imported_ones_stay(engine, clock):
+def test_live_turns_expire_with_their_index_entries_and_imported_ones_stay(engine, clock):
     capture(engine, [user(RULE), agent("Understood.")], live=True)
     capture(engine, [agent("An old remark.")], live=False)
 
@@ -244,8 +245,9 @@ def test_live_turns_expire_unless_evidence_cites_them_and_imported_ones_stay(eng
     clock.advance(days=2)
     capture(engine, [user("hello again")], live=True)
 
-    assert stored(engine) == [RULE, "An old remark.", "hello again"]
-    assert len(engine.store.turns.keywords.seqs()) == len(engine.store.turns.vectors.seqs()) == 3
+    assert expire(engine) == 2
+    assert stored(engine) == ["An old remark.", "hello again"]
+    assert len(engine.store.turns.keywords.seqs()) == len(engine.store.turns.vectors.seqs()) == 2
 
 
 SAID = "Hm, that broke. Never push to main, open a pull request. Should we deploy on Fridays?"
