@@ -15,7 +15,7 @@ from pi_memory.model.times import shown
 from pi_memory.model.tombstone import Tombstone
 from pi_memory.model.values import map_text
 from pi_memory.text.marks import TombstoneIndex
-from pi_memory.text.secrets.scan import find_secrets, redact
+from pi_memory.text.secrets.scan import find_secrets, redact, redact_for_id
 from pi_memory.text.wrapper import strip_recalled
 
 V = TypeVar("V", bound=Struct)
@@ -61,7 +61,7 @@ class Screen:
 
     def clean(self, text: str) -> str:
         """Without recall blocks, secrets or purged sentences. A text with none stays as it is."""
-        cleaned = self._all.scrub(sanitised(text))
+        cleaned = self._all.scrub(redact(sanitised(text)))
         return storable(text) if cleaned == _plain(text) else cleaned
 
     def clean_row(self, row: V, limit: int | None) -> V:
@@ -73,8 +73,8 @@ class Screen:
 
 
 def sanitised(text: str) -> str:
-    """The part of cleaning that needs no tombstones. A turn's id is a hash of its result."""
-    return redact(strip_recalled(_plain(text)))
+    """The first part of cleaning. A turn's id is a hash of its result, so that never changes."""
+    return redact_for_id(strip_recalled(_plain(text)))
 
 
 def _plain(text: str) -> str:

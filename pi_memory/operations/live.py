@@ -28,7 +28,7 @@ from pi_memory.operations.recall import count_recall, recall
 from pi_memory.operations.waiting import opening_lines
 from pi_memory.recall.action import settled_for
 from pi_memory.retain import conversation
-from pi_memory.retain.capture.arrivals import arrival_of, scrubbed
+from pi_memory.retain.capture.arrivals import arrival_of, cleaned
 from pi_memory.retain.capture.expiry import expire_in_passing
 from pi_memory.retain.capture.turns import Capture, Captured
 from pi_memory.retain.conversation import Change
@@ -314,7 +314,7 @@ class LiveConversation:
             return []
         turn = Turn(conversation=self.state.id, role=role, text=text, turn_id=turn_id, time=at)
         arrival = arrival_of(turn, engine.store.turns.key(), engine.now(), live=True, source=source)
-        return [scrubbed(arrival, engine.tombstones)] if arrival else []
+        return [cleaned(arrival, engine.tombstones)] if arrival else []
 
     def _on_record(self, state: Conversation, said: Sequence[Arrival]) -> list[Arrival]:
         now = self._engine.now()

@@ -123,7 +123,7 @@ def test_a_prompt_from_a_hook_its_transcript_and_an_import_is_captured_once(engi
     assert stored(engine) == [RULE, "Understood.", "go on"]
     (candidate,) = inbox(engine)
     cited = engine.store.evidence.get(candidate.evidence_ids[0]).turn
-    assert engine.store.turns.texts([cited]) == [RULE]
+    assert [it.text for it in engine.store.turns.with_ids([cited])] == [RULE]
 
 
 def test_the_same_words_said_twice_are_two_turns(engine):

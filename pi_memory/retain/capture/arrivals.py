@@ -27,7 +27,7 @@ _SKEW = timedelta(minutes=10)
 
 
 def arrival_of(turn: Turn, key: bytes, now: datetime, *, live: bool, source: str) -> Arrival | None:
-    """None if nothing is left of it. The id is of the text before a purge or the stricter pass."""
+    """None if nothing is left of it. It is not fit to store until it is `cleaned`."""
     if not (text := sanitised(_bounded(turn.text)).strip()):
         return None
     conversation, time = _label(turn.conversation) or "unnamed", aware(turn.time)
@@ -44,7 +44,7 @@ def arrival_of(turn: Turn, key: bytes, now: datetime, *, live: bool, source: str
         created_at=now,
         conversation=conversation,
         role=turn.role,
-        text=redact_turn(text),
+        text=text,
         turn_id=turn_id,
         time=time or (now if live else None),
         speaker=speaker,
@@ -54,12 +54,13 @@ def arrival_of(turn: Turn, key: bytes, now: datetime, *, live: bool, source: str
     return Arrival(stored, wording)
 
 
-def scrubbed(arrival: Arrival, marks: TombstoneIndex) -> Arrival:
-    """Without the sentences that were purged, and empty if it has no others."""
-    if not marks.tombstones:
-        return arrival
+def cleaned(arrival: Arrival, marks: TombstoneIndex) -> Arrival:
+    """Without purged sentences or what may be secret, and empty if it has nothing else."""
     turn = arrival.turn
-    text = marks.scrub(turn.text)
+    # In this order, since a purged sentence that had lost a value would not be recognised.
+    scrubbed = marks.scrub(turn.text)
+    text = redact_turn(scrubbed)
+    text = text if text == scrubbed else marks.scrub(text)
     speaker = turn.speaker and marks.scrub(turn.speaker)
     turn = replace(turn, text=text if says_something(text) else "", speaker=speaker)
     return replace(arrival, turn=turn)

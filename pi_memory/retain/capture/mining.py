@@ -21,6 +21,7 @@ from pi_memory.retain.capture.statements import Remark, objections_in, statement
 from pi_memory.retain.inbox import admit, refusal
 from pi_memory.retain.write import citations
 from pi_memory.text.normalise import normalise
+from pi_memory.text.secrets.scan import REDACTED
 
 # A statement that is turned down has still cost a run of the model.
 _COST_OF_A_MISS = 0.1
@@ -92,6 +93,8 @@ class Miner:
     def _judged(self, heard: Remark) -> Worth | None:
         engine = self._engine
         if (key := normalise(heard.text)) in self._seen or self.overflowed:
+            return None
+        if REDACTED in heard.text:  # a rule with a hole in it would mislead
             return None
         self._seen.add(key)
         if refusal(engine, Statement(text=heard.text, scope=engine.place.scope), live=self._live):

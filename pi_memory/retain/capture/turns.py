@@ -10,7 +10,7 @@ from pi_memory.engine import Engine
 from pi_memory.engine.screen import storable
 from pi_memory.model.conversation import Conversation, PauseReason
 from pi_memory.model.turn import Arrival, Role, StoredTurn, Turn
-from pi_memory.retain.capture.arrivals import arrival_of, aware, scrubbed, sort_out
+from pi_memory.retain.capture.arrivals import arrival_of, aware, cleaned, sort_out
 from pi_memory.retain.capture.mining import Found, Miner
 
 # A batch is one transaction, so it bounds both memory and the time that others wait for the lock.
@@ -119,7 +119,7 @@ class Capture:
         unseen = (arrival for arrival in arrivals if arrival.turn.id not in self._pretended)
         unknown, twins = sort_out(store.turns, place, unseen)
         marks = engine.tombstones
-        unknown = [scrubbed(arrival, marks) for arrival in unknown]
+        unknown = [cleaned(arrival, marks) for arrival in unknown]
         # Judging may load the model, so it is done before the lock is taken.
         leads = {
             turn.id: self.miner.leads(turn, self._recalled_in(controls.get(turn.conversation)))
@@ -135,7 +135,7 @@ class Capture:
                 # Another process may have captured or purged in the meantime.
                 unknown, twins = sort_out(store.turns, engine.place, unknown)
                 if engine.tombstones is not marks:
-                    unknown = [scrubbed(arrival, engine.tombstones) for arrival in unknown]
+                    unknown = [cleaned(arrival, engine.tombstones) for arrival in unknown]
                 store.turns.add(engine.place, unknown, twins)
             fresh = [arrival.turn for arrival in unknown if arrival.turn.id not in twins]
             result = Captured(

@@ -24,6 +24,7 @@ _SETTING = re.compile("pass|pw|secret|token|salt|pepper|key|@|sql|[mx]pdp|rman |
 _UNSEEN = re.compile(
     f"{INVISIBLE.pattern}|[\u034f\u061c\u180e\ufe00-\ufe0f\U000e0000-\U000e007f\U000e0100-\U000e01ef]"
 )
+REDACTED = "[redacted_secret:"
 _MARKER = re.compile(r"\[redacted_secret:[a-z_]{1,40}\]")
 
 # A kind, and where it starts and ends.
@@ -83,7 +84,7 @@ def replaced(text: str, findings: list[Secret]) -> str:
 
 
 def _masked(text: str) -> str:
-    if "[redacted_secret:" not in text:
+    if REDACTED not in text:
         return text
     return _MARKER.sub(lambda marker: "\0" * len(marker[0]), text)
 
