@@ -205,6 +205,8 @@ FILLERS = {
     "quotes": lambda: "login('\"",
     "codes": lambda: "backup codes 1234 seed is pin ",
     "names": lambda: ":key_",
+    "short labels": lambda: "pw:",
+    "chains": lambda: f"\t{mixed(5, string.ascii_lowercase)}PW",
     "spaces": lambda: "key" + " " * 997,
     "invisible": lambda: "k\u200be\u200by",
 }

@@ -41,6 +41,10 @@ DROPPED = [
     ("put {} in as the webhook secret", DASHED),
     ("sign in as ann / {}", WORD),
     ("the token I got from them is {}", HEX[:40]),
+    ("the pw might still be {}", WORD),
+    ("use {} as both the user and the password", WORD),
+    ("creds for the demo - ann:{}", WORD),
+    ('keyStore.load(stream, "{}".toCharArray());', WORD),
     # Commands.
     ("mongosh -u ann -p {} shop", WORD),
     ("lftp -u ann,{} files.test", WORD),
@@ -98,6 +102,10 @@ def test_a_value_goes_and_everything_around_it_stays(around, value):
     assert with_holes(redact_turn(around.format(value))) == around.format("?")
 
 
+def test_a_password_before_a_host_is_not_taken_for_a_mailbox():
+    assert WORD not in redact_turn(f"govc ls -u 'ann@corp.test:{WORD}@vc.test'")
+
+
 @pytest.mark.parametrize("text", KEPT)
 def test_rules_paths_commands_hashes_and_code_stay_as_they_are(text):
     assert redact_turn(text) == text
@@ -109,6 +117,18 @@ def test_a_detector_that_came_later_leaves_the_text_behind_an_id_alone(around, v
     assert with_holes(redact(text)) == around.format("?")
     assert redact_for_id(text) == text
     assert redact_for_id(f"password: {HOME_MADE}") == "password: [redacted_secret:password]"
+
+
+@pytest.mark.parametrize("crowd", ["pw:" * 30_000, "PW password" * 9_000], ids=["dense", "chain"])
+def test_a_turn_that_takes_too_much_work_keeps_its_opening_lines(crowd):
+    once = redact_turn(f"Why does this fail?\nDB_PW={WORD}\n{crowd}\nMAILER={WORD}")
+    assert with_holes(once) == "Why does this fail?\nDB_PW=?\n?"
+    assert redact_turn(once) == once
+
+
+def test_a_long_log_about_logins_loses_only_its_secret():
+    log = "12:00:01 INFO GET /orders answered for the user, whose session token is valid\n" * 1_200
+    assert with_holes(redact_turn(f"{log}DB_PW={WORD}\nWhy?")) == f"{log}DB_PW=?\nWhy?"
 
 
 fragments = st.one_of(

@@ -34,8 +34,8 @@ def slots(line: str, *, pasted: bool) -> Iterator[Slot]:
     secrets = [at for at, name in cues if name > Name.MAYBE]
     calls = [it.start() for it in rule("attached", "takes_secret").finditer(line)]
     named = [at for at, _ in cues]
-    yield from _literals(line, sorted(named + calls), sure=bool(secrets or calls))
     logins = [it.start() for it in rule("prose", "cue").finditer(line)]
+    yield from _literals(line, sorted(named + calls + logins), sure=bool(secrets or calls))
     yield from _around(line, named, logins, secrets)
     if secrets:
         for found in rule("attached", "backwards").finditer(line):
@@ -119,7 +119,7 @@ def _least_after_space(found: re.Match[str], word: re.Match[str], name: Name, pa
         command = not any(map(is_grammar, before.split()[-3:])) and text.isupper()
         plain = command or name is Name.PASSWORD or not before.strip()
     if plain and (found["quote"] or _ends_clause(found)):
-        return Look.WORD if english else Look.INFLECTED
+        return Look.WORD if english and not found["quote"] else Look.INFLECTED
     return Look.JOINED if name is Name.PASSWORD or not found["quote"] else Look.MIXED
 
 

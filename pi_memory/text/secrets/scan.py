@@ -66,12 +66,12 @@ def redact_for_id(text: str) -> str:
 def find_with(spans: Callable[[str], Iterable[Span]], text: str) -> list[Secret]:
     """What a detector finds. It is shown no invisible characters, and NULs in place of markers."""
     if text.isascii() or not _UNSEEN.search(text):
-        return _merged(spans(_masked(text)))
+        return _merged(spans(masked(text)))
     # For each unseen character, how many visible ones come before it.
     gaps = [unseen.start() - n for n, unseen in enumerate(_UNSEEN.finditer(text))]
     return [
         Secret(f.kind, f.start + bisect_right(gaps, f.start), f.end + bisect_right(gaps, f.end - 1))
-        for f in _merged(spans(_masked(_UNSEEN.sub("", text))))
+        for f in _merged(spans(masked(_UNSEEN.sub("", text))))
     ]
 
 
@@ -83,7 +83,7 @@ def replaced(text: str, findings: list[Secret]) -> str:
     return "".join(pieces) + text[done:]
 
 
-def _masked(text: str) -> str:
+def masked(text: str) -> str:
     if REDACTED not in text:
         return text
     return _MARKER.sub(lambda marker: "\0" * len(marker[0]), text)
