@@ -1,0 +1,13 @@
+"""Tells what a person typed from what only came in their name."""
+
+from alembic import op
+
+revision = "0007"
+down_revision = "0006"
+
+STEPS: list[str] = []
+
+
+def upgrade() -> None:
+    for statement in STEPS:
+        op.execute(statement)
