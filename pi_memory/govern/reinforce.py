@@ -15,6 +15,7 @@ def reinforce(
     *,
     note: str = "",
     evidence_id: str | None = None,
+    repeat: bool = False,
 ) -> Reinforcement:
     """One conversation counts once for each record and outcome."""
     check_length(note, EXCERPT_CHARS, "note")
@@ -23,7 +24,9 @@ def reinforce(
         record = store.records.find(record_id)
         if not record.is_current:
             raise Refused(f"{record.id} is {record.status}. Only a current record is reinforced.")
-        known = store.reinforcements.all(record_id=record.id, outcome=outcome, thread=engine.thread)
+        known = store.reinforcements.all(
+            record_id=record.id, outcome=outcome, thread=engine.thread, repeat=repeat
+        )
         if engine.thread and known:
             return known[0]
         reinforcement = Reinforcement(
@@ -34,6 +37,7 @@ def reinforce(
             thread=engine.thread,
             evidence_id=evidence_id,
             note=engine.screen.clean(note),
+            repeat=repeat,
         )
         store.reinforcements.add(reinforcement)
     return reinforcement

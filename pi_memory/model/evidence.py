@@ -49,6 +49,12 @@ class Evidence(Struct, frozen=True, kw_only=True):
     cites: Prose[tuple[Citation, ...]] = ()
     analysis: Prose[Analysis | None] = None
 
+    @property
+    def conversation(self) -> str | None:
+        """The one in which a person said it, as its source names it."""
+        _, named, conversation = self.source.partition("conversation ")
+        return conversation if named and self.polarity is Polarity.SUPPORTS else None
+
 
 class Reinforcement(Struct, frozen=True, kw_only=True):
     """Something that happened to a record in use: it was confirmed, or corrected."""
@@ -60,3 +66,5 @@ class Reinforcement(Struct, frozen=True, kw_only=True):
     thread: str | None = None
     evidence_id: str | None = None
     note: Prose[str] = ""
+    # The person said the rule again, and so it had not held.
+    repeat: bool = False

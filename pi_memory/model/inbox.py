@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pi_memory.model.enums import (
     CandidateStatus,
@@ -15,7 +16,7 @@ from pi_memory.model.enums import (
     RuleType,
     Verification,
 )
-from pi_memory.model.prose import Prose
+from pi_memory.model.prose import Prose, Stated
 from pi_memory.model.record import Statement
 from pi_memory.model.scope import Scope
 
@@ -65,15 +66,26 @@ class Candidate(Statement, frozen=True, kw_only=True):
     source: str
     status: CandidateStatus = CandidateStatus.NEW
     durability: Durability = Durability.PROJECT
-    # The user's own words, heard in a running conversation: recalled before review.
+    # The user was heard to say it in a running conversation, so it is recalled before review.
     live: bool = False
+    # What they said, where it does not support all of `text`. Recall then shows this instead.
+    own_words: Stated[str] = ""
     replaces: str | None = None
+    # It asks only that the record in `replaces` be retired. Its text says why.
+    retires: bool = False
+    # The user's words take that record back, so until review it is a warning.
+    disputes: bool = False
     worth_score: float | None = None
     worth_reasons: Prose[tuple[str, ...]] = ()
     match: Match = Match()
     verification: Verification = Verification.REVIEW_REQUIRED
     concerns: tuple[str, ...] = ()
     record_id: str | None = None
+
+    @property
+    def as_recalled(self) -> "Candidate":
+        """With none of an agent's words that the user's do not bear out."""
+        return replace(self, text=self.own_words, heading="") if self.own_words else self
 
 
 class Inquiry(Struct, frozen=True, kw_only=True):

@@ -25,6 +25,7 @@ _NEGATION = re.compile(
     r"|不要|禁止|别",
     re.IGNORECASE,
 )
+_GAP = re.compile(r"\s(?:\[?\.\.\.\]?|\[?…\]?)\s")
 _CLAUSE_END = re.compile(r"[,;:!?，；。\n]|\.(?:\s|$)| - |[–—]|\bbut\b")
 
 
@@ -56,6 +57,26 @@ def witness(engine: Engine, text: str, quote: str) -> Witnessed | None:
             trust = TrustClass.USER_CORRECTION if corrects else TrustClass.DIRECT_USER_INSTRUCTION
             return Witnessed(" ".join(said), turn.id, trust)
     return None
+
+
+def quoted_in(text: str, quote: str) -> list[str]:
+    """The whole sentences of a person's own that a quote is from. Empty if any of it is not there.
+
+    The whole sentence counts: "push to main" is a true quote of "never push to main".
+    """
+    own = own_sentences(text)
+    runs = [words(sentence) for sentence in own]
+    owner = [number for number, run in enumerate(runs) for _ in run]
+    said, numbers = f" {' '.join(word for run in runs for word in run)} ", set[int]()
+    # An agent may leave something out of the middle.
+    for part in (it for piece in _GAP.split(quote) for it in sentences(piece)):
+        if not (sought := words(part)):
+            continue
+        if (at := said.find(f" {' '.join(sought)} ")) < 0:
+            return []
+        start = said.count(" ", 0, at)
+        numbers.update(owner[start : start + len(sought)])
+    return [own[number] for number in sorted(numbers)]
 
 
 def _supports(said: list[str], text: str) -> bool:
