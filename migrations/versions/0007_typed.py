@@ -5,7 +5,7 @@ from alembic import op
 revision = "0007"
 down_revision = "0006"
 
-STEPS: list[str] = []
+STEPS = ["ALTER TABLE turns ADD COLUMN typed BOOLEAN NOT NULL DEFAULT 1"]
 
 
 def upgrade() -> None:

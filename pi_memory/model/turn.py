@@ -18,7 +18,7 @@ TIMED_SOURCES = ("pi", "claude-code", "codex")
 
 
 class Turn(Struct, frozen=True, kw_only=True):
-    """One message. A user's turn holds only what they typed."""
+    """One message. A user's turn may still hold pastes and wrappers: see `own_sentences`."""
 
     conversation: Prose[str]
     role: Role
@@ -27,6 +27,8 @@ class Turn(Struct, frozen=True, kw_only=True):
     turn_id: str | None = None
     time: datetime | None = None
     speaker: Prose[str | None] = None
+    # False if it came in the user's name from a script, a schedule or another agent.
+    typed: bool = True
 
 
 class StoredTurn(Turn, frozen=True, kw_only=True):

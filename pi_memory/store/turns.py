@@ -213,7 +213,7 @@ class Turns:
     def typed_live(self, place: Place, since: datetime, limit: int) -> list[StoredTurn]:
         """What the user was last seen to type in this project, the newest first."""
         typed = (turns.c.live == true(), turns.c.role == Role.USER, turns.c.created_at >= since)
-        here = self._here(place, indexed=False)
+        here = (turns.c.typed == true(), *self._here(place, indexed=False))
         return self._rows.select(*typed, *here, limit=limit, latest_by="created_at")
 
     def summaries(self, place: Place, limit: int | None) -> list[ConversationSummary]:

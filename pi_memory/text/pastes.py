@@ -28,6 +28,7 @@ class Paragraph(NamedTuple):
     before: list[str]
     pasted: list[str]
     after: list[str]
+    fenced: bool = False
 
 
 def paragraphs(text: str) -> Iterator[Paragraph]:
@@ -35,7 +36,7 @@ def paragraphs(text: str) -> Iterator[Paragraph]:
     alone = "\n" not in text.strip()
     for number, section in enumerate(re.split(_FENCED, text, flags=re.DOTALL | re.MULTILINE)):
         if section and number % 3:
-            yield Paragraph([], section.splitlines(), [])
+            yield Paragraph([], section.splitlines(), [], fenced=True)
         elif section:
             for part in re.split(r"\n\s*\n", section.strip("\r\n")):
                 yield _parted(part.splitlines(), alone)

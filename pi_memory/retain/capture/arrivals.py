@@ -14,7 +14,8 @@ from msgspec.structs import replace
 from pi_memory.engine.screen import sanitised, storable
 from pi_memory.model.limits import LABEL_CHARS, TURN_CHARS
 from pi_memory.model.scope import Place
-from pi_memory.model.turn import TIMED_SOURCES, Arrival, StoredTurn, Turn
+from pi_memory.model.turn import TIMED_SOURCES, Arrival, Role, StoredTurn, Turn
+from pi_memory.retain.capture.own_words import is_generated
 from pi_memory.store.turns import Turns
 from pi_memory.text.marks import TombstoneIndex, says_something
 from pi_memory.text.secrets.scan import redact
@@ -48,6 +49,7 @@ def arrival_of(turn: Turn, key: bytes, now: datetime, *, live: bool, source: str
         turn_id=turn_id,
         time=time or (now if live else None),
         speaker=speaker,
+        typed=turn.typed and not (turn.role is Role.USER and is_generated(text)),
         source=source,
         live=live,
     )

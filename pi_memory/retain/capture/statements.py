@@ -5,21 +5,17 @@ one step of one task. So a sentence needs wording that generalises, and is dropp
 """
 
 import re
-from collections.abc import Iterator
-from itertools import chain, dropwhile, islice
+from itertools import dropwhile, islice
 
 from msgspec import Struct
 
 from pi_memory.judge.worth.signals import has_signal, signals_in, word_count
 from pi_memory.model.enums import Decision
 from pi_memory.model.inbox import Worth
+from pi_memory.retain.capture.own_words import own_paragraphs
 from pi_memory.text.normalise import fold, sentences
-from pi_memory.text.pastes import paragraphs
 from pi_memory.text.word_lists import pattern
 
-# Past this a prompt is mostly a paste, and its author speaks only before it and after it.
-_PROMPT_CHARS = 2_000
-_PARAGRAPH_CHARS = 600
 _SENTENCE_CHARS = 400
 _MOST_STATEMENTS = 8
 # An objection colours its own sentence and the next two.
@@ -45,7 +41,7 @@ class Remark(Struct, frozen=True):
 def statements_in(prompt: str) -> list[Remark]:
     found: list[Remark] = []
     since_objection = _OBJECTION_REACH
-    for paragraph in _own_paragraphs(prompt):
+    for paragraph in own_paragraphs(prompt):
         parts = sentences(paragraph)
         while parts:
             quote = parts.pop(0)
@@ -72,23 +68,7 @@ def objections_in(prompt: str) -> list[Remark]:
 
 
 def own_sentences(prompt: str) -> list[str]:
-    return [part for paragraph in _own_paragraphs(prompt) for part in sentences(paragraph)]
-
-
-def _own_paragraphs(prompt: str) -> Iterator[str]:
-    """What is surely the person's own: nothing that follows a paste, or is introduced as one."""
-    if _has("persona", prompt[:40]):
-        return
-    found = [each for each in paragraphs(prompt) if any(each)]
-    if len(prompt) > _PROMPT_CHARS:
-        ends = found[:1] + found[1:][-1:]
-        found = [end for end in ends if len("\n".join(chain(*end))) <= _PARAGRAPH_CHARS]
-    for lines in (each.before for each in found):
-        for number, line in enumerate(lines, 1):
-            if _has("introduces_paste", line.rstrip()) and "asks_to_keep" not in signals_in(line):
-                yield "\n".join(lines[:number])
-                return
-        yield "\n".join(lines)
+    return [part for paragraph in own_paragraphs(prompt) for part in sentences(paragraph)]
 
 
 def _lasts(text: str, objected: bool) -> bool | None:

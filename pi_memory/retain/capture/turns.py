@@ -124,7 +124,7 @@ class Capture:
         leads = {
             turn.id: self.miner.leads(turn, self._recalled_in(controls.get(turn.conversation)))
             for turn in (arrival.turn for arrival in unknown)
-            if turn.role is Role.USER and turn.id not in twins
+            if turn.role is Role.USER and turn.typed and turn.id not in twins
         }
         if self._dry_run:
             self._pretended.update(arrival.turn.id for arrival in unknown)
