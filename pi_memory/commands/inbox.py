@@ -19,6 +19,7 @@ from pi_memory.operations import inbox as decide
 from pi_memory.operations import waiting
 from pi_memory.operations.edit import amended
 from pi_memory.operations.records import get_record
+from pi_memory.operations.waiting import ShownCandidate
 
 CandidateIds = Annotated[Sequence[str], Arg("The candidates.", "ID")]
 Every = Annotated[bool, Arg("Every candidate in this project's inbox.", flag="--all")]
@@ -27,7 +28,7 @@ _EMPTY = "The inbox is empty."
 
 
 class Inbox(Struct, frozen=True):
-    candidates: list[Candidate]
+    candidates: list[ShownCandidate]
     total: int
 
 
@@ -48,12 +49,21 @@ def _listed(result: Inbox) -> Iterator[Line]:
     yield next_step(count(result.total, "candidate"), "review")
 
 
-def _rows(candidate: Candidate) -> Iterator[tuple[Cell, Cell]]:
+def _rows(candidate: ShownCandidate) -> Iterator[tuple[Cell, Cell]]:
     heading = f"{candidate.heading}: " if candidate.heading else ""
     yield name(candidate.id), (faint(heading), candidate.text)
     yield "", faint(f"{traits(candidate)}, from {candidate.source}")
+    if candidate.before:
+        yield "", faint(f"the agent: {candidate.before}")
+    if candidate.quote and candidate.quote != candidate.text:
+        yield "", (faint("you: "), " ".join(candidate.quote.split()))
+    if candidate.times_said > 1:
+        yield "", caution(f"said in {candidate.times_said} conversations")
     if candidate.replaces:
-        yield "", caution(f"would replace {candidate.replaces}")
+        yield (
+            "",
+            caution(f"would {'retire' if candidate.retires else 'replace'} {candidate.replaces}"),
+        )
     yield from (("", line) for line in match_lines(candidate.match))
     if RESEMBLES_FORGOTTEN in candidate.concerns:
         yield "", caution(sentence(RESEMBLES_FORGOTTEN))
@@ -72,7 +82,9 @@ def _curated(result: Curated) -> Iterator[Line]:
 def inbox(call: Call, *, limit: Limit = None) -> Inbox:
     """List the candidates that wait for review."""
     candidates = waiting.inbox(call.engine)
-    return Inbox(candidates[:limit], len(candidates))
+    return Inbox(
+        [waiting.in_context(call.engine, it) for it in candidates[:limit]], len(candidates)
+    )
 
 
 @command("approve", view=outcome, fails=nothing_applied)

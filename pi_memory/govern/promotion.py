@@ -47,6 +47,11 @@ def promotion(engine: Engine, candidate: Candidate, found: Match, touched: dict[
     same = latest(found.record_id) if found.exact else None
     # What it was to replace may have been retired while it waited.
     old = latest(candidate.replaces)
+    if candidate.retires:
+        if old and old.is_current:
+            return replace(op_on(old, OpKind.DEPRECATE, candidate.text), candidate_id=candidate.id)
+        reason = f"{candidate.replaces} has been retired already"
+        return Op(kind=OpKind.REJECT_CANDIDATE, candidate_id=candidate.id, reason=reason)
     rival = found.record_id if found.kind is MatchKind.CONFLICT else None
     if old and old.is_current and not candidate.scope.may_replace(old.scope):
         # The record stays a rule in the other projects, and here the two are in conflict.

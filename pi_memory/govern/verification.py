@@ -29,7 +29,9 @@ def verify_candidate(
         "only a tool's output supports it": bool(evidence) and all(it.analysis for it in evidence),
         "its source has low trust": is_low_trust(candidate.trust_class, policy),
         "it may not last": candidate.durability in _SHORT_LIVED,
-        "it would replace a record": candidate.replaces is not None,
+        f"it would {'retire' if candidate.retires else 'replace'} a record": bool(
+            candidate.replaces
+        ),
         "it may repeat a record": candidate.match.kind is MatchKind.DUPLICATE,
         "it may contradict a record": candidate.match.kind is MatchKind.CONFLICT,
     }

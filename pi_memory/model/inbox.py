@@ -118,3 +118,5 @@ class Receipt(Struct, frozen=True, kw_only=True):
     candidate_id: str | None = None
     note_id: str | None = None
     inquiry_id: str | None = None
+    # The record or waiting candidate on which the user's words were counted as a repeat.
+    repeats: str | None = None

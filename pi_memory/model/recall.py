@@ -39,6 +39,8 @@ class Request(Struct, frozen=True, kw_only=True):
     tool_inputs: tuple[Any, ...] = ()
     # Ids that the model has in its context already.
     in_context: frozenset[str] = frozenset()
+    # Ids of what the query itself takes back.
+    retracted: frozenset[str] = frozenset()
     remote: tuple[Remote, ...] = ()
     # The longest that the caller can wait for a server.
     remote_seconds: float = 60.0
@@ -78,6 +80,8 @@ class Block(Struct, frozen=True, kw_only=True):
     entries: list[BlockEntry] = []
     # How many more did not fit in the budget.
     left_out: int = 0
+    # What it tells the agent before its entries.
+    lead: list[str] = []
 
 
 class XrayEntry(Struct, frozen=True, kw_only=True):

@@ -1,29 +1,31 @@
 """What an agent may write, and what it may see of memory."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from pi_memory.engine import Engine
 from pi_memory.model.enums import Status, Target
-from pi_memory.model.errors import NotFound
+from pi_memory.model.errors import NotFound, Refused
 from pi_memory.model.inbox import Candidate, Receipt
 from pi_memory.model.notes import Note
 from pi_memory.model.recall import Request
 from pi_memory.model.record import Record
 from pi_memory.model.scope import Scope
+from pi_memory.operations.deferred import catch_up
+from pi_memory.operations.live_transcript import read_transcript
 from pi_memory.recall.filters import Filters
 from pi_memory.retain import conversation
-from pi_memory.retain.capture.quote import witness
+from pi_memory.retain.capture.quote import Witnessed, witness
 from pi_memory.retain.write import assess as assess
+from pi_memory.retain.write import propose_retiring
 from pi_memory.retain.write import write as write
 
 Scoped = TypeVar("Scoped", Note, Candidate)
 
-_EVERYWHERE = re.compile(
-    r"\b(?:everywhere|globally|(?:all|any|every|each)(?: \w+){0,2} (?:project|repo|codebase))",
-    re.IGNORECASE,
-)
+_SOURCE = "memory_write"
+_UNSEEN = "The quote is not among the words that the user typed here, so it was left out."
 
 
 def write_quoting(
@@ -35,13 +37,32 @@ def write_quoting(
     tags: Iterable[str] = (),
     **options: Any,
 ) -> Receipt:
-    """A tool's write. It has the user's trust only if the engine saw them type the quote."""
-    # What the user said in one project lends no trust to a rule for all of them.
-    reaches = scope.project or _EVERYWHERE.search(quote)
-    if reaches and quote and target is Target.LONG_TERM and (seen := witness(engine, text, quote)):
-        options |= {"trust_class": seen.trust_class, "quote": seen.words, "turn": seen.turn}
+    """A tool's write. Its quote counts only if the engine saw the user type it."""
+    seen = _witnessed(engine, quote) if target is Target.LONG_TERM else None
     tags = tuple(dict.fromkeys((*tags, *conversation.current(engine).tags)))
-    return write(engine, text, target, scope=scope, source="memory_write", tags=tags, **options)
+    receipt = write(
+        engine, text, target, scope=scope, source=_SOURCE, tags=tags, seen=seen, **options
+    )
+    unseen = quote.strip() and not seen and receipt.candidate_id
+    return replace(receipt, reasons=(*receipt.reasons, _UNSEEN)) if unseen else receipt
+
+
+def retire_quoting(engine: Engine, record: Record, why: str, quote: str) -> Receipt:
+    if not record.is_current:
+        raise Refused(f"{record.id} is {record.status} already.")
+    return propose_retiring(engine, record, why, _witnessed(engine, quote), _SOURCE)
+
+
+def _witnessed(engine: Engine, quote: str) -> Witnessed | None:
+    if not quote.strip():
+        return None
+    if seen := witness(engine, quote):
+        return seen
+    # No hook carries the answer to a question, or the reason for rejecting a tool call.
+    catch_up(engine)
+    if engine.thread and conversation.current(engine).host != "pi":
+        read_transcript(engine)
+    return witness(engine, quote)
 
 
 def visible_record(engine: Engine, prefix: str, next_step: str) -> Record:

@@ -16,6 +16,7 @@ from pi_memory.model.patch import Op, Patch
 from pi_memory.model.recall import Request
 from pi_memory.model.record import Record
 from pi_memory.operations.patches import Change, changes_of
+from pi_memory.operations.waiting import in_context
 from pi_memory.policy.rules import highest_risk, risk_of
 from pi_memory.recall.pipeline import search
 
@@ -37,6 +38,8 @@ class Case(Struct, frozen=True, kw_only=True):
     records: dict[str, Record] = {}
     match: Match = Match()
     evidence: tuple[Evidence, ...] = ()
+    # The end of what the agent had just said, when the user said it.
+    before: str = ""
 
     @property
     def risk(self) -> Level:
@@ -61,7 +64,7 @@ class Case(Struct, frozen=True, kw_only=True):
 def examine(engine: Engine, subject: Subject) -> Case:
     store, found = engine.store, Match()
     if isinstance(subject, Candidate):
-        found = match(engine, subject)
+        found = Match() if subject.retires else match(engine, subject)
         ops = with_risks(engine, [promotion(engine, subject, found, {})])
         named, evidence_ids = [found.record_id], subject.evidence_ids
     elif isinstance(subject, Patch):
@@ -76,6 +79,7 @@ def examine(engine: Engine, subject: Subject) -> Case:
         records=store.records.get_many(filter(None, named)),
         match=found,
         evidence=tuple(store.evidence.get_many(evidence_ids).values()),
+        before=in_context(engine, subject).before if isinstance(subject, Candidate) else "",
     )
 
 

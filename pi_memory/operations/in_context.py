@@ -6,14 +6,16 @@ from pi_memory.engine import Engine
 from pi_memory.model.enums import CandidateStatus
 from pi_memory.model.recall import Block
 from pi_memory.recall.block import rendered
+from pi_memory.text.wrapper import REMINDER
 
-# The id under which a block that names no record is held, so that it too is sent once.
+# The id under which the lines on how to use memory are held, so that they too are sent once.
 GUIDANCE = "guidance"
 
 
 def held_by(*blocks: Block) -> dict[str, int]:
     """The id and version of each thing that the blocks gave the model."""
-    guided = {GUIDANCE: 0} if any(block.text and not block.entries for block in blocks) else {}
+    told = any(set(block.lead) - {REMINDER} for block in blocks)
+    guided = {GUIDANCE: 0} if told else {}
     return guided | {entry.id: entry.version for block in blocks for entry in block.entries}
 
 
@@ -41,4 +43,4 @@ def pruned(engine: Engine, block: Block) -> Block:
     kept = [it for it in block.entries if it.id in standing and scrub(it.text) == it.text]
     if kept == block.entries:
         return block
-    return rendered(kept, block.left_out) if kept else Block()
+    return rendered(kept, block.left_out if kept else 0, block.lead)

@@ -83,6 +83,8 @@ def approve_ops(engine: Engine, ops: Sequence[Op], *, by: str, alone: bool) -> D
         message = f"Approved {count(sum(not it.problem for it in patch.ops), 'candidate')}."
     elif op.kind is OpKind.SUPERSEDE:
         message = f"Superseded {op.record_id}."
+    elif op.kind is OpKind.DEPRECATE:
+        message = f"Retired {op.record_id}."
     else:
         message = f"Approved as {op.record.id}." if op.record else f"Merged into {op.record_id}."
     return decided(engine, patch, message)
@@ -90,6 +92,8 @@ def approve_ops(engine: Engine, ops: Sequence[Op], *, by: str, alone: bool) -> D
 
 def merge(engine: Engine, candidate: Candidate, record: Record, *, by: str) -> Decided:
     """Settle a candidate as more evidence for a record that already says it."""
+    if candidate.retires:
+        raise Refused(f"{candidate.id} would retire a record. Approve or reject it.")
     patch = commit(engine, "approve", "Merge 1 candidate", [merger(candidate, record)], by=by)
     return decided(engine, patch, f"Merged into {record.id}.")
 
@@ -147,6 +151,8 @@ def curate(engine: Engine, *, auto: bool = False) -> Curation:
 def _in_place_of(engine: Engine, candidate: Candidate, old: Record) -> Candidate:
     if engine.store.records.get(old.id) != old:
         raise Outdated(f"{old.id} has changed since it was shown. Look again, then decide.")
+    if candidate.retires:
+        raise Refused(f"{candidate.id} would retire a record, and put nothing in its place.")
     if not old.is_current:
         raise Refused(f"{old.id} is {old.status} already. Approve without superseding it.")
     if not candidate.scope.may_replace(old.scope):

@@ -21,6 +21,7 @@ from pi_memory.model.turn import Arrival, Role, Turn
 from pi_memory.operations import forks
 from pi_memory.operations.caller import follow_on
 from pi_memory.operations.deferred import as_deferred, catch_up
+from pi_memory.operations.guidance import guided
 from pi_memory.operations.in_context import GUIDANCE, held_by, still_true
 from pi_memory.operations.live_transcript import read_transcript
 from pi_memory.operations.opening import keep_up
@@ -98,8 +99,8 @@ class LiveConversation:
 
         held, block = self._held() if origin == "resume" else {}, Block()
         self._unless_kept(begun)
-        if begun(self.state).recalls:
-            block = self._send(self._request("", held, host.seconds))
+        if (after := begun(self.state)).recalls:
+            block = self._send(self._request("", held, host.seconds), after)
             if origin != "compact" and (lines := opening_lines(engine, host.review_command)):
                 host.tell("\n".join(lines))
         changes["in_context"] = held | held_by(block)
@@ -128,7 +129,7 @@ class LiveConversation:
         after = prompted(self.state)
         if sends := bool(host.send and after.recalls):
             # Recall comes first: a prompt needs no reminder of itself.
-            block = self._send(self._request(words, held, host.seconds, state=after))
+            block = self._send(self._request(words, held, host.seconds, state=after), after)
         changes = {"in_context": held | held_by(block), "passed_over": ()}
         captured = self._keep(prompted, block, "prompt" if sends else "", said, recalled=held)
         if captured is None:
@@ -204,7 +205,9 @@ class LiveConversation:
         words, inputs = typed_words(prompt or ""), tuple(tool_inputs)
         if prompt is None and not inputs:
             return Block()
-        block = self._recall(self._request(words, held, seconds, inputs))
+        block = self._recall(
+            self._request(words, held, seconds, inputs), self.state, not is_summary
+        )
         self._note(block, "action" if inputs else "prompt" if words else "start")
         return block
 
@@ -232,14 +235,17 @@ class LiveConversation:
             remote_seconds=max(0.0, seconds * _REMOTE_SHARE),
         )
 
-    def _recall(self, request: Request) -> Block:
+    def _recall(self, request: Request, state: Conversation, typed: bool = True) -> Block:
         block, _ = recall(self._engine, request)
-        return Block() if GUIDANCE in request.in_context and not block.entries else block
+        block = Block() if GUIDANCE in request.in_context and not block.entries else block
+        if request.tool_inputs or not state.captures:
+            return block
+        return guided(self._engine, block, request.query if typed else "", request.in_context)
 
-    def _send(self, request: Request) -> Block:
+    def _send(self, request: Request, state: Conversation) -> Block:
         if not self._host.send:
             return Block()
-        self._host.send(block := self._recall(request))
+        self._host.send(block := self._recall(request, state))
         return block
 
     def _held(self) -> dict[str, int]:

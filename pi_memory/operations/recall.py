@@ -4,12 +4,15 @@ from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.engine.embedding import IN_PASSING
+from pi_memory.govern.retraction import retracted_by
 from pi_memory.hindsight import live
 from pi_memory.model.enums import BlockMode
+from pi_memory.model.limits import QUERY_CHARS, check_length
 from pi_memory.model.recall import Block, Hit, Request, Xray
 from pi_memory.model.values import map_text
 from pi_memory.recall import across, pipeline
 from pi_memory.recall.cue_matcher import CueMatcher
+from pi_memory.retain.capture.statements import own_sentences
 from pi_memory.text.secrets.scan import redact
 
 # A recall's bookkeeping is not worth keeping a prompt waiting for.
@@ -27,7 +30,7 @@ def context(engine: Engine, request: Request) -> Block:
 
 def recall(engine: Engine, request: Request) -> tuple[Block, list[str]]:
     """The block, and every id that an action called up, whether or not the block took it."""
-    request = _with_remote(engine, request, keep=True)
+    request = _with_remote(engine, _with_retractions(engine, request), keep=True)
     with engine.store.read():
         run = pipeline.Run(engine, request)
         block = run.block()
@@ -46,6 +49,7 @@ def count_recall(engine: Engine, block: Block) -> None:
 def xray(engine: Engine, request: Request, why: str | None = None, *, remote: bool = True) -> Xray:
     from pi_memory.recall.xray import explain
 
+    request = _with_retractions(engine, request)
     request = _with_remote(engine, request) if remote else request
     found = explain(engine, request, why)
     if request.tool_inputs:
@@ -61,6 +65,15 @@ def as_action(request: Request) -> Request:
     """Take the query for a shell command that the agent ran, and the paths for files it touched."""
     inputs = ({"path": path} for path in request.paths)
     return replace(request, query="", tool_inputs=({"command": request.query}, *inputs))
+
+
+def _with_retractions(engine: Engine, request: Request) -> Request:
+    """A prompt that takes a rule back is about that rule, and must not be answered with it."""
+    if request.tool_inputs or not request.query:
+        return request
+    check_length(request.query, QUERY_CHARS, "query")
+    found = retracted_by(engine, own_sentences(request.query))
+    return replace(request, retracted=frozenset(meant.id for _, meant in found))
 
 
 def _with_remote(engine: Engine, request: Request, *, keep: bool = False) -> Request:

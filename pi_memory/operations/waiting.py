@@ -3,17 +3,29 @@
 from datetime import datetime
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from pi_memory.engine import Engine
 from pi_memory.govern.patches.propose import open_patches as open_patches
-from pi_memory.model.enums import InquiryStatus
+from pi_memory.model.enums import InquiryStatus, Polarity
 from pi_memory.model.inbox import Candidate, Inquiry, Match
 from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record
 from pi_memory.model.wording import age, count
 from pi_memory.operations.projects import link_offer
+from pi_memory.retain.repeats import times_said
 from pi_memory.store.meta import PURGE_PENDING
+from pi_memory.store.preceding import answer_before
+
+_BEFORE_CHARS = 300
+
+
+class ShownCandidate(Candidate, frozen=True, kw_only=True):
+    # The user's words that it rests on, and the end of what the agent had just said.
+    quote: str
+    before: str
+    # In how many conversations.
+    times_said: int
 
 
 class Waiting(Struct, frozen=True):
@@ -48,6 +60,21 @@ def inbox(engine: Engine) -> list[Candidate]:
         else replace(candidate, match=Match())
         for candidate in candidates
     ]
+
+
+def in_context(engine: Engine, candidate: Candidate) -> ShownCandidate:
+    """What came before is read from the turns, so it goes when they do."""
+    found = engine.store.evidence.get_many(candidate.evidence_ids)
+    cited = (found[id_] for id_ in candidate.evidence_ids if id_ in found)
+    said = next((it for it in cited if it.turn and it.polarity is Polarity.SUPPORTS), None)
+    before = answer_before(engine.store, engine.place, said.turn) if said and said.turn else ""
+    end = " ".join(before.split())
+    return ShownCandidate(
+        **asdict(candidate),
+        quote=said.excerpt if said else "",
+        before=end if len(end) <= _BEFORE_CHARS else f"…{end[-_BEFORE_CHARS:].partition(' ')[2]}",
+        times_said=times_said(engine, candidate),
+    )
 
 
 def backlog(engine: Engine) -> tuple[dict[str, int], datetime | None]:

@@ -62,7 +62,10 @@ def rendered(entries: Sequence[BlockEntry], left_out: int = 0, lead: Sequence[st
         lines.append(wrapper.LEFT_OUT.format(left_out))
     text = "\n".join((*_FRAME[:-1], *lines, _FRAME[-1])) if lines else ""
     ids = [entry.id for entry in ordered]
-    return Block(text=text, ids=ids, tokens=count_tokens(text), entries=ordered, left_out=left_out)
+    tokens = count_tokens(text)
+    return Block(
+        text=text, ids=ids, tokens=tokens, entries=ordered, left_out=left_out, lead=[*lead]
+    )
 
 
 def _line(entry: BlockEntry) -> str:

@@ -47,7 +47,7 @@ class Filters:
         store = self._engine.store
         self._dependencies.prepare(records)
         self._saying |= {text_key(record.text): [] for record in records}
-        in_doubt = store.records.get_many(self._rivals)
+        in_doubt = store.records.get_many({*self._rivals, *self._taken_back})
         in_doubt |= {it.id: it for it in store.records.all(self._place, status=Status.CONTESTED)}
         for record in in_doubt.values():
             self._saying.setdefault(text_key(record.text), []).append(record)
@@ -70,6 +70,10 @@ class Filters:
         here = replace(self._place.scope, thread=candidate.scope.thread, branch=self._place.branch)
         if self._engine.tombstones.blocking(candidate.text, here):
             return retired(Status.DELETED)
+        if candidate.id in self._request.retracted:
+            return Drop("status", "retracted", "The prompt takes it back.")
+        if self._evidence_deleted(candidate):
+            return Drop("dependency", "dependency_invalidated", "Its evidence was deleted.")
         for record in self._engine.store.records.saying([candidate.text]):
             if self._elsewhere(record.scope) or (record.is_current and self._invalidated(record)):
                 continue
@@ -153,6 +157,7 @@ class Filters:
         rivals, twins = self.rivals(record), self.contested_twins(record)
         found = {
             "contested": record.status is Status.CONTESTED,
+            "the user has since taken this back": record.id in self._taken_back,
             f"conflicts with {', '.join(rivals)}": bool(rivals),
             f"contested as {', '.join(twins)}": bool(twins),
             **{caution: True for fate in self._fates(record) for caution in fate.cautions},
@@ -161,7 +166,8 @@ class Filters:
         return tuple(caution for caution, holds in found.items() if holds)
 
     def _in_doubt(self, record: Record) -> bool:
-        return record.status is Status.CONTESTED or bool(self.rivals(record))
+        disputed = record.status is Status.CONTESTED or record.id in self._taken_back
+        return disputed or bool(self.rivals(record))
 
     def _fates(self, record: Record) -> Sequence[Fate]:
         """Today's files say nothing of an earlier date."""
@@ -199,7 +205,7 @@ class Filters:
                 return Drop("dependency", "dependency_invalidated", said.format(fate.name))
         return None
 
-    def _evidence_deleted(self, record: Record) -> bool:
+    def _evidence_deleted(self, record: Statement) -> bool:
         return bool(record.evidence_ids) and self._deleted.issuperset(record.evidence_ids)
 
     def _is_in_project(self, path: str) -> bool:
@@ -227,6 +233,12 @@ class Filters:
     @cached_property
     def _deleted(self) -> frozenset[str]:
         return frozenset(self._engine.store.deleted_evidence())
+
+    @cached_property
+    def _taken_back(self) -> set[str]:
+        if self._request.as_of:
+            return set()
+        return {*self._engine.store.candidates.disputed(self._place), *self._request.retracted}
 
     @cached_property
     def _rivals(self) -> dict[str, list[str]]:

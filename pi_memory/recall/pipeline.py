@@ -135,7 +135,12 @@ class Run:
     def _add_unreviewed(self, layout: Layout) -> None:
         most, chosen = self.engine.policy.recall.max_unreviewed, 0
         live = self.engine.store.candidates.live(self.place, _LIVE_CANDIDATES)
-        scored = [(it, self.ranker.score_apart(it, vector)) for it, vector in live]
+        # A candidate is found by all that it says, and shown in the user's words if need be.
+        scored = [
+            (it.as_recalled, self.ranker.score_apart(it, vector))
+            for it, vector in live
+            if not it.retires
+        ]
         for candidate, scores in sorted(scored, key=lambda it: -it[1].total):
             item = self.items[candidate.id] = Considered(candidate, scores, Tier.UNREVIEWED)
             item.drop = (
@@ -150,7 +155,8 @@ class Run:
             )
             if item.drop is None:
                 disputes = candidate.match.kind is MatchKind.CONFLICT
-                cautions = [f"may replace {candidate.match.record_id}"] if disputes else []
+                rival = candidate.replaces if candidate.disputes else candidate.match.record_id
+                cautions = [f"may replace {rival}"] if disputes or candidate.disputes else []
                 text = candidate.worded(cautions, candidate.created_at)
                 chosen += self._place(layout, item, Tier.UNREVIEWED, text)
 

@@ -1,20 +1,28 @@
 """Counts how often a person has had to say something."""
 
-from collections.abc import Iterable
+from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.govern.evidence import keep
 from pi_memory.govern.reinforce import reinforce
+from pi_memory.judge.repeat import adds_nothing, repeats
+from pi_memory.judge.support import has, subject_of
+from pi_memory.model.enums import CandidateStatus
 from pi_memory.model.evidence import Evidence
+from pi_memory.model.inbox import Candidate
 from pi_memory.model.record import Record, Statement
+from pi_memory.text.normalise import text_key
+
+# Of the newest candidates, the few that share the most terms go before the model.
+_LOOKED_AT = 500
+_COMPARED = 3
 
 
 def count_repeat(engine: Engine, record_id: str, conversation: str, evidence: Evidence) -> bool:
     """Once for each conversation. False if these are the very words that the record came from."""
     store = engine.store
     with engine.write():
-        sources = store.evidence.get_many(store.records.find(record_id).evidence_ids).values()
-        if evidence.turn and evidence.turn in (item.turn for item in sources):
+        if evidence.turn and evidence.turn in _turns_of(engine, store.records.find(record_id)):
             return False
         if not store.reinforcements.count(record_id=record_id, thread=conversation, repeat=True):
             kept = keep(engine, evidence)
@@ -22,10 +30,63 @@ def count_repeat(engine: Engine, record_id: str, conversation: str, evidence: Ev
     return True
 
 
+def said_again(engine: Engine, known_id: str, evidence: Evidence) -> bool:
+    """Count the user's words on a record, or add them to a candidate that waits."""
+    candidates = engine.store.candidates
+    if not evidence.conversation:
+        return False
+    with engine.write():
+        if waiting := candidates.get(known_id):
+            if evidence.turn in _turns_of(engine, waiting):
+                return False
+            cited = (*waiting.evidence_ids, keep(engine, evidence).id)
+            candidates.amend(replace(waiting, evidence_ids=cited))
+            return True
+        # To say a rule again ends one's own doubt about it.
+        disputing = candidates.all(replaces=known_id, disputes=True, status=CandidateStatus.NEW)
+        earlier_words = (it for it in disputing if evidence.turn not in _turns_of(engine, it))
+        candidates.amend(*(replace(it, disputes=False, live=False) for it in earlier_words))
+        return count_repeat(engine, known_id, evidence.conversation, evidence)
+
+
+def alike_candidates(
+    engine: Engine, statement: Statement, said: str
+) -> list[tuple[Candidate, bool]]:
+    """The waiting or rejected ones that it repeats, each with whether it adds nothing."""
+    subject, embedding = subject_of(statement.text), engine.embedding
+    others = (
+        it
+        for it in engine.store.candidates.unapproved(engine.place, _LOOKED_AT)
+        if it.scope.covers(statement.scope) and not it.retires
+    )
+    shared = [(len(subject & subject_of(f"{it.text} {it.own_words}")), it) for it in others]
+    found = []
+    for number, other in sorted(shared, key=lambda pair: -pair[0])[:_COMPARED]:
+        if 3 * number < len(subject) or not number:
+            break
+        ours, theirs = embedding.vector(statement.text), embedding.vector(other.text)
+        similarity = None if ours is None or theirs is None else float(ours @ theirs)
+        if repeats(statement.text, other.text, similarity, embedding.model):
+            same_words = bool(other.own_words) and text_key(said) == text_key(other.own_words)
+            found.append((other, same_words or is_nothing_new(statement.text, said, other.text)))
+        elif other.own_words and text_key(statement.text) == text_key(other.own_words):
+            found.append((other, True))
+    return found
+
+
+def is_nothing_new(text: str, said: str, known: str) -> bool:
+    """For a text that repeats a known one. The user may also say outright that it does."""
+    return adds_nothing(text, known) or adds_nothing(said, known) or has("again", said)
+
+
+def _turns_of(engine: Engine, statement: Statement) -> set[str | None]:
+    return {it.turn for it in engine.store.evidence.get_many(statement.evidence_ids).values()}
+
+
 def times_said(engine: Engine, statement: Statement) -> int:
     """In how many conversations, as far as its evidence and its repeats show."""
     store = engine.store
-    evidence: Iterable[Evidence] = store.evidence.get_many(statement.evidence_ids).values()
+    evidence = store.evidence.get_many(statement.evidence_ids).values()
     said = {item.conversation for item in evidence if item.conversation}
     if isinstance(statement, Record):
         repeats = store.reinforcements.all(record_id=statement.id, repeat=True)

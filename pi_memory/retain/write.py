@@ -12,19 +12,23 @@ from pi_memory.govern.inquiries import open_inquiry
 from pi_memory.judge.worth.verdict import judge
 from pi_memory.model.enums import Decision, SourceKind, Target, TrustClass
 from pi_memory.model.errors import SecretFound
-from pi_memory.model.evidence import Citation
+from pi_memory.model.evidence import Citation, Evidence
 from pi_memory.model.inbox import Receipt, Worth
 from pi_memory.model.limits import STATEMENT_CHARS, WRITE_CHARS, check_text
-from pi_memory.model.record import Statement
+from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Scope
 from pi_memory.policy.rules import confidence_for
+from pi_memory.retain.capture.quote import Witnessed
 from pi_memory.retain.inbox import admit, rejected
 from pi_memory.retain.notes import add_note
+from pi_memory.retain.quoted import heard_in, raw_captures, said_elsewhere, takes_back
+from pi_memory.retain.retractions import retract
 from pi_memory.text.normalise import text_key
 from pi_memory.text.secrets.scan import redact
 from pi_memory.text.wrapper import strip_recalled
 from pi_memory.workspace.citations import cite_reference, cited_by
 
+_AGENT = TrustClass.AGENT_INFERENCE
 _NOTHING_NEW = "It holds only recalled or forgotten text, which is never stored again."
 
 
@@ -53,17 +57,15 @@ def write(
     target: Target = Target.LONG_TERM,
     *,
     scope: Scope | None = None,
-    trust_class: TrustClass = TrustClass.AGENT_INFERENCE,
     source: str = "write",
     tags: Sequence[str] = (),
     confidence: float | None = None,
     cites: Sequence[str] = (),
     applies_when: Sequence[str] = (),
     replaces: str | None = None,
-    quote: str | None = None,
-    turn: str | None = None,
+    seen: Witnessed | None = None,
 ) -> Receipt:
-    """`trust_class` is for the channel to set. Never take it from an agent."""
+    """An agent's write. It has the user's trust if what they were `seen` to type supports it."""
     scope = scope or engine.place.scope
     if target is Target.DAILY:
         return _to_daily(engine, text, scope, Receipt(decision=Decision.DAILY_ONLY, reasons=()))
@@ -71,14 +73,19 @@ def write(
     receipt = Receipt(
         decision=worth.decision, reasons=worth.reasons, score=worth.score, match=worth.match
     )
-    if worth.decision is Decision.REJECT:
+    # The inbox refuses a known statement too, and counts it if the user said it again.
+    if worth.decision is Decision.REJECT and not (seen and worth.match.exact):
         return receipt
     if worth.decision is Decision.DAILY_ONLY:
         return _to_daily(engine, text, scope, receipt)
     if worth.decision is Decision.INQUIRY:
         return replace(receipt, inquiry_id=open_inquiry(engine, worth.statement, scope).id)
+    stated = worth.statement or text.strip()
+    replaced = engine.store.records.find(replaces) if replaces else None
+    heard = heard_in(engine, seen, stated, scope, replaced) if seen else None
+    trust_class = seen.trust_class if seen and heard and heard.supported else _AGENT
     statement = Statement(
-        text=worth.statement,
+        text=stated,
         scope=scope,
         kind=worth.kind,
         rule_type=worth.rule_type,
@@ -86,26 +93,58 @@ def write(
         confidence=confidence_for(trust_class, confidence, engine.policy),
         tags=tuple(tags),
         applies_when=tuple(applies_when),
-        cites=citations(engine, worth.statement, scope, cites),
+        cites=citations(engine, stated, scope, cites),
     )
-    evidence = new_evidence(
+    evidence = seen.evidence(engine) if seen else _own_word(engine, statement, source)
+    engine.embedding.vector(statement.passage)  # cached for the match, which runs under the lock
+    with engine.write():
+        raw = raw_captures(engine, seen, statement, replaced) if seen else []
+        if heard and any(it.live for it in raw):
+            # What was recalled already must not stop being so because an agent reworded it.
+            heard = replace(
+                heard, stand_alone=True, disputes=heard.disputes or any(it.disputes for it in raw)
+            )
+        earlier = (id_ for it in raw for id_ in it.evidence_ids)
+        statement = replace(statement, evidence_ids=said_elsewhere(engine, earlier, evidence))
+        engine.store.candidates.remove(it.id for it in raw)
+        receipt = admit(
+            engine,
+            statement,
+            source=source,
+            evidence=evidence,
+            heard=heard,
+            replaces=replaced.id if replaced else None,
+            worth=worth,
+        )
+        if not (receipt.candidate_id or receipt.repeats):
+            engine.store.candidates.add(*raw)
+    return receipt
+
+
+def propose_retiring(
+    engine: Engine, record: Record, why: str, seen: Witnessed | None, source: str
+) -> Receipt:
+    check_text(why, STATEMENT_CHARS, "reason")
+    with engine.write():
+        if seen and takes_back(engine, seen, record):
+            evidence = seen.evidence(engine)
+            return retract(
+                engine, record, seen.words, evidence, source=source, trust=seen.trust_class
+            )
+        own = Statement(text=strip_recalled(why), scope=record.scope)
+        evidence = seen.evidence(engine) if seen else _own_word(engine, own, source)
+        return retract(engine, record, own.text, evidence, source=source, trust=_AGENT)
+
+
+def _own_word(engine: Engine, statement: Statement, source: str) -> Evidence:
+    return new_evidence(
         engine,
-        quote or worth.statement,
+        statement.text,
         source_kind=SourceKind.CONVERSATION,
-        trust_class=trust_class,
+        trust_class=_AGENT,
         source=source,
-        scope=scope,
-        turn=turn,
+        scope=statement.scope,
         cites=statement.cites,
-    )
-    replaced = engine.store.records.find(replaces).id if replaces else None
-    return admit(
-        engine,
-        statement,
-        source=source,
-        evidence=evidence,
-        replaces=replaced,
-        worth=worth,
     )
 
 

@@ -19,7 +19,7 @@ class WaitingItem(Struct, frozen=True):
     """One line of the queue. A patch holds only its pending ops."""
 
     subject: Subject
-    # What it is, in a word: new, repeat, conflict, replace, patch or inquiry.
+    # What it is, in a word: new, repeat, conflict, replace, retire, patch or inquiry.
     label: str
     text: str
     # An inquiry has none, since it proposes no change.
@@ -64,4 +64,5 @@ def queue_items(engine: Engine) -> list[WaitingItem]:
 
 def candidate_item(engine: Engine, candidate: Candidate) -> WaitingItem:
     label = "replace" if candidate.replaces else _LABELS[candidate.match.kind]
+    label = "retire" if candidate.retires else label
     return WaitingItem(candidate, label, candidate.text, risk_of_candidate(engine, candidate))

@@ -57,6 +57,22 @@ class Candidates(Rows[Candidate]):
             for row in self.db.rows(query)
         ]
 
+    def unapproved(self, place: Place, limit: int) -> list[Candidate]:
+        """The newest that wait or were rejected."""
+        unapproved = self.table.c.status != CandidateStatus.PATCHED
+        return self.select(*self.visible(place), unapproved, limit=limit, latest_by="seq")
+
+    def disputed(self, place: Place) -> set[str]:
+        """The ids of the records that the user has taken back, and not yet retired."""
+        found = self.all(place, status=CandidateStatus.NEW, live=True, disputes=True)
+        return {candidate.replaces for candidate in found if candidate.replaces}
+
+    def amend(self, *values: Candidate) -> None:
+        """Like `replace`, for a change that leaves the text, and so the vector, as it is."""
+        for value in values:
+            row = {name: it for name, it in self.to_row(value).items() if name != "vector"}
+            self.db.rows(self.table.update().where(self.table.c.id == value.id).values(row))
+
     def set_vector(self, candidate_id: str, vector: Vector) -> None:
         self.db.rows("UPDATE candidates SET vector = ? WHERE id = ?", (pack(vector), candidate_id))
 

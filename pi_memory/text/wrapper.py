@@ -14,13 +14,32 @@ UNREVIEWED = "Unreviewed (the user's recent words, not yet rules):"
 REMOTE = "Remote (from Hindsight, low trust, not reviewed here):"
 LEFT_OUT = "Records left out for space: {}. memory_search finds them."
 POLICY = "Search memory with memory_search. Propose to it with memory_write; a person reviews that."
+GUIDANCE = (
+    "The user does not want to say anything twice. What they tell you that will still matter in "
+    "later conversations (a preference, a convention, a correction, a fact about the project) "
+    "belongs in memory_write: one sentence that makes sense alone, with their exact words as "
+    "`quote`. That goes for what is in memory already, too. An order for the task at hand does "
+    "not. If they take a rule back, its id goes in `replaces` or `retires`."
+)
+REMINDER = "If this prompt says something that should last, save it with memory_write, quoting it."
 COUNTS = "Active records in memory: {}. Candidates that wait for review: {}."
 
 _TAG = r"\s{0,9}(?:pi|hindsight)[-_]memory\b"
 _OPENING = re.compile(rf"<{_TAG}[^<>]{{0,200}}>", re.IGNORECASE)
 _CLOSING = re.compile(rf"<\s{{0,9}}/{_TAG}\s{{0,9}}>", re.IGNORECASE)
 _ANY_TAG = re.compile(r"[<＜﹤](?=[\s/]*(?:pi|hindsight)[-_]memory)", re.IGNORECASE)
-_FIXED = (INTRO, STANDING, RELEVANT, WARNINGS, UNREVIEWED, REMOTE, LEFT_OUT, POLICY, COUNTS)
+_FIXED: tuple[str, ...] = (
+    INTRO,
+    STANDING,
+    RELEVANT,
+    WARNINGS,
+    UNREVIEWED,
+    REMOTE,
+    LEFT_OUT,
+    POLICY,
+    COUNTS,
+)
+_FIXED += (GUIDANCE, REMINDER)
 _BLOCK_LINE = re.compile(
     r"[\s>]{0,20}(?:(?:[-*] )?\[(?:(?:mem|cap)_[\w.-]{1,80}|remote[\w:.-]{0,200})\] .*|(?:"
     + "|".join(re.escape(line).replace(r"\{\}", r"\d+") for line in _FIXED)

@@ -28,7 +28,9 @@ _EXCLUDED_SHOWN = 25
 
 
 class Write(Arguments, frozen=True, kw_only=True):
-    content: Annotated[str, Meta(description="One statement that makes sense alone.")]
+    content: Annotated[
+        str, Meta(description="One sentence that makes sense without the conversation.")
+    ]
     target: Annotated[
         Target,
         Meta(description="long_term: a lasting rule or fact. daily: a note; mark #decision."),
@@ -36,12 +38,17 @@ class Write(Arguments, frozen=True, kw_only=True):
     scope: Literal["project", "global", "branch", "thread"] = "project"
     tags: tuple[str, ...] = ()
     confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
-    quote: Annotated[str, Meta(description="The user's exact words, if they said it.")] = ""
+    quote: Annotated[
+        str, Meta(description="The user's words that it rests on, exactly as typed.")
+    ] = ""
     cites: Annotated[tuple[str, ...], Meta(description="Files that it rests on.")] = ()
     applies_when: Annotated[
         tuple[str, ...], Meta(description="Commands or phrases that should call it up.")
     ] = ()
     replaces: Annotated[str, Meta(description="The id of a record that it outdates.")] = ""
+    retires: Annotated[
+        str, Meta(description="The id of a record that no longer holds. `content` then says why.")
+    ] = ""
 
 
 class Search(Arguments, frozen=True, kw_only=True):
@@ -84,6 +91,11 @@ def _write(engine: Engine, given: Write) -> str:
     if (given.scope == "branch" and not branch) or (given.scope == "thread" and not engine.thread):
         raise BadUsage(f"No {given.scope} is known here. Use the scope project.")
     find = "Find it with memory_search."
+    if given.retires:
+        if given.replaces:
+            raise BadUsage("Give `replaces` for a new rule in its place, or `retires` for none.")
+        record = agent.visible_record(engine, given.retires, find)
+        return "\n".join(_receipt(agent.retire_quoting(engine, record, given.content, given.quote)))
     receipt = agent.write_quoting(
         engine,
         given.content,
@@ -100,9 +112,12 @@ def _write(engine: Engine, given: Write) -> str:
 
 
 def _receipt(receipt: Receipt) -> Iterator[str]:
+    if receipt.repeats and not receipt.candidate_id:
+        yield f"repeat: the user has had to say {receipt.repeats} again, and that is counted."
+        return
     yield {
         Decision.CANDIDATE: f"candidate: {receipt.candidate_id} waits for the user's review.",
-        Decision.INQUIRY: f"inquiry: too vague for a rule. Ask the user ({receipt.inquiry_id}).",
+        Decision.INQUIRY: f"inquiry: no rule as it is. Ask the user ({receipt.inquiry_id}).",
         Decision.DAILY_ONLY: "daily_only: it is in the daily log.",
         Decision.REJECT: "reject: nothing was stored.",
     }[receipt.decision]

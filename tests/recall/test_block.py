@@ -7,7 +7,7 @@ from pi_memory.model.enums import SearchMode, TrustClass
 from pi_memory.model.recall import Request
 from pi_memory.model.record import Statement
 from pi_memory.operations.recall import context
-from pi_memory.retain.inbox import admit
+from pi_memory.retain.inbox import Heard, admit
 
 PNPM = "Use pnpm. Anything else writes a second lockfile."
 COMMITS = "Subjects follow the Conventional Commits style."
@@ -125,7 +125,9 @@ def test_the_threshold_rises_with_the_size_of_the_store(block, memory):
 
 def test_unreviewed_words_give_way_to_their_record_and_to_its_tombstone(engine, memory):
     said = Statement(text=PNPM, scope=engine.place.scope, trust_class=TrustClass.USER_CORRECTION)
-    candidate_id = admit(engine, said, source="test", live=True).candidate_id
+    candidate_id = admit(
+        engine, said, source="test", heard=Heard(words=said.text, supported=True)
+    ).candidate_id
     assert memory.context("add lodash").ids == [candidate_id]
     (record,) = memory.remember_many([PNPM])
     assert memory.context("add lodash").ids == [record.id]

@@ -4,6 +4,7 @@ import json
 from itertools import count
 
 from pi_memory.model.values import system_clock
+from pi_memory.text import wrapper
 
 PNPM = "Use pnpm to install dependencies, never npm."
 MIGRATIONS = "Database migrations are written with Alembic and must be reversible."
@@ -13,8 +14,14 @@ CORRECTION = "No, we always use pnpm in this repo, never npm."
 _NUMBERS = count(1)
 
 
+def without_lead(block):
+    """What a block recalls, without its lines on how to save."""
+    lines = [it for it in block.split("\n") if it not in (wrapper.GUIDANCE, wrapper.REMINDER)]
+    return "\n".join(lines) if len(lines) > 3 else ""
+
+
 class Agent:
-    """One conversation. Each method fires a hook and returns the text that it gave the model."""
+    """One conversation. Each method fires a hook and returns the memory that it gave the model."""
 
     def __init__(self, cli, folder, transcripts):
         self.id = f"conversation-{next(_NUMBERS)}"
@@ -29,7 +36,8 @@ class Agent:
         ran = self._cli("hook", self.host, event, stdin=payload)
         assert ran.err == ""
         self.output = json.loads(ran.out or "{}")
-        return self.context_in(event)
+        self.sent = self.context_in(event)
+        return without_lead(self.sent)
 
     def writes(self, entry):
         with self.transcript.open("a") as file:

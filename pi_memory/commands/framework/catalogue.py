@@ -16,6 +16,7 @@ SECTIONS: Sections = {
     "Recall": {
         ".recall": "search context xray",
         ".records": "list show history",
+        ".status": "status",
         ".sessions": "sessions",
     },
     "Review": {

@@ -91,11 +91,14 @@ class Review:
     def _candidate(self, candidate: Candidate, place: str, problem: str = "") -> None:
         case = examine(self._engine, candidate)
         op, rival = case.ops[0], case.rival
-        facts = [traits(candidate), *(f"evidence: {evidence_line(it)}" for it in case.evidence)]
+        facts = [traits(candidate), *[f"the agent had said: {case.before}"] * bool(case.before)]
+        facts += (f"evidence: {evidence_line(it)}" for it in case.evidence)
         approve = self._deciding(inbox.approve_shown, case)
         choices: Choices = {} if op.kind is OpKind.REJECT_CANDIDATE else {"Approve": approve}
-        if rival and op.kind is OpKind.SUPERSEDE:
-            facts.append(f"replaces {rival.id}: {rival.text}")
+        if rival and op.kind in (OpKind.SUPERSEDE, OpKind.DEPRECATE):
+            facts.append(
+                f"{'retires' if candidate.retires else 'replaces'} {rival.id}: {rival.text}"
+            )
         elif rival and case.match.verb:
             facts.append(f"{case.match.verb} {rival.id}: {rival.text}")
             if op.kind is OpKind.ADD and candidate.scope.may_replace(rival.scope):

@@ -1,24 +1,27 @@
 """What a user's turn adds to memory: candidates, and corrections of what was just recalled."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from pi_memory.engine import Engine
-from pi_memory.govern.evidence import keep, new_evidence
+from pi_memory.govern.evidence import keep
 from pi_memory.govern.reinforce import reinforce
+from pi_memory.govern.retraction import retracted_by
 from pi_memory.judge.relation.verdict import relate
 from pi_memory.judge.worth.verdict import judge
-from pi_memory.model.enums import Decision, MatchKind, Outcome, Polarity, SourceKind, TrustClass
-from pi_memory.model.evidence import Evidence
-from pi_memory.model.inbox import Worth
+from pi_memory.model.enums import Decision, MatchKind, Outcome, Polarity, TrustClass
+from pi_memory.model.inbox import Candidate, Worth
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.turn import StoredTurn
 from pi_memory.policy.rules import confidence_for
+from pi_memory.retain.capture.quote import asks_to_keep, said_in
 from pi_memory.retain.capture.small_talk import is_small_talk
-from pi_memory.retain.capture.statements import Remark, objections_in, statements_in
-from pi_memory.retain.inbox import admit, refusal
+from pi_memory.retain.capture.statements import Remark, objections_in, own_sentences, statements_in
+from pi_memory.retain.inbox import Heard, admit, refusal
+from pi_memory.retain.quoted import CAPTURE
+from pi_memory.retain.retractions import retract
 from pi_memory.retain.write import citations
 from pi_memory.text.normalise import normalise
 from pi_memory.text.secrets.scan import REDACTED
@@ -40,6 +43,7 @@ class Leads(Struct, frozen=True):
     statements: list[tuple[Remark, Worth]]
     # The words that contradict each record, by its id.
     contradicted: dict[str, str]
+    retracted: list[tuple[str, Record | Candidate]] = []
 
 
 class Miner:
@@ -73,20 +77,22 @@ class Miner:
             for each in reversed(corrections)
             if self._contradicts(each.text, record)
         }
-        return Leads(judged, contradicted)
+        retracted = retracted_by(self._engine, own_sentences(turn.text)) if self._live else []
+        return Leads(judged, contradicted, retracted)
 
     def follow(
         self, turn: StoredTurn, leads: Leads, tags: tuple[str, ...]
     ) -> tuple[list[Found], list[str]]:
         """Call within the write that stores the turn, so that neither is kept without the other."""
         admitted = (self._admit(turn, heard, worth, tags) for heard, worth in leads.statements)
-        found = [each for each in admitted if each]
+        # First, so that a new rule in the same prompt is not taken for a repeat of the old one.
+        found = [*self._retract(turn, leads), *filter(None, admitted)]
         engine = self._engine.at(thread=turn.conversation) if leads.contradicted else self._engine
         records = engine.store.records.get_many(leads.contradicted).values()
         corrected = [record.id for record in records if record.is_current]
         for record_id in corrected:
             words, trust = leads.contradicted[record_id], TrustClass.USER_CORRECTION
-            evidence = keep(engine, self._evidence(turn, words, trust, Polarity.CONTRADICTS))
+            evidence = keep(engine, said_in(engine, turn, words, trust, Polarity.CONTRADICTS))
             reinforce(engine, record_id, Outcome.EXPLICIT_CORRECTION, evidence_id=evidence.id)
         return found, corrected
 
@@ -97,7 +103,8 @@ class Miner:
         if REDACTED in heard.text:  # a rule with a hole in it would mislead
             return None
         self._seen.add(key)
-        if refusal(engine, Statement(text=heard.text, scope=engine.place.scope), live=self._live):
+        # What a running conversation repeats is still to be counted.
+        if not self._live and refusal(engine, Statement(text=heard.text, scope=engine.place.scope)):
             return None
         worth = judge(heard.text, engine.embedding.model)
         passes = heard.passes(worth)
@@ -129,12 +136,13 @@ class Miner:
             tags=tags,
             cites=citations(engine, heard.text, scope),
         )
+        as_said = Heard(words=heard.quote, supported=True, asks_to_keep=asks_to_keep(turn.text))
         receipt = admit(
             engine,
             statement,
-            source="capture" if self._live else "import transcript",
-            evidence=self._evidence(turn, heard.quote, trust, Polarity.SUPPORTS),
-            live=self._live,
+            source=CAPTURE if self._live else "import transcript",
+            evidence=said_in(engine, turn, heard.quote, trust, Polarity.SUPPORTS),
+            heard=as_said if self._live else None,
             worth=worth if worth.decision is Decision.CANDIDATE else None,
             dry_run=self._dry_run,
         )
@@ -142,18 +150,13 @@ class Miner:
             return None
         return Found(receipt.candidate_id, heard.text)
 
-    def _evidence(
-        self, turn: StoredTurn, words: str, trust: TrustClass, polarity: Polarity
-    ) -> Evidence:
-        return new_evidence(
-            self._engine,
-            words,
-            source_kind=SourceKind.CONVERSATION,
-            trust_class=trust,
-            source=f"{turn.source} conversation {turn.conversation}".lstrip(),
-            polarity=polarity,
-            turn=turn.id,
-        )
+    def _retract(self, turn: StoredTurn, leads: Leads) -> Iterator[Found]:
+        trust = TrustClass.USER_CORRECTION
+        for words, meant in leads.retracted:
+            evidence = said_in(self._engine, turn, words, trust)
+            receipt = retract(self._engine, meant, words, evidence, source=CAPTURE, trust=trust)
+            if receipt.candidate_id:
+                yield Found(receipt.candidate_id, f"retire “{meant.text}”")
 
     def _contradicts(self, text: str, record: Record) -> bool:
         embedding = self._engine.embedding

@@ -1,4 +1,4 @@
-"""Lends an agent's write the user's trust, if the engine saw the user type what it quotes."""
+"""Finds an agent's quote among what the engine itself saw the user type."""
 
 import re
 from datetime import timedelta
@@ -6,63 +6,79 @@ from datetime import timedelta
 from msgspec import Struct
 
 from pi_memory.engine import Engine
+from pi_memory.govern.evidence import new_evidence
+from pi_memory.judge.support import has, narrowed
 from pi_memory.judge.worth.signals import has_signal
-from pi_memory.model.enums import TrustClass
+from pi_memory.model.enums import Polarity, SourceKind, TrustClass
+from pi_memory.model.evidence import Evidence
 from pi_memory.model.limits import WRITE_CHARS, check_length
+from pi_memory.model.turn import StoredTurn
 from pi_memory.retain.capture.statements import objections_in, own_sentences
-from pi_memory.text.normalise import fold, normalise, sentences, words
-from pi_memory.text.terms import terms
+from pi_memory.text.normalise import sentences, words
 
 _RECENT = timedelta(days=1)
 _TURNS_SEARCHED = 500
-# Of each sentence's terms, this share must be the user's.
-_SUPPORTED_SHARE = 0.75
-# Words that an agent adds in turning a remark into a rule, and that claim nothing.
-_FRAMING = """always never use using prefer avoid must instead rather user want said says project
-repo repository codebase rule here run"""
-_NEGATION = re.compile(
-    r"\b(?:no|not|never|don'?t|doesn'?t|mustn'?t|avoid|stop|without|instead of|rather than|over)\b"
-    r"|不要|禁止|别",
-    re.IGNORECASE,
-)
 _GAP = re.compile(r"\s(?:\[?\.\.\.\]?|\[?…\]?)\s")
-_CLAUSE_END = re.compile(r"[,;:!?，；。\n]|\.(?:\s|$)| - |[–—]|\bbut\b")
 
 
 class Witnessed(Struct, frozen=True):
-    """The whole sentences that a quote was taken from, and their turn."""
+    """What the user said, around an agent's quote."""
 
+    sentences: list[str]
+    # No more of them than the quote needs.
     words: str
-    turn: str
-    trust_class: TrustClass
+    turn: StoredTurn
+
+    @property
+    def trust_class(self) -> TrustClass:
+        corrects = objections_in(self.turn.text)
+        return TrustClass.USER_CORRECTION if corrects else TrustClass.DIRECT_USER_INSTRUCTION
+
+    @property
+    def asks_to_keep(self) -> bool:
+        return asks_to_keep(self.turn.text)
+
+    def evidence(self, engine: Engine) -> Evidence:
+        return said_in(engine, self.turn, " ".join(self.sentences), self.trust_class)
 
 
-def witness(engine: Engine, text: str, quote: str) -> Witnessed | None:
-    """Where the user typed `quote` live, if what they said there supports `text`."""
+def asks_to_keep(prompt: str) -> bool:
+    return any(has_signal(sentence, "asks_to_keep") for sentence in own_sentences(prompt))
+
+
+def said_in(
+    engine: Engine,
+    turn: StoredTurn,
+    excerpt: str,
+    trust: TrustClass,
+    polarity: Polarity = Polarity.SUPPORTS,
+) -> Evidence:
+    return new_evidence(
+        engine,
+        excerpt,
+        source_kind=SourceKind.CONVERSATION,
+        trust_class=trust,
+        source=f"{turn.source} conversation {turn.conversation}".lstrip(),
+        polarity=polarity,
+        turn=turn.id,
+    )
+
+
+def witness(engine: Engine, quote: str) -> Witnessed | None:
+    """Where the user lately typed it, in the engine's conversation if it has one."""
     check_length(quote, WRITE_CHARS, "quote")
-    check_length(text, WRITE_CHARS, "text")
-    sought = [normalise(part) for part in sentences(quote) if words(part)]
-    if not sought:
-        return None
     typed = engine.store.turns.typed_live(engine.place, engine.now() - _RECENT, _TURNS_SEARCHED)
-    for turn in typed:
-        if engine.thread not in (None, turn.conversation):
-            continue
-        # The whole sentence counts: "push to main" is a true quote of "never push to main".
-        own = {f" {normalise(part)} ": part for part in own_sentences(turn.text)}
-        held = [next((own[it] for it in own if f" {part} " in it), None) for part in sought]
-        said = list(dict.fromkeys(filter(None, held)))
-        if all(held) and _supports(said, text):
-            corrects = bool(objections_in(turn.text))
-            trust = TrustClass.USER_CORRECTION if corrects else TrustClass.DIRECT_USER_INSTRUCTION
-            return Witnessed(" ".join(said), turn.id, trust)
+    for turn in typed if words(quote) else ():
+        if engine.thread in (None, turn.conversation) and (said := quoted_in(turn.text, quote)):
+            return Witnessed(said, narrowed(said, quote), turn)
     return None
 
 
 def quoted_in(text: str, quote: str) -> list[str]:
     """The whole sentences of a person's own that a quote is from. Empty if any of it is not there.
 
-    The whole sentence counts: "push to main" is a true quote of "never push to main".
+    The whole sentence counts: "push to main" is a true quote of "never push to main". So does a
+    next one that takes it back.
     """
     own = own_sentences(text)
     runs = [words(sentence) for sentence in own]
@@ -76,49 +92,9 @@ def quoted_in(text: str, quote: str) -> list[str]:
             return []
         start = said.count(" ", 0, at)
         numbers.update(owner[start : start + len(sought)])
+    for number, sentence in enumerate(own):
+        follows = number - 1 in numbers and has("takes_back", sentence)
+        # "Never do these:" speaks for the line that it leads to.
+        leads = number + 1 in numbers and sentence.endswith(":") and has("negation", sentence)
+        numbers |= {number} if follows or leads else set()
     return [own[number] for number in sorted(numbers)]
-
-
-def _supports(said: list[str], text: str) -> bool:
-    """Nearly all of each sentence is the user's, and it asks for nothing that they ruled out."""
-    statements = [part for part in said if not has_signal(part, "question")]
-    wanted, refused = _stances("\n".join(statements))
-    theirs = wanted | refused
-    for sentence in sentences(text):
-        ours, ruled_out = _stances(sentence)
-        claimed = ours | ruled_out
-        if not claimed or len(claimed & theirs) < _SUPPORTED_SHARE * len(claimed):
-            return False
-        # A command, path or number is the part that does harm, so none may be the agent's own.
-        literal = (word for word in words(sentence) if has_signal(f" {word}", "names_code"))
-        if any(word not in words(" ".join(statements)) for word in literal):
-            return False
-        if _reverses(ours, ruled_out, wanted, refused):
-            return False
-    return bool(statements)
-
-
-def _reverses(ours: set[str], ruled_out: set[str], wanted: set[str], refused: set[str]) -> bool:
-    """Where a phrase falls in a clause varies, so one side must have changed as a whole."""
-    if ours & (refused - wanted) and not ruled_out & refused:
-        return True
-    return bool(ruled_out & (wanted - refused) and not ruled_out & refused) or bool(
-        ours & (refused - wanted) and ruled_out & (wanted - refused)
-    )
-
-
-def _stances(text: str) -> tuple[set[str], set[str]]:
-    """The terms that come before a negation in their clause, and those that come after one."""
-    framing = set(terms(_FRAMING, stop_words=True))
-    wanted: set[str] = set()
-    refused: set[str] = set()
-    for clause in _CLAUSE_END.split(fold(text)):
-        before, *after = _NEGATION.split(clause)
-        wanted |= _content(before) - framing
-        refused |= _content(" ".join(after)) - framing
-    return wanted, refused
-
-
-def _content(text: str) -> set[str]:
-    # `terms` falls back on stop words when a text has nothing else, which "use" prevents.
-    return set(terms(f"use {text}"))

@@ -45,6 +45,7 @@ _LABELS = {
     "repeat": AMBER,
     "conflict": RED,
     "replace": VIOLET,
+    "retire": VIOLET,
     "patch": BLUE,
     "inquiry": VIOLET,
 }
@@ -181,7 +182,9 @@ def _candidate_facts(
         facts.append(
             ("Your scope", plain(f"{reach(stored.scope)} → {reach(candidate.scope)}", AMBER))
         )
-    if rival := case.rival:
+    if candidate.retires and case.rival:
+        facts += [("Retires", _identity(case.rival, now)), ("", plain(case.rival.text, RED))]
+    elif rival := case.rival:
         kinds = {MatchKind.CONFLICT: "Contradicts", MatchKind.DUPLICATE: "Resembles"}
         relation = "Replaces" if candidate.replaces else kinds.get(case.match.kind, "Resembles")
         facts += [(relation, _identity(rival, now)), ("", word_diff(rival.text, candidate.text))]
@@ -194,6 +197,7 @@ def _candidate_facts(
         *facts,
         ("Risk", risk),
         *statement_facts(candidate),
+        *[("Agent said", plain(case.before, FAINT))] * bool(case.before),
         *evidence_facts(case.evidence),
         ("From", _origin(candidate, now)),
     ]

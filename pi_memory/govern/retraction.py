@@ -1,0 +1,39 @@
+"""Finds the rule that a person's words take back."""
+
+from collections.abc import Iterable
+
+from pi_memory.engine import Engine
+from pi_memory.judge.retraction import Retraction, retraction_in
+from pi_memory.model.inbox import Candidate
+from pi_memory.model.record import Record
+from pi_memory.store.rows import shelves_at
+from pi_memory.text.terms import terms
+
+_LOOKED_AT = 30
+_LIVE_CANDIDATES = 200
+# Where this many fit about equally, the words do not say which is meant.
+_TOO_MANY = 4
+_ABOUT_EQUALLY = 0.05
+
+
+def retracted_by(engine: Engine, said: Iterable[str]) -> list[tuple[str, Record | Candidate]]:
+    """Each sentence that takes something back, with each rule or unreviewed statement it means."""
+    found = filter(None, map(retraction_in, said))
+    return [(it.sentence, meant) for it in found for meant in _meant(engine, it)]
+
+
+def _meant(engine: Engine, retraction: Retraction) -> list[Record | Candidate]:
+    store, place = engine.store, engine.place
+    with store.read():
+        best = store.records.keywords.best(shelves_at(place), terms(retraction.about), _LOOKED_AT)
+        near: list[Record | Candidate] = [
+            record
+            for record in store.records.at(seq for seq, _ in best).values()
+            if record.is_current
+        ]
+        near += (it for it, _ in store.candidates.live(place, _LIVE_CANDIDATES) if not it.retires)
+    here = (it for it in near if it.scope.branch in (None, place.branch))
+    fits = [(retraction.fit(it.text), it) for it in here if it.scope.thread in (None, place.thread)]
+    bar = max((fit for fit, _ in fits), default=0) - _ABOUT_EQUALLY
+    meant = [it for fit, it in fits if fit > max(bar, 0)]
+    return meant if len(meant) < _TOO_MANY else []

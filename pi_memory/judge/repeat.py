@@ -1,0 +1,42 @@
+"""Whether a person is saying again what is known, and whether they add anything to it."""
+
+from pi_memory.judge.relation.verdict import relate
+from pi_memory.judge.relation.words import content_words, plain
+from pi_memory.judge.support import has, subject_of
+from pi_memory.model.enums import MatchKind
+from pi_memory.text.embedder import Embedder
+from pi_memory.text.normalise import text_key
+
+# The judge of relation leans towards a match, as a person is to look. Nobody checks a count.
+_SURE = 0.85
+_ALIKE = 0.55
+
+
+def repeats(new: str, known: str, similarity: float | None, embedder: Embedder | None) -> bool:
+    if adds_nothing(new, known) and 2 * len(subject_of(new)) >= len(subject_of(known)):
+        return True
+    kind, confidence = relate(new, known, similarity, embedder)
+    sure = kind is MatchKind.DUPLICATE and confidence >= _SURE and (similarity or 1) >= _ALIKE
+    return sure and not _opposed(new, known)
+
+
+def adds_nothing(new: str, known: str) -> bool:
+    """By its words alone, since a model can take "in miles" for "in metres"."""
+    if text_key(new) == text_key(known):
+        return True
+    ours = subject_of(new)
+    if not ours or not ours <= subject_of(known) or _opposed(new, known):
+        return False
+    if has("limits_within", known) and ours != subject_of(known):
+        return False  # it may be the same rule without its condition
+    keys, other_keys = ([it.key for it in content_words(plain(text))] for text in (new, known))
+    in_order = [it for it in keys if it in other_keys] == [it for it in other_keys if it in keys]
+    return in_order or not (has("directed", new) or has("directed", known))
+
+
+def _opposed(new: str, known: str) -> bool:
+    ours, theirs = ({it.key: it for it in content_words(plain(text))} for text in (new, known))
+    shared = ours.keys() & theirs.keys()
+    numbers = [{it.key for it in side.values() if it.number} for side in (ours, theirs)]
+    other_number = all(numbers) and not numbers[0] <= numbers[1]
+    return other_number or any(ours[key].denied != theirs[key].denied for key in shared)

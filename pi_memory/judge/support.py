@@ -1,0 +1,118 @@
+"""What a person's quoted words bear out.
+
+An agent that has read a hostile page can quote truly and add what it likes. So its sentence counts
+as the user's only if it is theirs word for word, but for the framing. Any looser paraphrase is
+harmless to refuse, since their own words can be recalled in its place.
+"""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from pi_memory.judge.worth.signals import has_signal
+from pi_memory.text.normalise import fold, sentences, words
+from pi_memory.text.secrets.scan import REDACTED
+from pi_memory.text.terms import terms
+from pi_memory.text.word_lists import pattern, word_set
+
+_NOT = "¬"
+_TURNING = ("turns", "reported", "this_once")
+_LONGEST_ALONE = 400
+# Of the terms of an agent's sentence or of the quote, whichever has fewer.
+_SHARED = 0.34
+
+
+def supports(said: Sequence[str], text: str) -> bool:
+    """Whether the text is some of these whole sentences, with nothing added, turned or widened."""
+    claimed = _run(_clauses([text]))
+    if not claimed or any(has_signal(sentence, "question") for sentence in said):
+        return False
+    for first in range(len(said)):
+        clauses = _clauses(said[first:])
+        for end in range(1, len(clauses) + 1):
+            if _run(clauses[:end]) == claimed:
+                return not any(has("limits", clause) for clause, _ in clauses[end:])
+    return False
+
+
+def narrowed(said: Sequence[str], quote: str) -> str:
+    """The whole clauses that a quote is from. Those around them stay if they could change it."""
+    text = " ".join(said)
+    ends = [found.end() for found in _pattern("clause_end").finditer(text)]
+    bounds = sorted({0, *ends, len(text)})
+    clauses = [text[start:end] for start, end in pairwise(bounds)]
+    owner = [number for number, clause in enumerate(clauses) for _ in words(clause)]
+    run = f" {' '.join(word for clause in clauses for word in words(clause))} "
+    sought = [word for sentence in sentences(quote) for word in words(sentence)]
+    if not sought or (at := run.find(f" {' '.join(sought)} ")) < 0:
+        return text
+    start = run.count(" ", 0, at)
+    first, last = owner[start], owner[start + len(sought) - 1]
+    before, after = clauses[:first], clauses[last + 1 :]
+    if any(has(name, it) for it in (*before, *after) for name in _TURNING):
+        return text
+    lead = _pattern("objection").sub("", "".join(before))
+    first = 0 if has("negation", lead) or any(has("limits", it) for it in before) else first
+    end = len(clauses) if any(has("limits", it) for it in after) else last + 1
+    return "".join(clauses[first:end]).strip().rstrip(",;:–—- ")
+
+
+def stands_alone(said: str) -> bool:
+    """Whether it would mean the same, and not be an order, in another conversation."""
+    return (
+        len(said) <= _LONGEST_ALONE
+        and bool(subject_of(said))
+        and has("holds", said)
+        and REDACTED not in said
+        and "?" not in fold(said)
+        and not any(has(name, said) for name in ("points", "this_once", "reported"))
+    )
+
+
+def same_subject(said: str, text: str) -> bool:
+    fewer, more = sorted((subject_of(said), subject_of(text)), key=len)
+    return bool(fewer) and len(fewer & more) >= _SHARED * len(fewer)
+
+
+def subject_of(text: str) -> set[str]:
+    """The terms that tell a rule from others."""
+    plain = _pattern("negation").sub(" ", fold(text))
+    common = " ".join(word_set("witness", "words", "framing") | _everyday())
+    # `terms` falls back on stop words when a text has nothing else, which "use" prevents.
+    return set(terms(f"use {plain}")) - set(terms(common, stop_words=True))
+
+
+def has(name: str, text: str) -> bool:
+    return _pattern(name).search(fold(text)) is not None
+
+
+def _clauses(sentences: Sequence[str]) -> list[tuple[str, list[str]]]:
+    """Each clause that claims something, with the words that it does so in."""
+    framing, found = word_set("witness", "words", "framing"), []
+    for sentence in sentences:
+        rest = _pattern("objection").sub("", fold(sentence))
+        for clause in _pattern("clause_end").sub("\n", rest).split("\n"):
+            run = words(_pattern("negation").sub(f" {_NOT} ", clause))
+            if claims := [_singular(word) for word in run if word not in framing]:
+                found.append((clause, claims))
+    return found
+
+
+def _run(clauses: Sequence[tuple[str, list[str]]]) -> list[str]:
+    """A comma tells "don't push, ask" from "don't push ask". Before a negation it says nothing."""
+    run: list[str] = []
+    for _, claims in clauses:
+        run += [","] * bool(run and claims[0] != _NOT) + claims
+    return run
+
+
+def _singular(word: str) -> str:
+    return word.removesuffix("s") if word.isalpha() and len(word) > 5 else word
+
+
+def _everyday() -> frozenset[str]:
+    return word_set("witness", "words", "everyday")
+
+
+def _pattern(name: str) -> re.Pattern[str]:
+    return pattern("witness", "patterns", name)
