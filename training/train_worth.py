@@ -20,17 +20,25 @@ def examples() -> tuple[list[str], np.ndarray]:
     labelled = [
         (line, label)
         for label, decision in enumerate(DECISIONS)
-        for line in (EXAMPLES / f"{decision}.txt").read_text(encoding="utf-8").splitlines()
-        if line and not line.startswith("# ")
+        for line in lines_of(EXAMPLES / f"{decision}.txt")
     ]
     return [text for text, _ in labelled], np.array([label for _, label in labelled])
 
 
+def lines_of(path: Path) -> list[str]:
+    lines = path.read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if line and not line.startswith("# ")]
+
+
+def matrix(rows: list[tuple[list[int], list[float]]], width: int) -> sparse.csr_matrix:
+    """From the columns and values of each row. Values that share a column add up."""
+    numbers = [number for number, (columns, _) in enumerate(rows) for _ in columns]
+    columns, values = (np.concatenate(part) for part in zip(*rows, strict=True))
+    return sparse.csr_matrix((values, (numbers, columns)), shape=(len(rows), width))
+
+
 def features(texts: list[str], embedder: Embedder) -> sparse.csr_matrix:
-    hashed = sparse.lil_matrix((len(texts), BUCKETS))
-    for row, text in enumerate(texts):
-        for bucket, value in zip(*sparse_features(text), strict=True):
-            hashed[row, bucket] += value
+    hashed = matrix([sparse_features(text) for text in texts], BUCKETS)
     dense = np.array([dense_features(text, signals_in(text), embedder) for text in texts])
     return sparse.hstack([hashed, dense], format="csr")
 

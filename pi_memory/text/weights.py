@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     Weights = dict[str, Vector]
 
-Name = Literal["worth", "relation", "intent"]
+Name = Literal["worth", "relation", "intent", "reminder"]
 
 # Weights keep this sentence's vector. A model that gives nearly the same one is the model that
 # they were trained with, whatever its name, folder or precision.
@@ -27,7 +27,7 @@ def weights_for(name: Name, embedder: Embedder | None) -> Weights | None:
     """None without an embedder, or with one whose vectors the weights would misread."""
     if embedder is None:
         return None
-    weights = _load(name)
+    weights = load_weights(name)
     try:
         probe, expected = _probe(embedder), weights["probe"]
     except ModelUnavailable:
@@ -51,7 +51,8 @@ def _probe(embedder: Embedder) -> Vector:
 
 
 @cache
-def _load(name: Name) -> Weights:
+def load_weights(name: Name) -> Weights:
+    """Unchecked, so only for a model that reads no vectors."""
     import numpy as np
 
     with np.load(shipped("policies") / f"{name}.npz") as arrays:

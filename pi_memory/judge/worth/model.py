@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 DECISIONS = tuple(Decision)
 BUCKETS = 1 << 15
 
-_SIGNAL_SCALE = 0.3
+SIGNAL_SCALE = 0.3
 _SHAPE_SCALE = 0.8
 _FOREIGN_DOUBT = 4.5
 _TOKEN = re.compile(r"\w(?:[\w'./@-]*\w)?|[^\w\s]")
@@ -62,7 +62,7 @@ def dense_features(text: str, found: dict[str, str], embedder: Embedder) -> Vect
         length < 3,
     ]
     frame = " ".join("[MASK]" if token[0].isupper() else token for token in _shape(text))
-    parts = (np.array(named) * _SIGNAL_SCALE, embedder.embed(text), embedder.embed(frame))
+    parts = (np.array(named) * SIGNAL_SCALE, embedder.embed(text), embedder.embed(frame))
     return np.concatenate(parts, dtype=np.float32)
 
 
