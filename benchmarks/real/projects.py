@@ -15,6 +15,7 @@ class Prompt(Struct, frozen=True):
     text: str
     # The end of the agent's previous message.
     before: str = ""
+    time: str = ""
 
 
 class Point(Struct, frozen=True):

@@ -63,8 +63,6 @@ class Conversation(Struct, frozen=True, kw_only=True):
     created_at: datetime
     updated_at: datetime
     prompted_at: datetime | None = None
-    # The model has been asked for candidates from the turns up to here.
-    consolidated_at: datetime | None = None
     host: str = ""
     root: str = ""
     mode: Mode = Mode.NORMAL

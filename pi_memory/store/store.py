@@ -24,6 +24,7 @@ from pi_memory.store.meta import Meta
 from pi_memory.store.migrate import bring_up_to_date, file_lock
 from pi_memory.store.patches import Patches
 from pi_memory.store.projects import Projects
+from pi_memory.store.readings import Readings
 from pi_memory.store.recalls import Recalls
 from pi_memory.store.records import Records
 from pi_memory.store.rows import Rows
@@ -75,6 +76,7 @@ class Store:
         self.reinforcements = Rows(db, tables.reinforcements, Reinforcement, "event", "timeline")
         self.tombstones = Tombstones(db)
         self.turns = Turns(db)
+        self.readings = Readings(db, self.turns)
         self.conversations = Conversations(db)
         self.sync = Sync(db)
         self.jobs = Jobs(db)

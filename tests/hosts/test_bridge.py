@@ -104,7 +104,8 @@ def test_consolidation_reads_nothing_that_was_skipped_and_survives_a_bad_answer(
     pi.say("The walrus is private")
     with pytest.raises(BadInput, match="did not answer with a list"):
         pi.run("consolidate-memory", "Sorry, no.")
-    answer = f"Here: {json.dumps([{'text': MIGRATIONS}, 7, '', MIGRATIONS])} Enjoy [1]."
+    found = {"text": MIGRATIONS, "quote": "change the schema"}
+    answer = f"Here: {json.dumps([found, 7, '', found])} Enjoy [1]."
     assert "1 new candidate" in pi.run("consolidate-memory", answer)
     assert ("schema" in pi.asked[1]["text"], "walrus" in pi.asked[1]["text"]) == (True, False)
     assert inbox() == [MIGRATIONS]

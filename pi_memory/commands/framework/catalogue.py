@@ -12,7 +12,7 @@ Sections = Mapping[str, Mapping[str, str]]
 
 _HINDSIGHT = ("setup", "delivery", "memory", "calls", "imports", "traces", "session", "menu")
 SECTIONS: Sections = {
-    "Retain": {".retain": "remember write worth", ".notes": "daily scratchpad"},
+    "Retain": {".retain": "remember write worth", ".learn": "learn", ".notes": "daily scratchpad"},
     "Recall": {
         ".recall": "search context xray",
         ".records": "list show history",

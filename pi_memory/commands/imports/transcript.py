@@ -50,6 +50,8 @@ def _imported(result: Imported) -> Iterator[Line]:
         return
     if result.candidates:
         yield next_step("To review the candidates", "review")
+    if result.added:
+        yield next_step("To have your agent's model find what you keep telling it", "learn")
     if result.vectors_pending:
         waiting = count(result.vectors_pending, "turn")
         yield next_step(f"Search finds {waiting} by keyword only. To make their vectors", "reindex")

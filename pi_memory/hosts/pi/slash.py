@@ -5,11 +5,13 @@ from collections.abc import Callable
 from pi_memory.commands.framework import Call
 from pi_memory.commands.framework.catalogue import Catalogue
 from pi_memory.commands.framework.slash import run_slash, slash_commands
+from pi_memory.commands.learn import outcome_lines
+from pi_memory.commands.lines import plain
 from pi_memory.hosts.pi import review
 from pi_memory.hosts.pi.wire import Wire
 from pi_memory.model.errors import NotFound
-from pi_memory.model.wording import count
-from pi_memory.operations.consolidation import Complete, consolidate
+from pi_memory.operations.consolidation import consolidate
+from pi_memory.operations.learn import Complete
 from pi_memory.operations.waiting import open_patches
 
 _OWN = {
@@ -32,9 +34,8 @@ def descriptions() -> dict[str, str]:
 def run(name: str, line: str, call: Call, wire: Wire, complete: Complete) -> None:
     words = line.split()
     if name == "consolidate-memory":
-        added = consolidate(call.engine, complete)
-        listed = "".join(f"\n  {candidate.id}  {candidate.text}" for candidate in added)
-        wire.show(f"{count(len(added), 'new candidate')}.{listed}")
+        learned = consolidate(call.engine, complete)
+        wire.show(plain(outcome_lines(learned)), "error" if learned.problems else "info")
         return
     if call.person and name in _WALKS:
         walk = review.Review(call.engine, call.person, call.channel)

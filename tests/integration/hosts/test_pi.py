@@ -223,7 +223,8 @@ def test_compaction_brings_back_what_stands_and_may_ask_the_model_for_candidates
     pi = start()
     pi.say("How do we change the schema?")
     pi.say("I see")
-    model.will_say(f"```json\n{json.dumps([MIGRATIONS])}\n```")
+    found = {"statement": MIGRATIONS, "quotes": ["How do we change the schema?"]}
+    model.will_say(f"```json\n{json.dumps({'findings': [found]})}\n```")
     pi.send("compact")
     assert "<pi-memory>" not in json.dumps(model.requests[2:])
     (candidate,) = cli.json("inbox")["candidates"]
