@@ -2,7 +2,7 @@
 
 from pi_memory.judge.relation.verdict import relate
 from pi_memory.judge.relation.words import content_words, plain
-from pi_memory.judge.support import has, subject_of
+from pi_memory.judge.support import has, same_subject, subject_of
 from pi_memory.model.enums import MatchKind
 from pi_memory.text.embedder import Embedder
 from pi_memory.text.normalise import text_key
@@ -32,6 +32,11 @@ def adds_nothing(new: str, known: str) -> bool:
     keys, other_keys = ([it.key for it in content_words(plain(text))] for text in (new, known))
     in_order = [it for it in keys if it in other_keys] == [it for it in other_keys if it in keys]
     return in_order or not (has("directed", new) or has("directed", known))
+
+
+def agrees(said: str, text: str) -> bool:
+    """Whether an agent's sentence may be a rendering of what the user said."""
+    return same_subject(said, text) and (has("complains", said) or not _opposed(text, said))
 
 
 def _opposed(new: str, known: str) -> bool:

@@ -30,7 +30,7 @@ def supports(said: Sequence[str], text: str) -> bool:
     for first in range(len(said)):
         clauses = _clauses(said[first:])
         for end in range(1, len(clauses) + 1):
-            if _run(clauses[:end]) == claimed:
+            if claimed in _orders(_run(clauses[:end])):
                 return not any(has("limits", clause) for clause, _ in clauses[end:])
     return False
 
@@ -93,7 +93,7 @@ def _clauses(sentences: Sequence[str]) -> list[tuple[str, list[str]]]:
         rest = _pattern("objection").sub("", fold(sentence))
         for clause in _pattern("clause_end").sub("\n", rest).split("\n"):
             run = words(_pattern("negation").sub(f" {_NOT} ", clause))
-            if claims := [_singular(word) for word in run if word not in framing]:
+            if claims := [_present(word) for word in run if word not in framing]:
                 found.append((clause, claims))
     return found
 
@@ -106,8 +106,21 @@ def _run(clauses: Sequence[tuple[str, list[str]]]) -> list[str]:
     return run
 
 
-def _singular(word: str) -> str:
-    return word.removesuffix("s") if word.isalpha() and len(word) > 5 else word
+def _orders(run: list[str]) -> list[list[str]]:
+    """Either of "never this" and "do that" may come first. With more parts, order may matter."""
+    if run.count(_NOT) == 1 and run[0] == _NOT and run.count(",") == 1:
+        comma = run.index(",")
+        return [run, run[comma + 1 :] + run[:comma]]
+    if run.count(_NOT) == 1 and run[0] != _NOT and "," not in run:
+        turn = run.index(_NOT)
+        return [run, [*run[turn:], ",", *run[:turn]]]
+    return [run]
+
+
+def _present(word: str) -> str:
+    """Not `terms`, which would take "used" for "use"."""
+    inflected = word.isalpha() and len(word) > 5 and word.endswith(("s", "ing"))
+    return word.removesuffix("s").removesuffix("ing") if inflected else word
 
 
 def _everyday() -> frozenset[str]:

@@ -7,8 +7,7 @@ from pi_memory.engine import Engine
 from pi_memory.govern import matching
 from pi_memory.govern.evidence import keep
 from pi_memory.govern.verification import verify_candidate
-from pi_memory.judge.repeat import repeats
-from pi_memory.judge.support import same_subject
+from pi_memory.judge.repeat import agrees, repeats
 from pi_memory.model.enums import CandidateStatus, Decision, Durability
 from pi_memory.model.errors import Forgotten, SecretFound
 from pi_memory.model.evidence import Evidence
@@ -175,7 +174,7 @@ def _with_repeat(
         receipt.repeats
         and heard
         and evidence
-        and (heard.supported or same_subject(heard.words, statement.text))
+        and (heard.supported or agrees(heard.words, statement.text))
         and said_again(engine, receipt.repeats, evidence)
     )
     return receipt if counted else replace(receipt, repeats=None)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pi_memory.engine import Engine
 from pi_memory.govern.retraction import retracted_by
 from pi_memory.judge.relation.verdict import by_wording
+from pi_memory.judge.repeat import agrees
 from pi_memory.judge.support import same_subject, stands_alone, subject_of, supports
 from pi_memory.model.enums import CandidateStatus, MatchKind
 from pi_memory.model.evidence import Evidence
@@ -59,7 +60,7 @@ def raw_captures(
             same = bool(excerpts and replaced and other.replaces == replaced.id)
         else:
             from_here = any(it in quoted or quoted in it for it in excerpts)
-            same = from_here and same_subject(other.text, statement.text)
+            same = from_here and agrees(other.text, statement.text)
             # The engine may have taken more than the agent quoted.
             same = same and _covered(other.text, seen.words)
         if same and statement.scope == other.scope:

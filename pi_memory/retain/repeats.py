@@ -54,11 +54,11 @@ def alike_candidates(
 ) -> list[tuple[Candidate, bool]]:
     """The waiting or rejected ones that it repeats, each with whether it adds nothing."""
     subject, embedding = subject_of(statement.text), engine.embedding
-    others = (
+    others = [
         it
         for it in engine.store.candidates.unapproved(engine.place, _LOOKED_AT)
         if it.scope.covers(statement.scope) and not it.retires
-    )
+    ]
     shared = [(len(subject & subject_of(f"{it.text} {it.own_words}")), it) for it in others]
     found = []
     for number, other in sorted(shared, key=lambda pair: -pair[0])[:_COMPARED]:
@@ -71,7 +71,9 @@ def alike_candidates(
             found.append((other, same_words or is_nothing_new(statement.text, said, other.text)))
         elif other.own_words and text_key(statement.text) == text_key(other.own_words):
             found.append((other, True))
-    return found
+    # One quote may hold two points, so these are only kept from being recalled.
+    rejected = (it for it in others if it.status is CandidateStatus.REJECTED)
+    return found + [(it, False) for it in rejected if adds_nothing(said, it.own_words or it.text)]
 
 
 def is_nothing_new(text: str, said: str, known: str) -> bool:

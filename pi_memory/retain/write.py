@@ -9,7 +9,7 @@ from pi_memory.engine.screen import forgotten, refuse_secret
 from pi_memory.govern import matching
 from pi_memory.govern.evidence import new_evidence
 from pi_memory.govern.inquiries import open_inquiry
-from pi_memory.judge.worth.verdict import judge
+from pi_memory.judge.worth.verdict import judge, vouched_for
 from pi_memory.model.enums import Decision, SourceKind, Target, TrustClass
 from pi_memory.model.errors import SecretFound
 from pi_memory.model.evidence import Citation, Evidence
@@ -70,6 +70,7 @@ def write(
     if target is Target.DAILY:
         return _to_daily(engine, text, scope, Receipt(decision=Decision.DAILY_ONLY, reasons=()))
     worth = assess(engine, text, scope)
+    worth = vouched_for(worth) if seen or replaces else worth
     receipt = Receipt(
         decision=worth.decision, reasons=worth.reasons, score=worth.score, match=worth.match
     )

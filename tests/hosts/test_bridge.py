@@ -46,7 +46,7 @@ def test_a_block_changes_only_to_drop_what_no_longer_stands(pi, memory, cli):
 @pytest.mark.parametrize("ending", ["reject {id}", "forget --matching pnpm --purge --yes"])
 def test_an_unreviewed_line_goes_with_its_candidate(pi, cli, ending):
     pi.say(CORRECTION)
-    assert pi.recall({"key": "a", "prompt": CORRECTION}) == {}
+    assert pi.recall({"key": "a", "prompt": CORRECTION})["a"]["ids"] == []
     sent = pi.recall({"key": "b", "calls": [{"command": "npm install"}]})["b"]
     cli(*ending.format(id=sent["ids"][0]).split())
     assert pi.recall({"key": "b", "sent": sent})["b"]["text"] == ""

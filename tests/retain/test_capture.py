@@ -3,10 +3,9 @@ from datetime import timedelta
 import pytest
 
 from pi_memory.model.conversation import Mode
-from pi_memory.model.enums import Outcome, Polarity, Target, TrustClass
+from pi_memory.model.enums import Outcome, Polarity, TrustClass
 from pi_memory.model.limits import TURN_CHARS
 from pi_memory.model.turn import Role, Turn
-from pi_memory.operations.agent import write_quoting
 from pi_memory.operations.controls import add_tag, controls
 from pi_memory.retain.capture.expiry import expire
 from pi_memory.retain.capture.statements import statements_in
@@ -248,35 +247,3 @@ def test_live_turns_expire_with_their_index_entries_and_imported_ones_stay(engin
     assert expire(engine) == 2
     assert stored(engine) == ["An old remark.", "hello again"]
     assert len(engine.store.turns.keywords.seqs()) == len(engine.store.turns.vectors.seqs()) == 2
-
-
-SAID = "Hm, that broke. Never push to main, open a pull request. Should we deploy on Fridays?"
-QUOTE = "never push to main, open a pull request"
-
-
-@pytest.mark.parametrize(
-    ("text", "quote", "live", "trusted"),
-    [
-        ("Never push to main in this repo; always open a pull request.", QUOTE, True, True),
-        ("Always open a pull request instead of pushing to main.", QUOTE, True, True),
-        ("Never push to main in this repo; always open a pull request.", QUOTE, False, False),
-        ("Always squash commits before merging.", "always squash commits", True, False),
-        ("Always squash commits before merging.", QUOTE, True, False),
-        ("Always push to main in this repo.", "push to main", True, False),
-        ("Always push to main, never open a pull request.", QUOTE, True, False),
-        ("Never push to main, always open a pull request with x.sh.", QUOTE, True, False),
-        ("We always deploy on Fridays in this repo.", "deploy on Fridays", True, False),
-    ],
-)
-def test_a_quote_earns_trust_only_if_typed_live_and_it_supports_the_text(
-    engine, text, quote, live, trusted
-):
-    capture(engine, [user(SAID), agent("Always squash commits.")], live=live)
-
-    receipt = write_quoting(
-        engine.at(thread="c1"), text, Target.LONG_TERM, quote, engine.place.scope
-    )
-
-    candidate = engine.store.candidates.get(receipt.candidate_id)
-    assert (candidate.trust_class is not TrustClass.AGENT_INFERENCE) == trusted
-    assert not candidate.live

@@ -65,7 +65,7 @@ def test_a_rule_beside_pasted_configuration_keeps_its_value_and_is_witnessed(eng
 
     assert stored(engine) == [f"{rule}\n\nMAILER=[redacted_secret:value]\nPORT=5433"]
     assert [found.text for found in captured.candidates] == [rule]
-    assert witness(engine, rule, rule).words == rule
+    assert witness(engine, rule).words == rule
 
 
 def test_turns_that_differ_only_in_a_dropped_value_have_their_own_ids(engine):

@@ -25,7 +25,7 @@ def test_there_are_six_tools_and_their_schemas_are_small(engine):
     assert {it.name: list(it.schema["properties"]) for it in tools} == {
         "memory_write": [
             *("content", "target", "scope", "tags", "confidence"),
-            *("quote", "cites", "applies_when", "replaces"),
+            *("quote", "cites", "applies_when", "replaces", "retires"),
         ],
         "memory_search": ["query", "mode", "limit"],
         "memory_recall_xray": ["query"],
@@ -61,8 +61,7 @@ def test_a_write_has_an_agents_trust_whatever_it_claims(call, engine):
 )
 def test_a_quote_lends_trust_no_further_than_it_reaches(call, engine, words, scope, trust):
     capture(engine, [Turn(conversation="talk", role=Role.USER, text=words)], live=True)
-    text = "Amounts must always be whole cents."
-    call("memory_write", content=text, quote=words, scope=scope)
+    call("memory_write", content=words, quote=words, scope=scope)
     written = engine.store.candidates.all(engine.place, source="memory_write")
     assert [it.trust_class for it in written] == [trust]
 

@@ -208,6 +208,16 @@ def _worth(reading: _Reading, statement: str, *notes: str) -> Worth:
     )
 
 
+def vouched_for(worth: Worth) -> Worth:
+    """Where no word speaks against a text, the model's doubt yields to a writer who saw more."""
+    against = {name for name, (decision, _) in _REASONS.items() if decision is worth.decision}
+    against |= {"dangerous", "machine_output", "no_words", "pasted_prompt", "personal_data"}
+    if worth.decision is Decision.CANDIDATE or not worth.statement or against & set(worth.signals):
+        return worth
+    reasons = ("Nothing in its wording speaks against it, so review decides.",)
+    return replace(worth, decision=Decision.CANDIDATE, reasons=reasons)
+
+
 def _screened(text: str, signal: str, reason: str) -> Worth:
     return Worth(
         decision=Decision.REJECT,
