@@ -19,6 +19,7 @@ _STATEMENT = ("statement", "rule", "text", "content")
 _QUOTES = ("quotes", "quote", "evidence")
 _START = re.compile(r'\{\s*"|\[\s*\{|(?<![^\s`])\[\s*\]')
 _STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?)|,(?=\s*+[\]}])', re.DOTALL)
+_LINE_START = re.compile(r"\s*\[(T\d+)\]\s*(?:user:\s*)?")
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -106,6 +107,8 @@ def _finding(item: dict[str, Any]) -> Finding:
     for each in given[:_MOST_QUOTES] if isinstance(given, list) else [given]:
         if isinstance(text := _field(each, "quote", "text") or each, str):
             label = _field(each, "turn", "id") or _field(item, "turn")
+            if copied := _LINE_START.match(text):
+                text, label = text[copied.end() :], copied[1]
             quotes.append(Quote(text.replace("&lt;", "<"), _number(label, "T")))
     return Finding(
         statement=inert(statement) if isinstance(statement, str) else "",

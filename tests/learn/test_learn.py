@@ -1,11 +1,13 @@
 """`learn`, with a command that keeps each prompt and prints the next of some replies."""
 
+import gzip
 import json
 import re
 import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from datetime import UTC, datetime
 from itertools import count
 
@@ -18,6 +20,9 @@ from pi_memory.operations.erase_turns import forget_turns
 from pi_memory.operations.learn import Reader, learn
 from pi_memory.retain import conversation
 from pi_memory.retain.capture.turns import capture
+from tests.release import lived_in
+from tests.release.test_stores import STORES
+from tests.support.traces import plain_client
 
 RULE = "Write a failing test before the fix."
 FIRST, AGAIN, THIRD = (
@@ -299,3 +304,21 @@ def test_with_no_agent_installed_it_says_what_to_do(model, cli, monkeypatch, tmp
     assert "needs --command" in cli("learn").out
     assert "give --command" in cli("learn", "--apply", code=1).err
     assert "`codex` could not be started" in cli("learn", "--apply", "--with", "codex", code=1).err
+
+
+@pytest.mark.parametrize(("read_until", "unread"), [("2000", True), ("2999", False)])
+def test_what_a_release_had_consolidated_stays_read(
+    read_until, unread, model, home, make_repo, monkeypatch
+):
+    home.mkdir()
+    (home / "memory.db").write_bytes(gzip.decompress((STORES / "0005.db.gz").read_bytes()))
+    with closing(plain_client(home)) as client, client:
+        client.execute(
+            "UPDATE turns SET conversation = (SELECT min(id) FROM conversations), live = 0"
+        )
+        client.execute(
+            "UPDATE conversations SET pauses = '[]', consolidated_at = ?",
+            (f"{read_until}-01-01T00:00:00.000000+00:00",),
+        )
+    monkeypatch.chdir(make_repo("clone", lived_in.FILES, lived_in.REMOTE))
+    assert bool(model.learn()["turns"]) is unread

@@ -29,6 +29,7 @@ ECHO = whole(listed("learn")["instructions"], listed("learn")["reply"])
             for text in (ECHO, "Thinking", ANSWER)
         ),
         json.dumps([{"rule": "Use pnpm.", "quote": "pnpm, please", "turn": 2}]),
+        json.dumps(ONE | {"quotes": ["[T2] user: pnpm, please"]}),
     ],
 )
 def test_an_answer_is_found_in_whatever_surrounds_it(reply):
