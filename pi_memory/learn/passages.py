@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
+from pi_memory.model import values
 from pi_memory.model.turn import StoredTurn
 from pi_memory.retain.capture.arrivals import LEFT_OUT
 from pi_memory.retain.capture.statements import own_sentences
@@ -33,6 +34,15 @@ class Passage(Struct, frozen=True):
     @property
     def tokens(self) -> int:
         return count_tokens(f"{self.before}\n{self.said}")
+
+
+def unread_turns(engine: Engine, since: datetime | None, only: str | None) -> list[Unread]:
+    """Those that may be sent, and hold words of the user's own."""
+    found = []
+    for some in values.batches(engine.store.readings.unread(engine.place, since, only)):
+        turns = on_record(engine, (it.turn for it in some))
+        found += [it for it in some if it.turn in turns and own_sentences(turns[it.turn].text)]
+    return found
 
 
 def batches(engine: Engine, unread: Sequence[Unread], tokens: int) -> Iterator[list[Passage]]:

@@ -12,7 +12,7 @@ from pi_memory.files import locked
 from pi_memory.learn import programs
 from pi_memory.learn.findings import Taken, take
 from pi_memory.learn.known import Topic
-from pi_memory.learn.passages import Passage, batches
+from pi_memory.learn.passages import Passage, batches, unread_turns
 from pi_memory.learn.prompt import Prompt, prompt_for
 from pi_memory.learn.reply import BadReply, findings_in
 from pi_memory.model.enums import CandidateStatus
@@ -131,7 +131,7 @@ class _Run:
         self._conversations: set[str] = set()
 
     def estimate(self) -> Learned:
-        unread = self.engine.store.readings.unread(self.engine.place, self.since, self.only)
+        unread = unread_turns(self.engine, self.since, self.only)
         with self.engine.progress("Counting", len(unread)) as advance:
             for batch in batches(self.engine, unread, self.tokens):
                 self._prompt(batch)
@@ -141,8 +141,8 @@ class _Run:
 
     def read(self, reader: Reader) -> Learned:
         engine, result, taken = self.engine, self.result, Taken()
-        unread = engine.store.readings.unread(engine.place, self.since, self.only)
-        total = sum(map(len, batches(engine, unread, self.tokens)))
+        unread = unread_turns(engine, self.since, self.only)
+        total = len(unread)
         failures: list[BadReply | ModelUnavailable] = []
         in_a_row = 0
         self._tell(total > 0, f"Sending {count(total, 'turn')} to {reader.name}.")
