@@ -46,24 +46,26 @@ def _unwrapped(text: str) -> str:
     """Without the elements that start a line, or that have a name such as programs give them."""
     kept: list[str] = []
     start, inside, depth = 0, "", 0
-    for tag in _TAG.finditer(text):
+    tags = list(_TAG.finditer(text))
+    closed = {name for tag in tags if tag[1] for name in (tag[2], tag[0][2:-1])}
+    for tag in tags:
         closes, name = tag[1], tag[2]
         if inside:
             # A paste's tags carry an id, so that its text cannot close it.
             if name == inside.split()[0] and (" " not in inside or inside in tag[0]):
                 depth += -1 if closes else 1
                 start, inside = tag.end(), inside if depth else ""
-        elif _is_wrapper(tag):
+        elif _is_wrapper(tag, name in closed):
             # The opening tag of one that only closes was lost when a huge turn was shortened.
             kept = [] if closes else [*kept, text[start : tag.start()]]
             start = tag.end()
             if not closes:
                 marked = re.match(r'<(\S+ id="[^"]+")', tag[0])
-                inside, depth = marked[1] if marked and f"</{marked[1]}" in text else name, 1
+                inside, depth = marked[1] if marked and marked[1] in closed else name, 1
     return _CUT.join([*kept, "" if inside else text[start:]])
 
 
-def _is_wrapper(tag: re.Match[str]) -> bool:
+def _is_wrapper(tag: re.Match[str], is_closed: bool) -> bool:
     text, name = tag.string, tag[2]
     before, after = text[max(0, tag.start() - 9) : tag.start()], text[tag.end() : tag.end() + 2]
     opens_line = not before.rpartition("\n")[2].strip(" \t") or before.rstrip().endswith(">")
@@ -72,9 +74,7 @@ def _is_wrapper(tag: re.Match[str]) -> bool:
         return alone
     # "Use <Button> here" and "pass <file-name>" close nothing.
     named = ("_" in name or "-" in name) and not before.endswith("`")
-    return (named and opens_line and after[:1] != " ") or (
-        (named or opens_line) and f"</{name}" in text
-    )
+    return (named and opens_line and after[:1] != " ") or ((named or opens_line) and is_closed)
 
 
 def _unless_long(quotation: re.Match[str]) -> str:
