@@ -1,13 +1,62 @@
 """Tells what a person typed from what only came in their name."""
 
+from pathlib import Path
+
 from alembic import op
+
+from pi_memory.exchange.transcripts.transcript import open_transcript
+from pi_memory.model.errors import PiMemoryError
+from pi_memory.retain.capture.own_words import own_paragraphs
+from pi_memory.text.normalise import normalise, sentences
 
 revision = "0007"
 down_revision = "0006"
 
-STEPS = ["ALTER TABLE turns ADD COLUMN typed BOOLEAN NOT NULL DEFAULT 1"]
+STEPS = [
+    "ALTER TABLE turns ADD COLUMN typed BOOLEAN NOT NULL DEFAULT 1",
+    "ALTER TABLE conversations ADD COLUMN unattended BOOLEAN NOT NULL DEFAULT 0",
+]
+# A prompt that Claude Code's transcript went past without a copy was marked there as the host's.
+# Only a command is written there in another form.
+WAITING = """
+    SELECT candidates.id, evidence.id, evidence.excerpt, turns.id, turns.text,
+        (SELECT transcript FROM conversations WHERE id = turns.conversation),
+        turns.source = 'claude-code' AND turns.twin IS NULL AND turns.text NOT LIKE '/%'
+        AND EXISTS (
+            SELECT 1 FROM turns AS later WHERE later.twin IS NOT NULL
+            AND (later.project, later.conversation) = (turns.project, turns.conversation)
+            AND later.created_at > turns.created_at)
+    FROM candidates JOIN evidence ON evidence.id = json_extract(evidence_ids, '$[0]')
+    JOIN turns ON turns.id = evidence.turn
+    WHERE status = 'new' AND turns.live AND turns.text != ''
+    AND candidates.trust_class IN ('user_correction', 'direct_user_instruction')"""
+LOWERED = "trust_class = 'single_session_observation'"
+WITHDRAW = f"""UPDATE candidates SET live = 0, {LOWERED}, confidence = min(confidence, 0.58),
+    verification = 'review_required' WHERE id = ?"""
 
 
 def upgrade() -> None:
     for statement in STEPS:
         op.execute(statement)
+    run = op.get_bind().exec_driver_sql
+    for candidate, evidence, quote, turn, text, transcript, passed_over in run(WAITING).all():
+        untyped = passed_over or (transcript and _was_headless(transcript))
+        if untyped:
+            run("UPDATE turns SET typed = 0 WHERE id = ?", (turn,))
+        if untyped or not _is_own(quote, text):
+            run(WITHDRAW, (candidate,))
+            run(f"UPDATE evidence SET {LOWERED} WHERE id = ?", (evidence,))
+
+
+def _is_own(quote: str, prompt: str) -> bool:
+    own = normalise(" ".join(own_paragraphs(prompt)))
+    return all(normalise(part) in own for part in sentences(quote))
+
+
+def _was_headless(transcript: str) -> bool:
+    """Going by its first prompt, since a hook may be waiting for this upgrade."""
+    try:
+        turns = open_transcript(Path(transcript)).read(all_leaves=True)
+        return not next((turn.typed for turn in turns), True)
+    except PiMemoryError:
+        return False

@@ -75,6 +75,8 @@ class Conversation(Struct, frozen=True, kw_only=True):
     # The agent has answered the latest prompt.
     answered: bool = False
     ended: bool = False
+    # When it started, its host said that no person was there.
+    unattended: bool = False
     # The id of its first message, which every fork of it copies.
     opening: str | None = None
     # The conversation that its window went on with, as after /clear.

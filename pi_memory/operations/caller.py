@@ -17,11 +17,21 @@ from pi_memory.text.wrapper import inert
 Choose = Callable[[str, Sequence[str]], str | None]
 
 # What each host puts in the environment of a command that it runs.
-_NAMED_BY = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "PI_SESSION_ID")
+_NAMED_BY = {
+    "claude-code": "CLAUDE_CODE_SESSION_ID",
+    "codex": "CODEX_THREAD_ID",
+    "pi": "PI_SESSION_ID",
+}
 # A window starts its next conversation as soon as the last one's hooks have run.
 _HANDOVER = timedelta(minutes=1)
 _OPENING_CHARS = 60
 _BOOKKEEPING_SECONDS = 0.3
+
+
+def is_nested(host: str, conversation: str | None) -> bool:
+    """Whether another conversation's agent started this host. Claude Code resets its own name."""
+    others = (name for by, name in _NAMED_BY.items() if not by == host == "claude-code")
+    return any(os.environ.get(name, "") not in ("", conversation) for name in others)
 
 
 def addressed(engine: Engine, choose: Choose | None = None) -> Engine:
@@ -29,7 +39,7 @@ def addressed(engine: Engine, choose: Choose | None = None) -> Engine:
     if engine.thread:
         return engine
     live = running(engine)
-    inside = [it for it in live if it.id in map(os.environ.get, _NAMED_BY)]
+    inside = [it for it in live if it.id in map(os.environ.get, _NAMED_BY.values())]
     if len(live := inside or live) < 2:
         return engine.at(thread=live[0].id) if live else latest(engine)
     options = {_described(engine, conversation): conversation.id for conversation in live}

@@ -23,7 +23,7 @@ from pi_memory.operations.caller import follow_on
 from pi_memory.operations.deferred import as_deferred, catch_up
 from pi_memory.operations.guidance import guided
 from pi_memory.operations.in_context import GUIDANCE, held_by, still_true
-from pi_memory.operations.live_transcript import read_transcript
+from pi_memory.operations.live_transcript import read_transcript, shows_a_person
 from pi_memory.operations.opening import keep_up
 from pi_memory.operations.recall import count_recall, recall
 from pi_memory.operations.waiting import opening_lines
@@ -63,6 +63,8 @@ class Host(Struct, frozen=True, kw_only=True):
     tokens: int = 10**9
     # Without an id, there is no telling whether this is the conversation that got a block.
     has_id: bool = True
+    # False in a headless run, or one that another agent started. Nobody types its prompts.
+    attended: bool = True
     # The file of the conversation that this one was forked from, where the host names it.
     parent: str | None = None
     # Takes what to do if the process has to stop before the event is stored, or None once it is.
@@ -85,6 +87,7 @@ class LiveConversation:
         """`origin` is resume, fork, clear or compact. Any other word means a new context."""
         engine, host, now = self._engine, self._host, self._engine.now()
         changes: dict[str, Any] = {"ended": False, "successor": None, "passed_over": ()}
+        changes["unattended"] = not host.attended
         if preset := conversation.preset_mode():
             changes["mode"] = preset
         if self.is_new and origin == "resume":
@@ -122,7 +125,7 @@ class LiveConversation:
         held, block, changes = self._held(), Block(), dict[str, Any]()
 
         def prompted(state: Conversation) -> Conversation:
-            return state if steers else replace(state.prompted(at or now, now), **changes)
+            return replace(state if steers else state.prompted(at or now, now), **changes)
 
         said = self._arrivals(Role.USER, words, at, turn_id)
         self._unless_kept(prompted, said)
@@ -162,7 +165,7 @@ class LiveConversation:
         now, last = self._engine.now(), bool(self._host.send)
         said = self._arrivals(Role.ASSISTANT, text, at, turn_id)
         if self._keep(lambda state: replace(state.heard(now), answered=last), said=said) and last:
-            self.state = read_transcript(self._engine)
+            self.state = read_transcript(self._engine, self._unattended(self.state))
             deliver(self._engine, _DELIVERY_SECONDS)
 
     def idle(self, at: datetime) -> None:
@@ -178,7 +181,7 @@ class LiveConversation:
         now = self._engine.now()
         try:
             if self._keep(lambda state: state.heard(now)):
-                read_transcript(self._engine)
+                read_transcript(self._engine, self._unattended(self.state))
         finally:
             self._keep(lambda state: replace(state, in_context={}, passed_over=()))
 
@@ -186,7 +189,7 @@ class LiveConversation:
         now = self._engine.now()
         if self._keep(lambda state: replace(state.heard(now), ended=True)):
             if self._host.send:
-                self.state = read_transcript(self._engine)
+                self.state = read_transcript(self._engine, self._unattended(self.state))
             if self.state.opted_out:
                 self.idle(now)
             deliver(self._engine, seconds)
@@ -238,7 +241,7 @@ class LiveConversation:
     def _recall(self, request: Request, state: Conversation, typed: bool = True) -> Block:
         block, _ = recall(self._engine, request)
         block = Block() if GUIDANCE in request.in_context and not block.entries else block
-        if request.tool_inputs or not state.captures:
+        if request.tool_inputs or not state.captures or not self._is_typed(state):
             return block
         return guided(self._engine, block, request.query if typed else "", request.in_context)
 
@@ -247,6 +250,14 @@ class LiveConversation:
             return Block()
         self._host.send(block := self._recall(request, state))
         return block
+
+    def _unattended(self, state: Conversation) -> bool:
+        return state.unattended or not self._host.attended
+
+    def _is_typed(self, state: Conversation) -> bool:
+        if self._unattended(state):
+            return False
+        return self._host.name != Format.CODEX or shows_a_person(state)
 
     def _held(self) -> dict[str, int]:
         return still_true(self._engine, self.state.in_context if self._host.has_id else {})
@@ -319,6 +330,7 @@ class LiveConversation:
         if not engine.policy.capture.enabled:
             return []
         turn = Turn(conversation=self.state.id, role=role, text=text, turn_id=turn_id, time=at)
+        turn = replace(turn, typed=role is not Role.USER or self._is_typed(self.state))
         arrival = arrival_of(turn, engine.store.turns.key(), engine.now(), live=True, source=source)
         return [cleaned(arrival, engine.tombstones)] if arrival else []
 

@@ -11,21 +11,22 @@ from pi_memory.exchange.transcripts.transcript import NotATranscript, open_trans
 from pi_memory.hindsight.live import retain_turns
 from pi_memory.model.conversation import Conversation, Pause
 from pi_memory.model.errors import NotFound
-from pi_memory.model.turn import Turn
+from pi_memory.model.turn import Role, Turn
 from pi_memory.retain import conversation
-from pi_memory.retain.capture.arrivals import aware
+from pi_memory.retain.capture.arrivals import arrival_of, aware
 from pi_memory.retain.capture.turns import capture, in_batches
 
 _A_STAMP = timedelta(milliseconds=1)
 
 
-def read_transcript(engine: Engine) -> Conversation:
+def read_transcript(engine: Engine, unattended: bool = False) -> Conversation:
     """A call that is cut short is continued by the next."""
     state = conversation.current(engine)
     if not state.transcript or state.parent_unknown:
         return state
     try:
-        reading = open_transcript(Path(state.transcript)).read(offset=state.transcript_offset)
+        transcript = open_transcript(Path(state.transcript))
+        reading = transcript.read(offset=state.transcript_offset, unspoken=True)
     except (NotFound, NotATranscript):  # hosts make the file late, or keep none
         return state
     # The controls go by the hook's id for the conversation, whatever id the file has.
@@ -33,13 +34,34 @@ def read_transcript(engine: Engine) -> Conversation:
         if state.captures:
             # With no time, there is no telling whether it was said in a pause.
             timed = (turn for turn in batch if turn.time or not state.pauses)
-            retain_turns(engine, state, capture(engine, timed, live=True, source=state.host).turns)
+            turns = [
+                replace(turn, typed=False) if unattended and turn.role is Role.USER else turn
+                for turn in timed
+                if turn.typed or _was_heard(engine, turn, state.host)
+            ]
+            retain_turns(engine, state, capture(engine, turns, live=True, source=state.host).turns)
         with engine.write():
             state = conversation.current(engine)
             pauses = state.pauses if state.captures else _covering(state, batch)
             offset = reading.lines.offset
             state = conversation.update(engine, pauses=pauses, transcript_offset=offset)
     return state
+
+
+def shows_a_person(state: Conversation) -> bool:
+    """Codex tells a hook nothing of who prompts it, but has written that down by then."""
+    try:
+        path, offset = state.transcript, state.transcript_offset
+        return not path or open_transcript(Path(path)).ends_attended(offset)
+    except (NotFound, NotATranscript):
+        return True
+
+
+def _was_heard(engine: Engine, turn: Turn, source: str) -> bool:
+    """Whether a hook passed on the same words. Of the rest, a host's own lines are not kept."""
+    turns = engine.store.turns
+    arrival = arrival_of(turn, turns.key(), engine.now(), live=True, source=source)
+    return bool(arrival and turns.unpaired(engine.place, [arrival.wording]))
 
 
 def _covering(state: Conversation, turns: Sequence[Turn]) -> tuple[Pause, ...]:

@@ -138,6 +138,7 @@ class Turns:
             if earlier := heard.get(twins.get(turn.id, "")):
                 row |= {name: getattr(earlier, name) for name in ("id", "created_at", "live")}
                 row |= {"text": earlier.text, "wording": None, "twin": turn.id}
+                row["typed"] = earlier.typed and turn.typed
             rows.append(row)
         self.delete([row.seq for row in heard.values()])
         self._db.rows(turns.insert(), rows)

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
+from pi_memory.exchange.transcripts.answers import claude_answers
 from pi_memory.exchange.transcripts.content import (
     prompt_in,
     reply_in,
@@ -13,6 +16,9 @@ from pi_memory.exchange.transcripts.lines import Entry, Lines, text_at, value_at
 from pi_memory.exchange.transcripts.tree import Tree
 from pi_memory.model.turn import Role, Turn
 
+# People do type through "sdk-ts" and "sdk-py", on which front ends are built.
+HEADLESS = ("sdk-cli", "mcp", "claude-code-github-action")
+
 _NOT_SPOKEN = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
 _HUMAN_ORIGINS = ("", "human", "cli")
 # Tool output can imitate the marker, so the fixed opening is required too.
@@ -22,20 +28,24 @@ _FEEDBACK = "the user said:"
 _QUEUE_LENGTH = 100
 
 
-def turns(entries: Iterable[Entry], conversation: str) -> Iterator[Turn]:
-    queue = _Queue()
+def turns(entries: Iterable[Entry], conversation: str, unspoken: bool = False) -> Iterator[Turn]:
+    """`unspoken` adds the lines that the host wrote in the user's name, as untyped turns."""
+    queue, other_calls = _Queue(), set[str]()
     for entry in entries:
         kind = word_at(entry, "type")
         if kind == "queue-operation":
             yield from queue.apply(entry, conversation)
         elif kind == "assistant":
             yield from queue.take_delivered()
+            calls = (it for it in _blocks(entry) if text_at(it, "name") != "AskUserQuestion")
+            other_calls.update(text_at(it, "id") for it in calls)
             if _is_spoken(entry) and (text := reply_in(value_at(entry, "message", "content"))):
                 yield _turn(entry, conversation, Role.ASSISTANT, text)
-        elif text := _words_in(entry):
+        elif text := _words_in(entry) or _answers(entry, other_calls):
             queue.discard(text)
-            if _is_spoken(entry):
-                yield _turn(entry, conversation, Role.USER, text)
+            typed = _is_spoken(entry) and text_at(entry, "entrypoint") not in HEADLESS
+            if unspoken or _is_spoken(entry):
+                yield replace(_turn(entry, conversation, Role.USER, text), typed=typed)
     yield from queue.take_delivered()
     yield from queue.waiting
 
@@ -106,9 +116,20 @@ def _words_in(entry: Entry) -> str:
         return prompt_in(value_at(entry, "attachment", "prompt"))
     if word_at(entry, "type") != "user":
         return ""
-    content = value_at(entry, "message", "content")
-    feedback = dict.fromkeys(map(_feedback, content)) if isinstance(content, list) else {}
+    feedback = dict.fromkeys(map(_feedback, _blocks(entry)))
     return "\n\n".join(filter(None, [*feedback, _prompt(entry)]))
+
+
+def _answers(entry: Entry, other_calls: set[str]) -> str:
+    """Another tool's result could have the same shape."""
+    if any(text_at(block, "tool_use_id") in other_calls for block in _blocks(entry)):
+        return ""
+    return typed_words(claude_answers(entry.get("toolUseResult")))
+
+
+def _blocks(entry: Entry) -> list[object]:
+    content = value_at(entry, "message", "content")
+    return content if isinstance(content, list) else []
 
 
 def _prompt(entry: Entry) -> str:

@@ -28,6 +28,8 @@ _HOST_OPENINGS = (
 )
 # pi expands a skill or an @file argument in front of the words that came with it.
 _EXPANSION = re.compile(r'\s*<(skill|file) name=["\'].*?(?:</\1>|\Z)', re.DOTALL)
+# A host puts these in front of the person's words, or sends them alone.
+_CONTEXT = re.compile(r"\s*<(ide_\w+|system-reminder|environment_context)>.*?</\1>", re.DOTALL)
 _REMINDER = re.compile(r"\n<system-reminder>.*?(?:</system-reminder>|\Z)", re.DOTALL)
 _IDE_CONTEXT = ("# Context from my IDE setup", "# Files mentioned by the user")
 _IDE_REQUEST = "## My request for Codex:"
@@ -38,6 +40,8 @@ def typed_words(text: str) -> str:
     start = 0
     while expansion := _EXPANSION.match(text, start):
         start = expansion.end()
+    while context := _CONTEXT.match(text, start):
+        start = context.end()
     text = text[start:].strip()
     if text.startswith(_IDE_CONTEXT):
         _, found, request = text.rpartition(_IDE_REQUEST)
@@ -54,7 +58,10 @@ def texts_in(content: object) -> list[str]:
 
 
 def prompt_in(content: object) -> str:
-    return "\n\n".join(filter(None, map(typed_words, texts_in(content))))
+    """A block that opens with context counts only alone, so that stored turns keep their ids."""
+    blocks = [(text, words) for text in texts_in(content) if (words := typed_words(text))]
+    plain = [words for text, words in blocks if not _CONTEXT.match(text)]
+    return "\n\n".join(plain or [words for _, words in blocks])
 
 
 def reply_in(content: object) -> str:

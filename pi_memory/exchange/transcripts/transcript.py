@@ -46,13 +46,22 @@ class Transcript(Struct, frozen=True, kw_only=True):
     parent_file: str | None = None
     # An agent wrote the prompts, so they are not a user's words and the file gives no turns.
     subagent: bool = False
+    # Of Codex: the program that began it, and whether a person was there.
+    originator: str = ""
+    attended: bool = True
 
     def read(
-        self, *, all_leaves: bool = False, leaf: str | None = None, offset: int = 0
+        self,
+        *,
+        all_leaves: bool = False,
+        leaf: str | None = None,
+        offset: int = 0,
+        unspoken: bool = False,
     ) -> "Reading":
         """The turns of the active branch, of every branch, or of the pi branch that ends at `leaf`.
 
         From the `offset` at which an earlier reading ended, it is every turn written since.
+        `unspoken` adds what Claude Code wrote in the user's name, which a prompt hook also hears.
         """
         if leaf is not None and leaf not in self.leaves():
             raise NotFound(f"{self.path} has no branch that ends at {leaf}. Check the id.")
@@ -62,7 +71,14 @@ class Transcript(Struct, frozen=True, kw_only=True):
                 skipped = pi.abandoned(Lines(self.path), leaf)
             elif self.format is Format.CLAUDE_CODE:
                 skipped = claude.abandoned(Lines(self.path))
-        return Reading(self, Lines(self.path, offset), skipped)
+        return Reading(self, Lines(self.path, offset), skipped, unspoken)
+
+    def ends_attended(self, offset: int) -> bool:
+        """Whether a person began the latest exchange of a Codex conversation."""
+        attended = self.attended
+        for entry in Lines(self.path, offset):
+            attended = codex.is_attended(entry, self.originator, attended)
+        return attended
 
     def leaves(self) -> list[str]:
         """The ids at which a pi conversation's branches end, the active one first."""
@@ -72,7 +88,10 @@ class Transcript(Struct, frozen=True, kw_only=True):
 class Reading:
     """One pass over a transcript's turns. `lines` tells how far it got, and which were bad."""
 
-    def __init__(self, transcript: Transcript, lines: Lines, skipped: set[int]) -> None:
+    def __init__(
+        self, transcript: Transcript, lines: Lines, skipped: set[int], unspoken: bool
+    ) -> None:
+        self._unspoken = unspoken
         self.lines = lines
         self._transcript = transcript
         self._skipped = skipped
@@ -83,9 +102,13 @@ class Reading:
             return iter(())
         if transcript.format is Format.CHAT:
             return chat.turns(lines, transcript.conversation)
-        readers = {Format.PI: pi.turns, Format.CLAUDE_CODE: claude.turns, Format.CODEX: codex.turns}
         entries = (entry for entry in lines if lines.number not in self._skipped)
-        return readers[transcript.format](entries, transcript.conversation)
+        name = transcript.conversation
+        if transcript.format is Format.CODEX:
+            return codex.turns(entries, name, transcript.originator, transcript.attended)
+        if transcript.format is Format.CLAUDE_CODE:
+            return claude.turns(entries, name, self._unspoken)
+        return pi.turns(entries, name)
 
 
 def open_transcript(path: Path) -> Transcript:
@@ -129,6 +152,7 @@ def _detect(path: Path, entry: Entry) -> Transcript | None:
         )
     if kind in ("session_meta", "event_msg") and "payload" in entry:
         header = entry["payload"] if kind == "session_meta" else None
+        originator = text_at(header, "originator")
         return Transcript(
             path=path,
             format=Format.CODEX,
@@ -137,6 +161,8 @@ def _detect(path: Path, entry: Entry) -> Transcript | None:
             remote=text_at(header, "git", "repository_url") or None,
             forked_from=text_at(header, "forked_from_id") or None,
             subagent=value_at(header, "source", "subagent") is not None,
+            originator=originator,
+            attended=codex.is_attended(entry, originator, so_far=True),
         )
     if kind and ("sessionId" in entry or (kind in ("user", "assistant") and "message" in entry)):
         return Transcript(

@@ -12,6 +12,8 @@ class Moment(Enum):
     START = auto()
     PROMPT = auto()
     ACTION = auto()
+    # The person has answered a question that the agent put through the host.
+    REPLY = auto()
     ANSWER = auto()
     COMPACT = auto()
     END = auto()
@@ -38,6 +40,7 @@ EVENTS = {
         "sessionEnd": Moment.END,
     },
 }
+QUESTION_TOOLS = {"claude-code": "AskUserQuestion", "codex": "request_user_input"}
 # These decide where the store and the model are. A desktop app does not read the shell's profile.
 PINNED = ("PI_MEMORY_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
 # Past 10,000 characters or 2,500 tokens, a host cuts the text or moves it to a file.
@@ -62,6 +65,8 @@ class HookEvent(NamedTuple):
     tool_input: Any
     # A subagent has the conversation's id but not its context, and its prompts are not the user's.
     subagent: str
+    # Cursor says at the start that the agent runs with nobody at it.
+    background: bool
 
 
 class Reply:
@@ -88,6 +93,11 @@ def read_event(host: str, name: str, payload: Any) -> HookEvent:
         return next((v for key in keys if isinstance(v := payload.get(key), str) and v), "")
 
     said = text("prompt") if moment is Moment.PROMPT else text("last_assistant_message", "text")
+    if moment is Moment.ACTION and text("tool_name") == QUESTION_TOOLS.get(host):
+        from pi_memory.exchange.transcripts.answers import claude_answers, codex_answers
+
+        answers = codex_answers if host == "codex" else claude_answers
+        moment, said = Moment.REPLY, answers(payload.get("tool_response"))
     conversation = text("conversation_id", "session_id") or None
     return HookEvent(
         host=host,
@@ -101,6 +111,7 @@ def read_event(host: str, name: str, payload: Any) -> HookEvent:
         source=text("source"),
         tool_input=payload.get("tool_input"),
         subagent=text("agent_id")[:100],
+        background=payload.get("is_background_agent") is True,
     )
 
 
@@ -112,7 +123,7 @@ def is_borrowed(host: str, payload: dict[str, Any]) -> bool:
 
 def _folder_of_exchange(moment: Moment, conversation: str | None) -> Path | None:
     """An exchange is kept in the project of its prompt, wherever the agent has gone since."""
-    if not conversation or moment not in (Moment.ANSWER, Moment.COMPACT, Moment.END):
+    if not conversation or moment in (Moment.START, Moment.PROMPT, Moment.ACTION):
         return None
     from pi_memory.operations.precheck import root_at_last_prompt
 

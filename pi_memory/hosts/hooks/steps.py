@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from pi_memory.hosts.hooks.attended import is_attended
 from pi_memory.hosts.hooks.dialects import CONTEXT_TOKENS, SECONDS, HookEvent, Moment, Reply
 from pi_memory.operations.live import Host, LiveConversation
 from pi_memory.operations.opening import open_engine
@@ -27,6 +28,7 @@ def take_step(
         seconds=SECONDS,
         tokens=CONTEXT_TOKENS,
         has_id=bool(event.conversation),
+        attended=event.moment is Moment.ACTION or is_attended(event),
         if_cut_short=if_cut_short,
     )
     with open_engine(
@@ -43,6 +45,7 @@ def take_step(
             Moment.START: lambda: live.start(event.source),
             Moment.PROMPT: lambda: live.prompt(event.text),
             Moment.ACTION: lambda: live.action(event.tool_input, event.subagent),
+            Moment.REPLY: lambda: live.prompt(event.text, steers=True),
             Moment.ANSWER: lambda: live.answer(event.text),
             Moment.COMPACT: live.compact,
             Moment.END: lambda: live.end(_LAST_DELIVERY_SECONDS),

@@ -28,6 +28,7 @@ from pi_memory.model.conversation import Conversation, Mode
 from pi_memory.model.errors import PiMemoryError, StoreUnavailable
 from pi_memory.model.recall import Block
 from pi_memory.model.wording import count
+from pi_memory.operations.caller import is_nested
 from pi_memory.operations.consolidation import consolidate
 from pi_memory.operations.in_context import held_by, pruned
 from pi_memory.operations.live import Host, LiveConversation
@@ -70,6 +71,7 @@ class Bridge:
         self._thread = ""
         self._transcript: str | None = None
         self._parent: str | None = None
+        self._attended = True
         self._just_captured: set[str] = set()
         self._noticed: set[str] = set()
 
@@ -89,10 +91,16 @@ class Bridge:
             worker.join()
 
     def on_start(
-        self, thread: str, transcript: str | None, parent: str | None, again: bool
+        self,
+        thread: str,
+        transcript: str | None,
+        parent: str | None,
+        again: bool,
+        attended: bool = True,
     ) -> None:
         """`again` says that this child takes the place of one that died."""
         self._thread, self._transcript, self._parent = thread, transcript, parent
+        self._attended = attended and not is_nested(HOST, thread)
         # The commands come first: /memory-doctor is needed most when the store does not open.
         self._offer(None)
         with self._open(_ONLY_TRY_LOCK_SECONDS) as engine:
@@ -195,6 +203,7 @@ class Bridge:
             name=HOST,
             transcript=self._transcript,
             parent=self._parent,
+            attended=self._attended,
             tell=lambda text: self._wire.tell("announce", text=text),
             review_command="/memory-review",
         )

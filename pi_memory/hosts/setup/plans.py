@@ -41,8 +41,8 @@ _EXTENSION = Path(__file__).parent.parent / "pi" / "extension"
 _EXTENSION_FILES = ("package.json", "index.ts", "child.ts")
 _OUR_HOOK = re.compile(r"""pi[-_]memory(\.exe)?["']? hook (claude-code|codex|cursor) """)
 _TOOLS = {
-    Host.CLAUDE_CODE: "Bash|PowerShell|Read|Edit|Write|NotebookEdit",
-    Host.CODEX: "Bash|apply_patch",
+    Host.CLAUDE_CODE: "Bash|PowerShell|Read|Edit|Write|NotebookEdit|AskUserQuestion",
+    Host.CODEX: "Bash|apply_patch|request_user_input",
     Host.CURSOR: "Shell|Read|Write",
 }
 # Codex starts a server with little of its own environment.

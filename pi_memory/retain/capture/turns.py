@@ -12,6 +12,7 @@ from pi_memory.model.conversation import Conversation, PauseReason
 from pi_memory.model.turn import Arrival, Role, StoredTurn, Turn
 from pi_memory.retain.capture.arrivals import arrival_of, aware, cleaned, sort_out
 from pi_memory.retain.capture.mining import Found, Miner
+from pi_memory.retain.capture.withdrawal import withdraw
 
 # A batch is one transaction, so it bounds both memory and the time that others wait for the lock.
 _BATCH_TURNS = 500
@@ -137,6 +138,8 @@ class Capture:
                 if engine.tombstones is not marks:
                     unknown = [cleaned(arrival, engine.tombstones) for arrival in unknown]
                 store.turns.add(engine.place, unknown, twins)
+                untyped = (it.turn.id for it in unknown if not it.turn.typed)
+                withdraw(engine, [twins[id_] for id_ in untyped if id_ in twins])
             fresh = [arrival.turn for arrival in unknown if arrival.turn.id not in twins]
             result = Captured(
                 turns=tuple(turn for turn in fresh if turn.text),

@@ -170,6 +170,8 @@ export default function (pi: ExtensionAPI) {
       thread: current.sessionManager.getSessionId(),
       transcript: current.sessionManager.getSessionFile() ?? null,
       parent: current.sessionManager.getHeader()?.parentSession ?? null,
+      // In print and JSON modes, pi still calls a prompt's source "interactive".
+      attended: current.hasUI,
     };
     child ??= new Child(current.cwd, greeting, answer);
     await child.ready().catch((error) => {
