@@ -95,17 +95,27 @@ _APIS = {
 }
 
 
+def _asks_for_title(request):
+    """In a terminal, a host has the model name the conversation, beside the conversation itself."""
+    wanted = (request.get("output_config") or request.get("text") or {}).get("format") or {}
+    return "title" in wanted.get("schema", {}).get("required", ())
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         model = self.server
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if not (events := _APIS.get(self.path.partition("?")[0])):
             return self.send_error(404)
-        model.requests.append(request)
+        if _asks_for_title(request):
+            reply = Reply('{"title": "A conversation"}')
+        else:
+            model.requests.append(request)
+            reply = model.script.popleft() if model.script else Reply()
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        for event in events(model.script.popleft() if model.script else Reply(), next(model.ids)):
+        for event in events(reply, next(model.ids)):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
         return None

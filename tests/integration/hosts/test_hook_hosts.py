@@ -1,98 +1,14 @@
 """The real Claude Code and Codex, as `setup` leaves them, against a scripted model."""
 
 import json
-import subprocess
-from pathlib import Path
+import time
 
 import pytest
 
-from tests.integration.hosts import install
-from tests.integration.hosts.pi import PATIENCE
+from tests.integration.hosts.programs import ClaudeCode, Codex
 from tests.support.agents import BRITISH, CORRECTION, MIGRATIONS, PNPM
 
 pytestmark = pytest.mark.integration
-
-CODEX_SETTINGS = """\
-model = "scripted"
-model_provider = "scripted"
-check_for_update_on_startup = false
-analytics.enabled = false
-feedback.enabled = false
-features = {{ plugins = false, apps = false }}
-
-[model_providers.scripted]
-name = "scripted"
-base_url = "{url}/v1"
-wire_api = "responses"
-
-[mcp_servers.pi-memory]
-required = true
-startup_timeout_sec = {patience}
-"""
-
-
-class ClaudeCode:
-    name, hooks = "claude-code", ".claude/settings.json"
-    install = staticmethod(install.claude_code)
-    arguments = ("--allowedTools=Bash(npm *),mcp__pi-memory", "-p")
-    search = "mcp__pi-memory__memory_search"
-
-    def connect(self, model):
-        switches = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY")
-        return dict.fromkeys(switches, "1") | {
-            "ANTHROPIC_BASE_URL": model.url,
-            "ANTHROPIC_API_KEY": "none",
-            "MCP_TIMEOUT": f"{PATIENCE}000",
-        }
-
-    def will_run(self, model, command):
-        model.will_call("Bash", command=command)
-
-
-class Codex:
-    name, hooks = "codex", ".codex/hooks.json"
-    install = staticmethod(install.codex)
-    # This flag stands in for the person who trusts the hooks in /hooks.
-    arguments = ("exec", "--dangerously-bypass-hook-trust")
-    search = "mcp__pi_memory.memory_search"
-
-    def connect(self, model):
-        (Path.home() / ".codex").mkdir()
-        settings = CODEX_SETTINGS.format(url=model.url, patience=PATIENCE)
-        (Path.home() / ".codex" / "config.toml").write_text(settings)
-        return {}
-
-    def will_run(self, model, command):
-        model.will_call("exec_command", cmd=command, login=False)
-
-
-@pytest.fixture(scope="session", params=[ClaudeCode, Codex], ids=lambda kind: kind.name)
-def host(request):
-    host = request.param()
-    host.program = host.install()
-    return host
-
-
-@pytest.fixture
-def converse(host, model, env, repo, cli):
-    """Runs a conversation of one prompt."""
-    env |= host.connect(model)
-    cli("setup", host.name)
-    hooks = Path.home() / host.hooks
-    hooks.write_text(hooks.read_text().replace('"timeout": 15', f'"timeout": {PATIENCE}'))
-
-    def converse(prompt):
-        done = subprocess.run(
-            [*host.program, *host.arguments, prompt],
-            cwd=repo,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=PATIENCE,
-        )
-        assert done.returncode == 0, done
-
-    return converse
 
 
 def test_a_correction_is_captured_once_and_reaches_the_next_conversation(converse, model, cli):
@@ -117,3 +33,52 @@ def test_a_rule_arrives_with_an_action_and_the_tools_answer(converse, host, mode
     requests = [json.dumps(request) for request in model.requests]
     assert [it.count(PNPM) for it in requests] == [0, 1, 1]
     assert [it.count(MIGRATIONS) for it in requests] == [0, 0, 1]
+
+
+def test_a_headless_run_gets_memory_and_teaches_nothing(headless, host, model, cli):
+    cli("remember", BRITISH, "--pin")
+    headless(CORRECTION)
+    assert BRITISH in model.seen()
+    headless(CORRECTION, host.unsaved)
+
+    assert len(cli.json("sessions", "list")["results"]) == 2
+    assert cli.json("inbox")["candidates"] == []
+
+
+@pytest.mark.parametrize("host", [ClaudeCode], indirect=True)
+def test_a_scheduled_prompt_teaches_nothing(window, repo, model, cli):
+    # As CronCreate saves it. One that is overdue runs at once, and spares the wait for a minute.
+    made = round((time.time() - 2 * 86400) * 1000)
+    task = {"id": "a1b2c3d4", "cron": "0 3 * * *", "prompt": CORRECTION, "recurring": True}
+    (repo / ".claude").mkdir()
+    tasks = {"tasks": [task | {"createdAt": made}]}
+    (repo / ".claude" / "scheduled_tasks.json").write_text(json.dumps(tasks))
+    with window() as claude:
+        claude.wait_for_answer()
+
+    assert CORRECTION in model.seen("user")
+    (candidate,) = cli.json("inbox")["candidates"]
+    assert candidate["trust_class"] == "single_session_observation"
+    assert "pnpm" not in cli("context", "Install lodash as a dependency with npm").out
+
+
+def test_a_typed_answer_to_the_hosts_question_counts(window, host, model, cli):
+    options = [{"label": label, "description": "A tool"} for label in ("npm", "yarn")]
+    question = {"question": "Which installer?", "header": "Installer", "options": options}
+    with window() as terminal:
+        terminal.say("Hello")
+        if isinstance(host, Codex):
+            terminal.enter("/plan")
+            terminal.wait_for("Plan mode")
+            model.will_call("request_user_input", questions=[question | {"id": "installer"}])
+        else:
+            model.will_call("AskUserQuestion", questions=[question | {"multiSelect": False}])
+        terminal.enter("Set up the project")
+        terminal.wait_for("Which installer?")
+        terminal.settle()
+        terminal.press("\t" if isinstance(host, Codex) else "3")
+        terminal.settle()
+        terminal.say(CORRECTION)
+
+    assert [it["trust_class"] for it in cli.json("inbox")["candidates"]] == ["user_correction"]
+    assert [it["turns"] for it in cli.json("sessions", "list")["results"]] == [5]

@@ -281,3 +281,13 @@ def test_print_mode_recalls_captures_and_exits(program, repo, env, model, cli):
     assert (done.returncode, done.stdout, done.stderr) == (0, "Done.\n", "")
     assert BRITISH in model.seen()
     assert len(cli.json("inbox")["candidates"]) == 1
+
+
+def test_a_headless_run_gets_memory_and_teaches_nothing(program, repo, env, model, cli):
+    cli("remember", BRITISH, "--pin")
+    quiet = {"stdin": subprocess.DEVNULL, "capture_output": True, "timeout": PATIENCE}
+    subprocess.run([*program, "-p", CORRECTION], cwd=repo, env=env, check=True, **quiet)
+
+    assert BRITISH in model.seen()
+    assert [it["turns"] for it in cli.json("sessions", "list")["results"]] == [2]
+    assert cli.json("inbox")["candidates"] == []

@@ -1,0 +1,145 @@
+"""The real Claude Code and Codex, in a terminal as a person runs them, or headless."""
+
+import glob
+import json
+from pathlib import Path
+
+from tests.integration.hosts import install
+from tests.integration.hosts.pi import PATIENCE
+from tests.integration.hosts.terminal import ENTER, Terminal
+
+CODEX_SETTINGS = """\
+model = "scripted"
+model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+features = {{ plugins = false, apps = false }}
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "{url}/v1"
+wire_api = "responses"
+
+[mcp_servers.pi-memory]
+required = true
+startup_timeout_sec = {patience}
+"""
+
+
+class ClaudeCode:
+    name, hooks = "claude-code", ".claude/settings.json"
+    install = staticmethod(install.claude_code)
+    # Its automatic mode needs a check that only Anthropic's own servers make.
+    arguments = ("--permission-mode=default", "--allowedTools=Bash(npm *),mcp__pi-memory")
+    headless, unsaved = "-p", "--no-session-persistence"
+    search, write = "mcp__pi-memory__memory_search", "mcp__pi-memory__memory_write"
+    ready, leave = "for shortcuts", "/exit"
+    transcripts, answered = ".claude/projects/*/*.jsonl", '"turn_duration"'
+
+    def connect(self, model):
+        switches = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY")
+        return dict.fromkeys(switches, "1") | {
+            "ANTHROPIC_BASE_URL": model.url,
+            "ANTHROPIC_API_KEY": "none",
+            "MCP_TIMEOUT": f"{PATIENCE}000",
+        }
+
+    def trust(self, folder):
+        """What it saves of a person's answers on its first run in a folder."""
+        path = Path.home() / ".claude.json"
+        answers = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": ["none"]},
+            "projects": {str(folder): {"hasTrustDialogAccepted": True}},
+        }
+        path.write_text(json.dumps(json.loads(path.read_text()) | answers))
+
+    def wait_for_tools(self, window):
+        """It takes prompts while its MCP servers still start."""
+        logs = "**/mcp-logs-pi-memory/*"
+        window.until(lambda: window.gained(logs, "Connection established"))
+
+    def will_run(self, model, command):
+        model.will_call("Bash", command=command)
+
+
+class Codex:
+    name, hooks = "codex", ".codex/hooks.json"
+    install = staticmethod(install.codex)
+    # This flag stands in for the person who trusts the hooks in /hooks.
+    arguments = ("--dangerously-bypass-hook-trust",)
+    headless, unsaved = "exec", "--ephemeral"
+    search, write = "mcp__pi_memory.memory_search", "mcp__pi_memory.memory_write"
+    ready, leave = "scripted default", "/quit"
+    transcripts, answered = ".codex/sessions/**/*.jsonl", '"task_complete"'
+
+    def connect(self, model):
+        (Path.home() / ".codex").mkdir()
+        settings = CODEX_SETTINGS.format(url=model.url, patience=PATIENCE)
+        (Path.home() / ".codex" / "config.toml").write_text(settings)
+        return {}
+
+    def trust(self, folder):
+        with (Path.home() / ".codex" / "config.toml").open("a") as settings:
+            settings.write(f'\n[projects."{folder}"]\ntrust_level = "trusted"\n')
+
+    def wait_for_tools(self, window):
+        """It holds a prompt until a required server is up."""
+
+    def will_run(self, model, command):
+        model.will_call("exec_command", cmd=command, login=False)
+
+
+class Window(Terminal):
+    """One conversation. Use it in `with`, which leaves by the host's own command."""
+
+    def __init__(self, host, folder, env):
+        self._host = host
+        self._earlier = _files("**/*.jsonl")
+        self._answers = 0
+        super().__init__([*host.program, *host.arguments], folder, env)
+
+    def __enter__(self):
+        try:
+            self.wait_for(self._host.ready)
+            self._host.wait_for_tools(self)
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def __exit__(self, failure, *_):
+        try:
+            if not failure:
+                self.enter(self._host.leave)
+                self.until(lambda: self.process.poll() is not None)
+        finally:
+            self.close()
+
+    def say(self, prompt):
+        self.enter(prompt)
+        self.wait_for_answer()
+
+    def enter(self, text):
+        self.press(text)
+        self.settle()
+        self.press(ENTER)
+
+    def wait_for_answer(self):
+        """The hooks have run by the time that the transcript closes the exchange."""
+        self._answers += 1
+        self.until(
+            lambda: self.gained(self._host.transcripts, self._host.answered) >= self._answers
+        )
+
+    def gained(self, files, text):
+        """How often the files that are new with this conversation hold a text."""
+        new = _files(files) - self._earlier
+        return sum(path.read_text(errors="replace").count(text) for path in new)
+
+
+def _files(pattern):
+    """Unlike `Path.glob`, this passes over a lock folder that vanishes meanwhile."""
+    found = glob.glob(pattern, root_dir=Path.home(), recursive=True, include_hidden=True)  # noqa: PTH207
+    return {Path.home() / name for name in found}
