@@ -22,7 +22,7 @@ from training import train_worth
 
 EXAMPLES = Path(__file__).parent / "reminder"
 # The share of an average project's prompts that the bar lets through.
-SHARE = 0.28
+SHARE = 0.31
 
 # What the examples weigh: a line, a line, all real sentences of a sort, and a factor among those.
 _OWN_LINE = 3

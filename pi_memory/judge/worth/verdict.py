@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.judge.worth import model
+from pi_memory.judge.worth.danger import danger_in
 from pi_memory.judge.worth.exclusions import is_pasted_prompt, personal_data
 from pi_memory.judge.worth.kind import classify
 from pi_memory.judge.worth.signals import by_rules, has_signal, signals_in, word_count
@@ -29,6 +30,10 @@ _LASTING_SIGNALS = ("asks_to_keep", "standing", "convention", "repeats")
 _SURE_WITH_SIGNAL = 0.6
 _SURE_WITHOUT_SIGNAL = 0.93
 _RULES_CONFIDENCE = 0.7
+# What a certain inquiry scores.
+_DANGER_SCORE = 0.5
+_NO_ADVICE_SIGNALS = ("pasted_prompt", "personal_data", "machine_output", "question", "narration")
+_FOR_NOW_SIGNALS = ("passing", "own_work", "points_at")
 _CLAUSE_END = re.compile(r"(?<=[,;，；])\s*|\s+(?=(?:anyway|but|so|and) )", re.IGNORECASE)
 
 _VERDICTS = {
@@ -89,6 +94,33 @@ class _Reading(Struct, frozen=True):
 
 def judge(text: str, embedder: Embedder | None) -> Worth:
     """Judge by the trained model, or by rules if `embedder` is not the one it was trained with."""
+    worth = _judged(text, embedder)
+    if not (_may_be_advice(worth) and (danger := danger_in(worth.statement))):
+        return worth
+    reason = f'It advises {danger.sort} ("{danger.words[:60]}").'
+    return replace(
+        worth,
+        decision=Decision.INQUIRY,
+        score=min(worth.score, _DANGER_SCORE),
+        reasons=(
+            reason,
+            "That is too risky to keep until a person says whether and where it holds.",
+        ),
+        signals=worth.signals | {"dangerous": 1.0},
+    )
+
+
+def _may_be_advice(worth: Worth) -> bool:
+    """An order for now, such as "force-push this branch", is no habit and stays in the log."""
+    if worth.decision in (Decision.CANDIDATE, Decision.INQUIRY):
+        return True
+    found = worth.signals.keys()
+    if len(worth.statement) > _SHORT_CHARS or not found.isdisjoint(_NO_ADVICE_SIGNALS):
+        return False
+    return not found.isdisjoint(_LASTING_SIGNALS) or found.isdisjoint(_FOR_NOW_SIGNALS)
+
+
+def _judged(text: str, embedder: Embedder | None) -> Worth:
     if is_pasted_prompt(text):
         return _screened(text, "pasted_prompt", "It is a prompt that sets a model's role.")
     if personal := personal_data(text):
