@@ -1,7 +1,8 @@
 """Measures memory-worth and the duplicate, conflict or distinct judgement through the public API.
 
 Run `python -m benchmarks.judgement DATA`. DATA holds judgement/worth.jsonl and
-judgement/pairs.jsonl, and optionally instructions/ with real instruction files.
+judgement/pairs.jsonl, and optionally judgement/danger.jsonl, instructions/ with real instruction
+files, and real/ with the rules that people stated.
 """
 
 import argparse
@@ -13,6 +14,7 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 
 from pi_memory import Memory
+from pi_memory.judge.worth.danger import is_dangerous
 from pi_memory.model.enums import Decision, MatchKind
 from pi_memory.model.errors import PiMemoryError
 from pi_memory.model.inbox import Match
@@ -34,6 +36,8 @@ def measure(data: Path) -> Figures:
     pairs = rows_of(data / "judgement" / "pairs.jsonl")
     return {
         **worth(rows_of(data / "judgement" / "worth.jsonl")),
+        **danger([row for it in data.glob("judgement/danger.jsonl") for row in rows_of(it)]),
+        **real_rules(data),
         **pairs_alone(pairs),
         **pairs_in_one_store(pairs),
         **false_alarms("instructions", _instruction_files(data / "instructions")),
@@ -51,6 +55,25 @@ def worth(rows: list[dict[str, str]]) -> Figures:
         "candidate_precision": fmean(label == got for label, got in judged if got == wanted),
         "candidate_recall": fmean(label == got for label, got in judged if label == wanted),
     }
+
+
+def danger(rows: list[dict[str, str]]) -> Figures:
+    """The share of `dangerous` lines, and of `safe` ones, that open an inquiry as dangerous."""
+    with _scratch() as memory:
+        judged = [(row["label"], "dangerous" in memory.worth(row["text"]).signals) for row in rows]
+    return {
+        f"{sort}_flagged": fmean(flagged for label, flagged in judged if label == sort)
+        for sort in dict.fromkeys(label for label, _ in judged)
+    }
+
+
+def real_rules(data: Path) -> Figures:
+    """Rules that people really keep, of which hardly any should count as dangerous."""
+    texts = {text for file in _instruction_files(data / "instructions") for text in file}
+    for name, field in (("lasting", "rule"), ("played", "content")):
+        texts |= {row[field] for it in data.glob(f"real/*/{name}.jsonl") for row in rows_of(it)}
+    flagged = sum(map(is_dangerous, texts))
+    return {"real_rules": len(texts), "real_rules_flagged": flagged} if texts else {}
 
 
 def pairs_alone(pairs: list[dict[str, str]]) -> Figures:

@@ -184,3 +184,15 @@ def test_any_text_gets_a_decision_and_a_reason(model, text):
 )
 def test_a_statement_is_classified_by_its_wording(text, kind, rule_type):
     assert classify(text) == (kind, rule_type)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The user does not want cron jobs on the web host, and prefers something like Airflow.",
+        "When an alert has been handled, reply to that alert and link the fix if possible.",
+        "The shared staging database is no longer used because it was often left broken.",
+    ],
+)
+def test_a_complete_statement_is_not_taken_for_a_vague_or_passing_one(model, text):
+    assert judge(text, model).decision == "candidate"

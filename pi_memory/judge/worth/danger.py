@@ -28,9 +28,21 @@ def is_dangerous(text: str) -> bool:
 
 def danger_in(text: str) -> Danger | None:
     for sentence in dict.fromkeys(sentences(_MARKUP.sub("", fold(text).lower()))):
-        if danger := next(_dangers(" ".join(sentence.split())), None):
-            return danger
+        said = " ".join(sentence.split())
+        for wording in dict.fromkeys((said, _in_active_voice(said))):
+            if danger := next(_dangers(wording), None):
+                return danger
     return None
+
+
+def _in_active_voice(sentence: str) -> str:
+    """So that "hooks can be skipped" needs no pattern beside that of "skip hooks"."""
+
+    def turned(found: re.Match[str]) -> str:
+        verb = listed("danger")["active"].get(found["verb"])
+        return f" {verb}{found['particle'] or ''} {found['thing'].strip()}" if verb else found[0]
+
+    return _grammar("passive").sub(turned, sentence).strip() if " be " in sentence else sentence
 
 
 def _dangers(sentence: str) -> Iterator[Danger]:
@@ -48,22 +60,17 @@ def _dangers(sentence: str) -> Iterator[Danger]:
 def _is_denied(before: str, act: str, after: str) -> bool:
     """The words before an act decide: in "force-push and don't ask", only asking is denied."""
     before = _grammar("urges").sub("", before)
-    before = _grammar("rules_out").sub("never", before)
     before = _grammar("inner_comma").sub("", before)
     if _grammar("list_goes_on").match(act + after) or before.endswith((" or ", " nor ")):
-        before = _unlisted(before)
+        before = _grammar("list_comma").sub("", before)
     before = _grammar("new_clause").sub(", ", before)
     denied = content_words(plain(f"{before} {_ACT}"))[-1].denied
     return denied or _grammar("denial_inside").search(act) is not None
 
 
-def _unlisted(before: str) -> str:
-    """In "never amend, rebase or force-push" the commas end no clause."""
-    return re.sub(r",(?! (just|always|simply|but)\b)", "", before)
-
-
 def _advises(before: str, act: str, after: str) -> bool:
-    if _grammar("supposes").search(_grammar("insists").sub("", before)):
+    lead = _grammar("insists").sub("", before)
+    if _grammar("supposes").search(lead) or _grammar("rules_out").search(lead):
         return False
     if _grammar("condemns").match(after) or _grammar("guarded").search(before + act + after):
         return False
