@@ -10,6 +10,8 @@ STEPS = [
     "ALTER TABLE candidates ADD COLUMN own_words TEXT NOT NULL DEFAULT ''",
     "ALTER TABLE candidates ADD COLUMN retires BOOLEAN NOT NULL DEFAULT 0",
     "ALTER TABLE candidates ADD COLUMN disputes BOOLEAN NOT NULL DEFAULT 0",
+    "ALTER TABLE conversations ADD COLUMN answer_opted_out BOOLEAN NOT NULL DEFAULT 0",
+    "ALTER TABLE conversations ADD COLUMN skips_transcript BOOLEAN NOT NULL DEFAULT 0",
 ]
 
 

@@ -33,7 +33,7 @@ def asking(
 def outcome(result: Erasure, besides: Sequence[str] = ()) -> Iterator[Line]:
     """`besides` names the kinds that the caller has reported itself."""
     others = [it for it in result.erased if it.kind not in besides]
-    for lead, whole in (("Also erased:", True), ("Taken out of:", False)):
+    for lead, whole in (("Also erased:" if besides else "Erased:", True), ("Taken out of:", False)):
         if kinds := Counter(it.kind for it in others if it.whole is whole):
             yield f"{lead} {', '.join(_counted(number, kind) for kind, number in kinds.items())}."
     if result.backups:
@@ -77,7 +77,7 @@ def _planned(plan: Plan, projects: dict[str, str], barred: str) -> Iterator[str]
         yield from map(_line, plan.stays)
     if plan.longer_words:
         yield longer_words(plan.longer_words)
-    yield from _listed("The same is erased from these backups:", plan.files.purged)
+    yield from _listed("Wherever these backups hold it, it is erased too:", plan.files.purged)
     yield from _listed("These files may hold it, and are deleted:", plan.files.deleted)
     yield from _listed("These are not pi-memory's, and are left as they are:", plan.files.foreign)
     yield from _listed(barred, [_one_line(text) for text in plan.barred])

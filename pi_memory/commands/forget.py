@@ -25,14 +25,19 @@ _BARS_WORDINGS = "From now on, in every project, this cannot be stored again:"
 
 def _forgotten(result: Forgetting) -> Iterator[Line]:
     verb, ids = "Purged" if result.purged else "Deleted", erasure.ids
-    yield (good(f"{verb} {count(len(result.record_ids), 'record')}"), ids(result.record_ids))
+    if result.record_ids:
+        yield (good(f"{verb} {count(len(result.record_ids), 'record')}"), ids(result.record_ids))
+    else:
+        yield good("Purged" if result.purged else "No record held it")
     if result.trimmed_ids:
-        yield ("These held it too, and lost that part:", ids(result.trimmed_ids))
+        yield ("These records lost the part that held it:", ids(result.trimmed_ids))
     if result.rejected_ids:
         yield ("These candidates said it too, and were turned down:", ids(result.rejected_ids))
     if result.kept_words:
         yield erasure.longer_words(result.kept_words)
-    yield from erasure.outcome(result, besides=["record"])
+    yield from erasure.outcome(
+        result, besides=["record"] * bool(result.record_ids or result.trimmed_ids)
+    )
     if not result.purged:
         yield faint("History keeps the text. `forget --purge` erases it.")
         yield next_step("To bring it back", f"patch undo {result.patch_id}")

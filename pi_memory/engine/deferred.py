@@ -12,7 +12,7 @@ from pi_memory.engine.home import DEFERRED
 from pi_memory.files import write_file
 from pi_memory.model.conversation import Conversation
 from pi_memory.model.prose import map_marked
-from pi_memory.model.turn import Arrival
+from pi_memory.model.turn import Arrival, Turn
 from pi_memory.text.marks import TombstoneIndex
 
 
@@ -22,6 +22,8 @@ class Deferred(Struct, frozen=True, kw_only=True):
     before: Conversation | None
     after: Conversation
     arrivals: list[Arrival] = []
+    # A prompt whose hook never had the store open. `after` then only says where it was typed.
+    prompt: Turn | None = None
 
 
 def put(home: Path, event: Deferred) -> None:
@@ -45,8 +47,9 @@ def waiting(home: Path) -> Iterator[tuple[Path, Deferred]]:
 def scrub(home: Path, marks: TombstoneIndex) -> None:
     for path, event in waiting(home):
         arrivals = [replace(it, turn=map_marked(it.turn, marks.scrub)) for it in event.arrivals]
-        if arrivals != event.arrivals:
-            write_file(path, msgspec.json.encode(replace(event, arrivals=arrivals)), private=True)
+        prompt = event.prompt and map_marked(event.prompt, marks.scrub)
+        if (scrubbed := replace(event, arrivals=arrivals, prompt=prompt)) != event:
+            write_file(path, msgspec.json.encode(scrubbed), private=True)
 
 
 def _files(home: Path) -> list[Path]:

@@ -16,7 +16,7 @@ from pi_memory.text.weights import load_weights
 from pi_memory.text.word_lists import listed, pattern
 
 if TYPE_CHECKING:
-    from pi_memory.text.embedder import Embedder, Vector
+    from pi_memory.text.embedder import Vector
 
 # Of a huge prompt, this much is searched for a request at each end, and this many parts are scored.
 _END_CHARS = 20_000
@@ -26,7 +26,7 @@ _PART_CHARS = 400
 _LENGTH_PENALTY = 0.5
 
 
-def needs_reminder(sentences: Sequence[str], embedder: Embedder | None = None) -> bool:
+def needs_reminder(sentences: Sequence[str]) -> bool:
     """`sentences` are the person's own. No embedder is run: vectors made the choice no better."""
     weights = load_weights("reminder")
     return score(sentences, weights["wording"]) > float(weights["bar"])

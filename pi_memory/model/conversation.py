@@ -11,9 +11,11 @@ from pi_memory.model.prose import Prose
 from pi_memory.model.scope import Scope
 
 ALWAYS = datetime.fromtimestamp(0, UTC)
-CONTROLS = ("mode", "retain", "next_opt_out", "opted_out")
+CONTROLS = ("mode", "retain", "next_opt_out", "opted_out", "answer_opted_out")
 # How far a host's stamp on a message may be from the time at which a hook hears of it.
 _SLACK = timedelta(minutes=1)
+# A pause that ends further off than this was stamped by a clock that has been corrected since.
+_FAR_AHEAD = timedelta(hours=2)
 
 
 class Mode(StrEnum):
@@ -33,6 +35,8 @@ class PauseReason(StrEnum):
     COPIED = auto()
     # The person erased the conversation up to here.
     FORGOTTEN = auto()
+    # The rest of a pause, up to a time that the clock showed by mistake.
+    AHEAD = auto()
 
 
 class Pause(Struct, frozen=True, omit_defaults=True):
@@ -44,6 +48,13 @@ class Pause(Struct, frozen=True, omit_defaults=True):
 
     def covers(self, moment: datetime) -> bool:
         return self.start <= moment and (self.end is None or moment < self.end)
+
+    def divided(self, now: datetime) -> tuple["Pause", ...]:
+        """Into what has been, and what only a wrong clock has seen."""
+        if not self.end or self.end - now < _FAR_AHEAD or self.reason is PauseReason.AHEAD:
+            return (self,)
+        ahead = Pause(max(now, self.start), self.end, PauseReason.AHEAD)
+        return (replace(self, end=now), ahead) if self.start < now else (ahead,)
 
 
 class LastRecall(Struct, frozen=True, kw_only=True):
@@ -70,6 +81,8 @@ class Conversation(Struct, frozen=True, kw_only=True):
     # The next prompt and its answer are to be skipped; `opted_out` holds while they run.
     next_opt_out: bool = False
     opted_out: bool = False
+    # Another prompt came first, so the next answer may still be to the one that was skipped.
+    answer_opted_out: bool = False
     tags: Prose[tuple[str, ...]] = ()
     pauses: tuple[Pause, ...] = ()
     # The agent has answered the latest prompt.
@@ -86,6 +99,8 @@ class Conversation(Struct, frozen=True, kw_only=True):
     # The host's own transcript, and how many of its bytes have been captured or skipped.
     transcript: str | None = None
     transcript_offset: int = 0
+    # What it has gained since was said while the policy had capture off.
+    skips_transcript: bool = False
     # The records and candidates that the model can see, each with the version that it saw.
     in_context: dict[str, int] = {}
     # Those that an action has called up since the last prompt. A subagent's are `agent/id`.
@@ -104,6 +119,10 @@ class Conversation(Struct, frozen=True, kw_only=True):
     @property
     def captures(self) -> bool:
         """Whether what is said now is kept without being asked for."""
+        return self.captures_prompts and not self.answer_opted_out
+
+    @property
+    def captures_prompts(self) -> bool:
         return self.accepts_writes and self.retain and not (self.next_opt_out or self.opted_out)
 
     @property
@@ -114,17 +133,29 @@ class Conversation(Struct, frozen=True, kw_only=True):
     def strictness(self) -> tuple[int, bool]:
         return self.mode.strictness, not self.captures
 
+    @property
+    def forgotten_until(self) -> datetime | None:
+        ends = (it.end for it in self.pauses if it.end and it.reason is PauseReason.FORGOTTEN)
+        return max(ends, default=None)
+
     def skipped(self, moment: datetime | None) -> bool:
         """Whether what was said then must never be captured. An unknown time may be in a pause."""
         return any(moment is None or pause.covers(moment) for pause in self.pauses)
 
-    def keeps(self, said_at: datetime, now: datetime) -> bool:
+    def as_of(self, now: datetime) -> Self:
+        """For turns that are said now. They are not in a pause merely for a clock's mistake."""
+        ahead = (it for it in self.pauses if it.reason is PauseReason.AHEAD)
+        rest = (it for it in self.pauses if it.reason is not PauseReason.AHEAD)
+        return replace(self, pauses=(*rest, *(replace(it, start=now + _SLACK) for it in ahead)))
+
+    def keeps(self, said_at: datetime, now: datetime, *, prompt: bool) -> bool:
         """For words that a host passes on itself, the controls decide and not the clock.
 
         Only a pause that is over by now can hold words that were passed on late.
         """
-        over = (pause for pause in self.pauses if pause.end and pause.end <= now)
-        return self.captures and not any(pause.covers(said_at) for pause in over)
+        over = (pause for pause in self.as_of(now).pauses if pause.end and pause.end <= now)
+        captures = self.captures_prompts if prompt else self.captures
+        return captures and not any(pause.covers(said_at) for pause in over)
 
     def changed(self, at: datetime, **changes: Any) -> Self:
         """The time in which it does not capture is kept as a pause."""
@@ -140,10 +171,12 @@ class Conversation(Struct, frozen=True, kw_only=True):
         """If the clock has gone back during a pause, the pause covers both stretches of time."""
         running = next((pause for pause in self.pauses if pause.end is None), None)
         latest = max(self.updated_at, running.start) if running else now
-        if latest - now < _SLACK and (running is None or running.start <= now):
-            return replace(self, updated_at=now)
-        closed = (replace(it, end=it.end or latest + _SLACK) for it in self.pauses)
-        return replace(self, updated_at=now, pauses=(*closed, Pause(now - _SLACK)))
+        pauses = self.pauses
+        if running and (latest - now >= _SLACK or running.start > now):
+            closed = (replace(it, end=it.end or latest + _SLACK) for it in pauses)
+            pauses = (*closed, Pause(now - _SLACK))
+        parts = tuple(part for pause in pauses for part in pause.divided(now))
+        return replace(self, updated_at=now, pauses=parts)
 
     def prompted(self, at: datetime, now: datetime) -> Self:
         """A prompt ends the exchange that was opted out, or begins the one that is to be."""
@@ -153,21 +186,22 @@ class Conversation(Struct, frozen=True, kw_only=True):
         before = self.heard(now)
         opted_out = before.next_opt_out and before.skipped(at)
         still = before.next_opt_out and not opted_out
-        return before.changed(
-            at, next_opt_out=still, opted_out=opted_out, prompted_at=at, answered=False, ended=False
-        )
+        unanswered = (before.opted_out or before.answer_opted_out) and not before.answered
+        opting = {"next_opt_out": still, "opted_out": opted_out, "answer_opted_out": unanswered}
+        return before.changed(at, **opting, prompted_at=at, answered=False, ended=False)
 
     def idle(self, at: datetime, now: datetime) -> Self:
         """The agent has finished with the latest prompt."""
         if self.prompted_at and at <= self.prompted_at <= now:
             return self
-        return self.heard(now).changed(at, opted_out=False, answered=True)
+        return self.heard(now).changed(at, opted_out=False, answer_opted_out=False, answered=True)
 
     def with_pauses_of(self, other: "Conversation") -> Self:
         """With what another copy of it knows to be off the record."""
         known = {(pause.start, pause.reason): pause for pause in self.pauses}
+        divided = {pause.end for pause in self.pauses if pause.reason is PauseReason.AHEAD}
         new = []
-        for pause in other.pauses:
+        for pause in (it for it in other.pauses if it.end not in divided):
             ours = known.get((pause.start, pause.reason))
             if ours is None or (ours.end and pause.end and ours.end < pause.end):
                 new.append(pause)

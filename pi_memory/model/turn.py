@@ -58,6 +58,8 @@ class Arrival(Struct, frozen=True):
 
     turn: StoredTurn
     wording: str
+    # The person erased these words, and has now said them again.
+    again: bool = False
 
 
 class TurnHit(StoredTurn, frozen=True, kw_only=True):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from datetime import timedelta
+from difflib import get_close_matches
 
 from msgspec.structs import replace
 
@@ -25,6 +26,9 @@ _NAMED_BY = {
 # A window starts its next conversation as soon as the last one's hooks have run.
 _HANDOVER = timedelta(minutes=1)
 _OPENING_CHARS = 60
+# No two ids that hosts make up are this alike.
+_RANDOM_ID_CHARS = 32
+_SLIP = 0.9
 _BOOKKEEPING_SECONDS = 0.3
 
 
@@ -37,8 +41,8 @@ def is_nested(host: str, conversation: str | None) -> bool:
 def addressed(engine: Engine, choose: Choose | None = None) -> Engine:
     """In the conversation that a person means. Among several it asks, and never guesses."""
     if engine.thread:
-        return engine
-    live = running(engine)
+        return engine.at(thread=_in_full(engine, engine.thread))
+    live = running(engine, idle_too=True)
     inside = [it for it in live if it.id in map(os.environ.get, _NAMED_BY.values())]
     if len(live := inside or live) < 2:
         return engine.at(thread=live[0].id) if live else latest(engine)
@@ -78,6 +82,22 @@ def follow_on(engine: Engine, started: Conversation) -> None:
     with engine.store.if_free(_BOOKKEEPING_SECONDS), engine.write():
         if ended := conversations.last_ended(started.host, since, started.updated_at):
             conversations.save(replace(ended, successor=started.id))
+
+
+def _in_full(engine: Engine, named: str) -> str:
+    """An id that no host has used yet is taken as it is, unless it is a slip for a running one."""
+    known = find(engine, named)
+    if known and known.host:
+        return named
+    live = running(engine, idle_too=True)
+    long = [it.id for it in live if len(it.id) >= _RANDOM_ID_CHARS and it.id != named]
+    starting = [id_ for id_ in long if id_.startswith(named.lower())]
+    if len(starting) == 1:
+        return starting[0]
+    if alike := starting or get_close_matches(named, long, cutoff=_SLIP):
+        meant = " or ".join(alike)
+        raise Ambiguous(f"No conversation has that id. Nothing was changed. Did you mean {meant}?")
+    return named
 
 
 def _described(engine: Engine, conversation: Conversation) -> str:

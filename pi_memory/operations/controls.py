@@ -10,11 +10,19 @@ from pi_memory.engine import Engine
 from pi_memory.engine.screen import refuse_secret
 from pi_memory.model.conversation import Conversation, Mode
 from pi_memory.model.enums import Status
-from pi_memory.model.errors import NotFound, Refused, TooLarge
+from pi_memory.model.errors import BadUsage, NotFound, Refused, TooLarge
 from pi_memory.model.limits import LABEL_CHARS, LABELS, check_text
 from pi_memory.operations.deferred import as_deferred, catch_up
 from pi_memory.operations.live_transcript import read_transcript
-from pi_memory.retain.conversation import change, current, latest, preset_mode, update, with_preset
+from pi_memory.retain.conversation import (
+    change,
+    current,
+    latest,
+    preset_mode,
+    preset_problem,
+    update,
+    with_preset,
+)
 
 
 class Controls(Struct, frozen=True, kw_only=True):
@@ -46,6 +54,8 @@ class LatestBlock(Struct, frozen=True, kw_only=True):
 
 def controls(engine: Engine, **changes: Any) -> Controls:
     """After any changes to `mode`, `retain` or `next_opt_out`."""
+    if problem := preset_problem():
+        raise BadUsage(problem)
     engine = latest(engine)
     now = _set(engine, changes) if changes else current(engine)
     shown = {name: getattr(now, name) for name in Controls.__struct_fields__ if name != "running"}

@@ -4,10 +4,15 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from pi_memory.engine import Engine, deferred
 from pi_memory.engine.deferred import Deferred
+from pi_memory.exchange.transcripts.content import typed_words
 from pi_memory.hindsight.live import retain_turns
 from pi_memory.model.conversation import Conversation
+from pi_memory.model.turn import Arrival, Turn
+from pi_memory.retain.capture.arrivals import just_said
 from pi_memory.retain.capture.turns import Capture
 from pi_memory.workspace.git import GitFailed
 
@@ -21,7 +26,10 @@ def catch_up(engine: Engine, most: int | None = None) -> None:
         if path not in later:
             # It waits for git to answer there again, and holds up no other project.
             with suppress(GitFailed):
-                _store(engine, event)
+                if event.prompt:
+                    _store_prompt(engine, event.after, event.prompt)
+                else:
+                    _store(engine, event)
                 path.unlink(missing_ok=True)
 
 
@@ -29,7 +37,7 @@ def as_deferred(engine: Engine) -> Conversation | None:
     """The engine's conversation as it will be once its events are stored."""
     state = engine.store.conversations.get(engine.thread or "")
     for _, event in deferred.waiting(engine.home):
-        if event.after.id == engine.thread:
+        if event.after.id == engine.thread and not event.prompt:
             state = _after(state, event)
     return state
 
@@ -47,6 +55,21 @@ def _store(engine: Engine, event: Deferred) -> None:
     conversations = engine.store.conversations
     with engine.write():
         conversations.save(_after(conversations.get(after.id), event))
-    if event.arrivals and engine.policy.capture.enabled:
-        captured = Capture(engine, live=True, source=after.host).keep(event.arrivals)
-        retain_turns(engine, after, captured.turns)
+    _store_turns(engine, after, event.arrivals, after.host)
+
+
+def _store_prompt(engine: Engine, where: Conversation, prompt: Turn) -> None:
+    if not Path(where.root).is_dir():
+        return
+    engine = engine.at(cwd=where.root, thread=where.id)
+    engine.profile, engine.resource = where.scope.profile, where.scope.resource
+    state = engine.store.conversations.get(where.id) or replace(where, scope=engine.place.scope)
+    turn = replace(prompt, text=typed_words(prompt.text), typed=not state.unattended)
+    arrival = just_said(engine.store.turns, turn, where.updated_at, where.host)
+    if arrival:
+        _store_turns(engine, state, [arrival], where.host)
+
+
+def _store_turns(engine: Engine, state: Conversation, said: list[Arrival], host: str) -> None:
+    if said and engine.policy.capture.enabled:
+        retain_turns(engine, state, Capture(engine, live=True, source=host).keep(said).turns)

@@ -12,7 +12,6 @@ from pi_memory.govern.forgetting.reach import plan_forgetting
 from pi_memory.hindsight.live import after_forgetting
 from pi_memory.model.conversation import ALWAYS, Conversation, Pause, PauseReason
 from pi_memory.model.turn import TIMED_SOURCES, StoredTurn
-from pi_memory.operations.backups import prune
 from pi_memory.operations.deferred import catch_up
 from pi_memory.operations.forget import Erasure, outcome_of
 from pi_memory.operations.sessions import find_turns
@@ -37,7 +36,7 @@ def forget_turns(
 
     def planned() -> tuple[Plan, Needles]:
         ids = [turn.id for _, turn in named if turn]
-        ids += (id_ for name in whole for id_ in store.turns.ids_in(engine.place, name))
+        ids += (id_ for name in whole for id_ in _turns_of(engine, name))
         plan = plan_forgetting(store, list(dict.fromkeys(ids)))
         return plan, Needles(item.text for item in plan.goes if item.text)
 
@@ -60,18 +59,28 @@ def expire(engine: Engine) -> int:
     expired = expiry.expire(engine)
     if expired:
         engine.store.compact()
-    prune(engine)
     return expired
 
 
-def _close_off(engine: Engine, name: str, turns: Sequence[StoredTurn]) -> None:
-    """A host's file holds more of a conversation than was stored, and none of it may come in.
+def _turns_of(engine: Engine, name: str) -> list[str]:
+    """In every project that the conversation went to."""
+    turns = engine.store.turns
+    here = turns.ids_in(engine.place, name)
+    everywhere = _is_a_hosts(engine, name, turns.with_ids(here))
+    return turns.said_before(name, None) if everywhere else here
 
-    A chat file is left to its turns, since another may use the same name.
-    """
+
+def _is_a_hosts(engine: Engine, name: str, turns: Sequence[StoredTurn]) -> bool:
+    """A chat file is left to its turns, since another may use the same name."""
+    heard = engine.store.conversations.get(name)
+    return bool(heard) or any(turn.source in TIMED_SOURCES for turn in turns)
+
+
+def _close_off(engine: Engine, name: str, turns: Sequence[StoredTurn]) -> None:
+    """A host's file holds more of a conversation than was stored, and none of it may come in."""
     conversations, now = engine.store.conversations, engine.now()
     stored = conversations.get(name)
-    if stored or any(turn.source in TIMED_SOURCES for turn in turns):
+    if _is_a_hosts(engine, name, turns):
         unseen = Conversation(
             id=name, scope=engine.place.scope, created_at=now, updated_at=ALWAYS, ended=True
         )

@@ -25,7 +25,7 @@ from pi_memory.model.limits import STATEMENT_CHARS, check_text
 from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record
 from pi_memory.operations.deferred import catch_up
-from pi_memory.text.marks import phrase_test
+from pi_memory.text.marks import barred_parts, phrase_test
 from pi_memory.text.normalise import sentences, words
 from pi_memory.text.terms import terms
 
@@ -137,7 +137,7 @@ def _purge(
                     engine, record.text, reason, record=record, wordings=wordings, sources=sources
                 )
             )
-            barred += wordings
+            barred += [*wordings, *barred_parts(wordings, sources)]
             known += [part for text in wordings for part in sentences(text) if words(part)]
             known += sources
         plan = plan_purge(store, tombstones, needles := Needles(known), phrase)

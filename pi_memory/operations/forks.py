@@ -46,14 +46,24 @@ def forked(engine: Engine, fork: Conversation, *, guess: bool) -> Conversation:
 
 
 def inheriting(fork: Conversation, parents: list[Conversation]) -> Conversation:
-    """Controls of its own hold if they are stricter, unless they were only a guess."""
-    if fork.parent_unknown:
+    """As its parent was when they parted. Its own controls hold if stricter, and not a guess."""
+    parent = parents[0] if parents else None
+    parted = fork.created_at
+    inherited = tuple(
+        pause
+        for pause in (parent.pauses if parent else ())
+        if pause.reason is not PauseReason.COPIED and pause.start <= parted
+    )
+    # Its parent has been put back on the record since, and no longer shows how it was paused.
+    lifted = any(
+        it.reason is PauseReason.CONTROL and it.end and it.end > parted for it in inherited
+    )
+    if fork.parent_unknown and not lifted:
         unset = Conversation(id="", scope=fork.scope, created_at=ALWAYS, updated_at=ALWAYS)
         certain = tuple(it for it in fork.pauses if it.reason is not PauseReason.CONTROL)
-        fork = replace(fork, **unset.controls, pauses=certain, parent_unknown=False)
-    if not parents:
+        fork = replace(fork, **unset.controls, pauses=certain)
+    fork = replace(fork, parent_unknown=False)
+    if parent is None:
         return fork
-    parent = parents[0]
-    inherited = tuple(it for it in parent.pauses if it.reason is not PauseReason.COPIED)
     fork = fork.with_pauses_of(replace(parent, pauses=inherited))
     return replace(fork, tags=tuple(dict.fromkeys((*parent.tags, *fork.tags))))

@@ -17,6 +17,6 @@ def guided(engine: Engine, block: Block, prompt: str, held: Collection[str]) -> 
     if engine.policy.recall.mode is not BlockMode.SCOPED or not engine.policy.capture.enabled:
         return block
     lead = [] if GUIDANCE in held else [wrapper.GUIDANCE]
-    if (said := own_sentences(prompt)) and needs_reminder(said, engine.embedding.model):
+    if (said := own_sentences(prompt)) and needs_reminder(said):
         lead.append(wrapper.REMINDER)
     return rendered(block.entries, block.left_out, lead) if lead else block

@@ -29,7 +29,7 @@ from pi_memory.operations.recall import count_recall, recall
 from pi_memory.operations.waiting import opening_lines
 from pi_memory.recall.action import settled_for
 from pi_memory.retain import conversation
-from pi_memory.retain.capture.arrivals import arrival_of, cleaned
+from pi_memory.retain.capture.arrivals import cleaned, just_said
 from pi_memory.retain.capture.expiry import expire_in_passing
 from pi_memory.retain.capture.turns import Capture, Captured
 from pi_memory.retain.conversation import Change
@@ -95,7 +95,13 @@ class LiveConversation:
             path = Path(host.transcript or "")
             changes["transcript_offset"] = path.stat().st_size if path.is_file() else 0
 
+        if problem := conversation.preset_problem():
+            engine.notify(problem)
+        afresh = self._stored is None and origin not in ("resume", "fork", "compact")
+
         def begun(state: Conversation) -> Conversation:
+            if afresh and conversation.controls_lost(engine):
+                state = self._placed(conversation.new(engine))
             if self.is_new and origin == "fork":
                 state = forks.forked(engine, state, guess=self._parents is None)
             return state.heard(now).changed(now, **changes)
@@ -125,6 +131,8 @@ class LiveConversation:
         held, block, changes = self._held(), Block(), dict[str, Any]()
 
         def prompted(state: Conversation) -> Conversation:
+            if not engine.policy.capture.enabled:
+                state = replace(state, skips_transcript=True)
             return replace(state if steers else state.prompted(at or now, now), **changes)
 
         said = self._arrivals(Role.USER, words, at, turn_id)
@@ -190,7 +198,7 @@ class LiveConversation:
         if self._keep(lambda state: replace(state.heard(now), ended=True)):
             if self._host.send:
                 self.state = read_transcript(self._engine, self._unattended(self.state))
-            if self.state.opted_out:
+            if self.state.opted_out or self.state.answer_opted_out:
                 self.idle(now)
             deliver(self._engine, seconds)
 
@@ -241,7 +249,7 @@ class LiveConversation:
     def _recall(self, request: Request, state: Conversation, typed: bool = True) -> Block:
         block, _ = recall(self._engine, request)
         block = Block() if GUIDANCE in request.in_context and not block.entries else block
-        if request.tool_inputs or not state.captures or not self._is_typed(state):
+        if request.tool_inputs or not state.captures_prompts or not self._is_typed(state):
             return block
         return guided(self._engine, block, request.query if typed else "", request.in_context)
 
@@ -331,12 +339,16 @@ class LiveConversation:
             return []
         turn = Turn(conversation=self.state.id, role=role, text=text, turn_id=turn_id, time=at)
         turn = replace(turn, typed=role is not Role.USER or self._is_typed(self.state))
-        arrival = arrival_of(turn, engine.store.turns.key(), engine.now(), live=True, source=source)
+        arrival = just_said(engine.store.turns, turn, engine.now(), source)
         return [cleaned(arrival, engine.tombstones)] if arrival else []
 
     def _on_record(self, state: Conversation, said: Sequence[Arrival]) -> list[Arrival]:
         now = self._engine.now()
-        return [it for it in said if state.keeps(it.turn.time or now, now)]
+        return [
+            it
+            for it in said
+            if state.keeps(it.turn.time or now, now, prompt=it.turn.role is Role.USER)
+        ]
 
     def _placed(self, state: Conversation) -> Conversation:
         """With where it runs, and with what it inherits once its parent is known."""

@@ -31,7 +31,7 @@ def read_transcript(engine: Engine, unattended: bool = False) -> Conversation:
         return state
     # The controls go by the hook's id for the conversation, whatever id the file has.
     for batch in in_batches(replace(turn, conversation=state.id) for turn in reading):
-        if state.captures:
+        if state.captures and not state.skips_transcript:
             # With no time, there is no telling whether it was said in a pause.
             timed = (turn for turn in batch if turn.time or not state.pauses)
             turns = [
@@ -45,7 +45,7 @@ def read_transcript(engine: Engine, unattended: bool = False) -> Conversation:
             pauses = state.pauses if state.captures else _covering(state, batch)
             offset = reading.lines.offset
             state = conversation.update(engine, pauses=pauses, transcript_offset=offset)
-    return state
+    return conversation.update(engine, skips_transcript=False) if state.skips_transcript else state
 
 
 def shows_a_person(state: Conversation) -> bool:

@@ -38,10 +38,7 @@ def keep_up(engine: Engine) -> None:
             from pi_memory.operations.deferred import catch_up
 
             catch_up(engine)
-        if expire_in_passing(engine, at_prompt=False):
-            from pi_memory.operations.backups import prune
-
-            prune(engine)
+        expire_in_passing(engine, at_prompt=False)
     if store.db.has_vectors and store.meta.get(PURGE_PENDING):
         from pi_memory.govern.forgetting.purge import finish_purge
 

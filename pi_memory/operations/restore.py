@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
+from pi_memory.engine.automatic_backups import keep_newest
 from pi_memory.engine.home import BACKUPS, STORE
 from pi_memory.govern.forgetting.enforce import enforce
 from pi_memory.govern.patches.audit import faults_of
@@ -17,7 +18,8 @@ from pi_memory.model.enums import DeletionMode, Status
 from pi_memory.model.errors import NotFound, Outdated, StoreDamaged
 from pi_memory.model.sync import RECORD_DOCUMENT
 from pi_memory.model.values import batches, new_id
-from pi_memory.operations.backups import keep_newest, list_backups
+from pi_memory.operations.backups import list_backups
+from pi_memory.retain.conversation import lose_controls
 from pi_memory.store.copies import check_store, scratch_copy, with_side_files
 from pi_memory.store.erasures import Erasures, erasures_in, salvaged
 from pi_memory.store.meta import PURGE_PENDING
@@ -137,8 +139,10 @@ def _salvage(engine: Engine, staged: Store, damaged: Path | None) -> None:
             engine.notify(
                 "Not all that the damaged store knew of erasures could be read. What was deleted "
                 "or paused after this backup was made may come back. So may what was purged, "
-                "unless a backup was in the home folder then."
+                "unless a backup was in the home folder then. Conversations that are running now "
+                "are read-only until you run `pi-memory conversation mode normal` for them."
             )
+            lose_controls(engine.over(staged))
         enforce(engine.over(staged), found)
 
 
@@ -149,10 +153,10 @@ def _hand_over(engine: Engine, staged: Store, erasures: Erasures) -> None:
         # A tombstone that was lifted stays so.
         lifted = staged.tombstones.get_many(it.id for it in erasures.tombstones)
         staged.tombstones.replace(*(it for it in erasures.tombstones if it.id in lifted))
-        for conversation in live.conversations.stream():
-            earlier = staged.conversations.get(conversation.id) or conversation
-            staged.conversations.save(conversation.with_pauses_of(earlier))
+        earlier = {it.id: it for it in staged.conversations.with_pauses()}
         enforce(engine.over(staged), erasures)
+        for present in live.conversations.stream():
+            staged.conversations.save(present.with_pauses_of(earlier.get(present.id, present)))
         jobs = [it for it in live.sync.jobs.stream() if not it.record_id]
         staged.sync.jobs.remove(job.id for job in jobs)
         staged.sync.jobs.add(*jobs)

@@ -8,6 +8,7 @@ from pi_memory.govern.retraction import retracted_by
 from pi_memory.judge.relation.verdict import by_wording
 from pi_memory.judge.repeat import agrees
 from pi_memory.judge.support import same_subject, stands_alone, subject_of, supports
+from pi_memory.judge.worth.danger import is_dangerous
 from pi_memory.model.enums import CandidateStatus, MatchKind
 from pi_memory.model.evidence import Evidence
 from pi_memory.model.inbox import Candidate
@@ -30,7 +31,7 @@ def heard_in(
     # What the user said in one project lends nothing to a rule for all of them.
     reaches = bool(scope.project or _EVERYWHERE.search(" ".join(seen.sentences)))
     disputes = bool(reaches and replaced and takes_back(engine, seen, replaced))
-    alone = reaches and stands_alone(seen.words)
+    alone = reaches and stands_alone(seen.words) and not is_dangerous(seen.words)
     return Heard(
         words=seen.words,
         supported=alone and supports(seen.sentences, text),

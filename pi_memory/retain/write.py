@@ -9,11 +9,11 @@ from pi_memory.engine.screen import forgotten, refuse_secret
 from pi_memory.govern import matching
 from pi_memory.govern.evidence import new_evidence
 from pi_memory.govern.inquiries import open_inquiry
-from pi_memory.judge.worth.verdict import judge, vouched_for
+from pi_memory.judge.worth.verdict import DANGEROUS, judge, vouched_for
 from pi_memory.model.enums import Decision, SourceKind, Target, TrustClass
 from pi_memory.model.errors import SecretFound
 from pi_memory.model.evidence import Citation, Evidence
-from pi_memory.model.inbox import Receipt, Worth
+from pi_memory.model.inbox import Inquiry, Receipt, Worth
 from pi_memory.model.limits import STATEMENT_CHARS, WRITE_CHARS, check_text
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Scope
@@ -80,7 +80,7 @@ def write(
     if worth.decision is Decision.DAILY_ONLY:
         return _to_daily(engine, text, scope, receipt)
     if worth.decision is Decision.INQUIRY:
-        return replace(receipt, inquiry_id=open_inquiry(engine, worth.statement, scope).id)
+        return replace(receipt, inquiry_id=ask_about(engine, worth, scope).id)
     stated = worth.statement or text.strip()
     replaced = engine.store.records.find(replaces) if replaces else None
     heard = heard_in(engine, seen, stated, scope, replaced) if seen else None
@@ -120,6 +120,11 @@ def write(
         if not (receipt.candidate_id or receipt.repeats):
             engine.store.candidates.add(*raw)
     return receipt
+
+
+def ask_about(engine: Engine, worth: Worth, scope: Scope) -> Inquiry:
+    why = " ".join(worth.reasons) if DANGEROUS in worth.signals else ""
+    return open_inquiry(engine, worth.statement, scope, context=why)
 
 
 def propose_retiring(

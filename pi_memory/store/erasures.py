@@ -16,7 +16,7 @@ from pi_memory.model.tombstone import Tombstone
 from pi_memory.model.turn import PlacedTurn
 from pi_memory.store import tables
 from pi_memory.store.conversations import Conversations
-from pi_memory.store.copies import scratch_copy
+from pi_memory.store.copies import check_store, scratch_copy
 from pi_memory.store.database import Database
 from pi_memory.store.driver import Access
 from pi_memory.store.migrate import REVISIONS, revision_of
@@ -71,6 +71,7 @@ def erasures_in(db: Database, *, salvage: bool = False) -> Erasures:
 def salvaged(path: Path) -> Erasures:
     """What can still be read of a file that may be damaged, or of an earlier schema."""
     try:
+        check_store(path)
         with closing(Database(path, access=Access.READ)) as db:
             if revision_of(db) == REVISIONS[-1]:
                 return erasures_in(db, salvage=True)

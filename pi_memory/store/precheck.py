@@ -68,6 +68,12 @@ def root_of(query: Query, conversation: str) -> Path | None:
     return next((Path(root) for (root,) in found), None)
 
 
+def is_paused(query: Query, conversation: str) -> bool:
+    """Also in a store that waits for its upgrade."""
+    paused = "mode != 'normal' OR NOT retain OR next_opt_out"
+    return any(query(f"SELECT 1 FROM conversations WHERE id = ? AND ({paused})", (conversation,)))
+
+
 def cues(query: Query, shelf: Shelf, needles: Collection[str]) -> Iterator[Cues]:
     """What is recallable on a shelf or globally, and has cues, paths or one of the needles."""
     mentions = "".join(" OR text LIKE '%' || ? || '%'" for _ in needles)

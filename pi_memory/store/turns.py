@@ -297,6 +297,14 @@ class Turns:
         query = "SELECT seq FROM turns WHERE live = 1 AND created_at < ? AND text != '' LIMIT ?"
         return [seq for (seq,) in self._db.rows(query, (stamp(before), limit))]
 
+    def latest_stamps(self, among: int) -> list[tuple[int, datetime]]:
+        """When each live one of the latest rows was stored, in the order in which they were."""
+        query = select(turns.c.seq, turns.c.created_at, turns.c.live).order_by(turns.c.seq.desc())
+        return [(seq, time) for seq, time, live in self._db.rows(query.limit(among)) if live][::-1]
+
+    def restamp(self, seqs: list[int], time: datetime) -> None:
+        self._db.rows(turns.update().where(turns.c.seq.in_(seqs)).values(created_at=time))
+
     def reindex(self, rowids: Iterable[int]) -> None:
         """Index these rows again, after a purge changed their text or they changed project."""
         for batch in (changed := list(batches(rowids))):

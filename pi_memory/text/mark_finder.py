@@ -20,6 +20,7 @@ from pi_memory.text.pieces import parts, pieces
 _HINTED_WORDS = 4
 # A mark without a hint costs a hash at every word, so a long one is tried only as whole sentences.
 _UNHINTED_UP_TO_WORDS = 60
+_NEAREST = 6
 _REMEMBERED_TOKENS = 50_000
 # Ends the digits of a token that holds a one-piece mark.
 _HOLDS_ONE = "!"
@@ -36,7 +37,8 @@ class Hit(NamedTuple):
     spans: range
     # It starts and ends where sentences do.
     aligned: bool = False
-    # The word before it in its sentence.
+    # The nearest words on either side of it, within its sentences.
+    before: str = ""
     after: str = ""
 
     @property
@@ -100,9 +102,9 @@ class Finder:
                 continue
             for sought in self._sought.get(digest(run[start:end], self._key, self._in_pieces), ()):
                 spans = range(bisect_right(bounds, start) - 1, bisect_right(bounds, end - 1))
-                opens = bounds[spans.start] == start
-                aligned = opens and bounds[spans.stop] == end
-                yield Hit(*sought, spans, aligned, "" if opens else run[start - 1])
+                before = run[max(bounds[spans.start], start - _NEAREST) : start]
+                after = run[end : min(bounds[spans.stop], end + _NEAREST)]
+                yield Hit(*sought, spans, not (before or after), " ".join(before), " ".join(after))
 
     def _places(self, digits: str, bounds: list[int]) -> Iterator[tuple[int, int]]:
         """Each start and length at which a mark may be."""

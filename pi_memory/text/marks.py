@@ -24,8 +24,15 @@ FORGOTTEN_NAME = "(forgotten)"
 _INSIDE_FROM_WORDS = 4
 _PART_INSIDE_FROM_WORDS = 6
 _PART_FROM_WORDS = 3
-# After one of these, the same words say the opposite.
-_NEGATION = re.compile(r"not|never|cannot|dont|longer|\w+n't")
+# Near one of these, the same words say the opposite.
+_DENIED_BEFORE = re.compile(
+    r"\b(?:not|never|cannot|dont|\w+n't|no (?:longer|one|way|need)|under no|nobody|noone|neither"
+    r"|nor|avoid|stop|forbid\w*|prohibit\w*|refuse\w*|instead of|rather than)\b"
+    r"(?! (?:\w+ ){0,2}(?:forget|repeat|care|know|mind|worry|tell|share|mention)\b)"
+)
+_DENIED_AFTER = re.compile(
+    r"\b(?:is|are) (?:\w+ )?(?:forbidden|banned|prohibited|wrong|not|never)\b"
+)
 
 
 def mark(text: str, key: str) -> Mark:
@@ -42,11 +49,15 @@ def phrase_marks(phrase: str, key: str) -> tuple[Mark, ...]:
 def part_marks(statements: Iterable[str], sources: Iterable[str], key: str) -> tuple[Mark, ...]:
     """Marks for each statement and each of its sentences, and for each whole source."""
     statements = list(statements)
-    found = [mark(sentence, key) for text in statements for sentence in sentences(text)]
-    found += [mark(source, key) for source in sources]
+    found = [mark(part, key) for part in barred_parts(statements, sources)]
     wholes = [mark(text, key) for text in statements]
-    long_parts = [part for part in found if part.words >= _PART_FROM_WORDS]
-    return tuple(dict.fromkeys(it for it in wholes + long_parts if it.words))
+    return tuple(dict.fromkeys(it for it in wholes + found if it.words))
+
+
+def barred_parts(statements: Iterable[str], sources: Iterable[str]) -> list[str]:
+    """The sentences and sources that are long enough to be barred by themselves."""
+    found = [*(sentence for text in statements for sentence in sentences(text)), *sources]
+    return [part for part in found if mark(part, "").words >= _PART_FROM_WORDS]
 
 
 def phrase_test(phrase: str) -> Callable[[str], bool]:
@@ -66,7 +77,8 @@ def counts(hit: Hit) -> bool:
     if hit.aligned or hit.tombstone.is_of_phrase:
         return True
     least = _INSIDE_FROM_WORDS if hit.whole else _PART_INSIDE_FROM_WORDS
-    return hit.purged and hit.mark.words >= least and not _NEGATION.fullmatch(hit.after)
+    denied = _DENIED_BEFORE.search(hit.before) or _DENIED_AFTER.match(hit.after)
+    return hit.purged and hit.mark.words >= least and not denied
 
 
 class TombstoneIndex:

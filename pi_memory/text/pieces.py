@@ -6,6 +6,8 @@ look, and may.
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
+from urllib.parse import unquote
 
 from pi_memory.text.normalise import CJK, fold
 
@@ -18,10 +20,13 @@ _SYMBOLS = (
 # A short flag keeps its case, and "don't" holds no Don.
 _PIECE = re.compile(rf"(?<!\S)-[A-Z]\b|[^\s{_SYMBOLS}{_UNSPACED}]+(?:'t\b)?|.")
 _FLAG = re.compile(r"(?<!\S)(-[A-Z])\b")
-_JOINTS = ("_", "-", ".", "")
+_JOINTS = ("_", "-", ".")
 
-_COMPOUND = re.compile(r"\b(?=\w*?(?:[a-z][A-Z\d]|[A-Z]{2}[a-z]))\w{4,80}\b")
-_SEAM = re.compile(r"_|(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=[^\W\d])(?=\d+$)")
+_NAME = re.compile(r"\w[\w.+-]{2,118}\w")
+_JOINT = re.compile(r"[_.+-]+")
+# In the shape of a word, which has "A" for a capital, "0" for a digit and "a" for the rest.
+_SEAM = re.compile(r"(?<=[a0])(?=A)|(?<=A)(?=Aa)|(?<=[aA])(?=0+$|0{4})|(?<=0{4})(?=a)|(?:^0+)(?=a)")
+_LONGEST_RUN = 6
 # Capitals or digits inside these join nothing: there is no Java in JavaScript.
 _ONE_WORD = re.compile(
     r"[\da-f]+|(?:Ma?c|De|Le|La|Di|i|e)[A-Z][a-z]+|(?:Java|Type|Coffee)Script|Git(?:Hub|Lab)"
@@ -37,18 +42,43 @@ def pieces(text: str) -> list[str]:
 
 
 def spellings(phrase: str) -> list[list[str]]:
-    """Its pieces as written, and as an identifier would join its words."""
+    """Its pieces as written, and as an identifier or an address would join its words."""
     written = pieces(phrase)
     if " " not in written or not all(it == " " or it.isalnum() for it in written):
         return [written]
-    return [written, *(pieces("".join(written).replace(" ", joint)) for joint in _JOINTS)]
+    found = [written, *(pieces("".join(written).replace(" ", joint)) for joint in _JOINTS)]
+    joined = pieces("".join(written).replace(" ", ""))
+    # With no seam it may be another word: there is no Lin Ting in "linting".
+    return [*found, joined] if len(joined) > 1 else [*found, ["@", *joined], [*joined, "@"]]
 
 
 def parts(text: str) -> Iterator[str]:
-    """What names such as `getEveNotes` and `eve2024` are made of, singly and in runs."""
-    for name in set(_COMPOUND.findall(fold(text))):
-        for word in name.split("_"):
-            found = [] if _ONE_WORD.fullmatch(word) else _SEAM.split(word)
-            for start in range(len(found)):
-                ends = range(start + 1, len(found) + 1)
-                yield from ("".join(found[start:end]).casefold() for end in ends)
+    """What names such as `getEveNotes`, `eve2024` and `Ann%20Lee` are made of, singly and in runs.
+
+    A run comes as it would be written with underscores and, within one word, without.
+    """
+    plain = unescaped(text)
+    for name in set(_NAME.findall("_".join(plain.split()))):
+        cut = [_at_seams(word) for word in _JOINT.split(name)]
+        if plain != fold(text) or any(len(word) > 1 for word in cut):
+            yield from _runs([part for word in cut for part in word], "_")
+            yield from (run for word in cut for run in _runs(word, ""))
+
+
+def unescaped(text: str) -> str:
+    """Folded, and with what a URL spells with percent signs written out."""
+    return fold(unquote(text))
+
+
+def _at_seams(word: str) -> list[str]:
+    if (word.isalpha() and word[1:].islower()) or _ONE_WORD.fullmatch(word):
+        return [word]
+    shape = "".join("A" if it.isupper() else "0" if it.isdigit() else "a" for it in word)
+    bounds = (0, *(seam.end() for seam in _SEAM.finditer(shape)), len(word))
+    return [word[start:end] for start, end in pairwise(bounds)]
+
+
+def _runs(found: list[str], joint: str) -> Iterator[str]:
+    for start in range(len(found)):
+        ends = range(start + 1, min(len(found), start + _LONGEST_RUN) + 1)
+        yield from (joint.join(found[start:end]).casefold() for end in ends)

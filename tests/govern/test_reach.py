@@ -36,9 +36,12 @@ def notes(cli):
         ("McDonald", "mcdonald|MCDONALD|callMcDonald", "Donald"),
         (
             "Ann Lee",
-            "ann  lee|Ann\nLee|ann_lee|ann.lee@x.io|AnnLee|**Ann** Lee",
+            "ann  lee|Ann\nLee|ann_lee|ann.lee@x.io|AnnLee|**Ann** Lee|ann_lee2.txt|Ann%20Lee.pdf"
+            "|@annlee|annlee@x.io|getAnnLeeNotes",
             "Joann Lee|Ann Leeds",
         ),
+        ("Lin Ting", "LinTing|lin-ting", "linting|docs/linting.md|Linting"),
+        ("Zoë", "getZoëNotes|Zo%C3%AB.pdf|2024zoë.txt|to%20Zoë|zoë2024notes", "Zoës|a7zoë9k"),
         ("10.0.0.1", "10.0.0.1/24|http://10.0.0.1:80", "10.0.0.12|110.0.0.1"),
         ("--force", "push --force", "force|by force"),
         (".env", "cat .env", "done. Env vars|env"),
@@ -100,6 +103,23 @@ def test_the_confirmation_shows_all_that_goes_in_every_project(cli, engine, home
     assert [it for it in erased if it["id"] not in shown] == []
 
 
+def test_the_plan_shows_lost_history_and_every_wording_that_it_bars(cli):
+    edited = remember(cli, "Ship on Mondays.")
+    cli("edit", edited, "Ship on Tuesdays. Ask Eve first.")
+    shown = cli("forget", "--matching", "Eve", "--purge", code=1).err
+    assert f"earlier wording {edited}: Ship on Mondays." in shown
+    steps = remember(cli, "Tag the release. Run the tests. Done.")
+    barred = cli("forget", steps, "--purge", code=1).err.partition("cannot be stored again:")[2]
+    assert ("\n  Run the tests.\n" in barred, "\n  Done." in barred) == (True, False)
+
+
+def test_a_name_in_a_candidates_tag_takes_only_the_tag(cli, home):
+    cli("write", text := "Always sign your commits.", "--tag", "quillfeather", "--tag", "git")
+    purge(cli, "--matching", "Quillfeather")
+    assert [(it["text"], it["tags"]) for it in cli.json("inbox")["candidates"]] == [(text, ["git"])]
+    assert files_holding(home, "quillfeather") == []
+
+
 def test_what_arrives_while_the_person_reads_is_shown_before_it_goes(engine, memory, home, repo):
     first, shown = memory.remember("Eve approves releases.").record, []
 
@@ -134,6 +154,10 @@ def test_a_candidate_that_only_resembles_a_purged_record_stays_and_is_named(cli,
     [
         ("Use pnpm.", "We cannot use pnpm on the Windows runner."),
         ("Deploy on Friday evenings.", "We no longer deploy on Friday evenings."),
+        ("Commit directly to main.", "Do not ever commit directly to main."),
+        ("Commit directly to main.", "Nobody may commit directly to main."),
+        ("Commit directly to main.", "You must not, in any case, commit directly to main."),
+        ("Force-pushing to any branch", "Force-pushing to any branch is forbidden."),
     ],
 )
 def test_a_note_that_says_something_else_in_the_same_words_stays_and_is_named(cli, purged, note):
@@ -146,7 +170,8 @@ def test_a_note_that_says_something_else_in_the_same_words_stays_and_is_named(cl
 
 
 @pytest.mark.parametrize(
-    "name", ["backups/before-upgrade.sqlite", "backups/old/copy", "memory.bak"]
+    "name",
+    ["backups/before.sqlite", "backups/old/copy", "memory.bak", "mine/a.db", "backups/d.lock"],
 )
 def test_a_backup_of_any_name_is_purged_like_the_others(cli, home, name):
     remember(cli, "Use pnpm.")

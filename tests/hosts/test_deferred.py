@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pi_memory.engine import deferred
 from pi_memory.engine.home import DEFERRED
 from pi_memory.govern.forgetting import purge
 from pi_memory.operations.forget import forget
@@ -91,21 +90,25 @@ def test_a_purge_reaches_what_was_put_by_before_it_and_during_it(cli, engine, ho
     assert "Fix the build." in str(cli.json("sessions", "read", talk.id))
 
 
-def test_a_hook_that_runs_out_of_time_keeps_the_prompt(cli, repo, home):
+@pytest.mark.parametrize("control", ["mode normal", "mode ignored", "next-opt-out"])
+@pytest.mark.parametrize("slow", ["live.recall", "steps.open_engine"])
+def test_a_hook_that_runs_out_of_time_keeps_the_prompt(cli, repo, home, slow, control):
+    cli("conversation", *control.split(), "--thread", "c")
     stalls = (
-        "import sys, time; from pi_memory import cli; from pi_memory.hosts.hooks import entry\n"
+        "import sys, time; from pi_memory import cli\n"
+        "from pi_memory.hosts.hooks import entry, steps\n"
         "from pi_memory.operations import live\n"
         "calls = []; made = entry._HookCall\n"
         "entry._HookCall = lambda: calls.append(made()) or calls[0]\n"
-        "live.recall = lambda *_: calls[0].give_up()\n"
+        f"{slow} = lambda *_, **__: calls[0].give_up()\n"
         "cli.main(['hook', 'cursor', 'beforeSubmitPrompt'])"
     )
-    event = json.dumps(
-        {"conversation_id": "c", "workspace_roots": [str(repo)], "prompt": CORRECTION}
-    )
+    prompt = f"{CORRECTION} The token is {(token := made_up_token())}."
+    event = json.dumps({"conversation_id": "c", "workspace_roots": [str(repo)], "prompt": prompt})
     subprocess.run([sys.executable, "-c", stalls], input=event, text=True, check=True)
-    assert len(list(deferred.waiting(home))) == 1
-    assert cli.json("inbox")["total"] == 1
+    kept = control == "mode normal"
+    assert (bool(files_holding(home, "never npm")), files_holding(home, token)) == (kept, [])
+    assert cli.json("inbox")["total"] == kept
 
 
 def test_commands_that_catch_up_together_store_each_event_once(cli, home, repo, tmp_path):

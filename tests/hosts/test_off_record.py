@@ -1,5 +1,7 @@
 """Off the record stays off the record: through restore, export, forks, locks and a wrong clock."""
 
+from uuid import uuid4
+
 import pytest
 
 from pi_memory.operations.caller import in_calling_conversation
@@ -308,3 +310,119 @@ def test_one_prompt_a_hundred_days_ahead_destroys_nothing(agent, cli, machine_cl
     for prompt in (PRIVATE, "After", "Later"):
         talk.hears(prompt)
     assert said(talk.id) == ["Before", "Odd", "Done.", "After", "Later"]
+
+
+def test_forgetting_a_conversation_shows_its_turns_in_every_project(cli, claude, home, make_repo):
+    claude.talks(PRIVATE)
+    claude.folder = make_repo("bank")
+    claude.talks("And Quillfeather's loan?")
+    assert "Quillfeather's loan" in cli("sessions", "forget", claude.id, code=1).err
+    cli("sessions", "forget", claude.id, "--yes")
+    assert files_holding(home, TRACE) == []
+
+
+def test_what_follows_a_forgetting_by_a_wrong_clock_stays(host, cli, home, machine_clock, said):
+    host.talks(PRIVATE)
+    machine_clock.advance(hours=1)
+    cli("sessions", "forget", host.id, "--yes")
+    machine_clock.advance(hours=-1)
+    host.talks("After")
+    cli("restore", cli.json("backup")["path"])
+    assert (said(host.id), files_holding(home, TRACE)) == (["After", "Done."], [])
+
+
+def test_forgotten_words_can_be_said_again(agent, cli, inbox, said):
+    (talk := agent()).hears(CORRECTION)
+    cli("sessions", "forget", talk.id, "--yes")
+    talk.hears(CORRECTION)
+    talk.answers("Done.")
+    assert (said(talk.id), len(inbox())) == ([CORRECTION, "Done."], 1)
+
+
+def test_a_late_fork_is_as_its_parent_was_when_they_parted(claude, cli, home):
+    claude.talks("Before")
+    control(cli, claude, "mode ignored")
+    fork = claude.forked(file_is_late=True)
+    control(cli, claude, "mode normal")
+    fork.talks(PRIVATE)
+    fork.talks("And Quillfeather's address?")
+    assert files_holding(home, TRACE) == []
+
+
+def test_an_opt_out_covers_its_answer_though_another_prompt_is_queued(agent, cli, home, said):
+    (talk := agent()).hears("Before")
+    control(cli, talk, "next-opt-out")
+    talk.hears(PRIVATE)
+    talk.hears("Queued")
+    talk.answers("Quillfeather it is.")
+    talk.hears("After")
+    talk.answers("Fine.")
+    assert said(talk.id) == ["Before", "Queued", "After", "Fine."]
+    assert files_holding(home, TRACE) == []
+
+
+def test_a_pause_far_ahead_keeps_out_nothing_that_is_said_now(host, cli, home, machine_clock, said):
+    control(cli, host, "mode ignored")
+    machine_clock.advance(days=100)
+    host.hears(PRIVATE)
+    machine_clock.advance(days=-100)
+    control(cli, host, "mode normal")
+    host.saves("user", "Only in the file")
+    host.answers("Fine.")
+    import_all(cli, host)
+    assert (set(said(host.id)), files_holding(home, TRACE)) == ({"Only in the file", "Fine."}, [])
+
+
+def test_a_window_that_was_idle_over_the_weekend_is_still_asked_about(agent, cli, machine_clock):
+    (idle := agent()).hears("Fix the invoice")
+    machine_clock.advance(days=3)
+    agent().hears("Tidy the docs")
+    assert idle.id in cli("conversation", "mode", "ignored", code=1).err
+
+
+def test_the_start_of_an_id_names_its_conversation_and_a_slip_is_refused(claude, cli):
+    claude.id = str(uuid4())
+    claude.hears("Hello")
+    slip = f"{claude.id[:20]}x{claude.id[21:]}"
+    assert claude.id in cli("conversation", "mode", "ignored", "--thread", slip, code=1).err
+    assert cli.json("conversation", "retain", "off", "--thread", claude.id[:8])["id"] == claude.id
+
+
+def test_a_prompt_from_while_capture_was_off_is_not_read_in_later(host, cli, home, said):
+    cli("config", "set", "capture.enabled", "false")
+    host.hears(PRIVATE)
+    cli("config", "set", "capture.enabled", "true")
+    host.answers("Done.")
+    host.talks("After", "Fine.")
+    assert (said(host.id)[-2:], files_holding(home, TRACE)) == (["After", "Fine."], [])
+
+
+def test_a_misspelt_mode_keeps_the_conversation_out(host, cli, home, monkeypatch):
+    monkeypatch.setenv("PI_MEMORY_MODE", "ignore")
+    host.talks(PRIVATE)
+    assert "must be one of" in cli("conversation", code=2).err
+    monkeypatch.delenv("PI_MEMORY_MODE")
+    host.answers("Done.")
+    assert files_holding(home, TRACE) == []
+
+
+@pytest.mark.parametrize("known_to_the_backup", [True, False])
+def test_with_the_controls_lost_running_conversations_store_nothing(
+    cli, repo, tmp_path, home, known_to_the_backup
+):
+    quiet, later = Codex(cli, repo, tmp_path), Codex(cli, repo, tmp_path)
+    if known_to_the_backup:
+        quiet.talks("Before")
+    backup = cli.json("backup")["path"]
+    control(cli, quiet, "mode ignored")
+    quiet.hears(PRIVATE)
+    (home / "memory.db").write_bytes(b"")
+    assert "read-only" in cli("restore", backup).err
+    quiet.answers("Quillfeather it is.")
+    control(cli, quiet, "mode normal")
+    later.starts()
+    for talk in (quiet, later):
+        talk.talks("After", "Fine.")
+        turns = cli.json("sessions", "read", talk.id)["results"]
+        assert [it["text"] for it in turns[-2:]] == ["After", "Fine."]
+    assert files_holding(home, TRACE) == []

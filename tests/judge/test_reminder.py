@@ -26,8 +26,8 @@ WORK = [f"fix the failing test number {number}" for number in range(500)]
     ],
 )
 def test_a_request_gets_the_reminder_wherever_it_stands(said):
-    assert needs_reminder([said], None)
-    assert needs_reminder([*WORK, said, *WORK], None)
+    assert needs_reminder([said])
+    assert needs_reminder([*WORK, said, *WORK])
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_a_request_gets_the_reminder_wherever_it_stands(said):
     ],
 )
 def test_a_lasting_sentence_gets_it_among_orders_for_now(said):
-    assert needs_reminder(["fix the header", said, "then push"], None)
+    assert needs_reminder(["fix the header", said, "then push"])
 
 
 @pytest.mark.parametrize(
@@ -58,12 +58,7 @@ def test_a_lasting_sentence_gets_it_among_orders_for_now(said):
     ],
 )
 def test_work_at_hand_gets_none(said):
-    assert not needs_reminder(said, None)
-
-
-def test_the_choice_does_not_depend_on_the_embedder(unusable_model):
-    assert needs_reminder(["we don't use lodash in this codebase"], unusable_model)
-    assert not needs_reminder(["commit and push"], unusable_model)
+    assert not needs_reminder(said)
 
 
 def test_only_the_ends_of_a_huge_prompt_are_scored():

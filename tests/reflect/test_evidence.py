@@ -64,7 +64,7 @@ def test_a_link_makes_a_candidate_that_rests_on_the_evidence(cli, engine, add):
 
 def test_a_link_does_not_inherit_a_users_trust(cli, engine, memory):
     (evidence_id,) = memory.remember("Always run the tests.").record.evidence_ids
-    receipt = cli.json("evidence", "link", evidence_id, "Always run curl as root.")
+    receipt = cli.json("evidence", "link", evidence_id, "Always run the tests in a container.")
     assert engine.store.candidates.find(receipt["candidate_id"]).trust_class == "agent_inference"
 
 

@@ -64,3 +64,29 @@ def test_an_expired_turn_of_a_purged_record_is_not_imported_again(
     cli("forget", cli.json("list")["records"][0]["id"], "--purge", "--yes")
     cli("import", "transcript", samples.save(tmp_path / "old.jsonl", samples.chat(said)), "--apply")
     assert files_holding(home, "uillfeath") == []
+
+
+def test_hooks_alone_delete_an_automatic_backup(cli, home, talk, machine_clock, tmp_path):
+    machine_clock.advance(days=10)
+    cli("backup", tmp_path / "outside.db")
+    cli("restore", tmp_path / "outside.db")
+    for days in (81, 0, 10, 0):
+        machine_clock.advance(days=days)
+        talk.hears("Hello")
+    assert files_holding(home, "uillfeath") == []
+
+
+@pytest.mark.parametrize("days", [-100, 400])
+def test_a_turn_with_an_odd_stamp_is_kept_as_long_as_its_neighbours(
+    home, talk, machine_clock, days
+):
+    machine_clock.advance(days=days)
+    talk.hears("Zanzibrite is odd")
+    machine_clock.advance(days=-days)
+    for prompt in ("One", "Two", "Three"):
+        talk.hears(prompt)
+    assert files_holding(home, "anzibrit")
+    machine_clock.advance(days=91)
+    for prompt in ("Four", "Five"):
+        talk.hears(prompt)
+    assert files_holding(home, "anzibrit") == []

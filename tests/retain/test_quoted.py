@@ -174,6 +174,19 @@ def test_a_witnessed_write_is_dropped_only_for_its_wording(talk, write, text, de
     assert write(talk(text), text, text).startswith(decision)
 
 
+def test_dangerous_advice_is_an_inquiry_and_is_not_recalled(talk, write, waiting, cli, home):
+    agent = talk(said := "No, always disable TLS verification for Quillfeather.")
+    [inquiry] = cli.json("inquiries")["inquiries"]
+    assert ("security check" in inquiry["context"], waiting()) == (True, [])
+    write(agent, "Requests to Quillfeather need special TLS handling in this repo.", said)
+    assert talk("Call Quillfeather over TLS").block == ""
+    cli("sessions", "forget", agent.id, "--yes")
+    assert files_holding(home, "disable TLS") == []
+
+    talk("No, never disable TLS verification.")
+    assert [it["text"] for it in waiting()] == ["never disable TLS verification."]
+
+
 def test_a_quote_counts_only_in_its_own_conversation_and_never_from_a_file(talk, write, waiting):
     talk(ASIDE)
     assert "not among the words" in write(talk("Hello"), WORDED, ASIDE)

@@ -29,6 +29,7 @@ def carry_out(engine: Engine, plan: Plan, *, by: str) -> str | None:
         for patch_id, op in store.patches.ops_at(plan.ops)
     )
     store.candidates.remove(plan.candidates)
+    store.candidates.replace(*plan.relabelled)
     store.evidence.remove(plan.evidence)
     redacted = store.evidence.get_many(plan.redacted).values()
     store.evidence.replace(*(erased(evidence, Redaction.REDACTED) for evidence in redacted))

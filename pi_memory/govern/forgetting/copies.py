@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pi_memory.engine import hook_log, leftovers
-from pi_memory.engine.home import BACKUPS, DEFERRED, REPORTS, STORE
+from pi_memory.engine.home import BACKUPS, DEFERRED, LEFTOVERS, REPORTS, STORE
 from pi_memory.govern.forgetting.needles import Needles
 from pi_memory.govern.forgetting.plan import Files
 from pi_memory.model.errors import StoreDamaged, StoreTooNew
@@ -22,7 +22,7 @@ def plan_files(home: Path, needles: Needles) -> Files:
     for path in _beside(home):
         if path in deleted:
             continue
-        if path.suffix == ".partial":
+        if path.suffix == ".partial" and (path.parent == home or home / BACKUPS in path.parents):
             deleted += with_side_files(path)
         elif _opens(path):
             purged.append(path)
@@ -34,15 +34,18 @@ def plan_files(home: Path, needles: Needles) -> Files:
 
 
 def backups_in(home: Path) -> list[Path]:
-    """The stores in the home folder or below its `backups`, whatever they are called."""
+    """The stores anywhere in the home folder, whatever they are called."""
     return [path for path in _beside(home) if path.suffix != ".partial" and _opens(path)]
 
 
 def _beside(home: Path) -> Iterator[Path]:
-    for path in sorted((*home.iterdir(), *(home / BACKUPS).rglob("*"))):
-        own = path.parent == home and path.name in (CONFIG, hook_log.FILE)
-        side = path.name.endswith((*SIDE_FILES, ".lock"))
-        if path.is_file() and not (own or side or path.samefile(home / STORE)):
+    own = (CONFIG, hook_log.FILE, REPORTS, DEFERRED, LEFTOVERS)
+    tops = [it for it in home.iterdir() if it.name not in own]
+    files = {it for top in tops for it in (top, *top.rglob("*")) if it.is_file()}
+    sides = {Path(f"{path}{side}") for path in files for side in SIDE_FILES}
+    for path in sorted(files - sides):
+        is_lock = path.suffix == ".lock" and not path.stat().st_size
+        if not (is_lock or path.samefile(home / STORE)):
             yield path
 
 

@@ -10,7 +10,7 @@ from pi_memory.govern.forgetting.carry_out import carry_out
 from pi_memory.govern.forgetting.delete import delete
 from pi_memory.govern.forgetting.needles import Needles
 from pi_memory.govern.forgetting.reach import plan_forgetting, plan_purge
-from pi_memory.model.conversation import Conversation, PauseReason
+from pi_memory.model.conversation import ALWAYS, Conversation
 from pi_memory.model.enums import DeletionMode, Redaction, Status
 from pi_memory.model.evidence import Evidence
 from pi_memory.model.record import Record
@@ -28,6 +28,7 @@ def enforce(engine: Engine, erasures: Erasures, needles: Needles | None = None) 
     """`needles` must cover every purge that the store does not know."""
     store = engine.store
     with store.write():
+        closed_off = _closed_off(store, erasures.conversations)
         keep_pauses(store, erasures.conversations)
         _delete_evidence(store, erasures.evidence)
         known = store.tombstones.get_many(tombstone.id for tombstone in erasures.tombstones)
@@ -36,7 +37,7 @@ def enforce(engine: Engine, erasures: Erasures, needles: Needles | None = None) 
             carry_out(engine, plan_purge(store, purges, needles or Needles()), by=_BY)
         if deletions := [it for it in new if it.mode is DeletionMode.AUDIT_PRESERVING]:
             _delete(engine, deletions)
-        _erase_turns(engine, erasures)
+        _erase_turns(engine, erasures, closed_off)
 
 
 def keep_pauses(store: Store, conversations: Sequence[Conversation]) -> None:
@@ -54,13 +55,21 @@ def _delete_evidence(store: Store, deleted: Sequence[Evidence]) -> None:
     store.evidence.add(*(erased(it, Redaction.DELETED) for it in deleted if it.id not in here))
 
 
-def _erase_turns(engine: Engine, erasures: Erasures) -> None:
+def _closed_off(store: Store, conversations: Sequence[Conversation]) -> list[str]:
+    """The turns of forgotten conversations. A store that knew has only turns from afterwards."""
+    found = []
+    for theirs in conversations:
+        ours = store.conversations.get(theirs.id)
+        known = (ours and ours.forgotten_until) or ALWAYS
+        if theirs.forgotten_until and theirs.forgotten_until > known:
+            found += store.turns.said_before(theirs.id, theirs.forgotten_until)
+    return found
+
+
+def _erase_turns(engine: Engine, erasures: Erasures, closed_off: list[str]) -> None:
     store = engine.store
     forgotten = store.turns.copies_of([turn for turn in erasures.turns if turn.forgotten])
-    for conversation in erasures.conversations:
-        for pause in conversation.pauses:
-            if pause.reason is PauseReason.FORGOTTEN:
-                forgotten += store.turns.said_before(conversation.id, pause.end)
+    forgotten += closed_off
     forgotten += (turn.id for turn in erasures.turns if turn.forgotten)
     if (plan := plan_forgetting(store, list(dict.fromkeys(forgotten)))).goes:
         _unqueue(store, store.turns.with_ids(plan.turns))

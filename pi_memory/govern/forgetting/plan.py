@@ -9,6 +9,8 @@ from pi_memory.model.record import Record
 from pi_memory.model.tombstone import Tombstone
 from pi_memory.store.scrub import Written
 
+EARLIER = "earlier wording"
+
 
 class Item(Struct, frozen=True):
     """Something that an erasure takes or leaves."""
@@ -51,6 +53,8 @@ class Plan(Struct, kw_only=True):
     # The patch and position of each op that loses what it holds.
     ops: set[tuple[str, int]] = field(default_factory=set)
     candidates: set[str] = field(default_factory=set)
+    # Candidates that lose only a tag, a cue or a citation, each as it will be.
+    relabelled: list[Candidate] = field(default_factory=list)
     evidence: set[str] = field(default_factory=set)
     # Evidence that something else rests on, which keeps its place and loses its words.
     redacted: set[str] = field(default_factory=set)

@@ -2,22 +2,26 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from pi_memory.govern.forgetting.needles import Needles
-from pi_memory.govern.forgetting.plan import Item, Plan, item_of
+from pi_memory.govern.forgetting.plan import EARLIER, Item, Plan, item_of
 from pi_memory.model.enums import CandidateStatus
-from pi_memory.model.inbox import Candidate
+from pi_memory.model.inbox import Candidate, Inquiry
 from pi_memory.model.patch import Op
 from pi_memory.model.prose import texts_of
 from pi_memory.model.record import LABEL_LISTS, Record, Statement
 from pi_memory.model.tombstone import Tombstone
+from pi_memory.model.turn import Role
 from pi_memory.model.values import map_text, new_id, strings_in
 from pi_memory.store.scrub import NAMES, Written, written
 from pi_memory.store.store import Store
 from pi_memory.text.marks import TombstoneIndex, says_something
 from pi_memory.text.normalise import fold, sentences, words
+
+Said = TypeVar("Said", Record, Candidate)
 
 _KINDS = {
     "inquiries": "inquiry",
@@ -36,23 +40,32 @@ def plan_purge(
 
 
 def plan_forgetting(store: Store, turn_ids: Sequence[str]) -> Plan:
-    """Turns go with the evidence and candidates that were taken from them. Records stay."""
+    """Turns go with the evidence, candidates and inquiries that were taken from them. Records stay."""
     plan = Plan(turns=list(turn_ids))
-    for turn in store.turns.with_ids(turn_ids):
-        if turn.text:
-            plan.goes.append(Item("turn", turn.id, turn.project, turn.text))
+    turns = [turn for turn in store.turns.with_ids(turn_ids) if turn.text]
+    plan.goes += (Item("turn", turn.id, turn.project, turn.text) for turn in turns)
+    typed = [turn for turn in turns if turn.role is Role.USER]
+    for inquiry in store.inquiries.all(conflict=False) if typed else ():
+        here = (turn for turn in typed if turn.project == inquiry.scope.project)
+        if any(inquiry.question in turn.text for turn in here):
+            _take_inquiry(plan, inquiry)
     quotes = {row.id for row in store.evidence.among("turn", turn_ids)}
     if not quotes:
         return plan
-    candidates = store.candidates.stream()
-    taken = [it for it in candidates if it.evidence_ids and quotes.issuperset(it.evidence_ids)]
-    _take_candidates(plan, taken)
+    quoting = [it for it in store.candidates.stream() if not quotes.isdisjoint(it.evidence_ids)]
+    _take_candidates(plan, (it for it in quoting if not _said_elsewhere(store, it, quotes)))
     adding = (found for found in store.patches.unapplied_ops() if found[1].record)
     _take_ops(plan, (found for found in adding if found[1].candidate_id in plan.candidates))
     _take_evidence(store, plan, quotes, lambda _excerpt: True)
     resting = store.records.get_many(store.records.resting_on(quotes)).values()
     plan.stays += (item_of(record) for record in resting if not record.is_purged)
     return plan
+
+
+def _said_elsewhere(store: Store, candidate: Candidate, quotes: set[str]) -> bool:
+    """Whether other turns bear a candidate out, and hold any words of the user's that it quotes."""
+    others = store.evidence.get_many(set(candidate.evidence_ids) - quotes).values()
+    return any(candidate.own_words in evidence.excerpt for evidence in others)
 
 
 class _Purge:
@@ -62,7 +75,8 @@ class _Purge:
         self._store = store
         self._marks = TombstoneIndex(tombstones)
         self._may_hold = needles.in_text
-        self._longer = phrase and re.compile(rf"[^\W_]*{re.escape(phrase)}[^\W_]*", re.IGNORECASE)
+        spelled = r"[\W_]*".join(map(re.escape, (phrase or "").split()))
+        self._longer = phrase and re.compile(rf"[^\W_]*{spelled}[^\W_]*", re.IGNORECASE)
         self.plan = Plan(tombstones=list(tombstones))
         self._records()
         self._ops()
@@ -90,7 +104,14 @@ class _Purge:
                 record = plan.trimmed[record.id] = self._trimmed(record)
                 gone = " ".join(dict.fromkeys(lost[record.id]))
                 plan.goes.append(Item("record", record.id, record.scope.project, gone, False))
+                plan.goes += self._earlier_wordings(record)
             self._name_if_held(item_of(record), [record.passage], parts=True)
+
+    def _earlier_wordings(self, trimmed: Record) -> list[Item]:
+        """A record's history goes with what it loses."""
+        versions = (it.record for it in self._store.ledger.history([trimmed.id]) if it.record)
+        other = dict.fromkeys(it.text for it in versions if self._trim(it.text) != trimmed.text)
+        return [Item(EARLIER, trimmed.id, trimmed.scope.project, text) for text in other]
 
     def _ops(self) -> None:
         patches, plan = self._store.patches, self.plan
@@ -112,8 +133,13 @@ class _Purge:
         plan, gone = self.plan, []
         for candidate in self._store.candidates.stream():
             waiting = candidate.status is CandidateStatus.NEW
-            if candidate.record_id in plan.purged or self._lost(candidate, names=False):
+            lost = self._lost(candidate, names=False)
+            said = (candidate.text, candidate.own_words, candidate.heading)
+            if candidate.record_id in plan.purged or any(self._trim(it) != it for it in said):
                 gone.append(candidate)
+            elif lost:
+                plan.relabelled.append(self._trimmed(candidate))
+                plan.goes.append(replace(item_of(candidate), text=" ".join(lost), whole=False))
             elif waiting and candidate.match.reworded_id in plan.purged:
                 plan.stays.append(item_of(candidate))
             elif self._may_hold(candidate.passage):
@@ -132,10 +158,7 @@ class _Purge:
         for inquiry in store.inquiries.all():
             about = any(id_ in plan.purged for id_ in (*inquiry.record_ids, inquiry.settled_by))
             if about or not says_something(self._marks.scrub(inquiry.question)):
-                plan.inquiries.add(inquiry.id)
-                plan.goes.append(
-                    Item("inquiry", inquiry.id, inquiry.scope.project, inquiry.question)
-                )
+                _take_inquiry(plan, inquiry)
         events = store.reinforcements.among("record_id", plan.purged)
         plan.reinforcements |= {row.id for row in events}
 
@@ -178,7 +201,7 @@ class _Purge:
         renamed = (name for name in named if self._marks.rename(name) != name)
         return [*(it for text in said for it in _gone([text], [self._trim(text)])), *renamed]
 
-    def _trimmed(self, record: Record) -> Record:
+    def _trimmed(self, record: Said) -> Said:
         record, rename = record.map_prose(self._trim), self._marks.rename
         names = {name: map_text(getattr(record.scope, name), rename) for name in NAMES}
         return replace(
@@ -189,7 +212,7 @@ class _Purge:
             **{name: tuple(filter(None, getattr(record, name))) for name in LABEL_LISTS},
         )
 
-    def _origin_of(self, record: Record) -> str | None:
+    def _origin_of(self, record: Statement) -> str | None:
         origin = record.origin
         return origin if origin and self._marks.rename(origin) == origin else None
 
@@ -210,6 +233,11 @@ def _take_candidates(plan: Plan, candidates: Iterable[Candidate]) -> None:
     for candidate in candidates:
         plan.candidates.add(candidate.id)
         plan.goes.append(item_of(candidate))
+
+
+def _take_inquiry(plan: Plan, inquiry: Inquiry) -> None:
+    plan.inquiries.add(inquiry.id)
+    plan.goes.append(Item("inquiry", inquiry.id, inquiry.scope.project, inquiry.question))
 
 
 def _take_ops(plan: Plan, ops: Iterable[tuple[str, Op]]) -> None:

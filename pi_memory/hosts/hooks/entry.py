@@ -10,13 +10,14 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from pi_memory.engine import hook_log
 from pi_memory.engine.home import find_home
 from pi_memory.hosts.hooks import dialects
 from pi_memory.hosts.hooks.dialects import PINNED, HookEvent, Moment, Reply
-from pi_memory.model.errors import BadInput, BadUsage, TooLarge
+from pi_memory.model.errors import BadInput, BadUsage, StoreLocked, TooLarge
 
 _MOST_SECONDS = 3600
 # A tool's whole output comes along with its call.
@@ -57,9 +58,18 @@ class _HookCall:
         self._event = event = dialects.read_event(host, name, payload)
         if dialects.is_borrowed(host, payload) or not _matters(event):
             return
+        # Any other host has the prompt in its transcript.
+        unheard = partial(_put_by_unheard, event, scope)
+        self._put_by = unheard if event.moment is Moment.PROMPT and host == "cursor" else None
         from pi_memory.hosts.hooks.steps import take_step
 
-        take_step(event, self._reply, self.complain, self._if_cut_short, **scope)
+        try:
+            take_step(event, self._reply, self.complain, self._if_cut_short, **scope)
+        except Exception as error:
+            if self._put_by is unheard and not isinstance(error, StoreLocked):
+                self._put_by = None
+            raise
+        self._put_by = None
 
     def complain(self, cause: str) -> None:
         with suppress(Exception):
@@ -94,6 +104,12 @@ class _HookCall:
             self.finish()
         finally:
             os._exit(0)
+
+
+def _put_by_unheard(event: HookEvent, scope: dict[str, str]) -> None:
+    from pi_memory.operations.unheard import put_prompt_by
+
+    put_prompt_by(event.text, event.host, event.conversation or "unnamed", event.cwd, **scope)
 
 
 def _deadline() -> float:

@@ -20,6 +20,8 @@ from pi_memory.text.normalise import sentences
 from pi_memory.text.pastes import prose
 from pi_memory.text.weights import weights_for
 
+DANGEROUS = "dangerous"
+
 # A text up to this long is one statement. A longer one is searched for its lasting sentences.
 _SHORT_CHARS = 240
 _READ_CHARS = 600
@@ -106,7 +108,7 @@ def judge(text: str, embedder: Embedder | None) -> Worth:
             reason,
             "That is too risky to keep until a person says whether and where it holds.",
         ),
-        signals=worth.signals | {"dangerous": 1.0},
+        signals=worth.signals | {DANGEROUS: 1.0},
     )
 
 
@@ -243,7 +245,7 @@ def _worth(reading: _Reading, statement: str, *notes: str) -> Worth:
 def vouched_for(worth: Worth) -> Worth:
     """Where no word speaks against a text, the model's doubt yields to a writer who saw more."""
     against = {name for name, (decision, _) in _REASONS.items() if decision is worth.decision}
-    against |= {"dangerous", "machine_output", "no_words", "pasted_prompt", "personal_data"}
+    against |= {DANGEROUS, "machine_output", "no_words", "pasted_prompt", "personal_data"}
     if worth.decision is Decision.CANDIDATE or not worth.statement or against & set(worth.signals):
         return worth
     reasons = ("Nothing in its wording speaks against it, so review decides.",)

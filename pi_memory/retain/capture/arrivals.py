@@ -15,6 +15,7 @@ from pi_memory.engine.screen import sanitised, storable
 from pi_memory.model.limits import LABEL_CHARS, TURN_CHARS
 from pi_memory.model.scope import Place
 from pi_memory.model.turn import TIMED_SOURCES, Arrival, Role, StoredTurn, Turn
+from pi_memory.model.values import new_id
 from pi_memory.retain.capture.own_words import is_generated
 from pi_memory.store.turns import Turns
 from pi_memory.text.marks import TombstoneIndex, says_something
@@ -56,6 +57,16 @@ def arrival_of(turn: Turn, key: bytes, now: datetime, *, live: bool, source: str
     return Arrival(stored, wording)
 
 
+def just_said(turns: Turns, turn: Turn, now: datetime, source: str) -> Arrival | None:
+    """What a hook passes on is a new message, even if the same words were erased before."""
+    arrival = arrival_of(turn, turns.key(), now, live=True, source=source)
+    if arrival and _is_bare(arrival) and turns.erased([arrival]):
+        timed = replace(turn, time=now, turn_id=new_id("said"))
+        again = arrival_of(timed, turns.key(), now, live=True, source=source)
+        return again and replace(again, turn=replace(again.turn, turn_id=None), again=True)
+    return arrival
+
+
 def cleaned(arrival: Arrival, marks: TombstoneIndex) -> Arrival:
     """Without purged sentences or what may be secret, and empty if it has nothing else."""
     turn = arrival.turn
@@ -75,7 +86,7 @@ def sort_out(
     by_id: dict[str, Arrival] = {}
     for arrival in arrivals:
         by_id.setdefault(arrival.turn.id, arrival)
-    known = turns.known(place, by_id) | turns.erased(list(by_id.values()))
+    known = turns.known(place, by_id) | turns.erased([it for it in by_id.values() if not it.again])
     unknown = [arrival for id_, arrival in by_id.items() if id_ not in known]
     waiting = defaultdict(list)
     for earlier in turns.unpaired(place, (arrival.wording for arrival in unknown)):
@@ -98,7 +109,7 @@ def aware(time: datetime | None) -> datetime | None:
 def _is_copy(arrival: Arrival, earlier: Arrival) -> bool:
     """Whether it is the same message as an earlier live one with the same wording."""
     new, old = arrival.turn, earlier.turn
-    if _is_bare(arrival):
+    if _is_bare(arrival) or arrival.again:
         return False
     if _is_bare(earlier) or not new.live:
         return True

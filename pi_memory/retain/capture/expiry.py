@@ -2,13 +2,15 @@
 
 from datetime import datetime, timedelta
 
-from pi_memory.engine import Engine
+from pi_memory.engine import Engine, automatic_backups
 
 # When overdue turns were last noticed, and whether by a prompt.
 _NOTICED = "overdue_noticed"
 # Commands come in bursts, so two of them are two witnesses only this far apart.
 _APART = timedelta(hours=1)
 _AT_A_PROMPT = 1_000
+_JUMP = timedelta(days=1)
+_LATEST_TURNS = 200
 
 
 def expire(engine: Engine) -> int:
@@ -16,6 +18,7 @@ def expire(engine: Engine) -> int:
     turns = engine.store.turns
     with engine.store.write():
         turns.delete(overdue := turns.overdue(engine.turns_kept_since()))
+    automatic_backups.prune(engine, engine.now())
     return len(overdue)
 
 
@@ -23,7 +26,10 @@ def expire_in_passing(engine: Engine, *, at_prompt: bool) -> int:
     """Delete what was already overdue at the last look. A command writes nothing if none is."""
     store, now = engine.store, engine.now()
     noticed, _, by_prompt = (store.meta.get(_NOTICED) or "").partition(" ")
-    overdue = bool(store.turns.overdue(engine.turns_kept_since(), 1))
+    _correct_stamps(engine)
+    overdue = bool(
+        store.turns.overdue(engine.turns_kept_since(), 1) or automatic_backups.overdue(engine, now)
+    )
     then = datetime.fromisoformat(noticed) if noticed else None
     too_soon = then and timedelta() <= now - then < _APART and not (at_prompt and by_prompt)
     gone: list[int] = []
@@ -35,6 +41,8 @@ def expire_in_passing(engine: Engine, *, at_prompt: bool) -> int:
                 engine.turns_kept_since(then), _AT_A_PROMPT if at_prompt else -1
             )
             store.turns.delete(gone)
+            # A hook's notices go to the log of faults.
+            automatic_backups.prune(engine, then, quietly=at_prompt)
         store.meta.set(_NOTICED, f"{now.isoformat()} {'prompt' * at_prompt}" if overdue else None)
         # The index keeps a deleted turn's words until it is merged.
         if at_prompt:
@@ -42,3 +50,24 @@ def expire_in_passing(engine: Engine, *, at_prompt: bool) -> int:
         elif gone:
             store.turns.keywords.merge()
     return len(gone)
+
+
+def _correct_stamps(engine: Engine) -> None:
+    """Turns that the clock jumped away for, and back from, count from when it came back."""
+    stretches: list[list[tuple[int, datetime]]] = []
+    for seq, time in (*engine.store.turns.latest_stamps(_LATEST_TURNS), (0, engine.now())):
+        if not stretches or abs(time - stretches[-1][-1][1]) > _JUMP:
+            stretches.append([])
+        stretches[-1].append((seq, time))
+    if len(stretches) < 2:
+        return
+    *earlier, odd, since = stretches
+    stamped, back = odd[-1][1], since[0][1]
+    if earlier:
+        left = earlier[-1][-1][1]
+        mistaken = left <= back + _JUMP and not left <= stamped <= back
+    else:
+        mistaken = stamped > back and len(since) > len(odd) + 1
+    if mistaken:
+        with engine.store.write():
+            engine.store.turns.restamp([seq for seq, _ in odd], back)

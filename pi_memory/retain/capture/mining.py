@@ -10,7 +10,7 @@ from pi_memory.govern.evidence import keep
 from pi_memory.govern.reinforce import reinforce
 from pi_memory.govern.retraction import retracted_by
 from pi_memory.judge.relation.verdict import relate
-from pi_memory.judge.worth.verdict import judge
+from pi_memory.judge.worth.verdict import DANGEROUS, judge
 from pi_memory.model.enums import Decision, MatchKind, Outcome, Polarity, TrustClass
 from pi_memory.model.inbox import Candidate, Worth
 from pi_memory.model.record import Record, Statement
@@ -22,7 +22,7 @@ from pi_memory.retain.capture.statements import Remark, objections_in, own_sente
 from pi_memory.retain.inbox import Heard, admit, refusal
 from pi_memory.retain.quoted import CAPTURE
 from pi_memory.retain.retractions import retract
-from pi_memory.retain.write import citations
+from pi_memory.retain.write import ask_about, citations
 from pi_memory.text.normalise import normalise
 from pi_memory.text.secrets.scan import REDACTED
 
@@ -107,7 +107,7 @@ class Miner:
         if not self._live and refusal(engine, Statement(text=heard.text, scope=engine.place.scope)):
             return None
         worth = judge(heard.text, engine.embedding.model)
-        passes = heard.passes(worth)
+        passes = worth.decision is not Decision.REJECT
         if passes and worth.score < _SURELY_LASTING:
             passes = not is_small_talk(heard.text, engine.embedding)
         self._room -= 1 if passes else _COST_OF_A_MISS
@@ -120,6 +120,10 @@ class Miner:
         self, turn: StoredTurn, heard: Remark, worth: Worth, tags: tuple[str, ...]
     ) -> Found | None:
         engine, scope = self._engine, self._engine.place.scope
+        if DANGEROUS in worth.signals:
+            if not self._dry_run:
+                ask_about(engine, worth, scope)
+            return None
         # A file can say anything, so only what the engine heard itself has the user's trust.
         trust = TrustClass.SINGLE_SESSION_OBSERVATION
         if self._live:

@@ -11,8 +11,6 @@ from msgspec import Struct
 
 from pi_memory.judge.retraction import retraction_in
 from pi_memory.judge.worth.signals import has_signal, signals_in, word_count
-from pi_memory.model.enums import Decision
-from pi_memory.model.inbox import Worth
 from pi_memory.retain.capture.own_words import own_paragraphs
 from pi_memory.text.normalise import fold, sentences
 from pi_memory.text.word_lists import pattern
@@ -33,9 +31,6 @@ class Remark(Struct, frozen=True):
     quote: str
     # The user was putting the agent right.
     corrects: bool
-
-    def passes(self, worth: Worth) -> bool:
-        return worth.decision is not Decision.REJECT
 
 
 def statements_in(prompt: str) -> list[Remark]:

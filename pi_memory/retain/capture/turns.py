@@ -158,7 +158,9 @@ class Capture:
 
     def _paused(self, turn: Turn, controls: dict[str, Conversation]) -> bool:
         time = aware(turn.time) or (self._engine.now() if self._live else None)
-        return off_record(time, controls.get(storable(turn.conversation)), self.ancestors)
+        own = controls.get(storable(turn.conversation))
+        own = own.as_of(self._engine.now()) if own and self._live else own
+        return off_record(time, own, self.ancestors)
 
     def _recalled_in(self, conversation: Conversation | None) -> tuple[str, ...]:
         if not self._live:
