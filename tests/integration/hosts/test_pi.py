@@ -77,7 +77,7 @@ def is_running(pid):
 def test_a_correction_reaches_the_next_conversation_and_not_its_transcript(start, model):
     first = start()
     first.say(CORRECTION)
-    assert "<pi-memory>" not in model.seen()
+    assert "Unreviewed" not in model.seen()
     first.quit()
 
     second = start()
@@ -153,7 +153,7 @@ def test_a_rule_arrives_once_with_the_result_of_the_call_that_it_is_about(start,
     model.will_call("read", path="billing/tax.py")
     pi.say("Carry on")
 
-    assert "<pi-memory>" not in model.seen("user")
+    assert PNPM not in model.seen("user")
     first, again, read = (
         text_of(it) for it in model.requests[-1]["messages"] if it["role"] == "tool"
     )
@@ -267,7 +267,7 @@ def test_with_a_damaged_store_pi_works_and_doctor_says_why(start, model, home):
     assert "is damaged" in pi.run("/memory-doctor")
 
 
-def test_print_mode_recalls_captures_and_exits(program, repo, env, model, cli):
+def test_print_mode_recalls_teaches_nothing_and_exits(program, repo, env, model, cli):
     remember(cli, BRITISH, "--pin")
     done = subprocess.run(
         [*program, "-p", CORRECTION],
@@ -279,15 +279,6 @@ def test_print_mode_recalls_captures_and_exits(program, repo, env, model, cli):
         timeout=PATIENCE,
     )
     assert (done.returncode, done.stdout, done.stderr) == (0, "Done.\n", "")
-    assert BRITISH in model.seen()
-    assert len(cli.json("inbox")["candidates"]) == 1
-
-
-def test_a_headless_run_gets_memory_and_teaches_nothing(program, repo, env, model, cli):
-    cli("remember", BRITISH, "--pin")
-    quiet = {"stdin": subprocess.DEVNULL, "capture_output": True, "timeout": PATIENCE}
-    subprocess.run([*program, "-p", CORRECTION], cwd=repo, env=env, check=True, **quiet)
-
     assert BRITISH in model.seen()
     assert [it["turns"] for it in cli.json("sessions", "list")["results"]] == [2]
     assert cli.json("inbox")["candidates"] == []
