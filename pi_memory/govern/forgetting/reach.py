@@ -40,7 +40,7 @@ def plan_purge(
 
 
 def plan_forgetting(store: Store, turn_ids: Sequence[str]) -> Plan:
-    """Turns go with the evidence, candidates and inquiries that were taken from them. Records stay."""
+    """Turns go with the evidence, candidates and inquiries taken from them. Records stay."""
     plan = Plan(turns=list(turn_ids))
     turns = [turn for turn in store.turns.with_ids(turn_ids) if turn.text]
     plan.goes += (Item("turn", turn.id, turn.project, turn.text) for turn in turns)

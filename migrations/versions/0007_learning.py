@@ -1,4 +1,4 @@
-"""Tells what a person typed from what only came in their name."""
+"""Tells what a person typed from what only came in their name, and keeps what is learnt of it."""
 
 from pathlib import Path
 
@@ -15,6 +15,23 @@ down_revision = "0006"
 STEPS = [
     "ALTER TABLE turns ADD COLUMN typed BOOLEAN NOT NULL DEFAULT 1",
     "ALTER TABLE conversations ADD COLUMN unattended BOOLEAN NOT NULL DEFAULT 0",
+    """CREATE TABLE readings (
+        seq INTEGER PRIMARY KEY, turn TEXT NOT NULL,
+        profile TEXT NOT NULL, resource TEXT NOT NULL, project TEXT NOT NULL,
+        done BOOLEAN NOT NULL, batch_turns INTEGER, noted TEXT NOT NULL,
+        UNIQUE (project, profile, resource, turn))""",
+    # The turns that /consolidate-memory has read stay read.
+    """INSERT INTO readings (turn, profile, resource, project, done, noted)
+        SELECT t.id, t.profile, t.resource, t.project, 1, '[]'
+        FROM turns AS t JOIN conversations AS c ON c.id = t.conversation
+        WHERE t.role = 'user' AND t.created_at <= c.consolidated_at""",
+    "ALTER TABLE conversations DROP COLUMN consolidated_at",
+    "ALTER TABLE reinforcements ADD COLUMN repeat BOOLEAN NOT NULL DEFAULT 0",
+    "ALTER TABLE candidates ADD COLUMN own_words TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE candidates ADD COLUMN retires BOOLEAN NOT NULL DEFAULT 0",
+    "ALTER TABLE candidates ADD COLUMN disputes BOOLEAN NOT NULL DEFAULT 0",
+    "ALTER TABLE conversations ADD COLUMN answer_opted_out BOOLEAN NOT NULL DEFAULT 0",
+    "ALTER TABLE conversations ADD COLUMN skips_transcript BOOLEAN NOT NULL DEFAULT 0",
 ]
 # A prompt that Claude Code's transcript went past without a copy was marked there as the host's.
 # Only a command is written there in another form.
