@@ -75,6 +75,10 @@ class Embedding:
     def vector(self, text: str) -> Vector | None:
         return self._embed(text) if self.usable else None
 
+    def similarity(self, one: str, other: str) -> float | None:
+        ours, theirs = self.vector(one), self.vector(other)
+        return None if ours is None or theirs is None else float(ours @ theirs)
+
     def vectors(self, texts: Sequence[str]) -> Vector | None:
         """A row for each text. None if there are no texts, or any cannot be embedded."""
         import numpy as np

@@ -22,15 +22,17 @@ def retracted_by(engine: Engine, said: Iterable[str]) -> list[tuple[str, Record 
     return [(it.sentence, meant) for it in found for meant in _meant(engine, it)]
 
 
+def sharing_terms(engine: Engine, text: str) -> list[Record]:
+    """The current records here that have most of a text's words."""
+    records = engine.store.records
+    best = records.keywords.best(shelves_at(engine.place), terms(text), _LOOKED_AT)
+    return [it for it in records.at(seq for seq, _ in best).values() if it.is_current]
+
+
 def _meant(engine: Engine, retraction: Retraction) -> list[Record | Candidate]:
     store, place = engine.store, engine.place
     with store.read():
-        best = store.records.keywords.best(shelves_at(place), terms(retraction.about), _LOOKED_AT)
-        near: list[Record | Candidate] = [
-            record
-            for record in store.records.at(seq for seq, _ in best).values()
-            if record.is_current
-        ]
+        near: list[Record | Candidate] = [*sharing_terms(engine, retraction.about)]
         near += (it for it, _ in store.candidates.live(place, _LIVE_CANDIDATES) if not it.retires)
     here = (it for it in near if it.scope.branch in (None, place.branch))
     fits = [(retraction.fit(it.text), it) for it in here if it.scope.thread in (None, place.thread)]

@@ -41,6 +41,7 @@ def recall(engine: Engine, prompt: str, *, keep: bool, seconds: float = 60.0) ->
 
 def retain_turns(engine: Engine, conversation: Conversation, turns: Sequence[Turn]) -> None:
     """Queue new turns as an append to the conversation's document, if the user has opted in."""
+    turns = [turn for turn in turns if turn.typed]
     connection = connection_if_on(engine) if turns and conversation.captures else None
     if connection and connection.settings.retain:
         from pi_memory.hindsight.retaining import queue_turns

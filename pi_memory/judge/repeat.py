@@ -1,6 +1,6 @@
 """Whether a person is saying again what is known, and whether they add anything to it."""
 
-from pi_memory.judge.relation.verdict import relate
+from pi_memory.judge.relation.verdict import by_wording, relate
 from pi_memory.judge.relation.words import content_words, plain
 from pi_memory.judge.support import has, same_subject, subject_of
 from pi_memory.model.enums import MatchKind
@@ -10,14 +10,32 @@ from pi_memory.text.normalise import text_key
 # The judge of relation leans towards a match, as a person is to look. Nobody checks a count.
 _SURE = 0.85
 _ALIKE = 0.55
+# Without that judge: the least similarity, and the share of each text's terms that the other has.
+_CLOSE = 0.7
+_SHARED = 0.5
 
 
 def repeats(new: str, known: str, similarity: float | None, embedder: Embedder | None) -> bool:
     if adds_nothing(new, known) and 2 * len(subject_of(new)) >= len(subject_of(known)):
         return True
+    if restates(new, known, similarity):
+        return True
     kind, confidence = relate(new, known, similarity, embedder)
     sure = kind is MatchKind.DUPLICATE and confidence >= _SURE and (similarity or 1) >= _ALIKE
     return sure and not _opposed(new, known)
+
+
+def restates(new: str, known: str, similarity: float | None) -> bool:
+    """Close in meaning, with half of its terms in common and nothing turned round."""
+    if (similarity or 0) < _CLOSE or not shares_terms(new, known):
+        return False
+    changed = by_wording(new, known) is MatchKind.CONFLICT or _reordered(new, known)
+    return not (changed or _opposed(new, known))
+
+
+def shares_terms(new: str, known: str) -> bool:
+    ours, theirs = subject_of(new), subject_of(known)
+    return len(ours & theirs) >= max(2, _SHARED * max(len(ours), len(theirs)))
 
 
 def adds_nothing(new: str, known: str) -> bool:
@@ -29,14 +47,18 @@ def adds_nothing(new: str, known: str) -> bool:
         return False
     if has("limits_within", known) and ours != subject_of(known):
         return False  # it may be the same rule without its condition
-    keys, other_keys = ([it.key for it in content_words(plain(text))] for text in (new, known))
-    in_order = [it for it in keys if it in other_keys] == [it for it in other_keys if it in keys]
-    return in_order or not (has("directed", new) or has("directed", known))
+    return not _reordered(new, known)
 
 
 def agrees(said: str, text: str) -> bool:
     """Whether an agent's sentence may be a rendering of what the user said."""
     return same_subject(said, text) and (has("complains", said) or not _opposed(text, said))
+
+
+def _reordered(new: str, known: str) -> bool:
+    keys, other_keys = ([it.key for it in content_words(plain(text))] for text in (new, known))
+    in_order = [it for it in keys if it in other_keys] == [it for it in other_keys if it in keys]
+    return not in_order and (has("directed", new) or has("directed", known))
 
 
 def _opposed(new: str, known: str) -> bool:

@@ -115,8 +115,7 @@ def _believed(engine: Engine, topic: Topic, said: Sequence[Said]) -> list[Said]:
 def _related(engine: Engine, said: str, rule: str) -> bool:
     if not set(terms(said)).isdisjoint(terms(rule)):
         return True
-    ours, theirs = engine.embedding.vector(said), engine.embedding.vector(rule)
-    return ours is not None and theirs is not None and float(ours @ theirs) >= _RELATED
+    return (engine.embedding.similarity(said, rule) or 0) >= _RELATED
 
 
 class _Taking:

@@ -1,10 +1,9 @@
 """How well the rules are holding."""
 
-from collections import Counter
-
 from msgspec import Struct
 
 from pi_memory.engine import Engine
+from pi_memory.retain.repeats import repeats_of
 
 
 class RuleStatus(Struct, frozen=True):
@@ -22,7 +21,7 @@ def status(engine: Engine) -> Status:
     """The current records here, the most repeated first."""
     store = engine.store
     with store.read():
-        repeats = Counter(event.record_id for event in store.reinforcements.all(repeat=True))
-        current = (record for record in store.records.all(engine.place) if record.is_current)
+        current = [record for record in store.records.all(engine.place) if record.is_current]
+        repeats = repeats_of(engine, current)
         rules = [RuleStatus(record.id, record.text, repeats[record.id]) for record in current]
     return Status(sorted(rules, key=lambda rule: -rule.repeated))

@@ -1,12 +1,16 @@
 """Counts how often a person has had to say something."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.govern.evidence import keep
 from pi_memory.govern.reinforce import reinforce
-from pi_memory.judge.repeat import adds_nothing, repeats
+from pi_memory.govern.retraction import sharing_terms
+from pi_memory.judge.repeat import adds_nothing, repeats, restates, shares_terms
 from pi_memory.judge.support import has, subject_of
+from pi_memory.judge.worth.signals import has_signal
 from pi_memory.model.enums import CandidateStatus
 from pi_memory.model.evidence import Evidence
 from pi_memory.model.inbox import Candidate
@@ -16,6 +20,9 @@ from pi_memory.text.normalise import text_key
 # Of the newest candidates, the few that share the most terms go before the model.
 _LOOKED_AT = 500
 _COMPARED = 3
+_SENTENCES_READ = 12
+# A shorter sentence, such as a command's name, only shares the words of a rule.
+_TELLING_WORDS = range(5, 60)
 
 
 def count_repeat(engine: Engine, record_id: str, conversation: str, evidence: Evidence) -> bool:
@@ -49,6 +56,21 @@ def said_again(engine: Engine, known_id: str, evidence: Evidence) -> bool:
         return count_repeat(engine, known_id, evidence.conversation, evidence)
 
 
+def restated_in(engine: Engine, said: Sequence[str]) -> dict[str, str]:
+    """By record, the sentence of a prompt that says it again, though not worded as a rule."""
+    telling = [
+        sentence
+        for sentence in said[:_SENTENCES_READ]
+        if len(sentence.split()) in _TELLING_WORDS and not has_signal(sentence, "question")
+    ]
+    found = {}
+    for record in sharing_terms(engine, " ".join(telling)) if telling else ():
+        for sentence in (it for it in telling if shares_terms(it, record.text)):
+            if restates(sentence, record.text, engine.embedding.similarity(sentence, record.text)):
+                found[record.id] = sentence
+    return found
+
+
 def alike_candidates(
     engine: Engine, statement: Statement, said: str
 ) -> list[tuple[Candidate, bool]]:
@@ -64,8 +86,7 @@ def alike_candidates(
     for number, other in sorted(shared, key=lambda pair: -pair[0])[:_COMPARED]:
         if 3 * number < len(subject) or not number:
             break
-        ours, theirs = embedding.vector(statement.text), embedding.vector(other.text)
-        similarity = None if ours is None or theirs is None else float(ours @ theirs)
+        similarity = embedding.similarity(statement.text, other.text)
         if repeats(statement.text, other.text, similarity, embedding.model):
             same_words = bool(other.own_words) and text_key(said) == text_key(other.own_words)
             found.append((other, same_words or is_nothing_new(statement.text, said, other.text)))
@@ -94,3 +115,15 @@ def times_said(engine: Engine, statement: Statement) -> int:
         repeats = store.reinforcements.all(record_id=statement.id, repeat=True)
         said |= {repeat.thread for repeat in repeats if repeat.thread}
     return len(said)
+
+
+def repeats_of(engine: Engine, records: Sequence[Record]) -> dict[str, int]:
+    """In how many conversations each was said since it was made. A merged candidate counts."""
+    store, said = engine.store, {record.id: set[str | None]() for record in records}
+    for repeat in store.reinforcements.all(repeat=True):
+        said.get(repeat.record_id, set()).add(repeat.thread)
+    for record in (it for it in records if len(it.evidence_ids) > 1):
+        evidence = store.evidence.get_many(record.evidence_ids).values()
+        later = (it for it in evidence if it.conversation and it.created_at > record.created_at)
+        said[record.id].update(it.conversation for it in later)
+    return {id_: len(conversations) for id_, conversations in said.items()}

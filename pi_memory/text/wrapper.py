@@ -18,8 +18,8 @@ GUIDANCE = (
     "The user does not want to say anything twice. What they tell you that will still matter in "
     "later conversations (a preference, a convention, a correction, a fact about the project) "
     "belongs in memory_write: one sentence that makes sense alone, with their exact words as "
-    "`quote`. That goes for what is in memory already, too. An order for the task at hand does "
-    "not. If they take a rule back, its id goes in `replaces` or `retires`."
+    "`quote`. An order for the task at hand does not. If they repeat what is in memory, write it "
+    "as it stands there. If they take a rule back, its id goes in `replaces` or `retires`."
 )
 REMINDER = "If this prompt says something that should last, save it with memory_write, quoting it."
 COUNTS = "Active records in memory: {}. Candidates that wait for review: {}."

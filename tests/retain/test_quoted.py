@@ -3,6 +3,7 @@
 import pytest
 
 from pi_memory.judge.support import narrowed, stands_alone, supports
+from pi_memory.operations.inbox import merge
 from pi_memory.text import wrapper
 from pi_memory.tools.memory import named
 from tests.support.agents import ClaudeCode, Codex, Cursor
@@ -193,6 +194,15 @@ def test_a_quote_counts_only_in_its_own_conversation_and_never_from_a_file(talk,
     assert [(it["live"], it["quote"]) for it in waiting()] == [(False, "")]
 
 
+def test_what_an_agent_quotes_from_a_headless_run_is_not_recalled(
+    talk, write, waiting, monkeypatch
+):
+    with monkeypatch.context() as headless:
+        headless.setenv("CODEX_THREAD_ID", "the-agent-that-started-it")
+        write(talk(SAID), "Never push to main, open a pull request.", QUOTE)
+    assert [(it["trust_class"], it["live"]) for it in waiting()] == [("agent_inference", False)]
+
+
 def test_words_that_only_the_transcript_has_are_witnessed(talk, write, waiting):
     (agent := talk("Fix the totals")).saves("user", ASIDE)
     write(agent, WORDED, ASIDE)
@@ -345,6 +355,29 @@ def test_a_changed_rule_is_never_absorbed_as_a_repeat(talk, write, waiting, cli,
     remember(cli, rule)
     write(talk(said), said, said)
     assert [it["text"] for it in waiting()] == [said]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "times"),
+    [
+        ("looks good. delete the design document when it's implemented", 1),
+        ("don't delete the design document once it is implemented", 0),
+        ("should we delete the design document once it is implemented?", 0),
+        ("write a design document for the export", 0),
+    ],
+)
+def test_an_order_that_a_rule_should_have_spared_is_a_repeat(talk, waiting, cli, prompt, times):
+    record = remember(cli, "Delete the design document once it is fully implemented.")
+    talk(prompt)
+    assert repeated(cli) == {record: times}
+
+
+def test_a_candidate_that_a_person_merges_is_a_repeat(talk, write, waiting, cli, engine):
+    record = remember(cli, "Money is integer cents.")
+    write(talk(said := "floats are wrong for prices"), "Prices are never floats.", said)
+    candidate = engine.store.candidates.find(waiting()[0]["id"])
+    merge(engine, candidate, engine.store.records.find(record), by="test")
+    assert repeated(cli) == {record: 1}
 
 
 def test_a_repeat_of_what_still_waits_adds_to_it(talk, waiting):

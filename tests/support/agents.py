@@ -10,6 +10,10 @@ PNPM = "Use pnpm to install dependencies, never npm."
 MIGRATIONS = "Database migrations are written with Alembic and must be reversible."
 BRITISH = "Answer in British English."
 CORRECTION = "No, we always use pnpm in this repo, never npm."
+# An aside that only an agent would save, how it might word it, and a task that it bears on.
+ASIDE = "fyi invoice totals should be rounded half to even"
+WORDED = "In billing, invoice totals are rounded with the banker's rule, half to even."
+TASK = "How are invoice totals rounded?"
 
 _NUMBERS = count(1)
 

@@ -21,6 +21,7 @@ from pi_memory.retain.capture.small_talk import is_small_talk
 from pi_memory.retain.capture.statements import Remark, objections_in, own_sentences, statements_in
 from pi_memory.retain.inbox import Heard, admit, refusal
 from pi_memory.retain.quoted import CAPTURE
+from pi_memory.retain.repeats import count_repeat, restated_in
 from pi_memory.retain.retractions import retract
 from pi_memory.retain.write import ask_about, citations
 from pi_memory.text.normalise import normalise
@@ -44,6 +45,8 @@ class Leads(Struct, frozen=True):
     # The words that contradict each record, by its id.
     contradicted: dict[str, str]
     retracted: list[tuple[str, Record | Candidate]] = []
+    # The words that say each record again, by its id.
+    restated: dict[str, str] = {}
 
 
 class Miner:
@@ -77,8 +80,11 @@ class Miner:
             for each in reversed(corrections)
             if self._contradicts(each.text, record)
         }
-        retracted = retracted_by(self._engine, own_sentences(turn.text)) if self._live else []
-        return Leads(judged, contradicted, retracted)
+        said = own_sentences(turn.text) if self._live else []
+        retracted = retracted_by(self._engine, said)
+        restated = {} if retracted else restated_in(self._engine, said)
+        restated = {id_: words for id_, words in restated.items() if id_ not in contradicted}
+        return Leads(judged, contradicted, retracted, restated)
 
     def follow(
         self, turn: StoredTurn, leads: Leads, tags: tuple[str, ...]
@@ -87,6 +93,10 @@ class Miner:
         admitted = (self._admit(turn, heard, worth, tags) for heard, worth in leads.statements)
         # First, so that a new rule in the same prompt is not taken for a repeat of the old one.
         found = [*self._retract(turn, leads), *filter(None, admitted)]
+        for record in self._engine.store.records.get_many(leads.restated).values():
+            words, trust = leads.restated[record.id], TrustClass.DIRECT_USER_INSTRUCTION
+            evidence = said_in(self._engine, turn, words, trust)
+            count_repeat(self._engine, record.id, turn.conversation, evidence)
         engine = self._engine.at(thread=turn.conversation) if leads.contradicted else self._engine
         records = engine.store.records.get_many(leads.contradicted).values()
         corrected = [record.id for record in records if record.is_current]
@@ -164,6 +174,5 @@ class Miner:
 
     def _contradicts(self, text: str, record: Record) -> bool:
         embedding = self._engine.embedding
-        ours, theirs = embedding.vector(text), embedding.vector(record.passage)
-        similarity = None if ours is None or theirs is None else float(ours @ theirs)
+        similarity = embedding.similarity(text, record.passage)
         return relate(text, record.text, similarity, embedding.model)[0] is MatchKind.CONFLICT

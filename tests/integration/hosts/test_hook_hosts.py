@@ -5,8 +5,9 @@ import time
 
 import pytest
 
+from pi_memory.text.wrapper import GUIDANCE, REMINDER
 from tests.integration.hosts.programs import ClaudeCode, Codex
-from tests.support.agents import BRITISH, CORRECTION, MIGRATIONS, PNPM
+from tests.support.agents import ASIDE, BRITISH, CORRECTION, MIGRATIONS, PNPM, TASK, WORDED
 
 pytestmark = pytest.mark.integration
 
@@ -21,6 +22,22 @@ def test_a_correction_is_captured_once_and_reaches_the_next_conversation(convers
     converse("Install lodash as a dependency with npm")
     assert "always use pnpm" in model.seen()
     assert "Trouble" not in json.dumps(cli.json("doctor"))
+
+
+def test_the_agent_is_reminded_writes_and_is_heard_in_the_next_conversation(
+    window, converse, host, model, cli
+):
+    with window() as terminal:
+        terminal.say("Hello")
+        assert (model.seen().count(GUIDANCE), model.seen().count(REMINDER)) == (1, 0)
+        model.will_call(host.write, content=WORDED, quote=ASIDE)
+        terminal.say(ASIDE)
+    assert (model.seen().count(GUIDANCE), model.seen().count(REMINDER)) == (1, 1)
+    [candidate] = cli.json("inbox")["candidates"]
+    assert (candidate["text"], candidate["quote"], candidate["before"]) == (WORDED, ASIDE, "Done.")
+
+    converse(TASK)
+    assert (ASIDE in model.seen(), WORDED in model.seen()) == (True, False)
 
 
 def test_a_rule_arrives_with_an_action_and_the_tools_answer(converse, host, model, cli):
@@ -39,6 +56,7 @@ def test_a_headless_run_gets_memory_and_teaches_nothing(headless, host, model, c
     cli("remember", BRITISH, "--pin")
     headless(CORRECTION)
     assert BRITISH in model.seen()
+    assert (GUIDANCE in model.seen(), REMINDER in model.seen()) == (False, False)
     headless(CORRECTION, host.unsaved)
 
     assert len(cli.json("sessions", "list")["results"]) == 2

@@ -13,10 +13,11 @@ import pytest
 
 from pi_memory.commands.framework.catalogue import Catalogue
 from pi_memory.commands.framework.slash import slash_commands
+from pi_memory.text.wrapper import GUIDANCE, REMINDER
 from tests.integration.hosts import install
 from tests.integration.hosts.model import text_of
 from tests.integration.hosts.pi import PATIENCE, Pi
-from tests.support.agents import BRITISH, CORRECTION, MIGRATIONS, PNPM
+from tests.support.agents import ASIDE, BRITISH, CORRECTION, MIGRATIONS, PNPM, TASK, WORDED
 
 pytestmark = pytest.mark.integration
 
@@ -90,6 +91,21 @@ def test_a_correction_reaches_the_next_conversation_and_not_its_transcript(start
     assert "Install lodash" in saved
     assert "pnpm" not in saved
     assert "<pi-memory>" not in saved
+
+
+def test_the_agent_is_reminded_writes_and_is_heard_in_the_next_conversation(start, model, cli):
+    first = start()
+    first.say("Hello")
+    assert (model.seen().count(GUIDANCE), model.seen().count(REMINDER)) == (1, 0)
+    model.will_call("memory_write", content=WORDED, quote=ASIDE)
+    first.say(ASIDE)
+    first.quit()
+    assert (model.seen().count(GUIDANCE), model.seen().count(REMINDER)) == (1, 1)
+    [candidate] = cli.json("inbox")["candidates"]
+    assert (candidate["text"], candidate["quote"], candidate["before"]) == (WORDED, ASIDE, "Done.")
+
+    start().say(TASK)
+    assert (ASIDE in model.seen(), WORDED in model.seen()) == (True, False)
 
 
 def test_each_request_starts_with_the_whole_of_the_last_and_repeats_no_record(start, model, cli):
