@@ -157,8 +157,9 @@ class Dependencies:
         return Path(path).is_absolute() or bool(ignored(self._root, [path]))
 
     def _is_confirmed(self, record: Record) -> bool:
-        outcome = Outcome.EXPLICIT_REINFORCEMENT
-        return bool(self._store.reinforcements.count(record_id=record.id, outcome=outcome))
+        """A repeat is only the engine's reading of what was said, so it does not count."""
+        said = {"outcome": Outcome.EXPLICIT_REINFORCEMENT, "repeat": False}
+        return bool(self._store.reinforcements.count(record_id=record.id, **said))
 
     def _load(self, evidence_ids: Collection[str]) -> None:
         if wanted := [id_ for id_ in evidence_ids if id_ not in self._evidence]:

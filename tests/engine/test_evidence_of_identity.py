@@ -44,7 +44,7 @@ def test_a_conversation_is_offered_the_link_once_and_nothing_is_logged(places, c
     first, second = ClaudeCode(cli, bank, tmp_path), ClaudeCode(cli, bank, tmp_path)
     assert (first.starts(), second.starts()) == ("", "")
     assert "git.example/clienta/shop" in first.output["systemMessage"]
-    assert second.output == {}
+    assert "systemMessage" not in second.output
     assert not (home / "hooks.log").exists()
     assert offered(places.run(bank, "project"))
 

@@ -10,7 +10,7 @@ import pytest
 
 from pi_memory.engine import hook_log
 from pi_memory.store.driver import driver
-from tests.support.agents import BRITISH, CORRECTION, PNPM
+from tests.support.agents import BRITISH, CORRECTION, PNPM, without_lead
 
 PROMPT = ("hook", "claude-code", "UserPromptSubmit")
 
@@ -58,7 +58,9 @@ def test_bad_arguments_and_input(cli, words, stdin, cause):
 def test_fields_of_the_wrong_type_count_as_absent(cli):
     odd = payload(session_id=7, cwd=[], prompt={}, transcript_path=False, tool_input="ls")
     for event in ("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd"):
-        assert cli("hook", "codex", event, stdin=odd).out == ""
+        output = json.loads(cli("hook", "codex", event, stdin=odd).out or "{}")
+        sent = output.pop("hookSpecificOutput", {}).get("additionalContext", "")
+        assert (without_lead(sent), output) == ("", {})
     assert diagnosis(cli) == "None has failed this week."
 
 

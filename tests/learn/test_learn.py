@@ -5,6 +5,7 @@ import json
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import closing
@@ -245,7 +246,12 @@ def test_it_resumes_after_ctrl_c(model, cli):
     model.said("a", FIRST, AGAIN)
     model.will([found(RULE, FIRST)], "kill -INT $PPID; sleep 600")
     words = ("learn", "--apply", "--batch", "1", "--command", model.command)
-    stopped = subprocess.run([sys.executable, "-m", "pi_memory", *words], capture_output=True)
+    stopped = subprocess.run(
+        [sys.executable, "-m", "pi_memory", *words],
+        capture_output=True,
+        # Tests that run in a shell's background would hand on a deaf ear to Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     assert (stopped.returncode, b"Read 1 of 2 turns" in stopped.stderr) == (130, True)
     assert (inbox(cli), model.learn()["turns"]) == ([RULE], 1)
 

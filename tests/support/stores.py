@@ -17,6 +17,7 @@ def remember_before_its_shape_was_known(memory, text, **options):
     with (
         patch.object(screen, "find_secrets", return_value=[]),
         patch.object(screen, "redact", str),
+        patch.object(screen, "redact_for_id", str),
         patch.object(rows, "redact", str),
     ):
         return memory.remember(text, **options).record
