@@ -158,8 +158,8 @@ class Dependencies:
 
     def _is_confirmed(self, record: Record) -> bool:
         """A repeat is only the engine's reading of what was said, so it does not count."""
-        said = {"outcome": Outcome.EXPLICIT_REINFORCEMENT, "repeat": False}
-        return bool(self._store.reinforcements.count(record_id=record.id, **said))
+        events, outcome = self._store.reinforcements, Outcome.EXPLICIT_REINFORCEMENT
+        return bool(events.count(record_id=record.id, outcome=outcome, repeat=False))
 
     def _load(self, evidence_ids: Collection[str]) -> None:
         if wanted := [id_ for id_ in evidence_ids if id_ not in self._evidence]:
