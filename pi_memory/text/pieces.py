@@ -20,7 +20,7 @@ _SYMBOLS = (
 # A short flag keeps its case, and "don't" holds no Don.
 _PIECE = re.compile(rf"(?<!\S)-[A-Z]\b|[^\s{_SYMBOLS}{_UNSPACED}]+(?:'t\b)?|.")
 _FLAG = re.compile(r"(?<!\S)(-[A-Z])\b")
-_JOINTS = ("_", "-", ".")
+_JOINTS = ("_", "-", ".", "+")
 
 _NAME = re.compile(r"\w[\w.+-]{2,118}\w")
 _JOINT = re.compile(r"[_.+-]+")

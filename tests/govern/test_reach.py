@@ -37,7 +37,7 @@ def notes(cli):
         (
             "Ann Lee",
             "ann  lee|Ann\nLee|ann_lee|ann.lee@x.io|AnnLee|**Ann** Lee|ann_lee2.txt|Ann%20Lee.pdf"
-            "|@annlee|annlee@x.io|getAnnLeeNotes",
+            "|q=Ann+Lee|@annlee|annlee@x.io|getAnnLeeNotes",
             "Joann Lee|Ann Leeds",
         ),
         ("Lin Ting", "LinTing|lin-ting", "linting|docs/linting.md|Linting"),
