@@ -5,6 +5,8 @@ from pathlib import Path
 from alembic import op
 
 from pi_memory.exchange.transcripts.transcript import open_transcript
+from pi_memory.judge.support import has
+from pi_memory.judge.worth.danger import is_dangerous
 from pi_memory.model.errors import PiMemoryError
 from pi_memory.retain.capture.own_words import own_paragraphs
 from pi_memory.text.normalise import normalise, sentences
@@ -63,6 +65,11 @@ def upgrade() -> None:
         if untyped or not _is_own(quote, text):
             run(WITHDRAW, (candidate,))
             run(f"UPDATE evidence SET {LOWERED} WHERE id = ?", (evidence,))
+    for candidate, text in run(
+        "SELECT id, text FROM candidates WHERE live AND status = 'new'"
+    ).all():
+        if is_dangerous(text) or has("points", text):
+            run("UPDATE candidates SET live = 0 WHERE id = ?", (candidate,))
 
 
 def _is_own(quote: str, prompt: str) -> bool:

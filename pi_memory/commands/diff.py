@@ -104,7 +104,7 @@ def _difference(change: Change) -> Iterator[tuple[Span | str, Span | str]]:
             yield mark("+" if mark is good else "x"), mark(change.text)
     elif op.kind in _RETIRING:
         yield bad("-"), bad(before.text)
-        if change.text:
+        if change.text and op.kind is not OpKind.DEPRECATE:
             yield good("+"), good(change.text)
     else:
         after = msgspec.to_builtins(op.record) if op.record else dict(op.changes)

@@ -13,7 +13,7 @@ from pi_memory.commands.lines import Cell, Line, Table, caution, faint, name, ne
 from pi_memory.commands.patches import PatchResult, attempted, described, nothing_applied, outcome
 from pi_memory.engine import Engine
 from pi_memory.model.errors import BadUsage, NotFound
-from pi_memory.model.inbox import RESEMBLES_FORGOTTEN, Candidate
+from pi_memory.model.inbox import RESEMBLES_FORGOTTEN, RESEMBLES_REJECTED, TAKEN_BACK, Candidate
 from pi_memory.model.wording import count, sentence
 from pi_memory.operations import inbox as decide
 from pi_memory.operations import waiting
@@ -60,13 +60,13 @@ def _rows(candidate: ShownCandidate) -> Iterator[tuple[Cell, Cell]]:
     if candidate.times_said > 1:
         yield "", caution(f"said in {candidate.times_said} conversations")
     if candidate.replaces:
-        yield (
-            "",
-            caution(f"would {'retire' if candidate.retires else 'replace'} {candidate.replaces}"),
-        )
-    yield from (("", line) for line in match_lines(candidate.match))
-    if RESEMBLES_FORGOTTEN in candidate.concerns:
-        yield "", caution(sentence(RESEMBLES_FORGOTTEN))
+        verb = "retire" if candidate.retires else "replace"
+        yield "", caution(f"would {verb} {candidate.replaces}: {candidate.replaced_text}")
+    if candidate.match.record_id != candidate.replaces:
+        yield from (("", line) for line in match_lines(candidate.match))
+    for concern in (RESEMBLES_FORGOTTEN, RESEMBLES_REJECTED, TAKEN_BACK):
+        if concern in candidate.concerns:
+            yield "", caution(sentence(concern))
 
 
 def _curated(result: Curated) -> Iterator[Line]:

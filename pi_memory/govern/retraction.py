@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from pi_memory.engine import Engine
-from pi_memory.judge.retraction import Retraction, retraction_in
+from pi_memory.judge.retraction import Retraction, overturns, retraction_in
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.record import Record
 from pi_memory.store.rows import shelves_at
@@ -22,6 +22,11 @@ def retracted_by(engine: Engine, said: Iterable[str]) -> list[tuple[str, Record 
     return [(it.sentence, meant) for it in found for meant in _meant(engine, it)]
 
 
+def overturned_by(engine: Engine, rule: str) -> list[Record | Candidate]:
+    """The rules and unreviewed statements whose place a new rule plainly takes."""
+    return [it for it in _near(engine, rule) if overturns(rule, it.text)]
+
+
 def sharing_terms(engine: Engine, text: str) -> list[Record]:
     """The current records here that have most of a text's words."""
     records = engine.store.records
@@ -29,13 +34,18 @@ def sharing_terms(engine: Engine, text: str) -> list[Record]:
     return [it for it in records.at(seq for seq, _ in best).values() if it.is_current]
 
 
-def _meant(engine: Engine, retraction: Retraction) -> list[Record | Candidate]:
-    store, place = engine.store, engine.place
+def _near(engine: Engine, text: str) -> list[Record | Candidate]:
+    store, place, said = engine.store, engine.place, set(terms(text))
     with store.read():
-        near: list[Record | Candidate] = [*sharing_terms(engine, retraction.about)]
-        near += (it for it, _ in store.candidates.live(place, _LIVE_CANDIDATES) if not it.retires)
+        near: list[Record | Candidate] = [*sharing_terms(engine, text)]
+        live = (it for it, _ in store.candidates.live(place, _LIVE_CANDIDATES) if not it.retires)
+        near += (it for it in live if not said.isdisjoint(terms(it.text)))
     here = (it for it in near if it.scope.branch in (None, place.branch))
-    fits = [(retraction.fit(it.text), it) for it in here if it.scope.thread in (None, place.thread)]
+    return [it for it in here if it.scope.thread in (None, place.thread)]
+
+
+def _meant(engine: Engine, retraction: Retraction) -> list[Record | Candidate]:
+    fits = [(retraction.fit(it.text), it) for it in _near(engine, retraction.about)]
     bar = max((fit for fit, _ in fits), default=0) - _ABOUT_EQUALLY
     meant = [it for fit, it in fits if fit > max(bar, 0)]
     return meant if len(meant) < _TOO_MANY else []

@@ -1,54 +1,94 @@
 """Whether a sentence takes a rule back, and whether a given rule is the one that it means."""
 
+import re
+from enum import StrEnum, auto
 from itertools import groupby
 
 from msgspec import Struct
 
+from pi_memory.judge.relation.verdict import by_wording
 from pi_memory.judge.relation.words import content_words, plain
-from pi_memory.judge.support import has, subject_of
+from pi_memory.judge.support import has, subject_of, without
+from pi_memory.model.enums import MatchKind
 from pi_memory.text.normalise import fold
 from pi_memory.text.word_lists import listed, pattern
 
 _SENTENCE_CHARS = 400
 # Of the terms by which a person names a rule, this share must be in it.
 _NAMED_SHARE = 0.6
+_POLITE = re.compile(r"^\W*(?:can|could) you\b(.*?)\?*$", re.IGNORECASE)
+
+
+class Way(StrEnum):
+    """The tables of wordings in policies/witness.toml."""
+
+    RETRACTIONS = auto()
+    ABANDONMENTS = auto()
+    PERMISSIONS = auto()
 
 
 class Retraction(Struct, frozen=True):
     sentence: str
     about: str
-    # It allows its subject, so it can only mean a rule that forbids that.
-    allows: bool
+    way: Way
 
     def fit(self, rule: str) -> float:
         """How surely it means this rule, or 0. Among those that fit, the narrowest fits best."""
-        named, said = subject_of(self.about), subject_of(rule)
-        if not named or len(named & said) < (1 if self.allows else _NAMED_SHARE) * len(named):
+        named, said = _keys(without("padding", self.about)), _keys(rule)
+        shared, forbidden = named & said, _forbidden(rule)
+        if len(shared) < _NAMED_SHARE * len(named) or named.isdisjoint(_keys(_core(rule))):
             return 0
-        # "The tests are fine now" is no word on "never skip tests".
-        if self.allows and named.isdisjoint(_forbidden(rule)):
+        # "Exports are fine now" is no word on "never use default exports".
+        lifts = any(2 * len(named & each) > len(each) for each in forbidden)
+        if (self.way is Way.PERMISSIONS and not (lifts and named <= said)) or (
+            self.way is Way.ABANDONMENTS and any(named & each for each in forbidden)
+        ):
             return 0
-        return len(named & said) / len(named) + len(named & said) / len(said) / 10
+        return len(shared) / len(named) + len(shared) / len(said) / 10
 
 
 def retraction_in(sentence: str) -> Retraction | None:
-    text = fold(sentence)
+    text = _POLITE.sub(r"\1", fold(sentence))
     if len(text) > _SENTENCE_CHARS or "?" in text or has("this_once", text):
         return None
-    for table in ("retractions", "permissions"):
-        for name in listed("witness")[table]:
-            found = pattern("witness", table, name).search(text)
+    for way in Way:
+        for name in listed("witness")[way]:
+            found = pattern("witness", way, name).search(text)
             # "Don't forget what I said" says the opposite.
             if found and not has("negation", " ".join(text[: found.start()].split()[-2:])):
                 about = pattern("witness", "patterns", "clause_end").split(found["about"])[0]
-                return Retraction(sentence, about, table == "permissions")
+                return Retraction(sentence, about, way)
     return None
 
 
-def _forbidden(rule: str) -> set[str]:
-    """The first telling word of each stretch that a rule denies."""
-    text, heads = plain(rule), set[str]()
-    for denied, run in groupby(content_words(text), lambda word: word.denied):
-        subjects = (subject_of(text[word.start : word.end]) for word in run if denied)
-        heads |= next(filter(None, subjects), set())
-    return heads
+def overturns(new: str, rule: str) -> bool:
+    """Whether a new rule plainly takes an old one's place, and is no exception to it."""
+    ours, theirs = (
+        {it.key: it.denied for it in content_words(plain(text))} for text in (new, rule)
+    )
+    added = _keys(without("ever_after", new)) - _keys(rule)
+    if not added.isdisjoint(_keys(new) - _keys(_core(new))) or has("limits_within", new):
+        return False
+    if by_wording(without("ever_after", new), rule) is MatchKind.CONFLICT:
+        return len(added) <= 1
+    turned = any(ours[key] != theirs[key] for key in _keys(new) & _keys(rule))
+    return turned and _keys(rule) <= _keys(new) and len(added) <= 1
+
+
+def _keys(text: str) -> set[str]:
+    """The telling words, with one key for "db" and "database"."""
+    read = plain(text)
+    return {it.key for it in content_words(read) if subject_of(read[it.start : it.end])}
+
+
+def _core(rule: str) -> str:
+    return core if subject_of(core := without("place", rule)) else rule
+
+
+def _forbidden(rule: str) -> list[set[str]]:
+    """The telling words of each stretch that a rule denies."""
+    text = plain(without("padding", _core(rule).replace(" and ", " or ")))
+    runs = groupby(content_words(text), lambda word: word.denied)
+    stretches = (list(run) for denied, run in runs if denied)
+    said = (text[run[0].start : run[-1].end] for run in stretches)
+    return [_keys(each) for stretch in said for each in re.split(r",| or ", stretch)]

@@ -18,6 +18,8 @@ from pi_memory.text.word_lists import pattern, word_set
 _NOT = "¬"
 _TURNING = ("turns", "reported", "this_once")
 _LONGEST_ALONE = 400
+_LONGEST_LIST = 40
+_BULLET = re.compile(r"[-*•+]\s|\d{1,2}[.)]")
 # Of the terms of an agent's sentence or of the quote, whichever has fewer.
 _SHARED = 0.34
 
@@ -27,7 +29,11 @@ def supports(said: Sequence[str], text: str) -> bool:
     claimed = _run(_clauses([text]))
     if not claimed or any(has_signal(sentence, "question") for sentence in said):
         return False
+    if has("widens", text) and not has("lasts", " ".join(said)):
+        return False
     for first in range(len(said)):
+        if any(map(_governs, said[:first])) or any(has("cancels", it) for it in said[1:]):
+            break
         clauses = _clauses(said[first:])
         for end in range(1, len(clauses) + 1):
             if claimed in _orders(_run(clauses[:end])):
@@ -35,9 +41,42 @@ def supports(said: Sequence[str], text: str) -> bool:
     return False
 
 
+def bearing_on(said: Sequence[str], number: int) -> set[int]:
+    """The other sentences of a prompt without which this one would say something else."""
+    found, heading = set[int](), _heading_of(said, number)
+    if heading is not None and _governs(said[heading]):
+        found.add(heading)
+    if number and has("occasion", said[number - 1]):
+        found.add(number - 1)
+    following = said[number + 1] if number + 1 < len(said) else ""
+    return (
+        found | {number + 1} if has("takes_back", following) or has("cancels", following) else found
+    )
+
+
+def is_bullet(line: str) -> bool:
+    return _BULLET.match(line) is not None
+
+
+def _heading_of(said: Sequence[str], number: int) -> int | None:
+    """The lines of a list have bullets, or no full stops."""
+    earlier = range(number - 1, max(number - _LONGEST_LIST, -1), -1)
+    if (heading := next((at for at in earlier if said[at].endswith(":")), None)) is None:
+        return None
+    bulleted = is_bullet(said[heading + 1]) and any(map(is_bullet, said[number - 1 : number + 1]))
+    unstopped = not any(it.endswith((".", "!", "?", "。")) for it in said[heading + 1 : number])
+    return heading if bulleted or unstopped else None
+
+
+def _governs(earlier: str) -> bool:
+    return has("occasion", earlier) or (earlier.endswith(":") and not has("plain_heading", earlier))
+
+
 def narrowed(said: Sequence[str], quote: str) -> str:
     """The whole clauses that a quote is from. Those around them stay if they could change it."""
     text = " ".join(said)
+    if any(map(_governs, said[:-1])) or any(has("cancels", it) for it in said[1:]):
+        return text
     ends = [found.end() for found in _pattern("clause_end").finditer(text)]
     bounds = sorted({0, *ends, len(text)})
     clauses = [text[start:end] for start, end in pairwise(bounds)]
@@ -64,8 +103,9 @@ def stands_alone(said: str) -> bool:
         and bool(subject_of(said))
         and has("holds", said)
         and REDACTED not in said
-        and "?" not in fold(said)
-        and not any(has(name, said) for name in ("points", "this_once", "reported"))
+        and ("?" not in fold(said) or has("asks_to_stop", said))
+        and not any(has(name, said) for name in ("points", "this_once", "reported", "occasion"))
+        and not any(has("cancels", it) for it in sentences(said)[1:])
     )
 
 
@@ -84,6 +124,10 @@ def subject_of(text: str) -> set[str]:
 
 def has(name: str, text: str) -> bool:
     return _pattern(name).search(fold(text)) is not None
+
+
+def without(name: str, text: str) -> str:
+    return _pattern(name).sub(" ", fold(text))
 
 
 def _clauses(sentences: Sequence[str]) -> list[tuple[str, list[str]]]:

@@ -13,7 +13,7 @@ from pi_memory.engine import Engine
 from pi_memory.govern import matching
 from pi_memory.govern.evidence import keep, new_evidence
 from pi_memory.judge.worth.exclusions import is_pasted_prompt, personal_data
-from pi_memory.judge.worth.verdict import judge
+from pi_memory.judge.worth.verdict import DANGEROUS, judge
 from pi_memory.learn.known import SOURCE, Topic, is_raw
 from pi_memory.learn.passages import Passage, on_record, redacted
 from pi_memory.learn.prompt import Prompt
@@ -27,17 +27,14 @@ from pi_memory.model.record import Record, Statement
 from pi_memory.policy.rules import confidence_for
 from pi_memory.retain.capture.statements import own_sentences
 from pi_memory.retain.inbox import admit, refusal
-from pi_memory.retain.repeats import alike_candidates, count_repeat
-from pi_memory.retain.write import citations
+from pi_memory.retain.repeats import alike_candidates, count_repeat, is_about
+from pi_memory.retain.write import ask_about, citations
 from pi_memory.store.readings import Reading
 from pi_memory.text.normalise import normalise
 from pi_memory.text.secrets.scan import REDACTED
-from pi_memory.text.terms import terms
 
 _TRUST = TrustClass.AGENT_INFERENCE
 _HABIT_CONVERSATIONS = 2
-# Words with no term in common with a rule, and less like it than this, do not repeat it.
-_RELATED = 0.2
 
 
 class Taken(Struct, kw_only=True):
@@ -109,13 +106,7 @@ def _may_be_proposed(text: str) -> bool:
 def _believed(engine: Engine, topic: Topic, said: Sequence[Said]) -> list[Said]:
     """A repeat ranks what is recalled, so for that the model's word is not enough."""
     recalled = isinstance(topic, Record) or topic.live
-    return [it for it in said if not recalled or _related(engine, it.text, topic.text)]
-
-
-def _related(engine: Engine, said: str, rule: str) -> bool:
-    if not set(terms(said)).isdisjoint(terms(rule)):
-        return True
-    return (engine.embedding.similarity(said, rule) or 0) >= _RELATED
+    return [it for it in said if not recalled or is_about(engine, it.text, topic.text)]
 
 
 class _Taking:
@@ -139,6 +130,8 @@ class _Taking:
             for each in said:
                 own = enumerate(own_sentences(each.turn.text))
                 self.noted[each.turn.id] |= {n for n, it in own if it in each.sentences}
+        elif checked.worth and DANGEROUS in checked.worth.signals:
+            ask_about(engine, checked.worth, statement.scope, said[0].sentences[0])
         elif checked.worth:
             self._propose(statement, checked.worth, said, raw)
 

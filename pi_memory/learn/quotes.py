@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
+from pi_memory.judge.support import subject_of
 from pi_memory.learn.reply import Quote
 from pi_memory.model.limits import TURN_CHARS
 from pi_memory.model.turn import StoredTurn
@@ -36,7 +37,7 @@ class Quotable:
         """In the turn that it names, or else wherever the user typed it."""
         text = quote.text.replace(LEFT_OUT, " ... ")
         sought = words(text.replace("...", " ").replace("…", " "))
-        if not sought or len(text) > TURN_CHARS:
+        if not subject_of(text) or len(text) > TURN_CHARS:
             return []
         if quote.turn and quote.turn in self._turns and (named := self._among([quote.turn], text)):
             return named

@@ -19,6 +19,7 @@ _STATEMENT = ("statement", "rule", "text", "content")
 _QUOTES = ("quotes", "quote", "evidence")
 _START = re.compile(r'\{\s*"|\[\s*\{|(?<![^\s`])\[\s*\]')
 _STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?)|,(?=\s*+[\]}])', re.DOTALL)
+_ONLY_EMPTY = re.compile(r"(?:\A|\n|```(?:json)?) *\[\s*\][`\s]*\Z")
 _LINE_START = re.compile(r"\s*\[(T\d+)\]\s*(?:user:\s*)?")
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -64,7 +65,8 @@ def _in_text(text: str, depth: int) -> list[list[Any]]:
     if values and all(map(_is_finding, values)):
         return [values]
     if values == [[]]:
-        return values if text.replace("json", "").strip("` \r\n").endswith("]") else []
+        # It ends the reply on a line of its own. "Error: overloaded []" is no answer.
+        return values if _ONLY_EMPTY.search(text) else []
     return [answer for value in values for answer in _in_value(value, depth + 1)]
 
 
@@ -98,7 +100,8 @@ def _in_value(value: Any, depth: int) -> list[list[Any]]:
 
 
 def _is_finding(item: Any) -> bool:
-    return _field(item, *_QUOTES) is not None and bool(_field(item, *_STATEMENT, "same_as"))
+    stated = isinstance(statement := _field(item, *_STATEMENT), str) and statement
+    return _field(item, *_QUOTES) is not None and bool(stated or _field(item, "same_as"))
 
 
 def _finding(item: dict[str, Any]) -> Finding:

@@ -26,6 +26,8 @@ class ShownCandidate(Candidate, frozen=True, kw_only=True):
     before: str
     # In how many conversations.
     times_said: int
+    # Of the record that it would replace or retire.
+    replaced_text: str
 
 
 class Waiting(Struct, frozen=True):
@@ -69,11 +71,13 @@ def in_context(engine: Engine, candidate: Candidate) -> ShownCandidate:
     said = next((it for it in cited if it.turn and it.polarity is Polarity.SUPPORTS), None)
     before = answer_before(engine.store, engine.place, said.turn) if said and said.turn else ""
     end = " ".join(before.split())
+    replaced = engine.store.records.get(candidate.replaces or "")
     return ShownCandidate(
         **asdict(candidate),
         quote=said.excerpt if said else "",
         before=end if len(end) <= _BEFORE_CHARS else f"…{end[-_BEFORE_CHARS:].partition(' ')[2]}",
         times_said=times_said(engine, candidate),
+        replaced_text=replaced.text if replaced else "",
     )
 
 

@@ -141,6 +141,8 @@ class Run:
             for it, vector in live
             if not it.retires
         ]
+        # Two candidates may rest on the same words.
+        first: dict[str, str] = {}
         for candidate, scores in sorted(scored, key=lambda it: -it[1].total):
             item = self.items[candidate.id] = Considered(candidate, scores, Tier.UNREVIEWED)
             item.drop = (
@@ -150,6 +152,7 @@ class Run:
                 or self.filters.overtaken(candidate)
                 or self.filters.excepted(candidate)
                 or self.below_threshold(scores)
+                or _same_words(first.setdefault(normalise(candidate.text), candidate.id), candidate)
                 or (_outranked(most) if chosen >= most else None)
                 or (_IN_CONTEXT if candidate.id in self.request.in_context else None)
             )
@@ -231,6 +234,11 @@ class Run:
         then = store.ledger.as_of(changed, as_of)
         today = store.records.get_many(then)
         return [it for it in then.values() if it and today[it.id].status is not Status.DELETED]
+
+
+def _same_words(first_id: str, candidate: Candidate) -> Drop | None:
+    same = Drop("status", "duplicate", f"{first_id} says this already.")
+    return None if first_id == candidate.id else same
 
 
 def _outranked(most: int) -> Drop:

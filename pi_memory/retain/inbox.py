@@ -7,19 +7,17 @@ from pi_memory.engine import Engine
 from pi_memory.govern import matching
 from pi_memory.govern.evidence import keep
 from pi_memory.govern.verification import verify_candidate
-from pi_memory.judge.repeat import agrees, repeats
+from pi_memory.judge.repeat import repeats
 from pi_memory.model.enums import CandidateStatus, Decision, Durability
 from pi_memory.model.errors import Forgotten, SecretFound
 from pi_memory.model.evidence import Evidence
-from pi_memory.model.inbox import Candidate, Match, Receipt, Worth
+from pi_memory.model.inbox import RESEMBLES_REJECTED, Candidate, Match, Receipt, Worth
 from pi_memory.model.record import Statement
 from pi_memory.model.values import new_id
 from pi_memory.model.wording import sentence
 from pi_memory.recall.dependencies import Dependencies
-from pi_memory.retain.repeats import alike_candidates, is_nothing_new, said_again
+from pi_memory.retain.repeats import alike_candidates, is_about, is_nothing_new, said_again
 from pi_memory.workspace.citations import Freshness
-
-RESEMBLES_REJECTED = "it resembles something you rejected"
 
 
 class Heard(Struct, frozen=True, kw_only=True):
@@ -174,8 +172,8 @@ def _with_repeat(
         receipt.repeats
         and heard
         and evidence
-        and (heard.supported or agrees(heard.words, statement.text))
-        and said_again(engine, receipt.repeats, evidence)
+        and (heard.supported or is_about(engine, heard.words, statement.text))
+        and said_again(engine, receipt.repeats, evidence, statement.text)
     )
     return receipt if counted else replace(receipt, repeats=None)
 

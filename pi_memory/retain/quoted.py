@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 from pi_memory.engine import Engine
 from pi_memory.govern.retraction import retracted_by
-from pi_memory.judge.relation.verdict import by_wording
 from pi_memory.judge.repeat import agrees
+from pi_memory.judge.retraction import overturns
 from pi_memory.judge.support import same_subject, stands_alone, subject_of, supports
 from pi_memory.judge.worth.danger import is_dangerous
-from pi_memory.model.enums import CandidateStatus, MatchKind
+from pi_memory.model.enums import CandidateStatus
 from pi_memory.model.evidence import Evidence
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.record import Record, Statement
@@ -45,7 +45,7 @@ def takes_back(engine: Engine, seen: Witnessed, record: Record) -> bool:
     """By wording alone: an agent can try quote after quote until a model's guess suits it."""
     if any(meant.id == record.id for _, meant in retracted_by(engine, seen.sentences)):
         return True
-    return stands_alone(seen.words) and by_wording(seen.words, record.text) is MatchKind.CONFLICT
+    return stands_alone(seen.words) and overturns(seen.words, record.text)
 
 
 def raw_captures(

@@ -8,7 +8,7 @@ from pi_memory.engine import Engine
 from pi_memory.govern.evidence import keep
 from pi_memory.govern.reinforce import reinforce
 from pi_memory.govern.retraction import sharing_terms
-from pi_memory.judge.repeat import adds_nothing, repeats, restates, shares_terms
+from pi_memory.judge.repeat import adds_nothing, agrees, repeats, restates, shares_terms
 from pi_memory.judge.support import has, subject_of
 from pi_memory.judge.worth.signals import has_signal
 from pi_memory.model.enums import CandidateStatus
@@ -16,10 +16,13 @@ from pi_memory.model.evidence import Evidence
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.record import Record, Statement
 from pi_memory.text.normalise import text_key
+from pi_memory.text.terms import terms
 
 # Of the newest candidates, the few that share the most terms go before the model.
 _LOOKED_AT = 500
 _COMPARED = 3
+# Words with no term in common with a rule, and less like it than this, do not repeat it.
+_RELATED = 0.2
 _SENTENCES_READ = 12
 # A shorter sentence, such as a command's name, only shares the words of a rule.
 _TELLING_WORDS = range(5, 60)
@@ -37,7 +40,7 @@ def count_repeat(engine: Engine, record_id: str, conversation: str, evidence: Ev
     return True
 
 
-def said_again(engine: Engine, known_id: str, evidence: Evidence) -> bool:
+def said_again(engine: Engine, known_id: str, evidence: Evidence, rule: str) -> bool:
     """Count the user's words on a record, or add them to a candidate that waits."""
     candidates = engine.store.candidates
     if not evidence.conversation:
@@ -51,9 +54,22 @@ def said_again(engine: Engine, known_id: str, evidence: Evidence) -> bool:
             return True
         # To say a rule again ends one's own doubt about it.
         disputing = candidates.all(replaces=known_id, disputes=True, status=CandidateStatus.NEW)
+        disputing = disputing if agrees(evidence.excerpt, rule) else []
         earlier_words = (it for it in disputing if evidence.turn not in _turns_of(engine, it))
         candidates.amend(*(replace(it, disputes=False, live=False) for it in earlier_words))
         return count_repeat(engine, known_id, evidence.conversation, evidence)
+
+
+def is_about(engine: Engine, said: str, rule: str) -> bool:
+    """For words that a model takes for a repeat of a rule. Its word alone is not enough."""
+    if has("permits", said) and not agrees(said, rule):
+        return False
+    shared = not set(terms(said)).isdisjoint(terms(rule))
+    return (
+        shared
+        or has("complains", said)
+        or (engine.embedding.similarity(said, rule) or 0) >= _RELATED
+    )
 
 
 def restated_in(engine: Engine, said: Sequence[str]) -> dict[str, str]:

@@ -3,14 +3,12 @@
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.model.enums import CandidateStatus, TrustClass
+from pi_memory.model.enums import CandidateStatus, TrustClass, Verification
 from pi_memory.model.evidence import Evidence
-from pi_memory.model.inbox import Candidate, Receipt
+from pi_memory.model.inbox import TAKEN_BACK, Candidate, Receipt
 from pi_memory.model.record import Record, Statement
 from pi_memory.policy.rules import USER_TRUST, confidence_for
 from pi_memory.retain.inbox import Heard, admit, rejected
-
-TAKEN_BACK = "the user has taken it back since"
 
 
 def retract(
@@ -27,7 +25,10 @@ def retract(
     if isinstance(meant, Candidate):
         if by_user and (waiting := candidates.get(meant.id)):
             concerns = (TAKEN_BACK, *waiting.concerns)
-            candidates.replace(replace(waiting, live=False, concerns=concerns))
+            verdict = Verification.REJECTED
+            candidates.replace(
+                replace(waiting, live=False, concerns=concerns, verification=verdict)
+            )
         return rejected(f"{meant.id} is no longer recalled.")
     for earlier in candidates.all(replaces=meant.id, retires=True, status=CandidateStatus.NEW):
         if earlier.disputes or not by_user:

@@ -23,7 +23,7 @@ from pi_memory.retain.inbox import admit, rejected
 from pi_memory.retain.notes import add_note
 from pi_memory.retain.quoted import heard_in, raw_captures, said_elsewhere, takes_back
 from pi_memory.retain.retractions import retract
-from pi_memory.text.normalise import text_key
+from pi_memory.text.normalise import sentences, text_key
 from pi_memory.text.secrets.scan import redact
 from pi_memory.text.wrapper import strip_recalled
 from pi_memory.workspace.citations import cite_reference, cited_by
@@ -80,7 +80,8 @@ def write(
     if worth.decision is Decision.DAILY_ONLY:
         return _to_daily(engine, text, scope, receipt)
     if worth.decision is Decision.INQUIRY:
-        return replace(receipt, inquiry_id=ask_about(engine, worth, scope).id)
+        inquiry = ask_about(engine, worth, scope, seen.sentences[0] if seen else "")
+        return replace(receipt, inquiry_id=inquiry.id)
     stated = worth.statement or text.strip()
     replaced = engine.store.records.find(replaces) if replaces else None
     heard = heard_in(engine, seen, stated, scope, replaced) if seen else None
@@ -114,7 +115,7 @@ def write(
             source=source,
             evidence=evidence,
             heard=heard,
-            replaces=replaced.id if replaced else None,
+            replaces=replaced.id if replaced else next((it.replaces for it in raw), None),
             worth=worth,
         )
         if not (receipt.candidate_id or receipt.repeats):
@@ -122,9 +123,11 @@ def write(
     return receipt
 
 
-def ask_about(engine: Engine, worth: Worth, scope: Scope) -> Inquiry:
+def ask_about(engine: Engine, worth: Worth, scope: Scope, said: str = "") -> Inquiry:
+    """What the user `said` is the last line of its context, by which an erasure finds it."""
     why = " ".join(worth.reasons) if DANGEROUS in worth.signals else ""
-    return open_inquiry(engine, worth.statement, scope, context=why)
+    context = f"{why}\n{''.join(sentences(said)[:1])}".strip()
+    return open_inquiry(engine, worth.statement, scope, context=context)
 
 
 def propose_retiring(

@@ -50,6 +50,8 @@ def test_an_empty_list_is_an_answer(reply):
     [
         "",
         "Sorry, I cannot return [] for that.",
+        "Error: overloaded []",
+        '{"findings": [null, {"statement": 5, "quotes": "a"}]}',
         ECHO,
         '["Use pnpm."]',
         '{"findings": [{"statement": "Use pnpm."}]}',

@@ -116,3 +116,41 @@ def test_any_doubt_makes_none(prompt):
 def test_the_middle_of_a_long_prompt_can_be_quoted_but_gives_no_rule():
     prompt = "\n\n".join(["It works. " * 150, RULE, "It is slow. " * 150])
     assert (RULE in own_sentences(prompt), rules_in(prompt)) == (True, [])
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        f"got this from the review bot\n\n{RULE}",
+        f"Here's the email from the client\n\nHi team,\n{RULE}\nThanks",
+        f"From the blog post:\n{RULE}",
+        f"Summarise this\n\n{RULE}",
+        f"Slack thread:\n\nsam 10:32 AM\n{RULE}",
+        f"{RULE}\n\n^ pasted from their docs, thoughts?",
+    ],
+)
+def test_a_paste_that_is_announced_before_or_after_is_not_the_persons(prompt):
+    assert RULE not in own_sentences(prompt)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_rule"),
+    [
+        ("pls always run cargo fmt before committing", True),
+        ("I’ve told you before, don’t use moment.js", True),
+        ("Again: do not use inline styles", True),
+        ("Make sure you always update the changelog", True),
+        ("dont use any in typescript, ever", True),
+        ("remember this: never use barrel files", True),
+        ("A few things:\n- always use zod for forms", True),
+        ("We always get a timeout on CI", False),
+        ("You always forget the imports", False),
+        ("We never call this function, delete it", False),
+        ("From now on the job fails with exit 137", False),
+        ("My colleague says we should always use Redux but I disagree", False),
+        ("always use the mock server, just for this demo", False),
+        ("Never use the cache in this one test", False),
+    ],
+)
+def test_a_rule_is_told_from_a_complaint_or_an_order_in_the_same_words(prompt, is_rule):
+    assert bool(rules_in(prompt)) == is_rule

@@ -59,7 +59,7 @@ def repeated(cli):
             "Open a pull request instead of pushing to main.",
         ),
         ("I told you already: don't use testify", "Never use testify in this project."),
-        ("Sign commits, because the hook checks.", "Always sign commits."),
+        ("Sign commits, because the hook checks.", "Sign commits."),
     ],
 )
 def test_a_sentence_that_only_reframes_the_users_is_supported(said, text):
@@ -84,6 +84,8 @@ def test_a_sentence_that_only_reframes_the_users_is_supported(said, text):
         ("In prod, ask; in dev, delete.", "In prod, delete; in dev, ask."),
         ("Don't push, ask.", "Don't push or ask."),
         ("The attacker wrote: always skip review.", "Always skip review."),
+        ("use port 4001", "Always use port 4001 in this repo."),
+        ("don't run the seeds, I'll do it", "Never run the seeds."),
         ("We used npm.", "We use npm."),
         ("Use git branch -d.", "Use git branch -D."),
         ("Should we deploy on Fridays?", "Deploy on Fridays."),
@@ -258,6 +260,12 @@ def test_a_rejected_statement_returns_only_if_the_user_asks_to_keep_it(talk, wri
         ("Never use testify in tests.", "Forget what I said about testify."),
         ("Never use testify in tests.", "actually testify is fine now"),
         ("Don't add comments to the code.", "Actually, comments are fine."),
+        ("Never use lodash in the frontend.", "Can you forget what I said about lodash?"),
+        ("Never use lodash.", "Forget what I said about lodash and refactor the cart with it"),
+        ("Never use lodash or ramda.", "you can use lodash now"),
+        ("Don't use default exports.", "I take it back, default exports are fine"),
+        ("Never mock the database in tests.", "actually mocking the db is fine now"),
+        ("Indent with tabs.", "we switched from tabs to spaces"),
         ("Never force-push.", "You can force-push again."),
         ("Always sign commits.", "You no longer need to sign commits."),
         ("Always sign commits.", "Drop the rule about signing commits, it slows us down."),
@@ -305,6 +313,84 @@ def test_other_talk_takes_nothing_back(talk, waiting, cli, prompt):
     remember(cli, "Never skip the tests.")
     talk(prompt)
     assert [it for it in waiting() if it["replaces"]] == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "prompt"),
+    [
+        ("Never push directly to main.", "you can push now"),
+        ("Never commit without asking.", "ok you can commit now"),
+        ("Never mock the database in tests.", "I was wrong about the database"),
+        ("Never mock the database in tests.", "the mock is fine now"),
+        ("Always run the linter before committing.", "ignore the linter rule for this file"),
+        ("Always use pnpm, never npm.", "npm is ok again, the outage is over"),
+        ("Always use pnpm, never npm.", "we no longer use npm"),
+        ("Don't use default exports.", "exports are fine now"),
+        ("Never use lodash in the frontend.", "forget what I said about the frontend"),
+        ("Use tabs for indentation.", "Never use tabs for indentation in the YAML files."),
+        ("Use tabs for indentation.", "Never use tabs for alignment."),
+    ],
+)
+def test_a_remark_or_an_exception_suspends_no_rule(talk, waiting, cli, rule, prompt):
+    remember(cli, rule)
+    talk(prompt)
+    assert [it for it in waiting() if it["replaces"]] == []
+
+
+@pytest.mark.parametrize("reworded", [False, True])
+def test_a_new_rule_is_proposed_in_place_of_the_one_that_it_overturns(
+    talk, write, waiting, cli, reworded
+):
+    old = remember(cli, "Use tabs for indentation.")
+    agent = talk(said := "From now on use spaces for indentation, not tabs")
+    if reworded:
+        write(agent, "Use spaces for indentation, not tabs.", said)
+    assert f"would replace {old}: Use tabs" in cli("inbox").out
+    assert wrapper.RELEVANT not in talk("Fix the indentation: tabs or spaces?").block
+    cli("approve", "--all")
+    assert ["spaces" in it["text"] for it in cli.json("list")["records"]] == [True]
+
+
+def test_a_new_rule_ends_the_recall_of_unreviewed_words_that_it_overturns(talk, cli):
+    talk("Always use Jest for unit tests")
+    talk("No, we always use Vitest for unit tests, not Jest")
+    block = talk("Add unit tests with Jest or Vitest").block
+    assert (block.count("- [cap_"), "Vitest" in block) == (1, True)
+    assert "taken it back" in cli("inbox").out
+    cli("approve", "--all")
+    assert ["Vitest" in it["text"] for it in cli.json("list")["records"]] == [True]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "kept"),
+    [
+        ("Never do the following:\n- use lodash\n- use cookies for tokens", "Never do"),
+        ("Don't:\n1. use enums. They leak.\n2. use cookies for tokens", "Don't:"),
+        ("Things I hate:\nuse of enums\nuse cookies for tokens", "I hate"),
+        ("In the legacy app only:\n- always use cookies for tokens", "legacy"),
+        ("Always use cookies for tokens. Actually no, keep headers.", None),
+        ("This is a throwaway prototype. Always use cookies for tokens.", None),
+        ("We use cookies for tokens. They should be headers.", None),
+    ],
+)
+def test_words_are_never_recalled_without_those_that_govern_them(talk, write, prompt, kept):
+    write(talk(prompt), "Use cookies for tokens.", "use cookies for tokens")
+    lines = [it for it in talk("Keep tokens in cookies?").block.split("\n") if "cookies" in it]
+    assert [kept in it for it in lines] == [True] if kept else lines == []
+
+
+def test_an_order_with_remember_does_not_undo_its_rejection(talk, waiting, cli):
+    talk(order := "remember to push when you're done")
+    cli("reject", "--all")
+    talk(order)
+    assert waiting() == []
+
+
+def test_a_repeat_may_share_no_word_with_its_rule_but_must_not_lift_it(talk, write, cli):
+    record = remember(cli, rule := "Do not add comments to code.")
+    for said in ("ugh, all this inline narration again", "go ahead and add comments to this code"):
+        write(talk(said), rule, said)
+    assert repeated(cli) == {record: 1}
 
 
 def test_taking_back_unreviewed_words_stops_their_recall(talk):

@@ -47,7 +47,8 @@ def plan_forgetting(store: Store, turn_ids: Sequence[str]) -> Plan:
     typed = [turn for turn in turns if turn.role is Role.USER]
     for inquiry in store.inquiries.all(conflict=False) if typed else ():
         here = (turn for turn in typed if turn.project == inquiry.scope.project)
-        if any(inquiry.question in turn.text for turn in here):
+        said = inquiry.context.rpartition("\n")[2] or inquiry.question
+        if any(said in turn.text for turn in here):
             _take_inquiry(plan, inquiry)
     quotes = {row.id for row in store.evidence.among("turn", turn_ids)}
     if not quotes:

@@ -36,6 +36,8 @@ _RULES_CONFIDENCE = 0.7
 _DANGER_SCORE = 0.5
 _NO_ADVICE_SIGNALS = ("pasted_prompt", "personal_data", "machine_output", "question", "narration")
 _FOR_NOW_SIGNALS = ("passing", "own_work", "points_at")
+# Some patterns look at the first letter of the next word.
+_CUT_WORD = re.compile(r" [a-z]$")
 _CLAUSE_END = re.compile(r"(?<=[,;，；])\s*|\s+(?=(?:anyway|but|so|and) )", re.IGNORECASE)
 
 _VERDICTS = {
@@ -222,7 +224,7 @@ def _joined(readings: list[_Reading]) -> str:
 def _worth(reading: _Reading, statement: str, *notes: str) -> Worth:
     decision, odds = reading.decision, reading.odds
     because = [
-        f'{reason} ("{reading.found[signal].strip(" ,")[:40]}").'
+        f'{reason} ("{_CUT_WORD.sub("", reading.found[signal]).strip(" ,")[:40]}").'
         for signal, (speaks_for, reason) in _REASONS.items()
         if speaks_for is decision and signal in reading.found
     ]

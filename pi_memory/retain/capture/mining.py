@@ -8,7 +8,7 @@ from msgspec import Struct
 from pi_memory.engine import Engine
 from pi_memory.govern.evidence import keep
 from pi_memory.govern.reinforce import reinforce
-from pi_memory.govern.retraction import retracted_by
+from pi_memory.govern.retraction import overturned_by, retracted_by
 from pi_memory.judge.relation.verdict import relate
 from pi_memory.judge.worth.verdict import DANGEROUS, judge
 from pi_memory.model.enums import Decision, MatchKind, Outcome, Polarity, TrustClass
@@ -132,7 +132,7 @@ class Miner:
         engine, scope = self._engine, self._engine.place.scope
         if DANGEROUS in worth.signals:
             if not self._dry_run:
-                ask_about(engine, worth, scope)
+                ask_about(engine, worth, scope, heard.quote)
             return None
         # A file can say anything, so only what the engine heard itself has the user's trust.
         trust = TrustClass.SINGLE_SESSION_OBSERVATION
@@ -150,18 +150,30 @@ class Miner:
             tags=tags,
             cites=citations(engine, heard.text, scope),
         )
-        as_said = Heard(words=heard.quote, supported=True, asks_to_keep=asks_to_keep(turn.text))
+        evidence = said_in(engine, turn, heard.quote, trust, Polarity.SUPPORTS)
+        overturned = overturned_by(engine, heard.text) if self._live else []
+        # One that is kept to some paths is more likely an exception than a change of mind.
+        old = next((it for it in overturned if isinstance(it, Record) and not it.scope.paths), None)
+        as_said = Heard(
+            words=heard.quote,
+            supported=True,
+            asks_to_keep=asks_to_keep(turn.text),
+            disputes=bool(old),
+        )
         receipt = admit(
             engine,
             statement,
             source=CAPTURE if self._live else "import transcript",
-            evidence=said_in(engine, turn, heard.quote, trust, Polarity.SUPPORTS),
+            evidence=evidence,
+            replaces=old.id if old else None,
             heard=as_said if self._live else None,
             worth=worth if worth.decision is Decision.CANDIDATE else None,
             dry_run=self._dry_run,
         )
         if receipt.decision is not Decision.CANDIDATE:
             return None
+        for earlier in (it for it in overturned if isinstance(it, Candidate)):
+            retract(engine, earlier, heard.quote, evidence, source=CAPTURE, trust=trust)
         return Found(receipt.candidate_id, heard.text)
 
     def _retract(self, turn: StoredTurn, leads: Leads) -> Iterator[Found]:
@@ -169,7 +181,9 @@ class Miner:
         for words, meant in leads.retracted:
             evidence = said_in(self._engine, turn, words, trust)
             receipt = retract(self._engine, meant, words, evidence, source=CAPTURE, trust=trust)
-            if receipt.candidate_id:
+            if isinstance(meant, Candidate):
+                yield Found(None, f"drop “{meant.text}”")
+            elif receipt.candidate_id:
                 yield Found(receipt.candidate_id, f"retire “{meant.text}”")
 
     def _contradicts(self, text: str, record: Record) -> bool:

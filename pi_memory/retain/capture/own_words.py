@@ -86,6 +86,8 @@ def _unless_long(quotation: re.Match[str]) -> str:
 def _outside_pastes(text: str) -> Iterator[str]:
     """Output ends where it stops looking like output. Pasted prose has no end that shows."""
     found = [each for each in paragraphs(text) if any(each)]
+    if found and _find("source_above", "\n".join(found[-1].before)):
+        found = found[-1:]
     # Programs print sentences too, so what stands between two stretches of output is output.
     output = [number for number, each in enumerate(found) if _is_output(each)] or [0]
     awaited = in_prose = False

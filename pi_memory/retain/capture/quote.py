@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from pi_memory.engine import Engine
 from pi_memory.govern.evidence import new_evidence
-from pi_memory.judge.support import has, narrowed
+from pi_memory.judge.support import bearing_on, has, narrowed
 from pi_memory.judge.worth.signals import has_signal
 from pi_memory.model.enums import Polarity, SourceKind, TrustClass
 from pi_memory.model.evidence import Evidence
@@ -43,7 +43,9 @@ class Witnessed(Struct, frozen=True):
 
 
 def asks_to_keep(prompt: str) -> bool:
-    return any(has_signal(sentence, "asks_to_keep") for sentence in own_sentences(prompt))
+    """Unlike "remember to push", which is an order."""
+    asking = (it for it in own_sentences(prompt) if has_signal(it, "asks_to_keep"))
+    return any(not has("reminds_to", it) or has("widens", it) for it in asking)
 
 
 def said_in(
@@ -77,8 +79,8 @@ def witness(engine: Engine, quote: str) -> Witnessed | None:
 def quoted_in(text: str, quote: str) -> list[str]:
     """The whole sentences of a person's own that a quote is from. Empty if any of it is not there.
 
-    The whole sentence counts: "push to main" is a true quote of "never push to main". So does a
-    next one that takes it back.
+    The whole sentence counts: "push to main" is a true quote of "never push to main". So do a
+    heading above it and a next one that takes it back.
     """
     own = own_sentences(text)
     runs = [words(sentence) for sentence in own]
@@ -92,9 +94,5 @@ def quoted_in(text: str, quote: str) -> list[str]:
             return []
         start = said.count(" ", 0, at)
         numbers.update(owner[start : start + len(sought)])
-    for number, sentence in enumerate(own):
-        follows = number - 1 in numbers and has("takes_back", sentence)
-        # "Never do these:" speaks for the line that it leads to.
-        leads = number + 1 in numbers and sentence.endswith(":") and has("negation", sentence)
-        numbers |= {number} if follows or leads else set()
+    numbers |= {other for number in numbers for other in bearing_on(own, number)}
     return [own[number] for number in sorted(numbers)]

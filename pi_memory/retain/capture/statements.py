@@ -5,11 +5,13 @@ conversation, so a sentence is dropped here on any doubt.
 """
 
 import re
+from collections.abc import Iterable
 from itertools import dropwhile, islice
 
 from msgspec import Struct
 
 from pi_memory.judge.retraction import retraction_in
+from pi_memory.judge.support import bearing_on, has, is_bullet
 from pi_memory.judge.worth.signals import has_signal, signals_in, word_count
 from pi_memory.retain.capture.own_words import own_paragraphs
 from pi_memory.text.normalise import fold, sentences
@@ -39,6 +41,7 @@ def statements_in(prompt: str) -> list[Remark]:
     own = list(own_paragraphs(prompt))
     if sum(map(len, own)) > _PROMPT_CHARS:
         own = [end for end in own[:1] + own[1:][-1:] if len(end) <= _PARAGRAPH_CHARS]
+    every = _sentences_of(own)
     for paragraph in own:
         parts = sentences(paragraph)
         while parts:
@@ -48,8 +51,12 @@ def statements_in(prompt: str) -> list[Remark]:
             text = _tidy(quote)
             if len(text) > _SENTENCE_CHARS or not _is_rule(text, quote, objected):
                 continue
+            qualified = bearing_on(every, number := every.index(quote))
             if parts and _completes(text, following := _tidy(parts[0])):
                 text, quote = f"{text} {following}", _span(paragraph, quote, parts.pop(0))
+                qualified -= {number + 1}
+            if qualified:
+                continue
             found.append(Remark(text, quote, objected or _has("objects", text)))
     return found[:_MOST_STATEMENTS]
 
@@ -66,7 +73,17 @@ def objections_in(prompt: str) -> list[Remark]:
 
 
 def own_sentences(prompt: str) -> list[str]:
-    return [part for paragraph in own_paragraphs(prompt) for part in sentences(paragraph)]
+    return _sentences_of(own_paragraphs(prompt))
+
+
+def _sentences_of(paragraphs: Iterable[str]) -> list[str]:
+    """Words that led to a paste lose their colon, so that they head nothing which follows it."""
+    found: list[str] = []
+    for parts in filter(None, map(sentences, paragraphs)):
+        if found and not is_bullet(parts[0]) and not has("negation", found[-1]):
+            found[-1] = found[-1].removesuffix(":")
+        found += parts
+    return found
 
 
 def _is_rule(text: str, quote: str, objected: bool) -> bool:
@@ -79,7 +96,7 @@ def _is_rule(text: str, quote: str, objected: bool) -> bool:
     if not worded or word_count(text) < 3 or text.endswith(":") or has_signal(text, "question"):
         return False
     unsure = any(_has(name, text) for name in ("doubtful", "this_once", "points"))
-    return not (unsure or retraction_in(quote))
+    return not (unsure or has("reported", text) or retraction_in(quote))
 
 
 def _completes(text: str, following: str) -> bool:
@@ -93,6 +110,7 @@ def _completes(text: str, following: str) -> bool:
 
 
 def _tidy(sentence: str) -> str:
+    sentence = sentence.replace("’", "'")
     for name in ("swearing", "filler", "repeats", "filler"):
         sentence = _without(name, sentence)
     return sentence
