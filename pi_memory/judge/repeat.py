@@ -13,6 +13,7 @@ _ALIKE = 0.55
 # Without that judge: the least similarity, and the share of each text's terms that the other has.
 _CLOSE = 0.7
 _SHARED = 0.5
+_FEW_TERMS = 3
 
 
 def repeats(new: str, known: str, similarity: float | None, embedder: Embedder | None) -> bool:
@@ -29,7 +30,9 @@ def restates(new: str, known: str, similarity: float | None) -> bool:
     """Close in meaning, with half of its terms in common and nothing turned round."""
     if (similarity or 0) < _CLOSE or not shares_terms(new, known):
         return False
-    changed = by_wording(new, known) is MatchKind.CONFLICT or _reordered(new, known)
+    # Only where the words are much the same does their order carry the difference.
+    swapped = len(subject_of(new) ^ subject_of(known)) <= _FEW_TERMS and _reordered(new, known)
+    changed = swapped or by_wording(new, known) is MatchKind.CONFLICT
     return not (changed or _opposed(new, known))
 
 
@@ -56,7 +59,9 @@ def agrees(said: str, text: str) -> bool:
 
 
 def _reordered(new: str, known: str) -> bool:
-    keys, other_keys = ([it.key for it in content_words(plain(text))] for text in (new, known))
+    keys, other_keys = (
+        dict.fromkeys(it.key for it in content_words(plain(text))) for text in (new, known)
+    )
     in_order = [it for it in keys if it in other_keys] == [it for it in other_keys if it in keys]
     return not in_order and (has("directed", new) or has("directed", known))
 

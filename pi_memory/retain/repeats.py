@@ -25,7 +25,7 @@ _COMPARED = 3
 _RELATED = 0.2
 _SENTENCES_READ = 12
 # A shorter sentence, such as a command's name, only shares the words of a rule.
-_TELLING_WORDS = range(5, 60)
+_TELLING_WORDS = range(4, 60)
 
 
 def count_repeat(engine: Engine, record_id: str, conversation: str, evidence: Evidence) -> bool:

@@ -386,6 +386,19 @@ def test_an_order_with_remember_does_not_undo_its_rejection(talk, waiting, cli):
     assert waiting() == []
 
 
+@pytest.mark.parametrize(
+    ("rule", "prompt"),
+    [
+        ("Do not add comments to code.", "stop adding comments"),
+        ("Never push directly to main.", "don't push to main"),
+    ],
+)
+def test_a_terse_repeat_is_counted(talk, waiting, cli, rule, prompt):
+    record = remember(cli, rule)
+    talk(prompt)
+    assert (repeated(cli), waiting()) == ({record: 1}, [])
+
+
 def test_a_repeat_may_share_no_word_with_its_rule_but_must_not_lift_it(talk, write, cli):
     record = remember(cli, rule := "Do not add comments to code.")
     for said in ("ugh, all this inline narration again", "go ahead and add comments to this code"):

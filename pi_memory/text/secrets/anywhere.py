@@ -20,7 +20,8 @@ _PATH_OR_ADDRESS = r"://|(?:^\W{0,3}|=)/[a-z]+/|[a-z]{3}/[a-z_.-]{3,}/|\.[a-z]{2
 def slots(line: str, *, pasted: bool) -> Iterator[Slot]:
     machine = pasted or rule("commands", "is_command").search(line) or _is_terse(line)
     for word in re.finditer(r"[!-~]{7,}", line):
-        if word[0].isalpha() and len(word[0]) < 16 and word[0][1:].islower():
+        plain = word[0].rstrip(".,:;")
+        if plain.isalpha() and len(plain) < 16 and plain[1:].islower():
             continue
         located = re.search(_PATH_OR_ADDRESS, word[0])
         yield from _random_runs(word, located=bool(located))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pi_memory.text.secrets.looks import Look, is_digest, is_grammar, rule
+from pi_memory.text.secrets.looks import Look, has_stem, is_digest, is_grammar, rule
 from pi_memory.text.secrets.slots import Slot, bare, value_of
 from pi_memory.text.word_lists import listed, word_set
 
@@ -56,7 +56,7 @@ def _flags(line: str) -> Iterator[Slot]:
 
 def _stored(command: str) -> Iterator[Slot]:
     """What a command that stores a secret is given to store."""
-    if not rule("names", "stems").search(command) and "net use" not in command:
+    if not has_stem(command) and "net use" not in command:
         return
     is_command = rule("commands", "is_command").search(command)
     if rule("commands", "stores").search(command) and (

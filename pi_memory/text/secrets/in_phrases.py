@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from pi_memory.text.secrets.looks import Look, is_grammar, look_of, rule
+from pi_memory.text.secrets.looks import Look, has_stem, is_grammar, look_of, rule
 from pi_memory.text.secrets.slots import Slot
 
 
 def slots(text: str) -> Iterator[Slot]:
     yield from _seeds(text)
-    if rule("names", "stems").search(text):
+    if has_stem(text):
         yield from _phrases(text)
         yield from _codes(text)
 

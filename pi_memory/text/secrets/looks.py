@@ -34,6 +34,13 @@ def rule(table: str, name: str, *, cased: bool = False) -> re.Pattern[str]:
     return pattern("secrets", table, name, re.ASCII if cased else re.IGNORECASE)
 
 
+@lru_cache(maxsize=8)
+def has_stem(text: str) -> bool:
+    """Whether a secret-like name may be in it. Several finders ask this of each line."""
+    # Ignoring case would take several times as long.
+    return pattern("secrets", "names", "stems", re.NOFLAG).search(text.lower()) is not None
+
+
 def listed_words(name: str) -> frozenset[str]:
     return word_set("secrets", "words", name)
 

@@ -10,7 +10,7 @@ from itertools import accumulate
 
 from pi_memory.text.pastes import paragraphs
 from pi_memory.text.secrets import anywhere, in_commands, in_config, in_phrases, near_names
-from pi_memory.text.secrets.looks import look_of, rule
+from pi_memory.text.secrets.looks import has_stem, look_of, rule
 from pi_memory.text.secrets.scan import Span, find_with, masked, redact, replaced
 from pi_memory.text.secrets.slots import Slot
 
@@ -49,6 +49,8 @@ def _settled(text: str) -> str | None:
 
 def _work(text: str) -> int:
     """What a round costs, in secret-like names. Three lines or 50 characters cost about as much."""
+    if len(text) <= _OPENING:
+        return 0
     unread = masked(text).replace("\0", "")
     names = sum(1 for _ in rule("names", "stems").finditer(unread))
     return names + unread.count("\n") // 3 + len(unread) // 50
@@ -72,7 +74,7 @@ def _slots(text: str) -> Iterator[Slot]:
     placed = list(in_config.slots(lines, pasted))
     for number, line in enumerate(lines):
         found = [*anywhere.slots(line, pasted=pasted[number]), *in_commands.slots(line)]
-        if "@" in line or rule("names", "stems").search(line):
+        if "@" in line or has_stem(line):
             found += near_names.slots(line, pasted=pasted[number])
         placed += ((number, slot) for slot in found)
     for number, (start, end, least) in placed:
