@@ -24,7 +24,8 @@ def retracted_by(engine: Engine, said: Iterable[str]) -> list[tuple[str, Record 
 
 def overturned_by(engine: Engine, rule: str) -> list[Record | Candidate]:
     """The rules and unreviewed statements whose place a new rule plainly takes."""
-    return [it for it in _near(engine, rule) if overturns(rule, it.text)]
+    # One that is kept to some paths is more likely an exception than a change of mind.
+    return [it for it in _near(engine, rule) if not it.scope.paths and overturns(rule, it.text)]
 
 
 def sharing_terms(engine: Engine, text: str) -> list[Record]:

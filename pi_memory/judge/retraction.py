@@ -6,10 +6,9 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from pi_memory.judge.relation.verdict import by_wording
+from pi_memory.judge.relation.verdict import excludes
 from pi_memory.judge.relation.words import content_words, plain
 from pi_memory.judge.support import has, subject_of, without
-from pi_memory.model.enums import MatchKind
 from pi_memory.text.normalise import fold
 from pi_memory.text.word_lists import listed, pattern
 
@@ -63,16 +62,19 @@ def retraction_in(sentence: str) -> Retraction | None:
 
 def overturns(new: str, rule: str) -> bool:
     """Whether a new rule plainly takes an old one's place, and is no exception to it."""
-    ours, theirs = (
-        {it.key: it.denied for it in content_words(plain(text))} for text in (new, rule)
-    )
-    added = _keys(without("ever_after", new)) - _keys(rule)
-    if not added.isdisjoint(_keys(new) - _keys(_core(new))) or has("limits_within", new):
+    new = without("ever_after", new)
+    ours, theirs = ({it.key: it for it in content_words(plain(text))} for text in (new, rule))
+    said, known = _keys(new), _keys(rule)
+    added, lost = said - known, {key for key in known - said if not theirs[key].denied}
+    if len(added) > 1 or not added <= _keys(_core(new)) or has("limits_within", new):
         return False
-    if by_wording(without("ever_after", new), rule) is MatchKind.CONFLICT:
-        return len(added) <= 1
-    turned = any(ours[key] != theirs[key] for key in _keys(new) & _keys(rule))
-    return turned and _keys(rule) <= _keys(new) and len(added) <= 1
+    turned = {key for key in said & known if ours[key].denied != theirs[key].denied}
+    if turned:
+        # What a rule forbids has to be named in full, and with nothing that narrows it.
+        lifted = [each for each in _forbidden(rule) if each & turned]
+        return not lost and all(each <= said and not added for each in lifted)
+    # "Always test the parser" and "Always test the lexer" both hold. Only known rivals do not.
+    return len(lost) == 1 and any(excludes(ours[key], theirs[min(lost)]) for key in added)
 
 
 def _keys(text: str) -> set[str]:

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.engine.embedding import IN_PASSING
-from pi_memory.govern.retraction import retracted_by
+from pi_memory.govern.retraction import overturned_by, retracted_by
 from pi_memory.hindsight import live
 from pi_memory.model.enums import BlockMode
 from pi_memory.model.limits import QUERY_CHARS, check_length
@@ -12,7 +12,7 @@ from pi_memory.model.recall import Block, Hit, Request, Xray
 from pi_memory.model.values import map_text
 from pi_memory.recall import across, pipeline
 from pi_memory.recall.cue_matcher import CueMatcher
-from pi_memory.retain.capture.statements import own_sentences
+from pi_memory.retain.capture.statements import own_sentences, statements_in
 from pi_memory.text.secrets.scan import redact
 
 # A recall's bookkeeping is not worth keeping a prompt waiting for.
@@ -72,8 +72,11 @@ def _with_retractions(engine: Engine, request: Request) -> Request:
     if request.tool_inputs or not request.query:
         return request
     check_length(request.query, QUERY_CHARS, "query")
-    found = retracted_by(engine, own_sentences(request.query))
-    return replace(request, retracted=frozenset(meant.id for _, meant in found))
+    found = [meant for _, meant in retracted_by(engine, own_sentences(request.query))]
+    found += (
+        it for rule in statements_in(request.query) for it in overturned_by(engine, rule.text)
+    )
+    return replace(request, retracted=frozenset(meant.id for meant in found))
 
 
 def _with_remote(engine: Engine, request: Request, *, keep: bool = False) -> Request:

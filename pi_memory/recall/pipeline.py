@@ -145,13 +145,16 @@ class Run:
         first: dict[str, str] = {}
         for candidate, scores in sorted(scored, key=lambda it: -it[1].total):
             item = self.items[candidate.id] = Considered(candidate, scores, Tier.UNREVIEWED)
+            # A warning that a rule was taken back is of little use without the new one.
+            old = self.items.get(candidate.replaces or "") if candidate.disputes else None
+            weak = None if old and old.drop is None else self.below_threshold(scores)
             item.drop = (
                 self.filters.out_of_scope(candidate.scope)
                 # Most tool calls call up none, and need not pay for the other filters.
-                or (self.below_threshold(scores) if self.for_action else None)
+                or (weak if self.for_action else None)
                 or self.filters.overtaken(candidate)
                 or self.filters.excepted(candidate)
-                or self.below_threshold(scores)
+                or weak
                 or _same_words(first.setdefault(normalise(candidate.text), candidate.id), candidate)
                 or (_outranked(most) if chosen >= most else None)
                 or (_IN_CONTEXT if candidate.id in self.request.in_context else None)

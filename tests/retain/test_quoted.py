@@ -329,6 +329,10 @@ def test_other_talk_takes_nothing_back(talk, waiting, cli, prompt):
         ("Never use lodash in the frontend.", "forget what I said about the frontend"),
         ("Use tabs for indentation.", "Never use tabs for indentation in the YAML files."),
         ("Use tabs for indentation.", "Never use tabs for alignment."),
+        ("Always write tests for handlers.", "Always write tests for models."),
+        ("Never commit secrets.", "Always commit lockfiles."),
+        ("Never push to main.", "Always push tags."),
+        ("Never commit generated files.", "Always commit generated migrations."),
     ],
 )
 def test_a_remark_or_an_exception_suspends_no_rule(talk, waiting, cli, rule, prompt):
@@ -346,9 +350,24 @@ def test_a_new_rule_is_proposed_in_place_of_the_one_that_it_overturns(
     if reworded:
         write(agent, "Use spaces for indentation, not tabs.", said)
     assert f"would replace {old}: Use tabs" in cli("inbox").out
-    assert wrapper.RELEVANT not in talk("Fix the indentation: tabs or spaces?").block
+    later = talk("Fix the indentation in the old tests").block
+    assert (wrapper.RELEVANT in agent.block + later, "spaces" in later) == (False, True)
     cli("approve", "--all")
     assert ["spaces" in it["text"] for it in cli.json("list")["records"]] == [True]
+
+
+@pytest.mark.parametrize(
+    ("rule", "prompt"),
+    [
+        ("Always use pnpm.", "From now on always use yarn."),
+        ("Use pnpm, never npm.", "No, we always use yarn, never pnpm."),
+        ("Never squash commits.", "Always squash commits."),
+    ],
+)
+def test_a_rival_or_the_opposite_overturns_a_rule(talk, waiting, cli, rule, prompt):
+    record = remember(cli, rule)
+    talk(prompt)
+    assert [(it["replaces"], it["retires"]) for it in waiting()] == [(record, False)]
 
 
 def test_a_new_rule_ends_the_recall_of_unreviewed_words_that_it_overturns(talk, cli):

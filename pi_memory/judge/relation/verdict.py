@@ -120,7 +120,7 @@ def by_wording(new: str, existing: str) -> MatchKind:
         return MatchKind.CONFLICT if opposed * 2 >= len(shared) else MatchKind.DUPLICATE
     # "Use pnpm" and "Use yarn" share no content word.
     one_value = fewer == 1 and more <= 1 + (len(shared) > 1)
-    if one_value and not opposed and any(_excludes(it, other) for it in added for other in lost):
+    if one_value and not opposed and any(excludes(it, other) for it in added for other in lost):
         return MatchKind.CONFLICT
     ends_differ = more == fewer == 1 and list(ours)[:-1] == list(theirs)[:-1]
     if ends_differ and len(shared) > 1 and not (opposed or added[0].denied or lost[0].denied):
@@ -161,7 +161,7 @@ def _worded_alike(new: str, old: str) -> bool:
     return (_evident(plain(new), plain(old)) or by_wording(new, old)) is not MatchKind.NEW
 
 
-def _excludes(word: Word, other: Word) -> bool:
+def excludes(word: Word, other: Word) -> bool:
     lists = choices().excludes
     listed = any(other.key in lists[name].get(word.key, ()) for name in ("rivals", "opposites"))
     return (listed or (word.number and other.number)) and not (word.denied or other.denied)

@@ -152,8 +152,7 @@ class Miner:
         )
         evidence = said_in(engine, turn, heard.quote, trust, Polarity.SUPPORTS)
         overturned = overturned_by(engine, heard.text) if self._live else []
-        # One that is kept to some paths is more likely an exception than a change of mind.
-        old = next((it for it in overturned if isinstance(it, Record) and not it.scope.paths), None)
+        old = next((it for it in overturned if isinstance(it, Record)), None)
         as_said = Heard(
             words=heard.quote,
             supported=True,
