@@ -1,7 +1,7 @@
 """Whether a person is saying again what is known, and whether they add anything to it."""
 
 from pi_memory.judge.relation.verdict import by_wording, relate
-from pi_memory.judge.relation.words import content_words, plain
+from pi_memory.judge.relation.words import by_key
 from pi_memory.judge.support import has, same_subject, subject_of
 from pi_memory.model.enums import MatchKind
 from pi_memory.text.embedder import Embedder
@@ -59,15 +59,13 @@ def agrees(said: str, text: str) -> bool:
 
 
 def _reordered(new: str, known: str) -> bool:
-    keys, other_keys = (
-        dict.fromkeys(it.key for it in content_words(plain(text))) for text in (new, known)
-    )
+    keys, other_keys = by_key(new), by_key(known)
     in_order = [it for it in keys if it in other_keys] == [it for it in other_keys if it in keys]
     return not in_order and (has("directed", new) or has("directed", known))
 
 
 def _opposed(new: str, known: str) -> bool:
-    ours, theirs = ({it.key: it for it in content_words(plain(text))} for text in (new, known))
+    ours, theirs = by_key(new), by_key(known)
     shared = ours.keys() & theirs.keys()
     numbers = [{it.key for it in side.values() if it.number} for side in (ours, theirs)]
     other_number = all(numbers) and not numbers[0] <= numbers[1]

@@ -7,7 +7,7 @@ from itertools import groupby
 from msgspec import Struct
 
 from pi_memory.judge.relation.verdict import excludes
-from pi_memory.judge.relation.words import content_words, plain
+from pi_memory.judge.relation.words import by_key, content_words, plain
 from pi_memory.judge.support import has, subject_of, without
 from pi_memory.text.normalise import fold
 from pi_memory.text.word_lists import listed, pattern
@@ -63,7 +63,7 @@ def retraction_in(sentence: str) -> Retraction | None:
 def overturns(new: str, rule: str) -> bool:
     """Whether a new rule plainly takes an old one's place, and is no exception to it."""
     new = without("ever_after", new)
-    ours, theirs = ({it.key: it for it in content_words(plain(text))} for text in (new, rule))
+    ours, theirs = by_key(new), by_key(rule)
     said, known = _keys(new), _keys(rule)
     added, lost = said - known, {key for key in known - said if not theirs[key].denied}
     if len(added) > 1 or not added <= _keys(_core(new)) or has("limits_within", new):

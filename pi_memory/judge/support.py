@@ -7,6 +7,7 @@ harmless to refuse, since their own words can be recalled in its place.
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 
 from pi_memory.judge.worth.signals import has_signal
@@ -24,15 +25,31 @@ _BULLET = re.compile(r"[-*•+]\s|\d{1,2}[.)]")
 _SHARED = 0.34
 
 
+class Parts:
+    """Some sentences or clauses, in which a run of words is sought."""
+
+    def __init__(self, parts: Sequence[str]) -> None:
+        runs = [words(part) for part in parts]
+        self._owner = [number for number, run in enumerate(runs) for _ in run]
+        self._said = f" {' '.join(word for run in runs for word in run)} "
+
+    def holding(self, sought: Sequence[str]) -> list[int]:
+        """For each word of the first such run, the number of its part. Empty if there is none."""
+        if (at := self._said.find(f" {' '.join(sought)} ")) < 0:
+            return []
+        start = self._said.count(" ", 0, at)
+        return self._owner[start : start + len(sought)]
+
+
 def supports(said: Sequence[str], text: str) -> bool:
     """Whether the text is some of these whole sentences, with nothing added, turned or widened."""
     claimed = _run(_clauses([text]))
     if not claimed or any(has_signal(sentence, "question") for sentence in said):
         return False
-    if has("widens", text) and not has("lasts", " ".join(said)):
+    if _is_cancelled(said) or (has("widens", text) and not has("lasts", " ".join(said))):
         return False
     for first in range(len(said)):
-        if any(map(_governs, said[:first])) or any(has("cancels", it) for it in said[1:]):
+        if any(map(_governs, said[:first])):
             break
         clauses = _clauses(said[first:])
         for end in range(1, len(clauses) + 1):
@@ -68,6 +85,10 @@ def _heading_of(said: Sequence[str], number: int) -> int | None:
     return heading if bulleted or unstopped else None
 
 
+def _is_cancelled(said: Sequence[str]) -> bool:
+    return any(has("cancels", sentence) for sentence in said[1:])
+
+
 def _governs(earlier: str) -> bool:
     return has("occasion", earlier) or (earlier.endswith(":") and not has("plain_heading", earlier))
 
@@ -75,18 +96,15 @@ def _governs(earlier: str) -> bool:
 def narrowed(said: Sequence[str], quote: str) -> str:
     """The whole clauses that a quote is from. Those around them stay if they could change it."""
     text = " ".join(said)
-    if any(map(_governs, said[:-1])) or any(has("cancels", it) for it in said[1:]):
+    if any(map(_governs, said[:-1])) or _is_cancelled(said):
         return text
     ends = [found.end() for found in _pattern("clause_end").finditer(text)]
     bounds = sorted({0, *ends, len(text)})
     clauses = [text[start:end] for start, end in pairwise(bounds)]
-    owner = [number for number, clause in enumerate(clauses) for _ in words(clause)]
-    run = f" {' '.join(word for clause in clauses for word in words(clause))} "
     sought = [word for sentence in sentences(quote) for word in words(sentence)]
-    if not sought or (at := run.find(f" {' '.join(sought)} ")) < 0:
+    if not (found := Parts(clauses).holding(sought)):
         return text
-    start = run.count(" ", 0, at)
-    first, last = owner[start], owner[start + len(sought) - 1]
+    first, last = found[0], found[-1]
     before, after = clauses[:first], clauses[last + 1 :]
     if any(has(name, it) for it in (*before, *after) for name in _TURNING):
         return text
@@ -105,7 +123,7 @@ def stands_alone(said: str) -> bool:
         and REDACTED not in said
         and ("?" not in fold(said) or has("asks_to_stop", said))
         and not any(has(name, said) for name in ("points", "this_once", "reported", "occasion"))
-        and not any(has("cancels", it) for it in sentences(said)[1:])
+        and not _is_cancelled(sentences(said))
     )
 
 
@@ -117,9 +135,8 @@ def same_subject(said: str, text: str) -> bool:
 def subject_of(text: str) -> set[str]:
     """The terms that tell a rule from others."""
     plain = _pattern("negation").sub(" ", fold(text))
-    common = " ".join(word_set("witness", "words", "framing") | _everyday())
     # `terms` falls back on stop words when a text has nothing else, which "use" prevents.
-    return set(terms(f"use {plain}")) - set(terms(common, stop_words=True))
+    return set(terms(f"use {plain}")) - _common_terms()
 
 
 def has(name: str, text: str) -> bool:
@@ -167,8 +184,10 @@ def _present(word: str) -> str:
     return word.removesuffix("s").removesuffix("ing") if inflected else word
 
 
-def _everyday() -> frozenset[str]:
-    return word_set("witness", "words", "everyday")
+@cache
+def _common_terms() -> frozenset[str]:
+    common = word_set("witness", "words", "framing", "everyday")
+    return frozenset(terms(" ".join(common), stop_words=True))
 
 
 def _pattern(name: str) -> re.Pattern[str]:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.govern import matching
-from pi_memory.govern.evidence import keep, new_evidence
+from pi_memory.govern.evidence import keep
 from pi_memory.judge.worth.exclusions import is_pasted_prompt, personal_data
 from pi_memory.judge.worth.verdict import DANGEROUS, judge
 from pi_memory.learn.known import SOURCE, Topic, is_raw
@@ -19,12 +19,13 @@ from pi_memory.learn.passages import Passage, on_record, redacted
 from pi_memory.learn.prompt import Prompt
 from pi_memory.learn.quotes import Quotable, Said, by_turn
 from pi_memory.learn.reply import Finding
-from pi_memory.model.enums import CandidateStatus, Decision, SourceKind, TrustClass
+from pi_memory.model.enums import CandidateStatus, Decision, TrustClass
 from pi_memory.model.evidence import Evidence
 from pi_memory.model.inbox import Candidate, Worth
 from pi_memory.model.limits import LABELS, STATEMENT_CHARS
 from pi_memory.model.record import Record, Statement
 from pi_memory.policy.rules import confidence_for
+from pi_memory.retain.capture.quote import said_in
 from pi_memory.retain.capture.statements import own_sentences
 from pi_memory.retain.inbox import admit, refusal
 from pi_memory.retain.repeats import alike_candidates, count_repeat, is_about
@@ -211,16 +212,8 @@ class _Taking:
         return tuple(keep(self._engine, self._evidence(each)).id for each in said)
 
     def _evidence(self, said: Said) -> Evidence:
-        turn = said.turn
-        self.noted.setdefault(turn.id, set())
-        return new_evidence(
-            self._engine,
-            said.text,
-            source_kind=SourceKind.CONVERSATION,
-            trust_class=_TRUST,
-            source=f"{turn.source} conversation {turn.conversation}".lstrip(),
-            turn=turn.id,
-        )
+        self.noted.setdefault(said.turn.id, set())
+        return said_in(self._engine, said.turn, said.text, _TRUST)
 
 
 def _conversations(said: Sequence[Said]) -> int:

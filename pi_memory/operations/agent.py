@@ -13,8 +13,7 @@ from pi_memory.model.notes import Note
 from pi_memory.model.recall import Request
 from pi_memory.model.record import Record
 from pi_memory.model.scope import Scope
-from pi_memory.operations.deferred import catch_up
-from pi_memory.operations.live_transcript import read_transcript
+from pi_memory.operations.live_transcript import hear_out
 from pi_memory.recall.filters import Filters
 from pi_memory.retain import conversation
 from pi_memory.retain.capture.quote import Witnessed, witness
@@ -58,10 +57,8 @@ def _witnessed(engine: Engine, quote: str) -> Witnessed | None:
         return None
     if seen := witness(engine, quote):
         return seen
-    # No hook carries the answer to a question, or the reason for rejecting a tool call.
-    catch_up(engine)
-    if engine.thread and conversation.current(engine).host != "pi":
-        read_transcript(engine)
+    # No hook carries the reason for rejecting a tool call.
+    hear_out(engine)
     return witness(engine, quote)
 
 

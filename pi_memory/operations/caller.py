@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Sequence
 from datetime import timedelta
-from difflib import get_close_matches
 
 from msgspec.structs import replace
 
@@ -86,6 +85,8 @@ def follow_on(engine: Engine, started: Conversation) -> None:
 
 def _in_full(engine: Engine, named: str) -> str:
     """An id that no host has used yet is taken as it is, unless it is a slip for a running one."""
+    from difflib import get_close_matches
+
     known = find(engine, named)
     if known and known.host:
         return named

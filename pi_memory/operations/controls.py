@@ -12,8 +12,8 @@ from pi_memory.model.conversation import Conversation, Mode
 from pi_memory.model.enums import Status
 from pi_memory.model.errors import BadUsage, NotFound, Refused, TooLarge
 from pi_memory.model.limits import LABEL_CHARS, LABELS, check_text
-from pi_memory.operations.deferred import as_deferred, catch_up
-from pi_memory.operations.live_transcript import read_transcript
+from pi_memory.operations.deferred import as_deferred
+from pi_memory.operations.live_transcript import hear_out
 from pi_memory.retain.conversation import (
     change,
     current,
@@ -66,10 +66,8 @@ def _set(engine: Engine, changes: dict[str, Any]) -> Conversation:
     preset = preset_mode() or Mode.NORMAL
     if changes.get("mode", preset).strictness < preset.strictness:
         raise Refused(f"PI_MEMORY_MODE is {preset} here. Start the agent without it.")
-    catch_up(engine)
     # What the host has written so far belongs to the time before the change.
-    if current(engine).host != "pi":
-        read_transcript(engine)
+    hear_out(engine)
     now = engine.now()
 
     def changed(before: Conversation) -> Conversation:

@@ -12,6 +12,7 @@ from pi_memory.hindsight.live import retain_turns
 from pi_memory.model.conversation import Conversation, Pause
 from pi_memory.model.errors import NotFound
 from pi_memory.model.turn import Role, Turn
+from pi_memory.operations.deferred import catch_up
 from pi_memory.retain import conversation
 from pi_memory.retain.capture.arrivals import arrival_of, aware
 from pi_memory.retain.capture.turns import capture, in_batches
@@ -46,6 +47,13 @@ def read_transcript(engine: Engine, unattended: bool = False) -> Conversation:
             offset = reading.lines.offset
             state = conversation.update(engine, pauses=pauses, transcript_offset=offset)
     return conversation.update(engine, skips_transcript=False) if state.skips_transcript else state
+
+
+def hear_out(engine: Engine) -> None:
+    """Store all that has been said so far, between hooks. pi passes on every turn itself."""
+    catch_up(engine)
+    if conversation.current(engine).host != "pi":
+        read_transcript(engine)
 
 
 def shows_a_person(state: Conversation) -> bool:

@@ -13,7 +13,6 @@ from pi_memory.govern.evidence import keep, new_evidence
 from pi_memory.govern.inquiries import conflict_about
 from pi_memory.govern.patches.apply import commit
 from pi_memory.govern.patches.propose import new_record, op_on
-from pi_memory.judge.worth.kind import classify
 from pi_memory.model.enums import CandidateStatus, Layer, MatchKind, OpKind, SourceKind, TrustClass
 from pi_memory.model.errors import BadInput, PiMemoryError
 from pi_memory.model.evidence import Evidence
@@ -24,8 +23,7 @@ from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Scope
 from pi_memory.model.wording import count
 from pi_memory.operations.records import warn_if_held_back, warn_if_narrowed
-from pi_memory.policy.rules import confidence_for
-from pi_memory.retain.write import citations
+from pi_memory.retain.write import citations, classified
 from pi_memory.text.normalise import text_key, words
 from pi_memory.text.wrapper import strip_recalled
 
@@ -148,16 +146,7 @@ def _statement(
     engine: Engine, text: str, scope: Scope, references: Sequence[str] = (), **fields: Any
 ) -> Statement:
     text = own_statement(text)
-    kind, rule_type = classify(text)
-    statement = Statement(
-        text=text,
-        scope=scope,
-        kind=kind,
-        rule_type=rule_type,
-        trust_class=_TRUST,
-        confidence=confidence_for(_TRUST, None, engine.policy),
-        **fields,
-    )
+    statement = classified(engine, text, scope, _TRUST, **fields)
     check_statement(statement)
     return replace(statement, cites=citations(engine, text, scope, references))
 

@@ -8,16 +8,15 @@ from msgspec.structs import replace
 from pi_memory.engine import Engine
 from pi_memory.engine.screen import check_statement, storable
 from pi_memory.govern.evidence import new_evidence
-from pi_memory.judge.worth.kind import classify
 from pi_memory.model.enums import SourceKind, TrustClass
 from pi_memory.model.errors import BadInput, NotFound
 from pi_memory.model.evidence import Citation, Evidence
 from pi_memory.model.limits import LABEL_CHARS
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Scope
-from pi_memory.policy.rules import confidence_for
 from pi_memory.recall.dependencies import Dependencies
 from pi_memory.recall.instructions.reader import InstructionFile
+from pi_memory.retain.write import classified
 from pi_memory.text.instructions.rules import Rule
 from pi_memory.text.instructions.wording import rewordings
 from pi_memory.text.normalise import text_key
@@ -33,14 +32,11 @@ def statement_of(engine: Engine, scope: Scope, file: InstructionFile, rule: Rule
     if not (text := strip_recalled(rule.text).strip()):
         raise BadInput("This is recalled text, which is never stored again.")
     details = rule.details
-    kind, rule_type = classify(text)
-    statement = Statement(
-        text=text,
-        scope=scope,
-        kind=kind,
-        rule_type=rule_type,
-        trust_class=_TRUST,
-        confidence=confidence_for(_TRUST, None, engine.policy),
+    statement = classified(
+        engine,
+        text,
+        scope,
+        _TRUST,
         heading=redact(rule.heading or file.header.description)[:LABEL_CHARS],
         tags=details.get("tags", ()),
         applies_when=details.get("applies_when", ()),

@@ -1,6 +1,7 @@
 """Judges a text and routes it: nowhere, to the daily log, to the inbox, or to an inquiry."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -9,6 +10,7 @@ from pi_memory.engine.screen import forgotten, refuse_secret
 from pi_memory.govern import matching
 from pi_memory.govern.evidence import new_evidence
 from pi_memory.govern.inquiries import open_inquiry
+from pi_memory.judge.worth.kind import classify
 from pi_memory.judge.worth.verdict import DANGEROUS, judge, vouched_for
 from pi_memory.model.enums import Decision, SourceKind, Target, TrustClass
 from pi_memory.model.errors import SecretFound
@@ -154,6 +156,22 @@ def _own_word(engine: Engine, statement: Statement, source: str) -> Evidence:
         source=source,
         scope=statement.scope,
         cites=statement.cites,
+    )
+
+
+def classified(
+    engine: Engine, text: str, scope: Scope, trust: TrustClass, **fields: Any
+) -> Statement:
+    """A statement that worth has not judged, with the kind that its wording shows."""
+    kind, rule_type = classify(text)
+    return Statement(
+        text=text,
+        scope=scope,
+        kind=kind,
+        rule_type=rule_type,
+        trust_class=trust,
+        confidence=confidence_for(trust, None, engine.policy),
+        **fields,
     )
 
 

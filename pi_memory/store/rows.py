@@ -167,3 +167,8 @@ def stream(
     while batch := db.rows(query.where(rowid > last)):
         yield from batch
         last = batch[-1][-1]
+
+
+def starts(column: ColumnElement[str], prefix: str) -> ColumnElement[bool]:
+    """Unlike LIKE, it can use an index."""
+    return column.between(prefix, f"{prefix}\U0010ffff")

@@ -35,7 +35,7 @@ from pi_memory.model.values import batches
 from pi_memory.store.database import AnyRow, Database, slots
 from pi_memory.store.keywords import KeywordIndex
 from pi_memory.store.meta import Meta
-from pi_memory.store.rows import Rows, shelf_of, stream
+from pi_memory.store.rows import Rows, shelf_of, starts, stream
 from pi_memory.store.tables import metadata, stamp, table_of
 from pi_memory.store.vectors import VectorIndex
 from pi_memory.text.marks import says_something
@@ -187,7 +187,7 @@ class Turns:
     def conversations_starting(self, place: Place, prefix: str) -> list[str]:
         """At most two conversations whose id starts so. An exact match comes first."""
         name = turns.c.conversation
-        query = select(name).distinct().where(name.between(prefix, f"{prefix}\U0010ffff"))
+        query = select(name).distinct().where(starts(name, prefix))
         found = self._db.rows(query.where(*self._here(place)).order_by(name).limit(2))
         return [conversation for (conversation,) in found]
 

@@ -19,7 +19,6 @@ from pi_memory.hindsight.sync.turn_documents import turn_in
 from pi_memory.hindsight.sync.turn_marks import Message, TurnMark, TurnMarker, is_said
 from pi_memory.hindsight.sync.unreadable import NO_MESSAGES
 from pi_memory.model.errors import BadInput
-from pi_memory.model.scope import Place
 from pi_memory.model.sync import (
     CONVERSATION_DOCUMENT,
     IMPORT_DOCUMENT,
@@ -38,11 +37,7 @@ _MARKS = "marks"
 
 def forget_turns(engine: Engine, turns: Sequence[StoredTurn]) -> None:
     """Call within the write that empties these turns. It opens no socket."""
-    forget_turns_in(engine.store, engine.place, turns, engine.now())
-
-
-def forget_turns_in(store: Store, place: Place, turns: Sequence[StoredTurn], now: datetime) -> None:
-    """The same for any store, such as a backup, which has a queue too."""
+    store, place, now = engine.store, engine.place, engine.now()
     by_conversation = defaultdict(list)
     for turn in turns:
         by_conversation[turn.conversation].append(turn)

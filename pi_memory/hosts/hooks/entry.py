@@ -107,9 +107,10 @@ class _HookCall:
 
 
 def _put_by_unheard(event: HookEvent, scope: dict[str, str]) -> None:
+    from pi_memory.engine.whereabouts import UNNAMED
     from pi_memory.operations.unheard import put_prompt_by
 
-    put_prompt_by(event.text, event.host, event.conversation or "unnamed", event.cwd, **scope)
+    put_prompt_by(event.text, event.host, event.conversation or UNNAMED, event.cwd, **scope)
 
 
 def _deadline() -> float:

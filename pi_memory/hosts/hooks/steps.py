@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from pi_memory.engine.whereabouts import UNNAMED
 from pi_memory.hosts.hooks.attended import is_attended
 from pi_memory.hosts.hooks.dialects import CONTEXT_TOKENS, SECONDS, HookEvent, Moment, Reply
 from pi_memory.operations.live import Host, LiveConversation
@@ -33,7 +34,7 @@ def take_step(
     )
     with open_engine(
         cwd=event.cwd,
-        thread=event.conversation or "unnamed",
+        thread=event.conversation or UNNAMED,
         download=False,
         upkeep=False,
         lock_seconds=_LOCK_SECONDS,

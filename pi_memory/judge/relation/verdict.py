@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from pi_memory.judge.relation.words import Word, choices, content_words, plain
+from pi_memory.judge.relation.words import Word, by_key, choices, content_words, plain
 from pi_memory.model.enums import MatchKind
 from pi_memory.model.errors import ModelUnavailable
 from pi_memory.model.inbox import Match
@@ -111,7 +111,7 @@ def decide(logits: Iterable[float], crowd: int = 1, length: float = 1) -> Verdic
 
 def by_wording(new: str, existing: str) -> MatchKind:
     """The fallback. It finds only statements that share nearly all of their words."""
-    ours, theirs = ({it.key: it for it in content_words(plain(text))} for text in (new, existing))
+    ours, theirs = by_key(new), by_key(existing)
     shared = ours.keys() & theirs.keys()
     added, lost = ([side[key] for key in side if key not in shared] for side in (ours, theirs))
     fewer, more = sorted((len(added), len(lost)))

@@ -79,6 +79,11 @@ def content_words(text: str) -> list[Word]:
     return words
 
 
+def by_key(text: str) -> dict[str, Word]:
+    """A statement's content words, in the order in which each first occurs."""
+    return {word.key: word for word in content_words(plain(text))}
+
+
 @cache
 def choices() -> Choices:
     keys: dict[Phrase, str] = {}

@@ -22,7 +22,7 @@ def expire(engine: Engine) -> int:
     return len(overdue)
 
 
-def expire_in_passing(engine: Engine, *, at_prompt: bool) -> int:
+def expire_in_passing(engine: Engine, *, at_prompt: bool) -> None:
     """Delete what was already overdue at the last look. A command writes nothing if none is."""
     store, now = engine.store, engine.now()
     noticed, _, by_prompt = (store.meta.get(_NOTICED) or "").partition(" ")
@@ -34,7 +34,7 @@ def expire_in_passing(engine: Engine, *, at_prompt: bool) -> int:
     too_soon = then and timedelta() <= now - then < _APART and not (at_prompt and by_prompt)
     gone: list[int] = []
     if not at_prompt and (too_soon if overdue else not then):
-        return 0
+        return
     with store.write():
         if then and then <= now and not too_soon:
             gone = store.turns.overdue(
@@ -49,7 +49,6 @@ def expire_in_passing(engine: Engine, *, at_prompt: bool) -> int:
             store.turns.keywords.merge_some(afresh=bool(gone))
         elif gone:
             store.turns.keywords.merge()
-    return len(gone)
 
 
 def _correct_stamps(engine: Engine) -> None:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from pi_memory.engine import Engine
 from pi_memory.govern.evidence import new_evidence
-from pi_memory.judge.support import bearing_on, has, narrowed
+from pi_memory.judge.support import Parts, bearing_on, has, narrowed
 from pi_memory.judge.worth.signals import has_signal
 from pi_memory.model.enums import Polarity, SourceKind, TrustClass
 from pi_memory.model.evidence import Evidence
@@ -83,16 +83,13 @@ def quoted_in(text: str, quote: str) -> list[str]:
     heading above it and a next one that takes it back.
     """
     own = own_sentences(text)
-    runs = [words(sentence) for sentence in own]
-    owner = [number for number, run in enumerate(runs) for _ in run]
-    said, numbers = f" {' '.join(word for run in runs for word in run)} ", set[int]()
+    said, numbers = Parts(own), set[int]()
     # An agent may leave something out of the middle.
     for part in (it for piece in _GAP.split(quote) for it in sentences(piece)):
         if not (sought := words(part)):
             continue
-        if (at := said.find(f" {' '.join(sought)} ")) < 0:
+        if not (found := said.holding(sought)):
             return []
-        start = said.count(" ", 0, at)
-        numbers.update(owner[start : start + len(sought)])
+        numbers.update(found)
     numbers |= {other for number in numbers for other in bearing_on(own, number)}
     return [own[number] for number in sorted(numbers)]

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, and_, exists, func, or_, select
 from pi_memory.model.scope import Place, Scope
 from pi_memory.model.sync import Delivery, Link, Source, SyncJob
 from pi_memory.store.database import Database
-from pi_memory.store.rows import Rows
+from pi_memory.store.rows import Rows, starts
 from pi_memory.store.tables import table_of
 
 RECEIPTS_KEPT = 200
@@ -27,11 +27,6 @@ Selection = list[ColumnElement[bool]]
 
 def document_key(row: Link | SyncJob) -> tuple[str, ...]:
     return (row.document_id, row.server, row.bank, row.scope.profile, row.scope.resource)
-
-
-def starts(column: ColumnElement[str], prefix: str) -> ColumnElement[bool]:
-    """Unlike LIKE, it can use an index."""
-    return column.between(prefix, f"{prefix}\U0010ffff")
 
 
 class SyncJobs(Rows[SyncJob]):

@@ -14,14 +14,13 @@ from pi_memory.model.sync import RECORD_DOCUMENT, Link, Source, SyncJob, SyncTar
 from pi_memory.model.values import batches, new_id
 from pi_memory.store import tables
 from pi_memory.store.database import Database
-from pi_memory.store.rows import Rows
+from pi_memory.store.rows import Rows, starts
 from pi_memory.store.sync.jobs import (
     DOCUMENT_KEY,
     NARROWING,
     SAME_DOCUMENT,
     SyncJobs,
     document_key,
-    starts,
 )
 from pi_memory.store.tables import Json, metadata, table_of
 
