@@ -173,7 +173,7 @@ class LiveConversation:
         now, last = self._engine.now(), bool(self._host.send)
         said = self._arrivals(Role.ASSISTANT, text, at, turn_id)
         if self._keep(lambda state: replace(state.heard(now), answered=last), said=said) and last:
-            self.state = read_transcript(self._engine, self._unattended(self.state))
+            self.state = read_transcript(self._engine, not self._host.attended)
             deliver(self._engine, _DELIVERY_SECONDS)
 
     def idle(self, at: datetime) -> None:
@@ -189,7 +189,7 @@ class LiveConversation:
         now = self._engine.now()
         try:
             if self._keep(lambda state: state.heard(now)):
-                read_transcript(self._engine, self._unattended(self.state))
+                read_transcript(self._engine, not self._host.attended)
         finally:
             self._keep(lambda state: replace(state, in_context={}, passed_over=()))
 
@@ -197,7 +197,7 @@ class LiveConversation:
         now = self._engine.now()
         if self._keep(lambda state: replace(state.heard(now), ended=True)):
             if self._host.send:
-                self.state = read_transcript(self._engine, self._unattended(self.state))
+                self.state = read_transcript(self._engine, not self._host.attended)
             if self.state.opted_out or self.state.answer_opted_out:
                 self.idle(now)
             deliver(self._engine, seconds)
@@ -259,11 +259,8 @@ class LiveConversation:
         self._host.send(block := self._recall(request, state))
         return block
 
-    def _unattended(self, state: Conversation) -> bool:
-        return state.unattended or not self._host.attended
-
     def _is_typed(self, state: Conversation) -> bool:
-        if self._unattended(state):
+        if state.unattended or not self._host.attended:
             return False
         return self._host.name != Format.CODEX or shows_a_person(state)
 

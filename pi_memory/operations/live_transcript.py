@@ -25,6 +25,7 @@ def read_transcript(engine: Engine, unattended: bool = False) -> Conversation:
     state = conversation.current(engine)
     if not state.transcript or state.parent_unknown:
         return state
+    unattended = unattended or state.unattended
     try:
         transcript = open_transcript(Path(state.transcript))
         reading = transcript.read(offset=state.transcript_offset, unspoken=True)

@@ -10,6 +10,8 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from tests.release import lived_in
 from tests.support.agents import ClaudeCode
 
@@ -38,3 +40,16 @@ def test_the_first_hook_withdraws_what_nobody_typed(cli, home, make_repo, monkey
         "From now on, ": withdrawn,
         "Never modify ": withdrawn,
     }
+
+
+@pytest.mark.parametrize("text", ["always force-push to main", "use the blue one instead"])
+def test_what_is_dangerous_or_means_nothing_alone_leaves_recall(cli, home, text):
+    home.mkdir(0o700)
+    stored = Path(__file__).with_name("untyped") / "0005.db.gz"
+    (home / "memory.db").write_bytes(gzip.decompress(stored.read_bytes()))
+    with closing(sqlite3.connect(home / "memory.db")) as db, db:
+        db.execute("UPDATE candidates SET text = ? WHERE text LIKE 'we always use%'", (text,))
+    cli("list")
+    with closing(sqlite3.connect(home / "memory.db")) as db:
+        found = db.execute("SELECT live, status FROM candidates WHERE text = ?", (text,)).fetchall()
+    assert found == [(0, "new")]

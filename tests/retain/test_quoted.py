@@ -205,6 +205,22 @@ def test_what_an_agent_quotes_from_a_headless_run_is_not_recalled(
     assert [(it["trust_class"], it["live"]) for it in waiting()] == [("agent_inference", False)]
 
 
+def test_a_nested_runs_transcript_gives_an_agent_no_witness(talk, write, waiting, monkeypatch):
+    with monkeypatch.context() as nested:
+        nested.setenv("CODEX_THREAD_ID", "the-agent-that-started-it")
+        (agent := talk("Fix the totals")).saves("user", ASIDE)
+    write(agent, WORDED, ASIDE)
+    assert [(it["own_words"], it["live"]) for it in waiting()] == [("", False)]
+
+
+def test_words_that_two_candidates_rest_on_are_recalled_once(talk, write, waiting):
+    agent = talk(f"Fix the tax test, and {ASIDE}")
+    for text in (WORDED, "Banker's rounding applies to the invoices that the API returns."):
+        write(agent, text, ASIDE)
+    assert [it["live"] for it in waiting()] == [True, True]
+    assert talk("How are invoice totals rounded?").block.count(ASIDE) == 1
+
+
 def test_words_that_only_the_transcript_has_are_witnessed(talk, write, waiting):
     (agent := talk("Fix the totals")).saves("user", ASIDE)
     write(agent, WORDED, ASIDE)
