@@ -27,8 +27,17 @@ class Remote(Struct, frozen=True, kw_only=True):
     text: str
 
 
+class Loaded(Struct, frozen=True):
+    """An instruction file that the host has given the model. Its path is absolute."""
+
+    path: str
+    text: str
+
+
 class Request(Struct, frozen=True, kw_only=True):
     query: str = ""
+    # What the agent had just said, which a prompt such as "yes, do that" refers to.
+    preceding: str = ""
     search_mode: SearchMode = SearchMode.HYBRID
     block_mode: BlockMode | None = None
     budget: int | None = None
@@ -39,6 +48,7 @@ class Request(Struct, frozen=True, kw_only=True):
     tool_inputs: tuple[Any, ...] = ()
     # Ids that the model has in its context already.
     in_context: frozenset[str] = frozenset()
+    loaded: tuple[Loaded, ...] = ()
     # Ids of what the query itself takes back.
     retracted: frozenset[str] = frozenset()
     remote: tuple[Remote, ...] = ()

@@ -238,8 +238,10 @@ class LiveConversation:
             seconds = 0  # a server would see the prompt
         if len(words) > 2 * _QUERY_HALF:
             words = f"{words[:_QUERY_HALF]}\n{words[-_QUERY_HALF:]}"
+        engine, follows = self._engine, words and self._host.has_id
         return Request(
             query=strip_recalled(words),
+            preceding=engine.store.turns.last_answer(engine.place, state.id) if follows else "",
             tool_inputs=tool_inputs,
             in_context=frozenset(held),
             budget=min(self._engine.policy.recall.budget, self._host.tokens),

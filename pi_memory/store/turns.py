@@ -217,6 +217,11 @@ class Turns:
         here = (turns.c.typed == true(), *self._here(place, indexed=False))
         return self._rows.select(*typed, *here, limit=limit, latest_by="created_at")
 
+    def last_answer(self, place: Place, conversation: str) -> str:
+        own = (turns.c.conversation == conversation, turns.c.role == Role.ASSISTANT)
+        found = self._rows.select(*own, *self._here(place), limit=1, latest_by="seq")
+        return found[0].text if found else ""
+
     def summaries(self, place: Place, limit: int | None) -> list[ConversationSummary]:
         """This project's conversations, the latest first."""
         column = turns.c
