@@ -9,13 +9,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.model.enums import Outcome, Status
+from pi_memory.model.enums import MatchKind, Outcome, Status
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.recall import Request
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Place, Scope
 from pi_memory.model.times import shown
 from pi_memory.recall.dependencies import Dependencies, Fate
+from pi_memory.recall.instructions.host_files import HostFiles
 from pi_memory.text.normalise import text_key
 from pi_memory.text.terms import terms
 from pi_memory.workspace.citations import Freshness
@@ -39,6 +40,7 @@ class Filters:
         self._request = request
         self._now = request.as_of or engine.now()
         self._dependencies = Dependencies(engine, place)
+        self._host_files = HostFiles(request.loaded, place.root)
         # By the key of a text, the records that have it and may be in doubt.
         self._saying: dict[str, list[Record]] = {}
 
@@ -112,6 +114,13 @@ class Filters:
                 )
         return None
 
+    def host_has(self, statement: Statement) -> Drop | None:
+        """Whether it only restates an instruction file that the host has given the model."""
+        name = self._host_files.saying(statement)
+        if name is None or self._warns(statement):
+            return None
+        return Drop("context", "in_host_file", f"The host has loaded {name}, which says this.")
+
     def dependency(self, record: Record) -> Freshness | None:
         """The worst state of what the record cites."""
         states = (fate.state for fate in self._fates(record))
@@ -164,6 +173,15 @@ class Filters:
             "may be stale": self.stale(record),
         }
         return tuple(caution for caution, holds in found.items() if holds)
+
+    def _warns(self, statement: Statement) -> bool:
+        """Whether its line would tell the model something that the file cannot."""
+        if isinstance(statement, Candidate):
+            return statement.disputes or statement.match.kind is MatchKind.CONFLICT
+        if not isinstance(statement, Record):
+            return False
+        moved = any(fate.moved and not fate.is_source for fate in self._fates(statement))
+        return moved or self.contested(statement)
 
     def _in_doubt(self, record: Record) -> bool:
         disputed = record.status is Status.CONTESTED or record.id in self._taken_back

@@ -17,6 +17,10 @@ class FrontMatter(Struct, frozen=True):
     body: str
     description: str = ""
     globs: tuple[str, ...] = ()
+    # Cursor's `alwaysApply`, beside which it ignores the globs.
+    always: bool = False
+    # Each field as it was written, by its name in lower case.
+    fields: dict[str, str] = {}
 
 
 def front_matter(text: str) -> FrontMatter:
@@ -32,10 +36,13 @@ def front_matter(text: str) -> FrontMatter:
     if fields is None:
         return FrontMatter(text)
     globs = [glob for name in _GLOB_FIELDS for glob in _globs(fields.get(name, ""))]
+    always = fields.get("alwaysapply", "").partition("#")[0].strip() == "true"
     return FrontMatter(
         body="\n" * text.count("\n", 0, end) + text[end:],
         description=" ".join(fields.get("description", "").lstrip(" >|-").split()).strip("\"'"),
-        globs=() if _EVERYTHING.intersection(globs) else tuple(dict.fromkeys(globs)),
+        globs=() if always or _EVERYTHING.intersection(globs) else tuple(dict.fromkeys(globs)),
+        always=always,
+        fields=fields,
     )
 
 

@@ -30,6 +30,8 @@ class Rule(Struct, frozen=True):
     heading: str = ""
     # What the Markdown export lists under a rule, by the field that it fills.
     details: dict[str, tuple[str, ...]] = {}
+    # Every heading above it. `heading` has the last two.
+    trail: tuple[str, ...] = ()
 
 
 def rules(nodes: Sequence[Element]) -> list[Rule]:
@@ -37,10 +39,10 @@ def rules(nodes: Sequence[Element]) -> list[Rule]:
     for trail, body in _sections(nodes):
         heading = " > ".join(trail[-2:])[-_HEADING:]
         for rule in _blocks(list(_one_rule_a_line(body))):
-            if _width(rule.text) >= 4 and not _pattern("about_the_file").match(rule.text):
+            if _width(rule.text) >= 4 and not worded("about_the_file").match(rule.text):
                 needs_heading = trail and _needs_heading(rule.text, trail[-1])
                 text = f"{_opened(trail[-1])} {rule.text}" if needs_heading else rule.text
-                found.append(Rule(text, rule.line, heading))
+                found.append(Rule(text, rule.line, heading, trail=tuple(trail)))
     return found
 
 
@@ -48,8 +50,7 @@ def _needs_heading(text: str, heading: str) -> bool:
     """A bare command says nothing without its heading, and a bullet under "Never" misleads."""
     is_bare = re.fullmatch(r"`[^`]+`(?:, `[^`]+`)*", text)
     return bool(
-        is_bare
-        or (_pattern("forbidding").search(heading) and not _pattern("forbidding").search(text))
+        is_bare or (worded("forbidding").search(heading) and not worded("forbidding").search(text))
     )
 
 
@@ -60,7 +61,7 @@ def _sections(nodes: Sequence[Element]) -> Iterator[tuple[list[str], list[Elemen
     for is_heading, run in groupby(nodes, lambda node: node.kind == "heading"):
         if not is_heading:
             titled = (
-                has_title and len(trail) > 1 and not _pattern("forbidding").search(trail.get(1, ""))
+                has_title and len(trail) > 1 and not worded("forbidding").search(trail.get(1, ""))
             )
             names = [name for level, name in trail.items() if not (titled and level == 1)]
             yield [name for name in names if name and not _FILE_NAME.fullmatch(name)], list(run)
@@ -85,7 +86,7 @@ def _one_rule_a_line(nodes: list[Element]) -> Iterator[Element]:
 
 def _is_closed(line: str) -> bool:
     return line.endswith((".", "!", ":")) or (
-        len(line) < 70 and bool(_pattern("directive").match(line))
+        len(line) < 70 and bool(worded("directive").match(line))
     )
 
 
@@ -101,7 +102,7 @@ def _blocks(nodes: Sequence[Element], *, in_item: bool = False) -> list[Rule]:
             if rule.text and following and _leads_to(following, node, rule, in_item):
                 lead = rule
                 continue
-            is_empty = _pattern("nothing_to_keep").match(rule.text) or _is_contents_entry(node.text)
+            is_empty = worded("nothing_to_keep").match(rule.text) or _is_contents_entry(node.text)
             new = [] if is_empty else _alone(rule) if rule.text[-1] in ":：" else _cut(rule)
         else:
             new = _code(node, lead) if node.kind == "code" else _list(node, lead)
@@ -137,9 +138,7 @@ def _list(node: Element, lead: Rule | None) -> list[Rule]:
     if node.kind == "table" or not items:
         return _under(lead, items)
     are_fragments = not any(
-        _pattern("directive").search(item.text)
-        or _width(item.text) > 100
-        or item.text[-1:] in ".。"
+        worded("directive").search(item.text) or _width(item.text) > 100 or item.text[-1:] in ".。"
         for item in items
     )
     if lead is None:
@@ -164,7 +163,7 @@ def _code(node: Element, lead: Rule | None) -> list[Rule]:
         if lead:
             return _under(lead, commands) if _width(lead.text) <= 60 else _alone(lead) + commands
         return [Rule("; ".join(c.text for c in commands), node.line)] if in_order else commands
-    if lead is None or _pattern("nothing_to_keep").match(lead.text):
+    if lead is None or worded("nothing_to_keep").match(lead.text):
         return []
     code = " ".join(node.text.split())
     if 0 < len(code) <= 160 and lead.text[-1] in ":：" and not re.search(r"//|# |`", code):
@@ -235,7 +234,7 @@ def _alone(lead: Rule) -> list[Rule]:
     points_on = re.search(r"(?i)(?:following|follows|this|these \w+|below|example|如下)$", text)
     if points_on and len(said := sentences(text)) > 1:
         return _cut(Rule(" ".join(said[:-1]), lead.line))
-    if not points_on and (_pattern("directive").search(text) or _width(text) >= 40):
+    if not points_on and (worded("directive").search(text) or _width(text) >= 40):
         return _cut(Rule(text, lead.line))
     return []
 
@@ -245,7 +244,7 @@ def _with_follow_ups(found: list[Rule]) -> list[Rule]:
     for rule in found:
         if (
             joined
-            and _pattern("follow_up").match(rule.text)
+            and worded("follow_up").match(rule.text)
             and len(joined[-1].text + rule.text) <= _WHOLE
         ):
             joined[-1] = Rule(f"{_closed(joined[-1].text)} {rule.text}", joined[-1].line)
@@ -259,7 +258,7 @@ def _cut(rule: Rule) -> list[Rule]:
         return [rule]
     pieces = [""]
     for sentence in sentences(rule.text):
-        if len(pieces[-1]) >= (2 * _WHOLE if _pattern("follow_up").match(sentence) else _WHOLE):
+        if len(pieces[-1]) >= (2 * _WHOLE if worded("follow_up").match(sentence) else _WHOLE):
             pieces.append("")
         pieces[-1] = f"{pieces[-1]} {sentence}".strip()
     return [Rule(piece, rule.line) for piece in pieces]
@@ -280,5 +279,6 @@ def _width(text: str) -> int:
     return len(text) + len(_CJK.findall(text))
 
 
-def _pattern(name: str) -> re.Pattern[str]:
+def worded(name: str) -> re.Pattern[str]:
+    """A pattern from policies/instructions.toml."""
     return pattern("instructions", "patterns", name, re.NOFLAG)

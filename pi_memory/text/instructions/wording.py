@@ -11,13 +11,12 @@ from difflib import SequenceMatcher
 from itertools import islice
 from typing import NamedTuple
 
-from pi_memory.text.instructions.rules import Rule
+from pi_memory.text.instructions.rules import Rule, worded
 from pi_memory.text.normalise import sentences, words
-from pi_memory.text.word_lists import pattern
 
 _STEP = re.compile(r"(?<!\S)\(\d+\) ")
 _ITEM_END = re.compile(rf"; |{_STEP.pattern}")
-_COLON = re.compile(r": |：")
+COLON = re.compile(r": |：")
 _NAMES = re.compile(r"(?:`[^`]+`|[^\s,`]+)(?:, (?:`[^`]+`|[^\s,`]+))+")
 _EMPHASIS = re.compile(r"(?i)\b(?:always|do|don['’]t|must|should)\b")
 # The share of their words that two wordings of one rule have in common, in order.
@@ -31,7 +30,7 @@ class Found(NamedTuple):
     exact: bool
 
 
-class _Claim(NamedTuple):
+class Claim(NamedTuple):
     item: str
     # The lead-in of its own sentence, and that of the whole rule.
     lead: str
@@ -44,35 +43,35 @@ class Wording:
 
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.rules = rules
-        self._whole = {_key(rule.text): rule for rule in rules}
+        self._whole = {key_of(rule.text): rule for rule in rules}
         self._leads: set[str] = set()
         # Each claim with the number of its rule and its own, by its item with and without lead-in.
-        self._places: dict[str, list[tuple[int, int, _Claim]]] = defaultdict(list)
+        self._places: dict[str, list[tuple[int, int, Claim]]] = defaultdict(list)
         for number, rule in enumerate(rules):
-            for order, claim in enumerate(_claims(rule.text, every_reading=True)):
+            for order, claim in enumerate(claims(rule.text, every_reading=True)):
                 self._leads.add(claim.lead)
                 for key in {claim.item, claim.lead + claim.item}:
                     self._places[key].append((number, order, claim))
 
     def find(self, text: str, heading: str = "") -> Found | None:
         """Where it says `text`. A rule that needs its `heading` begins with it."""
-        if rule := self._whole.get(_key(text)):
+        if rule := self._whole.get(key_of(text)):
             return Found(rule, exact=True)
-        claims, title = list(_claims(text)), _key(heading.rpartition(" > ")[2])
+        said, title = list(claims(text)), key_of(heading.rpartition(" > ")[2])
         for exact in (True, False):
-            places = [self._places_of(claim, title, exact=exact) for claim in claims]
-            if claims and all(places) and self._are_together(text, places):
+            places = [self._places_of(claim, title, exact=exact) for claim in said]
+            if said and all(places) and self._are_together(text, places):
                 rule = self.rules[places[0][0][0]]
                 return Found(rule, exact and not _is_qualified(rule.text, text))
         return None
 
     def reverses(self, text: str) -> bool:
         """Whether a rule has the same words, but for the opposite advice."""
-        gist, negated = _gist(text), _negates(text)
-        return any(_negates(it.text) != negated and _gist(it.text) == gist for it in self.rules)
+        gist, negated = _gist(text), negates(text)
+        return any(negates(it.text) != negated and _gist(it.text) == gist for it in self.rules)
 
-    def _places_of(self, claim: _Claim, title: str, *, exact: bool) -> list[tuple[int, int]]:
-        def fits(key: str, other: _Claim) -> bool:
+    def _places_of(self, claim: Claim, title: str, *, exact: bool) -> list[tuple[int, int]]:
+        def fits(key: str, other: Claim) -> bool:
             shared = {claim.lead, claim.first_lead} & {other.lead, other.first_lead}
             if (same := other.item == claim.item and bool(shared)) or exact:
                 return same
@@ -99,7 +98,7 @@ class Wording:
             return last is not None
         numbers = [{number for number, _ in found} for found in places]
         in_rows = [it for it in numbers if all("; " in self.rules[n].text for n in it)]
-        is_row = any(_COLON.search(cell) for cell in text.split("; ")[1:])
+        is_row = any(COLON.search(cell) for cell in text.split("; ")[1:])
         return not (is_row and in_rows) or bool(set.intersection(*in_rows))
 
 
@@ -120,48 +119,44 @@ def rewordings(old: Sequence[str], new: Sequence[Rule]) -> dict[int, Rule]:
     return {position: new[number] for position, number in chosen.items()}
 
 
-def _claims(text: str, *, every_reading: bool = False) -> Iterator[_Claim]:
+def claims(text: str, *, every_reading: bool = False) -> Iterator[Claim]:
     first = ""
     for sentence in sentences(" ".join(text.split())):
-        *leads, rest = _COLON.split(re.sub(f"^{_STEP.pattern}", "", sentence), maxsplit=1)
+        *leads, rest = COLON.split(re.sub(f"^{_STEP.pattern}", "", sentence), maxsplit=1)
         lead = "".join(leads)
         first = first or lead
         items = rest.split(", ") if _NAMES.fullmatch(rest) else _ITEM_END.split(rest)
         if every_reading:
             items += _with_longer_leads(items)
-        for item in [item for item in items if _key(item)] or [""] * bool(lead):
-            yield _Claim(_key(item), _key(lead), _key(first), _negates(lead))
+        for item in [item for item in items if key_of(item)] or [""] * bool(lead):
+            yield Claim(key_of(item), key_of(lead), key_of(first), negates(lead))
 
 
 def _with_longer_leads(items: list[str]) -> list[str]:
     """In "a: b: c; d", the "b" belongs to "c", or else to the lead-in and so to "d" too."""
     readings = []
-    for colon in islice(_COLON.finditer(items[0]), _MOST_COLONS):
+    for colon in islice(COLON.finditer(items[0]), _MOST_COLONS):
         lead, item = items[0][: colon.end()], items[0][colon.end() :]
-        if not _negates(lead):
+        if not negates(lead):
             readings += [item, *(lead + later for later in items[1:])]
     return readings
 
 
 def _is_qualified(now: str, was: str) -> bool:
     """Whether it has gained a follow-up such as "This no longer applies"."""
-    follow_up = pattern("instructions", "patterns", "follow_up", re.NOFLAG)
-    added = (it for it in sentences(now)[1:] if _key(it) not in _key(was))
-    return any(follow_up.match(it) and _negates(it) for it in added)
+    follow_up = worded("follow_up")
+    added = (it for it in sentences(now)[1:] if key_of(it) not in key_of(was))
+    return any(follow_up.match(it) and negates(it) for it in added)
 
 
-def _negating() -> re.Pattern[str]:
-    return pattern("instructions", "patterns", "negating", re.NOFLAG)
-
-
-def _negates(text: str) -> bool:
-    return bool(_negating().search(text))
+def negates(text: str) -> bool:
+    return bool(worded("negating").search(text))
 
 
 def _gist(text: str) -> str:
-    return _key(_negating().sub("", _EMPHASIS.sub("", text)))
+    return key_of(worded("negating").sub("", _EMPHASIS.sub("", text)))
 
 
-def _key(text: str) -> str:
+def key_of(text: str) -> str:
     """Without spaces, since a line can be broken where there was none."""
     return "".join(words(text))
