@@ -9,6 +9,7 @@ from pi_memory.exchange.transcripts.lines import text_at
 from pi_memory.files import read_text
 from pi_memory.model.errors import BadInput, NotFound
 from pi_memory.model.limits import SETTINGS_BYTES
+from pi_memory.workspace.host_folders import host_folder
 
 _SUFFIXES = (".jsonl", ".jsonl.zst", ".ndjson")
 
@@ -18,14 +19,13 @@ def host_folders(root: Path) -> list[Path]:
 
     Their subfolders' names lose part of the path, so only a transcript's `cwd` tells whose it is.
     """
-    pi = _folder("PI_CODING_AGENT_DIR", "~/.pi/agent")
-    codex = _folder("CODEX_HOME", "~/.codex")
+    pi, codex = host_folder("pi"), host_folder("codex")
     folders = [
         pi / "sessions",
-        _folder("PI_CODING_AGENT_SESSION_DIR", pi / "sessions"),
+        Path(os.environ.get("PI_CODING_AGENT_SESSION_DIR") or pi / "sessions").expanduser(),
         *_session_dir(pi / "settings.json", root),
         *_session_dir(root / ".pi" / "settings.json", root),
-        _folder("CLAUDE_CONFIG_DIR", "~/.claude") / "projects",
+        host_folder("claude-code") / "projects",
         codex / "sessions",
         codex / "archived_sessions",
     ]
@@ -48,10 +48,6 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
         seen.add(real)
         subfolders[:] = sorted(set(subfolders) - {"subagents", ".git", "node_modules"})
         yield from (Path(parent, n) for n in sorted(names) if n.lower().endswith(_SUFFIXES))
-
-
-def _folder(variable: str, default: str | Path) -> Path:
-    return Path(os.environ.get(variable) or default).expanduser()
 
 
 def _session_dir(settings: Path, root: Path) -> list[Path]:

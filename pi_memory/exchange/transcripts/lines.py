@@ -55,7 +55,7 @@ class Lines:
                     self.offset += _pass_over(line, text)
                     continue
                 try:
-                    entry = _parse(line)
+                    entry = parse_line(line)
                 except BadInput as error:
                     # The host may still be writing it, so the next pass starts here.
                     if not line.endswith(_LINE_ENDS):
@@ -91,7 +91,7 @@ def value_at(entry: object, *keys: str) -> object:
     return entry
 
 
-def _parse(line: str) -> Entry | None:
+def parse_line(line: str) -> Entry | None:
     if len(line) > LINE_VALUES and sum(map(line.count, "{[,")) > LINE_VALUES:
         raise BadInput(f"it is over the limit of {LINE_VALUES:,} values")
     try:

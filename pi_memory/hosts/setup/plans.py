@@ -20,6 +20,7 @@ from pi_memory.hosts.setup.files import (
     section,
     write,
 )
+from pi_memory.workspace.host_folders import host_folder
 
 
 class Host(StrEnum):
@@ -62,24 +63,14 @@ def carry_out(host: Host, edits: list[Edit]) -> None:
         write(edit)
     if host is Host.PI:
         with suppress(OSError):  # it stays unless removal has emptied it
-            (folder_of(host) / NAME).rmdir()
+            (host_folder(host) / NAME).rmdir()
 
 
 def extension_is_outdated() -> bool:
     """pi loads a copy, which an upgrade of this package leaves as it was."""
-    package = folder_of(Host.PI) / NAME
+    package = host_folder(Host.PI) / NAME
     copies = [replace(package / name, text) for name, text in _shipped().items()]
     return any(edit.before not in (None, edit.after) for edit in copies)
-
-
-def folder_of(host: Host) -> Path:
-    variable, default = {
-        Host.PI: ("PI_CODING_AGENT_DIR", ".pi/agent"),
-        Host.CLAUDE_CODE: ("CLAUDE_CONFIG_DIR", ".claude"),
-        Host.CODEX: ("CODEX_HOME", ".codex"),
-        Host.CURSOR: ("", ".cursor"),
-    }[host]
-    return Path(os.environ.get(variable) or Path.home() / default).expanduser().absolute()
 
 
 def _shipped() -> dict[str, str]:
@@ -87,7 +78,7 @@ def _shipped() -> dict[str, str]:
 
 
 def _extension(remove: bool) -> list[Edit]:
-    agent = folder_of(Host.PI)
+    agent = host_folder(Host.PI)
     package = agent / NAME
     files = _shipped()
     files["launch.json"] = json.dumps(launch.server("bridge"), indent=2) + "\n"
@@ -108,7 +99,7 @@ def _extension(remove: bool) -> list[Edit]:
 
 
 def _server(host: Host, remove: bool) -> Edit:
-    folder = folder_of(host)
+    folder = host_folder(host)
     entry = launch.server("mcp")
     key = "mcp_servers" if host is Host.CODEX else "mcpServers"
 
@@ -153,7 +144,7 @@ def _hooks(host: Host, remove: bool) -> Edit:
             settings.clear()
 
     name = "settings.json" if host is Host.CLAUDE_CODE else "hooks.json"
-    return edit_json(folder_of(host) / name, list_hooks)
+    return edit_json(host_folder(host) / name, list_hooks)
 
 
 def _hook(host: Host, event: str) -> dict[str, Any]:

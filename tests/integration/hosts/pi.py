@@ -12,6 +12,24 @@ PATIENCE = 300
 DIALOGS = ("select", "confirm", "editor", "input")
 
 
+def connect(model):
+    """Gives pi the scripted model, and returns what its environment needs."""
+    agent = Path.home() / ".pi" / "agent"
+    agent.mkdir(parents=True, exist_ok=True)
+    provider = {"baseUrl": f"{model.url}/v1", "api": "openai-completions", "apiKey": "none"}
+    models = {"providers": {"scripted": provider | {"models": [{"id": "scripted"}]}}}
+    settings = {
+        "defaultProvider": "scripted",
+        "defaultModel": "scripted",
+        "cacheWarming": "off",
+        "retry": {"enabled": False},
+        "compaction": {"keepRecentTokens": 1},
+    }
+    (agent / "models.json").write_text(json.dumps(models))
+    (agent / "settings.json").write_text(json.dumps(settings))
+    return {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1", "PI_TELEMETRY": "0"}
+
+
 class Pi:
     def __init__(self, command, cwd, env):
         self.process = subprocess.Popen(

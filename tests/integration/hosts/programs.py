@@ -20,10 +20,11 @@ features = {{ plugins = false, apps = false }}
 name = "scripted"
 base_url = "{url}/v1"
 wire_api = "responses"
-
+"""
+CODEX_WAITS = f"""
 [mcp_servers.pi-memory]
 required = true
-startup_timeout_sec = {patience}
+startup_timeout_sec = {PATIENCE}
 """
 
 
@@ -37,7 +38,7 @@ class ClaudeCode:
     ready, leave = "for shortcuts", "/exit"
     transcripts, answered = ".claude/projects/*/*.jsonl", '"turn_duration"'
 
-    def connect(self, model):
+    def connect(self, model, *, memory=True):
         switches = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY")
         return dict.fromkeys(switches, "1") | {
             "ANTHROPIC_BASE_URL": model.url,
@@ -74,9 +75,9 @@ class Codex:
     ready, leave = "scripted default", "/quit"
     transcripts, answered = ".codex/sessions/**/*.jsonl", '"task_complete"'
 
-    def connect(self, model):
-        (Path.home() / ".codex").mkdir()
-        settings = CODEX_SETTINGS.format(url=model.url, patience=PATIENCE)
+    def connect(self, model, *, memory=True):
+        (Path.home() / ".codex").mkdir(exist_ok=True)
+        settings = CODEX_SETTINGS.format(url=model.url) + CODEX_WAITS * memory
         (Path.home() / ".codex" / "config.toml").write_text(settings)
         return {}
 

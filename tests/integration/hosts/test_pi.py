@@ -7,7 +7,6 @@ import subprocess
 import time
 from contextlib import ExitStack, suppress
 from itertools import pairwise
-from pathlib import Path
 
 import pytest
 
@@ -16,7 +15,7 @@ from pi_memory.commands.framework.slash import slash_commands
 from pi_memory.text.wrapper import GUIDANCE, REMINDER
 from tests.integration.hosts import install
 from tests.integration.hosts.model import text_of
-from tests.integration.hosts.pi import PATIENCE, Pi
+from tests.integration.hosts.pi import PATIENCE, Pi, connect
 from tests.support.agents import ASIDE, BRITISH, CORRECTION, MIGRATIONS, PNPM, TASK, WORDED
 
 pytestmark = pytest.mark.integration
@@ -29,21 +28,9 @@ def program():
 
 @pytest.fixture
 def env(env, cli, model):
-    agent = Path(env["HOME"], ".pi", "agent")
-    agent.mkdir(parents=True)
-    provider = {"baseUrl": f"{model.url}/v1", "api": "openai-completions", "apiKey": "none"}
-    models = {"providers": {"scripted": provider | {"models": [{"id": "scripted"}]}}}
-    settings = {
-        "defaultProvider": "scripted",
-        "defaultModel": "scripted",
-        "cacheWarming": "off",
-        "retry": {"enabled": False},
-        "compaction": {"keepRecentTokens": 1},
-    }
-    (agent / "models.json").write_text(json.dumps(models))
-    (agent / "settings.json").write_text(json.dumps(settings))
+    env |= connect(model)
     cli("setup", "pi")
-    return env | {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1", "PI_TELEMETRY": "0"}
+    return env
 
 
 @pytest.fixture
