@@ -163,6 +163,10 @@ class Turns:
         query = f"SELECT id FROM turns WHERE {_HERE} AND conversation = ? AND text != ''"
         return [id_ for (id_,) in self._db.rows(query, (*place.scope.shelf, conversation))]
 
+    def seqs_in(self, place: Place, conversation: str) -> list[int]:
+        query = select(turns.c.seq).where(turns.c.conversation == conversation, *self._here(place))
+        return [seq for (seq,) in self._db.rows(query.order_by(turns.c.seq))]
+
     def said_before(self, conversation: str, end: datetime | None) -> list[str]:
         """The ids of a conversation's turns, in every project."""
         query = select(turns.c.id).where(turns.c.conversation == conversation, _HAS_TEXT)

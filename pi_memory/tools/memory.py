@@ -79,7 +79,7 @@ class Scratch(Arguments, frozen=True, kw_only=True):
 class Sessions(Arguments, frozen=True, kw_only=True):
     query: str = ""
     session: Annotated[
-        str, Meta(description="A session or turn id to read, in place of query.")
+        str, Meta(description="A session or turn id to read. A query then finds its parts.")
     ] = ""
 
 

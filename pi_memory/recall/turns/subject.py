@@ -20,6 +20,8 @@ _ROUTINE_CONVERSATIONS = 3
 
 # Programs put their own instructions around a prompt, in elements with names such as these.
 _WRAPPER = r"(?ms)^[ \t]*<(?!paste)([a-z]+[-_][\w-]+)>.*?(?:</\1>|\Z)"
+# Links to two pull requests differ only in their last step.
+_LINK_START = r"https?://\S*/(?=\w)"
 _COMMAND = r"\A\s*(?:/[\w:.-]+|\$[a-z][\w:-]*)(?:\s+|\Z)"
 
 
@@ -28,14 +30,12 @@ class Subject:
         self.text = text.strip()
         is_short = len(self.text) <= _WHOLE_CHARS
         self.gist = self.text if is_short else "\n".join(read(self.text).parts)
-        found = dict.fromkeys(terms(self.gist))
-        self.terms = [term for term in found if not is_stop_term(term)][:_MOST_TERMS]
+        self.terms = _terms_without(re.sub(_LINK_START, "", self.gist), "chores")[:_MOST_TERMS]
 
 
 def is_real(prompt: str) -> bool:
     """Whether it names a matter, as a greeting, a bare slash command or "continue" does not."""
-    said = {term for term in terms(asked_in(prompt)) if not is_stop_term(term)}
-    return len(said - _empty_terms()) >= _REAL_TERMS
+    return len(_terms_without(asked_in(prompt), "empty")) >= _REAL_TERMS
 
 
 def asked_in(prompt: str) -> str:
@@ -64,6 +64,11 @@ def _runs(text: str) -> Iterator[tuple[str, ...]]:
     return zip(*(words[skip:] for skip in range(_RUN_WORDS)), strict=False)
 
 
+def _terms_without(text: str, table: str) -> list[str]:
+    found = dict.fromkeys(terms(text))
+    return [term for term in found if not is_stop_term(term) and term not in _listed_terms(table)]
+
+
 @cache
-def _empty_terms() -> frozenset[str]:
-    return frozenset(terms(" ".join(listed("openings")["empty"].values())))
+def _listed_terms(table: str) -> frozenset[str]:
+    return frozenset(terms(" ".join(listed("openings")[table].values())))
