@@ -103,6 +103,7 @@ def test_every_imported_rule_is_in_its_file_and_in_a_copy(imported, filters, nam
         "- **Tools**: Install packages with pnpm.",
         "Rules:\n- Install packages with pnpm.\n- Write tests.",
         "Install packages with pnpm; never use npm.",
+        "- Do not forget these.\n- Install packages with pnpm.",
     ],
 )
 def test_a_remembered_rule_is_found_however_the_file_sets_it_out(has, file):
@@ -118,6 +119,7 @@ def test_a_remembered_rule_is_found_however_the_file_sets_it_out(has, file):
         f"Never:\n- {RULE}",
         f"Do not do the following.\n\n- Write tests.\n- {RULE}",
         f"## Don'ts\n\n- {RULE}",
+        f"## Don'ts\n\n- Skip the tests. {RULE}",
         f"## Deprecated\n\n### Tools\n\n#### Node\n\n- {RULE}",
         f"## Bad examples\n\n{RULE}",
         f"## When you work on the website\n\n- {RULE}",
@@ -144,6 +146,11 @@ def test_a_remembered_rule_is_found_however_the_file_sets_it_out(has, file):
 )
 def test_words_that_mean_something_else_in_the_file_do_not_count(has, file):
     assert not has(file)
+
+
+def test_a_prohibition_needs_no_heading_that_says_so_again(has):
+    assert has("## Don'ts\n\n- Never force push.", "Never force push.")
+    assert not has("## Outdated\n\n- Never force push.", "Never force push.")
 
 
 def test_a_rule_that_adds_something_stays(has):

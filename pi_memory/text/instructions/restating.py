@@ -15,6 +15,7 @@ from pi_memory.text.instructions.wording import COLON, claims, key_of, negates
 from pi_memory.text.normalise import sentences
 
 _MOST_LABELS = 3
+_ITEM = re.compile(r"(?:[-*+]|\d+[.)])\s")
 _QUOTATION = re.compile(r'"[^"]*"|“[^”]*”|「[^」]*」|~~.*?~~|^\'.*\'\W*$')
 # Fewer characters than this, such as a bare command, mean little without their heading.
 _FRAGMENT = 20
@@ -34,16 +35,19 @@ class Restating:
     def __init__(self, rules: Sequence[Rule], lines: Sequence[str]) -> None:
         self._whole: dict[str, list[Rule]] = defaultdict(list)
         self._by_claim: dict[str, list[_Sentence]] = defaultdict(list)
-        # By section, the latest sentence that speaks of what follows it.
+        # By section, the latest paragraph that speaks of what follows it.
         pointing: dict[tuple[str, ...], list[str]] = defaultdict(list)
         for rule in (it for it in rules if len(it.text) <= STATEMENT_CHARS):
             self._whole[key_of(rule.text)].append(rule)
-            frames = [*filter(_frames, rule.trail), *pointing[rule.trail]]
-            if not "".join(lines[rule.line - 1 : rule.line]).lstrip().startswith(">"):
-                for sentence in _sentences(rule, frames):
-                    for claim in set(sentence.claims):
-                        self._by_claim[claim].append(sentence)
-            if _points_on(last := sentences(rule.text)[-1]):
+            line = "".join(lines[rule.line - 1 : rule.line]).lstrip()
+            # "Never push" means the same under "Don'ts" as without it.
+            forbids = _forbids(rule.text) and not rule.text.startswith(rule.trail[-1:])
+            above = (it for it in rule.trail if not (forbids and _forbids(it)))
+            frames = [*filter(_frames, above), *pointing[rule.trail]]
+            for sentence in () if line.startswith(">") else _sentences(rule, frames):
+                for claim in set(sentence.claims):
+                    self._by_claim[claim].append(sentence)
+            if not _ITEM.match(line) and _points_on(last := sentences(rule.text)[-1]):
                 pointing[rule.trail] = [last]
 
     def has_rule(self, text: str, fits: Callable[[Rule], bool]) -> bool:
@@ -103,6 +107,10 @@ def _in_order(some: Sequence[str], among: Sequence[str]) -> bool:
 
 def _frames(text: str) -> bool:
     return negates(text) or bool(worded("framing").search(text))
+
+
+def _forbids(text: str) -> bool:
+    return bool(worded("forbidding").match(text))
 
 
 def _points_on(sentence: str) -> bool:
