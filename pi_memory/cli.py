@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # The commands that only a terminal or a process of their own can run.
 _OWN: dict[str, dict[str, str]] = {
+    "Recall": {"pi_memory.hosts.status": "status"},
     "Review": {"pi_memory.review.commands": "review"},
     "Hosts": {"pi_memory.hosts.commands": "setup mcp hook bridge"},
     "Upkeep": {"pi_memory.completion": "completion"},

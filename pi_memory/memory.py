@@ -121,6 +121,10 @@ class Memory:
         """The recall block for a prompt. It is empty when nothing is standing or relevant."""
         return recall.context(self._engine, _request(prompt, mode, budget))
 
+    def briefing(self, *, budget: int | None = None) -> Block:
+        """What a conversation starts with: the standing records, then the taught ones."""
+        return recall.context(self._engine, replace(_request("", None, budget), briefing=True))
+
     def xray(
         self,
         prompt: str,
@@ -137,14 +141,17 @@ class Memory:
         """The candidates that wait for review in this project, oldest first."""
         return [map_text(candidate, redact) for candidate in inbox(self._engine)]
 
-    def approve(self, candidate_id: str, *, supersede: str | None = None) -> Decided:
+    def approve(
+        self, candidate_id: str, *, supersede: str | None = None, always: bool = False
+    ) -> Decided:
         """Make a record of a candidate, in place of the record `supersede` if one is named.
 
+        `always` pins it, so that it leads every briefing.
         Like `reject`, `edit` and `undo`, it returns `.patch_id`, `.record_id` and a `.message`.
         """
         old = None if supersede is None else get_record(self._engine, _text(supersede))
         candidates = pending(self._engine, [_text(candidate_id)])
-        return approve(self._engine, candidates, by=_CHANNEL, supersede=old)
+        return approve(self._engine, candidates, by=_CHANNEL, supersede=old, always=bool(always))
 
     def reject(self, candidate_id: str) -> Decided:
         """Turn a candidate down."""

@@ -10,12 +10,11 @@ from pi_memory.model.times import MINUTE, shown
 from pi_memory.model.wording import count
 from pi_memory.operations.controls import (
     Controls,
-    LatestBlock,
     add_tag,
     controls,
-    latest_block,
     remove_tag,
 )
+from pi_memory.operations.last_recall import LatestBlock, latest_block
 
 _MODES = {
     Mode.NORMAL: "recall and capture are on",
@@ -47,7 +46,9 @@ def _snapshot(last: LatestBlock) -> Iterator[Line]:
         yield Table(
             [(name(it.id), faint(it.reason), it.text or "") for it in last.records], indent=2
         )
-    yield next_step("To see what was left out", "xray PROMPT")
+    if last.earlier:
+        yield ("It pointed to the conversation ", name(last.earlier), ".")
+    yield next_step("To see what was left out", "xray")
 
 
 conversation = group(
@@ -98,8 +99,5 @@ def tag(
 
 @command("conversation last-recall", slash="memory-last-recall", view=_snapshot)
 def last_recall(call: Call) -> LatestBlock:
-    """Show what the latest recall gave the model.
-
-    It is kept only once you set capture.last_recall to true.
-    """
+    """Show what the latest recall gave the model."""
     return latest_block(call.engine)

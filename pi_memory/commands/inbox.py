@@ -95,6 +95,7 @@ def approve(
     every: Every = False,
     text: Annotated[str | None, Arg("Approve it in these words.", text=True)] = None,
     everywhere: Annotated[bool, Arg("Make them hold in every project.", flag="--global")] = False,
+    always: Annotated[bool, "Pin them, so that they lead every briefing."] = False,
     supersede: Annotated[str | None, Arg("The record that it replaces.", "ID")] = None,
     merge: Annotated[str | None, Arg("Add it to this record, as evidence.", "ID")] = None,
 ) -> PatchResult:
@@ -103,8 +104,8 @@ def approve(
     chosen = _chosen(engine, candidate_ids, every)
     if len(chosen) > 1 and (text or supersede or merge):
         raise BadUsage("--text, --supersede and --merge are for one candidate. Name just one.")
-    if merge and (text or supersede or everywhere):
-        raise BadUsage("--merge leaves the record's text and scope as they are. Use it alone.")
+    if merge and (text or supersede or everywhere or always):
+        raise BadUsage("--merge leaves the record as it is. Use it alone.")
     if merge:
         return attempted(engine, decide.merge(engine, chosen[0], get_record(engine, merge), by=by))
     chosen = decide.without_principles(engine, chosen) if every else chosen
@@ -113,7 +114,7 @@ def approve(
     if everywhere:
         chosen = [amended(engine, it, scope=replace(it.scope, project=None)) for it in chosen]
     old = get_record(engine, supersede) if supersede else None
-    return attempted(engine, decide.approve(engine, chosen, by=by, supersede=old))
+    return attempted(engine, decide.approve(engine, chosen, by=by, supersede=old, always=always))
 
 
 @command("reject", view=outcome)

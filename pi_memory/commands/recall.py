@@ -1,22 +1,31 @@
-"""search, context and xray."""
+"""search, context, briefing and xray."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pi_memory.commands.arguments import Results
 from pi_memory.commands.framework import Arg, Call, command
 from pi_memory.commands.lines import Cell, Line, Table, caution, faint, good, name, strong
 from pi_memory.model.enums import BlockMode, SearchMode
+from pi_memory.model.errors import BadUsage
 from pi_memory.model.recall import Block, Hit, Request, Xray, XrayEntry
-from pi_memory.model.times import end_of
+from pi_memory.model.times import MINUTE, end_of, shown
 from pi_memory.model.wording import count
 from pi_memory.operations import recall
+from pi_memory.operations.last_recall import LatestXray, latest_xray
 
 Query = Annotated[str, Arg("Any text, or - to read it from stdin.", text=True)]
 Mode = Annotated[BlockMode | None, "What the block holds. The default is recall.mode."]
-Budget = Annotated[int | None, Arg("The block's size. The default is recall.budget.", "TOKENS")]
+Budget = Annotated[
+    int | None, Arg("Its size. The default is recall.budget, or recall.briefing_budget.", "TOKENS")
+]
 Files = Annotated[Sequence[str], Arg("A file that the work is about.", "PATH", "--file")]
 AsAction = Annotated[bool, "The text is a command that the agent ran, and --file one it touched."]
+After = Annotated[str, Arg("What the agent had just said.", "TEXT")]
+InHost = Annotated[
+    Literal["pi", "claude-code", "codex", "cursor"] | None,
+    "Leave out what this host's own instruction files say.",
+]
 
 _FLAGS = ("scope_mismatch", "negative_scope_match", "tombstoned", "contested", "stale")
 _EXCLUDED_SHOWN = 10
@@ -48,8 +57,13 @@ def _explained(xray: Xray) -> Iterator[Line]:
         yield (name(xray.why.id), " is ", verdict, f" at the step `{xray.why.step}`.")
         yield _entries([xray.why])
         return
+    if isinstance(xray, LatestXray):
+        yield f"The latest recall, at {shown(xray.at, MINUTE)} ({xray.trigger})."
+        if xray.earlier:
+            yield ("It pointed to the conversation ", name(xray.earlier), ".")
     scoring = "keywords and meaning" if xray.semantic else "keywords only"
-    yield faint(f"Mode {xray.mode}, scored by {scoring}, threshold {xray.threshold:.2f}.")
+    if xray.threshold:
+        yield faint(f"Mode {xray.mode}, scored by {scoring}, threshold {xray.threshold:.2f}.")
     yield faint(f"{xray.tokens} of {xray.budget} tokens, {count(xray.characters, 'character')}.")
     yield from ("", strong(f"Included: {xray.included_count}"))
     if xray.included:
@@ -61,12 +75,10 @@ def _explained(xray: Xray) -> Iterator[Line]:
     )
     # What a filter dropped says more than one more weak match does.
     weak = [it for it in xray.excluded if it.step in ("threshold", "rank")][_EXCLUDED_SHOWN:]
-    if shown := [entry for entry in xray.excluded if entry not in weak]:
-        yield _entries(shown)
-    if xray.excluded_count > len(shown):
-        yield faint(
-            f"  and {xray.excluded_count - len(shown):,} more. `--why ID` explains any one."
-        )
+    if listed := [entry for entry in xray.excluded if entry not in weak]:
+        yield _entries(listed)
+    if (more := xray.excluded_count - len(listed)) > 0:
+        yield faint(f"  and {more:,} more. `--why ID` explains any one.")
 
 
 def _entries(entries: Sequence[XrayEntry]) -> Table:
@@ -120,26 +132,57 @@ def context(
     budget: Budget = None,
     files: Files = (),
     action: AsAction = False,
+    after: After = "",
+    host: InHost = None,
 ) -> Block:
     """Print the recall block that an agent gets for a prompt.
 
     It is empty when nothing is standing or relevant.
     """
-    request = Request(query=prompt, block_mode=mode, budget=budget, paths=tuple(files))
-    return recall.context(call.engine, recall.as_action(request) if action else request)
+    request = Request(
+        query=prompt, preceding=after, block_mode=mode, budget=budget, paths=tuple(files)
+    )
+    return recall.context(call.engine, recall.as_action(request) if action else request, host)
+
+
+@command("briefing", slash="memory-briefing", view=_printed)
+def briefing(call: Call, *, mode: Mode = None, budget: Budget = None, host: InHost = None) -> Block:
+    """Print what a conversation starts with: the standing records, then the taught ones."""
+    return recall.context(call.engine, Request(briefing=True, block_mode=mode, budget=budget), host)
 
 
 @command("xray", slash="memory-recall-xray", view=_explained)
 def xray(
     call: Call,
-    query: Query,
+    query: Annotated[str | None, Arg("Any text, or - to read it from stdin.", text=True)] = None,
     *,
+    briefing: Annotated[bool, "Explain the briefing."] = False,
     why: Annotated[str | None, Arg("Name the step that decided this record.", "ID")] = None,
     mode: Mode = None,
     budget: Budget = None,
     files: Files = (),
     action: AsAction = False,
+    after: After = "",
+    host: InHost = None,
 ) -> Xray:
-    """Explain what `context` includes and leaves out."""
-    request = Request(query=query, block_mode=mode, budget=budget, paths=tuple(files))
-    return recall.xray(call.engine, recall.as_action(request) if action else request, why)
+    """Explain what `context` includes and leaves out.
+
+    Without a query, it explains the latest recall of the latest conversation.
+    """
+    if briefing and (query or files or action or after):
+        raise BadUsage("The briefing is the same for every prompt. Give --briefing without one.")
+    if query is None and not briefing:
+        if mode or budget is not None or files or action or after or host:
+            raise BadUsage("Those flags describe a new recall. Give its query too.")
+        return latest_xray(call.engine, why)
+    request = Request(
+        query=query or "",
+        preceding=after,
+        briefing=briefing,
+        block_mode=mode,
+        budget=budget,
+        paths=tuple(files),
+    )
+    return recall.xray(
+        call.engine, recall.as_action(request) if action else request, why, host=host
+    )

@@ -59,13 +59,13 @@ def promotion(engine: Engine, candidate: Candidate, found: Match, touched: dict[
     elif old and old.is_current:
         op = replace(op_on(old, OpKind.SUPERSEDE), candidate_id=candidate.id)
         if same and same.id != old.id:
-            return replace(op, replacement_id=same.id)
+            return replace(op, replacement_id=same.id, changes=_pin(candidate, same))
         return replace(op, record=new_record(engine, candidate))
     if same:
         op = merger(candidate, same)
         evidence_ids = tuple(op.changes["evidence_ids"])
         touched[same.id] = replace(same, version=same.version + 1, evidence_ids=evidence_ids)
-        return op
+        return replace(op, changes=op.changes | _pin(candidate, same))
     return Op(
         kind=OpKind.ADD,
         record=new_record(engine, candidate),
@@ -79,3 +79,7 @@ def merger(candidate: Candidate, record: Record) -> Op:
     evidence_ids = tuple(dict.fromkeys((*record.evidence_ids, *candidate.evidence_ids)))
     op = op_on(record, OpKind.UPDATE, "It says what this record says.", evidence_ids=evidence_ids)
     return replace(op, candidate_id=candidate.id)
+
+
+def _pin(candidate: Candidate, record: Record) -> dict[str, bool]:
+    return {"pinned": True} if candidate.pinned and not record.pinned else {}

@@ -8,9 +8,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.model.prose import Prose
+from pi_memory.model.recall import Trace
 from pi_memory.model.scope import Scope
+from pi_memory.model.times import shown
 
 ALWAYS = datetime.fromtimestamp(0, UTC)
+WEEK = timedelta(days=7)
 CONTROLS = ("mode", "retain", "next_opt_out", "opted_out", "answer_opted_out")
 # How far a host's stamp on a message may be from the time at which a hook hears of it.
 _SLACK = timedelta(minutes=1)
@@ -61,10 +64,13 @@ class LastRecall(Struct, frozen=True, kw_only=True):
     """What the latest block held. It names records and quotes none, so a purge has no work here."""
 
     at: datetime
-    # What called for it: "start", "prompt" or "action".
+    # What called for it: "start", "subagent", "prompt" or "action".
     trigger: str
     tokens: int
     reasons: dict[str, str]
+    # The earlier conversation that it pointed to.
+    earlier: str | None = None
+    trace: Trace | None = None
 
 
 class Conversation(Struct, frozen=True, kw_only=True):
@@ -106,6 +112,19 @@ class Conversation(Struct, frozen=True, kw_only=True):
     # Those that an action has called up since the last prompt. A subagent's are `agent/id`.
     passed_over: tuple[str, ...] = ()
     last_recall: LastRecall | None = None
+    # Of `in_context`, what came with the briefing. None if its start was not heard.
+    briefed: tuple[str, ...] | None = None
+    # The model has lost its briefing, or was to have none at the time.
+    briefing_due: bool = False
+    # It has had its first real prompt.
+    under_way: bool = False
+    # The size of the transcript at the latest prompt, and the id of its last message then.
+    tip: tuple[int, str] | None = None
+    # The instruction files that the host has said it loaded.
+    instruction_files: tuple[str, ...] | None = None
+    # Every record that it was ever sent, and the tokens sent on each day of the past week.
+    delivered: tuple[str, ...] = ()
+    tokens: dict[str, int] = {}
 
     @property
     def recalls(self) -> bool:
@@ -137,6 +156,10 @@ class Conversation(Struct, frozen=True, kw_only=True):
     def forgotten_until(self) -> datetime | None:
         ends = (it.end for it in self.pauses if it.end and it.reason is PauseReason.FORGOTTEN)
         return max(ends, default=None)
+
+    def tokens_in_week(self, now: datetime) -> dict[str, int]:
+        before = shown(now - WEEK)
+        return {day: spent for day, spent in self.tokens.items() if day > before}
 
     def skipped(self, moment: datetime | None) -> bool:
         """Whether what was said then must never be captured. An unknown time may be in a pause."""

@@ -14,6 +14,7 @@ class Tier(StrEnum):
     """The section of the block that an entry is, or would be, in."""
 
     STANDING = auto()
+    TAUGHT = auto()
     RELEVANT = auto()
     WARNING = auto()
     UNREVIEWED = auto()
@@ -38,6 +39,8 @@ class Request(Struct, frozen=True, kw_only=True):
     query: str = ""
     # What the agent had just said, which a prompt such as "yes, do that" refers to.
     preceding: str = ""
+    # It asks for the briefing, which has no query.
+    briefing: bool = False
     search_mode: SearchMode = SearchMode.HYBRID
     block_mode: BlockMode | None = None
     budget: int | None = None
@@ -92,6 +95,19 @@ class Block(Struct, frozen=True, kw_only=True):
     left_out: int = 0
     # What it tells the agent before its entries.
     lead: list[str] = []
+
+
+class Trace(Struct, frozen=True, kw_only=True):
+    """What X-ray needs to explain a recall afterwards. It holds ids, codes and numbers only."""
+
+    mode: BlockMode
+    threshold: float
+    semantic: bool
+    budget: int
+    characters: int = 0
+    # The step and the reason, for the nearest misses.
+    excluded: dict[str, tuple[str, str]]
+    scores: dict[str, float]
 
 
 class XrayEntry(Struct, frozen=True, kw_only=True):

@@ -43,6 +43,10 @@ class Statement(Struct, frozen=True, kw_only=True):
     origin: str | None = None
 
     @property
+    def is_standing(self) -> bool:
+        return self.pinned or self.layer is Layer.L1
+
+    @property
     def passage(self) -> str:
         """The text as it is indexed: under its heading, with its cues."""
         body = f"{self.heading}: {self.text}" if self.heading else self.text
@@ -58,7 +62,8 @@ class Statement(Struct, frozen=True, kw_only=True):
             *cautions,
         )
         heading = f"{self.heading}: " if self.heading else ""
-        return f"{heading}{self.text} ({'; '.join(filter(None, remarks))})"
+        said = "; ".join(filter(None, remarks))
+        return f"{heading}{self.text} ({said})" if said else f"{heading}{self.text}"
 
     def map_prose(self, change: Callable[[str], str]) -> Self:
         """Apply `change` to all that someone wrote, and to none of the ids."""

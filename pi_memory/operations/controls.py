@@ -1,6 +1,5 @@
-"""The controls of a conversation, and its latest block. They reach the thread's, or the latest."""
+"""The controls of a conversation. They reach the thread's, or the latest."""
 
-from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
@@ -9,7 +8,6 @@ from msgspec.structs import replace
 from pi_memory.engine import Engine
 from pi_memory.engine.screen import refuse_secret
 from pi_memory.model.conversation import Conversation, Mode
-from pi_memory.model.enums import Status
 from pi_memory.model.errors import BadUsage, NotFound, Refused, TooLarge
 from pi_memory.model.limits import LABEL_CHARS, LABELS, check_text
 from pi_memory.operations.deferred import as_deferred
@@ -36,20 +34,6 @@ class Controls(Struct, frozen=True, kw_only=True):
     # Whether what is said now is kept.
     captures: bool
     tags: tuple[str, ...]
-
-
-class Recalled(Struct, frozen=True):
-    id: str
-    reason: str
-    # As it is now. None for what was forgotten since, or came from Hindsight.
-    text: str | None
-
-
-class LatestBlock(Struct, frozen=True, kw_only=True):
-    at: datetime
-    trigger: str
-    tokens: int
-    records: list[Recalled]
 
 
 def controls(engine: Engine, **changes: Any) -> Controls:
@@ -94,22 +78,6 @@ def remove_tag(engine: Engine, tag: str) -> Controls:
             raise NotFound("The conversation has no such tag. See `pi-memory conversation show`.")
         update(engine, tags=tuple(other for other in tags if other != tag.strip()))
     return controls(engine)
-
-
-def latest_block(engine: Engine) -> LatestBlock:
-    engine = latest(engine)
-    if not engine.policy.capture.last_recall:
-        raise NotFound(
-            "No snapshot is kept. Turn it on with `pi-memory config set capture.last_recall true`."
-        )
-    if (last := current(engine).last_recall) is None:
-        raise NotFound("This conversation has had no recall yet. Send a prompt first.")
-    records = engine.store.records.get_many(last.reasons).values()
-    texts = {record.id: record.text for record in records if record.status is not Status.DELETED}
-    candidates = engine.store.candidates.get_many(last.reasons).values()
-    texts |= {it.id: it.text for it in candidates if not engine.screen.against(it)}
-    recalled = [Recalled(id_, why, texts.get(id_)) for id_, why in last.reasons.items()]
-    return LatestBlock(at=last.at, trigger=last.trigger, tokens=last.tokens, records=recalled)
 
 
 def require_agent_may(engine: Engine, *, write: bool) -> None:

@@ -1,4 +1,4 @@
-"""Tells the agent how to save what the user says: once a conversation, and when it may be due."""
+"""What a block tells the agent besides its entries: how to save, and where else to look."""
 
 from collections.abc import Collection
 
@@ -6,10 +6,16 @@ from pi_memory.engine import Engine
 from pi_memory.judge.reminder import needs_reminder
 from pi_memory.model.enums import BlockMode
 from pi_memory.model.recall import Block
+from pi_memory.model.times import shown
 from pi_memory.operations.in_context import GUIDANCE
 from pi_memory.recall.block import rendered
+from pi_memory.recall.turns.earlier import earlier_conversation
 from pi_memory.retain.capture.statements import own_sentences
 from pi_memory.text import wrapper
+from pi_memory.text.secrets.scan import redact
+
+# The start of a longer id finds its conversation too.
+_ID_CHARS = 200
 
 
 def guided(engine: Engine, block: Block, prompt: str, held: Collection[str]) -> Block:
@@ -19,4 +25,17 @@ def guided(engine: Engine, block: Block, prompt: str, held: Collection[str]) -> 
     lead = [] if GUIDANCE in held else [wrapper.GUIDANCE]
     if (said := own_sentences(prompt)) and needs_reminder(said):
         lead.append(wrapper.REMINDER)
-    return rendered(block.entries, block.left_out, lead) if lead else block
+    return rendered(block.entries, block.left_out, [*lead, *block.lead]) if lead else block
+
+
+def pointed(engine: Engine, block: Block, prompt: str) -> tuple[Block, str | None]:
+    """With the earlier conversation that a prompt takes up. It quotes nothing from it."""
+    if engine.policy.recall.mode is not BlockMode.SCOPED:
+        return block, None
+    with engine.store.read():
+        earlier = earlier_conversation(engine, prompt)
+    if earlier is None:
+        return block, None
+    name = redact(earlier.conversation)[:_ID_CHARS]
+    line = wrapper.EARLIER.format(shown(earlier.time) if earlier.time else "undated", name)
+    return rendered(block.entries, block.left_out, [*block.lead, wrapper.inert(line)]), name

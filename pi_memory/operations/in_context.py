@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from pi_memory.engine import Engine
+from pi_memory.exchange.transcripts.rewinds import Rewind, carried_over
+from pi_memory.model.conversation import Conversation
 from pi_memory.model.enums import CandidateStatus
 from pi_memory.model.recall import Block
 from pi_memory.recall.block import rendered
-from pi_memory.text.wrapper import REMINDER
+from pi_memory.text import wrapper
 
 # The id under which the lines on how to use memory are held, so that they too are sent once.
 GUIDANCE = "guidance"
@@ -14,7 +18,7 @@ GUIDANCE = "guidance"
 
 def held_by(*blocks: Block) -> dict[str, int]:
     """The id and version of each thing that the blocks gave the model."""
-    told = any(set(block.lead) - {REMINDER} for block in blocks)
+    told = any({wrapper.GUIDANCE, wrapper.POLICY} & set(block.lead) for block in blocks)
     guided = {GUIDANCE: 0} if told else {}
     return guided | {entry.id: entry.version for block in blocks for entry in block.entries}
 
@@ -35,6 +39,28 @@ def still_true(engine: Engine, held: Mapping[str, int]) -> dict[str, int]:
         return bool(record and record.is_current and record.version == version)
 
     return {id_: version for id_, version in held.items() if stands(id_, version)}
+
+
+def emptied(state: Conversation) -> Conversation:
+    """After compaction."""
+    return replace(state, in_context={}, passed_over=(), briefed=(), briefing_due=True, tip=None)
+
+
+def rewound(state: Conversation, rewind: Rewind) -> Conversation:
+    """No host says which blocks went, so all count as unsent but the one that came first."""
+    if rewind.to_start:
+        return replace(emptied(state), briefing_due=state.briefed is not None)
+    kept = {id_: it for id_, it in state.in_context.items() if id_ in (state.briefed or ())}
+    return replace(state, in_context=kept, passed_over=(), tip=None)
+
+
+def resumed(state: Conversation, last_file: str | None) -> Conversation:
+    """Claude Code and Codex can resume at an earlier message, and do not say that they have."""
+    lost = False
+    if state.host == "codex" and last_file and state.transcript not in (None, last_file):
+        briefed = {wrapper.OPEN, *(state.briefed or ())} - {GUIDANCE}
+        lost = not carried_over(last_file, state.transcript or "", briefed)
+    return rewound(state, Rewind(to_start=lost))
 
 
 def pruned(engine: Engine, block: Block) -> Block:

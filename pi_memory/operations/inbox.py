@@ -54,20 +54,28 @@ def without_principles(engine: Engine, candidates: Sequence[Candidate]) -> list[
 
 
 def approve(
-    engine: Engine, candidates: Sequence[Candidate], *, by: str, supersede: Record | None = None
+    engine: Engine,
+    candidates: Sequence[Candidate],
+    *,
+    by: str,
+    supersede: Record | None = None,
+    always: bool = False,
 ) -> Decided:
     """Make records of candidates, in one patch. Pass `amended` copies to approve them so.
 
     It is refused if the record to `supersede` has changed since the caller read it.
+    `always` pins them.
     """
+    if always:
+        candidates = [_pinned(candidate) for candidate in candidates]
     if supersede:
         candidates = [_in_place_of(engine, candidate, supersede) for candidate in candidates]
     return approve_ops(engine, promotions(engine, candidates), by=by, alone=len(candidates) == 1)
 
 
-def approve_shown(engine: Engine, shown: Case, *, by: str) -> Decided:
+def approve_shown(engine: Engine, shown: Case, *, by: str, always: bool = False) -> Decided:
     """Approve the candidate of a case, unless the records in it have changed since."""
-    now = examine(engine, shown.subject)
+    now = examine(engine, _pinned(shown.subject) if always else shown.subject)
     if now.records != shown.records:
         raise Outdated("The records that it resembles have changed. Look again, then decide.")
     return approve_ops(engine, now.ops, by=by, alone=True)
@@ -87,7 +95,8 @@ def approve_ops(engine: Engine, ops: Sequence[Op], *, by: str, alone: bool) -> D
         message = f"Retired {op.record_id}."
     else:
         message = f"Approved as {op.record.id}." if op.record else f"Merged into {op.record_id}."
-    return decided(engine, patch, message)
+    pinned = all(it.record.pinned if it.record else it.changes.get("pinned") for it in ops)
+    return decided(engine, patch, message + " It leads every briefing." * (alone and pinned))
 
 
 def merge(engine: Engine, candidate: Candidate, record: Record, *, by: str) -> Decided:
@@ -146,6 +155,12 @@ def curate(engine: Engine, *, auto: bool = False) -> Curation:
     if allowed := {op.position for op in patch.ops} - set(held):
         patch = apply_patch(engine, patch.id, by=AUTO, only=allowed)
     return Curation(patch, held)
+
+
+def _pinned(subject: Subject) -> Candidate:
+    if not isinstance(subject, Candidate) or subject.retires:
+        raise Refused(f"{subject.id} makes no record to pin. Approve or reject it as it is.")
+    return replace(subject, pinned=True)
 
 
 def _in_place_of(engine: Engine, candidate: Candidate, old: Record) -> Candidate:

@@ -1,74 +1,47 @@
 """A running conversation, in any host: what the model is sent, and what is kept of what is said."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine, deferred
 from pi_memory.engine.deferred import Deferred
-from pi_memory.exchange.transcripts.content import typed_words
+from pi_memory.exchange.transcripts.content import prompt_in, typed_words
 from pi_memory.exchange.transcripts.forks import opening_of
+from pi_memory.exchange.transcripts.rewinds import rewind_since, tip_of
 from pi_memory.exchange.transcripts.transcript import Format
 from pi_memory.hindsight.live import deliver, retain_turns
-from pi_memory.model.conversation import ALWAYS, Conversation, LastRecall, Pause, PauseReason
+from pi_memory.model.conversation import ALWAYS, Conversation, Pause, PauseReason
 from pi_memory.model.errors import StoreLocked, StoreUnwritable
-from pi_memory.model.recall import Block, Request
+from pi_memory.model.recall import Block
 from pi_memory.model.turn import Arrival, Role, Turn
 from pi_memory.operations import forks
 from pi_memory.operations.caller import follow_on
 from pi_memory.operations.deferred import as_deferred, catch_up
-from pi_memory.operations.guidance import guided
-from pi_memory.operations.in_context import GUIDANCE, held_by, still_true
-from pi_memory.operations.live_transcript import read_transcript, shows_a_person
+from pi_memory.operations.delivery import Delivery, Sender, counted, is_typed, is_worth_counting
+from pi_memory.operations.host import Host
+from pi_memory.operations.in_context import emptied, held_by, resumed, rewound, still_true
+from pi_memory.operations.live_transcript import read_transcript
 from pi_memory.operations.opening import keep_up
-from pi_memory.operations.recall import count_recall, recall
 from pi_memory.operations.waiting import opening_lines
 from pi_memory.recall.action import settled_for
+from pi_memory.recall.turns.earlier import is_real
 from pi_memory.retain import conversation
 from pi_memory.retain.capture.arrivals import cleaned, just_said
 from pi_memory.retain.capture.expiry import expire_in_passing
 from pi_memory.retain.capture.turns import Capture, Captured
 from pi_memory.retain.conversation import Change
-from pi_memory.text.wrapper import inert, strip_recalled
+from pi_memory.text.wrapper import inert
 
-# The request is at the start or the end of a prompt that is mostly a paste.
-_QUERY_HALF = 50_000
-# A slow server must not cost the local records too.
-_REMOTE_SHARE = 0.6
 _BOOKKEEPING_SECONDS = 0.3
 # How long a host waits for Hindsight at the end of an exchange. What is left stays queued.
 _DELIVERY_SECONDS = 2.0
 _IDLE_VECTORS = 32
 # How many of other conversations' deferred events one event takes on.
 _CAUGHT_UP = 10
-
-
-class Host(Struct, frozen=True, kw_only=True):
-    """What a conversation needs to know of the program that it runs in."""
-
-    name: str
-    transcript: str | None
-    # Shows a line to the person.
-    tell: Callable[[str], None]
-    # Takes each block before anything is stored, so that a locked store does not cost it. pi has
-    # none: it asks `block_for` at each request, and passes on every turn, so its file is not read.
-    send: Callable[[Block], None] | None = None
-    review_command: str = "pi-memory review"
-    # How long it waits for a block, and the most tokens that it takes.
-    seconds: float = 60.0
-    tokens: int = 10**9
-    # Without an id, there is no telling whether this is the conversation that got a block.
-    has_id: bool = True
-    # False in a headless run, or one that another agent started. Nobody types its prompts.
-    attended: bool = True
-    # The file of the conversation that this one was forked from, where the host names it.
-    parent: str | None = None
-    # Takes what to do if the process has to stop before the event is stored, or None once it is.
-    if_cut_short: Callable[[Callable[[], None] | None], None] = lambda _put_by: None
 
 
 class LiveConversation:
@@ -106,14 +79,23 @@ class LiveConversation:
                 state = forks.forked(engine, state, guess=self._parents is None)
             return state.heard(now).changed(now, **changes)
 
-        held, block = self._held() if origin == "resume" else {}, Block()
         self._unless_kept(begun)
-        if (after := begun(self.state)).recalls:
-            block = self._send(self._request("", held, host.seconds), after)
+        last_file = self._stored.transcript if self._stored else None
+        after, delivery = begun(self.state), Delivery()
+        after = resumed(after, last_file) if origin == "resume" else emptied(after)
+        held = self._held(after)
+        if after.recalls:
+            if host.send:
+                delivery = Sender(engine, host, after).briefing(held, starting=True)
+                host.send(delivery.block)
             if origin != "compact" and (lines := opening_lines(engine, host.review_command)):
                 host.tell("\n".join(lines))
-        changes["in_context"] = held | held_by(block)
-        if self._keep(begun, block, "start") and origin in ("clear", "resume", "fork"):
+        held |= held_by(delivery.block)
+        changes |= {"in_context": held, "briefed": tuple(held), "tip": None}
+        changes["briefing_due"] = not after.recalls
+        if self.is_new and (origin in ("resume", "fork") or self._parents):
+            changes["under_way"] = True
+        if self._keep(begun, delivery) and origin in ("clear", "resume", "fork"):
             follow_on(engine, self.state)
 
     def prompt(
@@ -128,7 +110,7 @@ class LiveConversation:
         # A hook also fires for the messages that the host writes itself.
         if host.send and not words:
             return []
-        held, block, changes = self._held(), Block(), dict[str, Any]()
+        held, delivery, changes = self._held(self.state), Delivery(), dict[str, Any]()
 
         def prompted(state: Conversation) -> Conversation:
             if not engine.policy.capture.enabled:
@@ -137,12 +119,14 @@ class LiveConversation:
 
         said = self._arrivals(Role.USER, words, at, turn_id)
         self._unless_kept(prompted, said)
+        changes = {"in_context": held, "passed_over": ()}
         after = prompted(self.state)
-        if sends := bool(host.send and after.recalls):
+        if host.send and after.recalls:
             # Recall comes first: a prompt needs no reminder of itself.
-            block = self._send(self._request(words, held, host.seconds, state=after), after)
-        changes = {"in_context": held | held_by(block), "passed_over": ()}
-        captured = self._keep(prompted, block, "prompt" if sends else "", said, recalled=held)
+            delivery, sent = self._with_prompt(after, words, opens=not steers)
+            host.send(delivery.block)
+            changes |= sent
+        captured = self._keep(prompted, delivery, said, recalled=held)
         if captured is None:
             return []
         if captured.candidates:
@@ -155,18 +139,37 @@ class LiveConversation:
     def action(self, tool_input: Any, subagent: str = "") -> None:
         if not (self.state.recalls and self._host.send):
             return
-        state, held = self.state, self._held()
+        state, owed, changes = self.state, Delivery(), dict[str, Any]()
+        if not subagent:
+            state, owed, changes = self._owed(state)
+        held = self._held(state) | held_by(owed.block)
         settled = settled_for(subagent, held, state.passed_over if self._host.has_id else ())
-        request = self._request("", settled, 0, (tool_input,))
-        block, cued = recall(self._engine, request)
-        self._host.send(block)
-        passed = (f"{subagent}/{id_}" for id_ in cued if id_ not in settled)
-        self._note(
-            block,
-            "action",
-            in_context=held if subagent else held | held_by(block),
-            passed_over=(*state.passed_over, *passed),
-        )
+        sender = Sender(self._engine, self._host, state)
+        delivery = sender.for_action((tool_input,), settled, owed.block.tokens).after(owed)
+        self._host.send(delivery.block)
+        passed = (f"{subagent}/{id_}" for id_ in delivery.cued if id_ not in settled)
+        changes["in_context"] = held if subagent else held | held_by(delivery.block)
+        self._note(delivery, **changes, passed_over=(*state.passed_over, *passed))
+
+    def subagent(self, name: str, kind: str, task: str = "") -> None:
+        """It starts, or is given a task. Its context is its own, and nothing of it is kept."""
+        if not (self.state.recalls and self._host.send):
+            return
+        sender = Sender(self._engine, self._host, self.state)
+        if task:
+            delivery = sender.for_task(task, settled_for(name, (), self.state.passed_over), kind)
+        else:
+            delivery = sender.subagent_briefing(kind)
+        self._host.send(delivery.block)
+        sent = [f"{name}/{id_}" for id_ in held_by(delivery.block)]
+
+        def noted(state: Conversation) -> Conversation:
+            # Subagents start side by side, so each adds to what the others have stored.
+            return replace(state, passed_over=tuple(dict.fromkeys((*state.passed_over, *sent))))
+
+        if delivery.block.text:
+            with self._engine.store.if_free(_BOOKKEEPING_SECONDS):
+                self._store(noted, delivery)
 
     def answer(self, text: str, at: datetime | None = None, turn_id: str | None = None) -> None:
         """The transcript may lag behind. Its copy of the answer then takes this one's place."""
@@ -191,7 +194,7 @@ class LiveConversation:
             if self._keep(lambda state: state.heard(now)):
                 read_transcript(self._engine, not self._host.attended)
         finally:
-            self._keep(lambda state: replace(state, in_context={}, passed_over=()))
+            self._keep(emptied)
 
     def end(self, seconds: float = _DELIVERY_SECONDS) -> None:
         now = self._engine.now()
@@ -202,6 +205,12 @@ class LiveConversation:
                 self.idle(now)
             deliver(self._engine, seconds)
 
+    def briefing(self) -> Block:
+        """For a host that keeps its own blocks, as is `block_for`."""
+        delivery = Sender(self._engine, self._host, self.state).briefing()
+        self._note(delivery)
+        return delivery.block
+
     def block_for(
         self,
         prompt: str | None,
@@ -210,98 +219,82 @@ class LiveConversation:
         seconds: float,
         is_summary: bool = False,
     ) -> Block:
-        """For a host that keeps its own blocks. `in_context` then tells what the model has."""
-        # A summary may repeat what was said off the record.
-        seconds = 0 if is_summary and self.state.pauses else seconds
-        words, inputs = typed_words(prompt or ""), tuple(tool_inputs)
-        if prompt is None and not inputs:
+        """`in_context` then tells what the model has."""
+        state, words, inputs = self.state, typed_words(prompt or ""), tuple(tool_inputs)
+        sender = Sender(self._engine, self._host, state)
+        if inputs:
+            self._note(delivery := sender.for_action(inputs, held))
+            return delivery.block
+        if prompt is None:
             return Block()
-        block = self._recall(
-            self._request(words, held, seconds, inputs), self.state, not is_summary
-        )
-        self._note(block, "action" if inputs else "prompt" if words else "start")
-        return block
+        # A summary may repeat what was said off the record.
+        seconds = 0 if is_summary and state.pauses else seconds
+        opens = not (state.under_way or is_summary) and is_real(words)
+        delivery = sender.for_prompt(words, held, seconds, opens=opens, typed=not is_summary)
+        self._note(delivery, under_way=state.under_way or is_summary or opens)
+        return delivery.block
 
     def in_context(self, held: Mapping[str, int]) -> None:
-        self._note(Block(), "", in_context=dict(held))
+        self._note(Delivery(), in_context=dict(held))
 
-    def _request(
-        self,
-        words: str,
-        held: Collection[str],
-        seconds: float,
-        tool_inputs: tuple[Any, ...] = (),
-        state: Conversation | None = None,
-    ) -> Request:
-        state = state or self.state
-        if state.opted_out or state.next_opt_out or state.parent_unknown:
-            seconds = 0  # a server would see the prompt
-        if len(words) > 2 * _QUERY_HALF:
-            words = f"{words[:_QUERY_HALF]}\n{words[-_QUERY_HALF:]}"
-        engine, follows = self._engine, words and self._host.has_id
-        return Request(
-            query=strip_recalled(words),
-            preceding=engine.store.turns.last_answer(engine.place, state.id) if follows else "",
-            tool_inputs=tool_inputs,
-            in_context=frozenset(held),
-            budget=min(self._engine.policy.recall.budget, self._host.tokens),
-            remote_seconds=max(0.0, seconds * _REMOTE_SHARE),
+    def _with_prompt(
+        self, state: Conversation, words: str, opens: bool
+    ) -> tuple[Delivery, dict[str, Any]]:
+        """All that goes with a prompt, and what that changes in the conversation."""
+        host, path = self._host, self._host.transcript
+        if rewind := path and state.tip and rewind_since(path, state.tip):
+            state = rewound(state, rewind)
+        first, changes = self._briefing_if_due(state)
+        held = self._held(state) | held_by(first.block)
+        opens = opens and host.has_id and not state.under_way and is_real(words)
+        delivery = Sender(self._engine, host, state).for_prompt(
+            words, held, host.seconds, used=first.block.tokens, opens=opens
         )
+        changes |= {"in_context": held | held_by(delivery.block), "tip": path and tip_of(path)}
+        return delivery.after(first), changes | {"under_way": state.under_way or opens}
 
-    def _recall(self, request: Request, state: Conversation, typed: bool = True) -> Block:
-        block, _ = recall(self._engine, request)
-        block = Block() if GUIDANCE in request.in_context and not block.entries else block
-        if request.tool_inputs or not state.captures_prompts or not self._is_typed(state):
-            return block
-        return guided(self._engine, block, request.query if typed else "", request.in_context)
+    def _owed(self, state: Conversation) -> tuple[Conversation, Delivery, dict[str, Any]]:
+        """What the model turns out to lack in the middle of an exchange."""
+        path = self._host.transcript
+        if rewind := path and state.tip and rewind_since(path, state.tip, first_prompt=True):
+            state = rewound(state, rewind)
+            owed, changes = self._with_prompt(state, prompt_in(rewind.prompt), opens=False)
+            return state, owed, changes | {"tip": None}
+        # The others start again after compaction, and are briefed then.
+        if state.briefing_due and self._host.name == "cursor":
+            return state, *self._briefing_if_due(state)
+        return state, Delivery(), {}
 
-    def _send(self, request: Request, state: Conversation) -> Block:
-        if not self._host.send:
-            return Block()
-        self._host.send(block := self._recall(request, state))
-        return block
+    def _briefing_if_due(self, state: Conversation) -> tuple[Delivery, dict[str, Any]]:
+        """No prompt may ever call up a rule that takes the place of a briefed one."""
+        held = self._held(state)
+        kept = [id_ for id_ in state.briefed or () if id_ in held]
+        if not state.briefing_due and len(kept) == len(state.briefed or ()):
+            return Delivery(), {}
+        delivery = Sender(self._engine, self._host, state).briefing(held)
+        return delivery, {"briefed": (*kept, *held_by(delivery.block)), "briefing_due": False}
 
-    def _is_typed(self, state: Conversation) -> bool:
-        if state.unattended or not self._host.attended:
-            return False
-        return self._host.name != Format.CODEX or shows_a_person(state)
+    def _held(self, state: Conversation) -> dict[str, int]:
+        return still_true(self._engine, state.in_context if self._host.has_id else {})
 
-    def _held(self) -> dict[str, int]:
-        return still_true(self._engine, self.state.in_context if self._host.has_id else {})
-
-    def _recalled(self, block: Block, trigger: str) -> dict[str, Any]:
-        """Call within a write. Counts the recall, and returns its changes to the conversation."""
-        engine = self._engine
-        count_recall(engine, block)
-        if not self._is_last_recall(block, trigger):
-            return {}
-        reasons = {entry.id: entry.reason for entry in block.entries}
-        last = LastRecall(at=engine.now(), trigger=trigger, tokens=block.tokens, reasons=reasons)
-        return {"last_recall": last}
-
-    def _is_last_recall(self, block: Block, trigger: str) -> bool:
-        wanted = self._engine.policy.capture.last_recall
-        return wanted and (bool(block.entries) or trigger == "prompt")
-
-    def _note(self, block: Block, trigger: str, **changes: Any) -> None:
+    def _note(self, delivery: Delivery, **changes: Any) -> None:
         """Only if that is quick: a block is not worth losing over it."""
-        engine, kept = self._engine, self._is_last_recall(block, trigger)
-        if block.entries or kept or replace(self.state, **changes) != self._stored:
+        engine = self._engine
+        if is_worth_counting(engine, delivery) or replace(self.state, **changes) != self._stored:
             with engine.store.if_free(_BOOKKEEPING_SECONDS):
-                self._store(lambda state: replace(state, **changes), block, trigger)
+                self._store(lambda state: replace(state, **changes), delivery)
 
     def _keep(
         self,
         change: Change,
-        block: Block | None = None,
-        trigger: str = "",
+        delivery: Delivery | None = None,
         said: Sequence[Arrival] = (),
         recalled: Iterable[str] | None = None,
     ) -> Captured | None:
         """Store an event. If the store cannot take it now, put it by and return None."""
         engine, event, captured = self._engine, self._deferred(change, said), None
         try:
-            self._store(change, block, trigger)
+            self._store(change, delivery)
             taking = Capture(engine, live=True, source=self._host.name, recalled=recalled)
             on_record = self._on_record(self.state, said)
             captured = taking.keep(on_record) if on_record else Captured()
@@ -312,15 +305,15 @@ class LiveConversation:
         retain_turns(engine, self.state, captured.turns if captured else ())
         return captured
 
-    def _store(self, change: Change, block: Block | None, trigger: str) -> None:
+    def _store(self, change: Change, delivery: Delivery | None) -> None:
         engine = self._engine
         catch_up(engine, _CAUGHT_UP)
-        with engine.write():
-            recall = self._recalled(block, trigger) if block and trigger else {}
-            state = conversation.change(
-                engine, lambda stored: replace(change(self._placed(stored)), **recall)
-            )
-        self.state = self._stored = state
+
+        def changed(stored: Conversation) -> Conversation:
+            state = change(self._placed(stored))
+            return counted(engine, state, delivery) if delivery and delivery.trigger else state
+
+        self.state = self._stored = conversation.change(engine, changed)
 
     def _unless_kept(self, change: Change, said: Sequence[Arrival] = ()) -> None:
         home, event = self._engine.home, self._deferred(change, said)
@@ -337,7 +330,7 @@ class LiveConversation:
         if not engine.policy.capture.enabled:
             return []
         turn = Turn(conversation=self.state.id, role=role, text=text, turn_id=turn_id, time=at)
-        turn = replace(turn, typed=role is not Role.USER or self._is_typed(self.state))
+        turn = replace(turn, typed=role is not Role.USER or is_typed(self._host, self.state))
         arrival = just_said(engine.store.turns, turn, engine.now(), source)
         return [cleaned(arrival, engine.tombstones)] if arrival else []
 
@@ -362,4 +355,6 @@ class LiveConversation:
             state = replace(state, transcript=host.transcript, transcript_offset=0)
         if host.name == Format.CLAUDE_CODE and host.transcript and not state.opening:
             state = replace(state, opening=opening_of(Path(host.transcript)))
+        if host.instruction_files is not None:
+            state = replace(state, instruction_files=host.instruction_files)
         return replace(state, host=host.name, root=str(place.root), scope=place.scope)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pi_memory.engine.home import STORE, find_home
+from pi_memory.exchange.transcripts.rewinds import rewind_since
 from pi_memory.recall.action import action_of, cued_by, settled_for
 from pi_memory.recall.inner_projects import inner_projects, top_within
 from pi_memory.store import precheck
@@ -20,6 +21,8 @@ def may_call_up(tool_input: Any, conversation: str, subagent: str, cwd: Path) ->
         if stand := precheck.standpoint(query, conversation):
             if not stand.recalls:
                 return False
+            if not subagent and (stand.unbriefed or _was_rewound(stand)):
+                return True
             known, cwd = Aliases(query), cwd.resolve()
             project, root = _moved_to(known, stand.root, cwd) or (stand.shelf[2], stand.root)
             inner = inner_projects(known, [tool_input], root, cwd)
@@ -38,6 +41,10 @@ def root_at_last_prompt(conversation: str) -> Path | None:
         root = precheck.root_of(query, conversation)
         return root if root and root.is_dir() else None
     return None
+
+
+def _was_rewound(stand: precheck.Standpoint) -> bool:
+    return bool(stand.watched and rewind_since(*stand.watched, first_prompt=True))
 
 
 def _moved_to(known: Aliases, root: Path, cwd: Path) -> tuple[str | None, Path] | None:

@@ -1,27 +1,104 @@
-"""How well the rules are holding."""
+"""Whether memory is helping: what it has delivered and cost, and what the user still repeats."""
+
+from collections.abc import Collection
+from datetime import datetime
 
 from msgspec import Struct
 
 from pi_memory.engine import Engine
-from pi_memory.retain.repeats import repeats_of
+from pi_memory.model.conversation import WEEK
+from pi_memory.model.recall import Request
+from pi_memory.operations.waiting import backlog, open_inquiries
+from pi_memory.recall.briefing import Briefing
+from pi_memory.recall.sayings import sayings_of
 
 
-class RuleStatus(Struct, frozen=True):
+class HostStatus(Struct, frozen=True, kw_only=True):
+    name: str
+    # Whether its settings hold what `setup` writes.
+    connected: bool
+    # In any project.
+    last_heard: datetime | None
+
+
+class RuleStatus(Struct, frozen=True, kw_only=True):
     id: str
     text: str
-    # The conversations in which the user has had to say it again.
+    # The conversations that it was sent to, and those in which the user had to say it again.
+    delivered: int
     repeated: int
+    # The tool calls that it has stopped. Nothing can yet.
+    stopped: int = 0
+    # Whether a conversation here starts with it.
+    briefed: bool
 
 
-class Status(Struct, frozen=True):
+class Waits(Struct, frozen=True, kw_only=True):
+    candidates: int
+    patches: int
+    inquiries: int
+    since: datetime | None
+
+
+class Week(Struct, frozen=True, kw_only=True):
+    """Today and the six days before it, in this project."""
+
+    tokens: int
+    conversations: int
+
+
+class BriefingSize(Struct, frozen=True, kw_only=True):
+    records: int
+    tokens: int
+    left_out: int
+
+
+class Status(Struct, frozen=True, kw_only=True):
+    at: datetime
+    hosts: list[HostStatus]
+    waiting: Waits
+    week: Week
+    briefing: BriefingSize
     rules: list[RuleStatus]
 
 
-def status(engine: Engine) -> Status:
-    """The current records here, the most repeated first."""
-    store = engine.store
+def status(engine: Engine, connected: Collection[str], known: Collection[str]) -> Status:
+    """`known` are the hosts that can be connected. The most repeated rules come first."""
+    store, now = engine.store, engine.now()
     with store.read():
         current = [record for record in store.records.all(engine.place) if record.is_current]
-        repeats = repeats_of(engine, current)
-        rules = [RuleStatus(record.id, record.text, repeats[record.id]) for record in current]
-    return Status(sorted(rules, key=lambda rule: -rule.repeated))
+        sayings, delivered = sayings_of(engine, current), store.recalls.conversations()
+        briefing = Briefing(engine, Request(briefing=True)).block()
+        heard = store.conversations.last_heard(engine.place)
+        recent = store.conversations.heard_since(engine.place, now - WEEK)
+        (counts, since), inquiries = backlog(engine), len(open_inquiries(engine))
+    rules = [
+        RuleStatus(
+            id=it.id,
+            text=it.text,
+            delivered=delivered.get(it.id, 0),
+            repeated=sayings[it.id].repeated,
+            briefed=it.id in briefing.ids,
+        )
+        for it in current
+    ]
+    spent = [tokens for it in recent if (tokens := sum(it.tokens_in_week(now).values()))]
+    return Status(
+        at=now,
+        hosts=[
+            HostStatus(name=name, connected=name in connected, last_heard=heard.get(name))
+            for name in known
+            if name in connected or name in heard
+        ],
+        waiting=Waits(
+            candidates=counts.get("candidate", 0),
+            patches=counts.get("patch", 0),
+            inquiries=inquiries,
+            since=since,
+        ),
+        week=Week(tokens=sum(spent), conversations=len(spent)),
+        briefing=BriefingSize(
+            records=len(briefing.ids), tokens=briefing.tokens, left_out=briefing.left_out
+        ),
+        rules=sorted(rules, key=lambda it: (-it.repeated, -it.delivered, not it.briefed)),
+    )

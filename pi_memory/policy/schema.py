@@ -24,6 +24,7 @@ class Governance(_Section, frozen=True):
 class RecallPolicy(_Section, frozen=True):
     mode: BlockMode
     budget: Count
+    briefing_budget: Count
     max_records: Count
     max_unreviewed: Annotated[int, Meta(ge=0, le=2)]
     threshold_shift: Annotated[float, Meta(ge=-1, le=1)]

@@ -8,6 +8,7 @@ from pi_memory.text.tokens import count_tokens
 
 _HEADINGS = {
     Tier.STANDING: wrapper.STANDING,
+    Tier.TAUGHT: wrapper.TAUGHT,
     Tier.RELEVANT: wrapper.RELEVANT,
     Tier.WARNING: wrapper.WARNINGS,
     Tier.UNREVIEWED: wrapper.UNREVIEWED,
@@ -45,8 +46,13 @@ class Layout:
         self._left_out.discard(id_)
         self._entries.pop(id_, None)
 
-    def block(self) -> Block:
-        block = rendered(list(self._entries.values()), len(self._left_out))
+    @property
+    def left_out(self) -> int:
+        return len(self._left_out)
+
+    def block(self, unread: int = 0) -> Block:
+        """`unread` more were left out without being tried."""
+        block = rendered(list(self._entries.values()), self.left_out + unread)
         return block if block.tokens <= self._budget else Block()
 
 
@@ -66,6 +72,13 @@ def rendered(entries: Sequence[BlockEntry], left_out: int = 0, lead: Sequence[st
     return Block(
         text=text, ids=ids, tokens=tokens, entries=ordered, left_out=left_out, lead=[*lead]
     )
+
+
+def joined(first: Block, second: Block) -> Block:
+    if not (first.text and second.text):
+        return first if first.text else second
+    lead = list(dict.fromkeys((*first.lead, *second.lead)))
+    return rendered([*first.entries, *second.entries], max(first.left_out, second.left_out), lead)
 
 
 def _line(entry: BlockEntry) -> str:

@@ -22,6 +22,7 @@ from pi_memory.text.terms import terms
 from pi_memory.workspace.citations import Freshness
 from pi_memory.workspace.paths import matches, may_match_under, paths_in, relative
 
+STALE = "may be stale"
 _READ_CHARS = 20_000
 
 
@@ -170,7 +171,7 @@ class Filters:
             f"conflicts with {', '.join(rivals)}": bool(rivals),
             f"contested as {', '.join(twins)}": bool(twins),
             **{caution: True for fate in self._fates(record) for caution in fate.cautions},
-            "may be stale": self.stale(record),
+            STALE: self.stale(record),
         }
         return tuple(caution for caution, holds in found.items() if holds)
 

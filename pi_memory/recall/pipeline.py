@@ -1,6 +1,8 @@
 """The one pipeline: filter, rank, choose. Blocks, X-ray and search are views of a run of it."""
 
+from collections import Counter
 from collections.abc import Container
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,7 +12,7 @@ from pi_memory.model.enums import BlockMode, Layer, MatchKind, Status
 from pi_memory.model.errors import BadUsage
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.limits import QUERY_CHARS, check_length
-from pi_memory.model.recall import Block, BlockEntry, Hit, Remote, Request, Scores, Tier
+from pi_memory.model.recall import Block, BlockEntry, Hit, Remote, Request, Scores, Tier, Trace
 from pi_memory.model.record import Record
 from pi_memory.recall.action import action_of
 from pi_memory.recall.block import Layout, rendered
@@ -24,10 +26,12 @@ from pi_memory.text.secrets.scan import redact
 # These take the place of a record that is too long for the budget, and X-ray shows them.
 _RUNNERS_UP = 7
 _LIVE_CANDIDATES = 200
+NEAR_MISSES = 25
 
 _UNCUED = "It names neither the command nor the file, and none of its cues is met."
 OVER_BUDGET = Drop("budget", "over_budget", "The token budget was used up.")
-_IN_CONTEXT = Drop("context", "already_in_context", "The model has it already.")
+IN_CONTEXT = Drop("context", "already_in_context", "The model has it already.")
+_UNREACHED = Drop("rank", "outranked", "Others matched the prompt better.")
 
 
 class Considered(Struct):
@@ -46,15 +50,13 @@ class Run:
         check_length(request.query, QUERY_CHARS, "query")
         self.engine = engine
         self.place = place = engine.place
-        self.ranker: Ranker | CueMatcher
+        self._action = None
         if request.tool_inputs:
-            action = action_of(request.tool_inputs, place.root, place.cwd)
+            self._action = action = action_of(request.tool_inputs, place.root, place.cwd)
             request = replace(request, query=action.text, paths=action.paths)
-            self.ranker = CueMatcher(engine, place, action)
-        else:
-            self.ranker = Ranker(engine, place, request)
         self.request = request
         self.for_action = bool(request.tool_inputs)
+        self.occasion = "action" if self.for_action else "prompt"
         self.mode = request.block_mode or engine.policy.recall.mode
         self.budget = engine.policy.recall.budget if request.budget is None else request.budget
         if self.budget < 0:
@@ -62,6 +64,20 @@ class Run:
         self.filters = Filters(engine, self.place, request)
         self.items: dict[str, Considered] = {}
         self._first_to_say: dict[str, str] = {}
+
+    @cached_property
+    def ranker(self) -> Ranker | CueMatcher:
+        if self._action:
+            return CueMatcher(self.engine, self.place, self._action)
+        return Ranker(self.engine, self.place, self.request)
+
+    @property
+    def threshold(self) -> float:
+        return self.ranker.threshold
+
+    @property
+    def semantic(self) -> bool:
+        return self.ranker.semantic
 
     def rank(self, wanted: int) -> list[tuple[Record, Scores]]:
         """The eligible records that match at all, best first."""
@@ -93,12 +109,47 @@ class Run:
         detail = f"Its score, {scores.total:.2f}, is under {self.ranker.threshold:.2f}."
         return Drop("threshold", "below_threshold", _UNCUED if self.for_action else detail)
 
-    def _add_standing(self, layout: Layout) -> set[str]:
-        """Returns the ids that need not compete. The prompt plays no part in their order."""
+    def drop(self, record: Record) -> Drop | None:
+        return self.filters.drop(record) or self.filters.host_has(record)
+
+    def score(self, record: Record) -> Scores | None:
+        return self.ranker.score(record)
+
+    def passed_over(self, _record: Record, scores: Scores | None) -> Drop:
+        """Why a record that no filter drops was never reached."""
+        return (scores and self.below_threshold(scores)) or _UNREACHED
+
+    def unseen(self, number: int) -> Counter[str]:
+        """The reasons for so many records that were never loaded. None beats the last that was."""
+        ranked = [item.scores for item in self.items.values() if isinstance(item.subject, Record)]
+        last = min(filter(None, ranked), key=lambda scores: scores.total, default=None)
+        outranked = last and not self.below_threshold(last)
+        return Counter({_UNREACHED.reason if outranked else "below_threshold": number})
+
+    def trace(self) -> Trace:
+        """Once `block` has run."""
+        scores = {id_: round(it.scores.total, 4) for id_, it in self.items.items() if it.scores}
+        drops = {id_: it.drop for id_, it in self.items.items() if it.drop}
+        nearest = sorted(drops, key=lambda id_: -scores.get(id_, self.threshold))[:NEAR_MISSES]
+        return Trace(
+            mode=self.mode,
+            threshold=round(self.threshold, 4),
+            semantic=self.semantic,
+            budget=self.budget,
+            excluded={id_: (drops[id_].step, drops[id_].reason) for id_ in nearest},
+            scores={id_: it for id_, it in scores.items() if id_ in nearest or id_ not in drops},
+        )
+
+    def _standing(self) -> list[Record]:
+        """The prompt plays no part in their order."""
         standing = self.engine.store.records.standing(self.place)
         standing.sort(key=lambda it: (it.layer is Layer.L1, it.confidence, it.created_at))
+        return standing[::-1]
+
+    def _add_standing(self, layout: Layout) -> set[str]:
+        """Returns the ids that need not compete."""
         settled = set()
-        for record in reversed(standing):
+        for record in self._standing():
             if not self._passes(record) or self.filters.contested(record):
                 continue
             if self.filters.on_its_paths(record.scope):
@@ -110,7 +161,7 @@ class Run:
                     settled.add(record.id)
                 if record.id in self.request.in_context:
                     layout.withdraw(record.id)
-                    item.drop = _IN_CONTEXT
+                    item.drop = IN_CONTEXT
         return settled
 
     def _add_relevant(self, layout: Layout, settled: set[str]) -> None:
@@ -127,7 +178,7 @@ class Run:
                 item.drop = item.drop or _outranked(most)
             elif record.id in self.request.in_context:
                 # A prompt is well served by what the model has. An action has its own records.
-                item.drop, chosen = _IN_CONTEXT, chosen + (not self.for_action)
+                item.drop, chosen = IN_CONTEXT, chosen + (not self.for_action)
             else:
                 tier = Tier.WARNING if self.filters.contested(record) else Tier.RELEVANT
                 chosen += self._place(layout, item, tier, self._worded(record))
@@ -155,9 +206,10 @@ class Run:
                 or self.filters.overtaken(candidate)
                 or self.filters.excepted(candidate)
                 or weak
+                or self.filters.host_has(candidate)
                 or _same_words(first.setdefault(normalise(candidate.text), candidate.id), candidate)
                 or (_outranked(most) if chosen >= most else None)
-                or (_IN_CONTEXT if candidate.id in self.request.in_context else None)
+                or (IN_CONTEXT if candidate.id in self.request.in_context else None)
             )
             if item.drop is None:
                 disputes = candidate.match.kind is MatchKind.CONFLICT
@@ -183,7 +235,7 @@ class Run:
         known = self.engine.store.records.saying([remote.text])
         if normalise(remote.text) in said or any(it.scope.meets(self.place.scope) for it in known):
             return Drop("remote", "duplicate", "This store knows the same statement.")
-        return _IN_CONTEXT if remote.id in self.request.in_context else None
+        return IN_CONTEXT if remote.id in self.request.in_context else None
 
     def _without_records(self) -> Block:
         store, lines = self.engine.store, [wrapper.POLICY]
@@ -220,7 +272,7 @@ class Run:
         return record.worded(self.filters.cautions(record), record.updated_at)
 
     def _passes(self, record: Record) -> bool:
-        drop = self.filters.drop(record)
+        drop = self.drop(record)
         self.items.setdefault(record.id, Considered(record, drop=drop))
         return drop is None
 

@@ -9,53 +9,52 @@ from pi_memory.model.enums import BlockMode, Status
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.recall import Request, Tier, Xray, XrayEntry
 from pi_memory.model.record import CURRENT, Record
+from pi_memory.recall.briefing import run_of
 from pi_memory.recall.filters import Drop, retired
-from pi_memory.recall.pipeline import OVER_BUDGET, Considered, Run
+from pi_memory.recall.pipeline import NEAR_MISSES, OVER_BUDGET, Considered, Run
 
-# Up to this many records, every one is listed. Past it, this many near misses are.
+# Up to this many records, every one is listed. Past it, the near misses are.
 _LISTED_WHOLE = 100
-_NEAR_MISSES = 25
 
-_INCLUDED = {
+INCLUDED = {
     Tier.STANDING: "It is shown whatever the {}.",
+    Tier.TAUGHT: "You taught it, so each conversation starts with it.",
     Tier.RELEVANT: "It is relevant to the {}.",
     Tier.WARNING: "It is relevant but contested, so it is only a warning.",
     Tier.UNREVIEWED: "These are the user's own words, not yet reviewed.",
     Tier.REMOTE: "Hindsight recalled it. It has low trust.",
 }
-_OUTRANKED = Drop("rank", "outranked", "Others matched the prompt better.")
-_OTHER_SHELF = ("profile_mismatch", "resource_mismatch", "project_mismatch", "thread_mismatch")
+OTHER_SHELF = ("profile_mismatch", "resource_mismatch", "project_mismatch", "thread_mismatch")
 
 
 def explain(engine: Engine, request: Request, why: str | None = None) -> Xray:
     records = engine.store.records
     with engine.store.read():
-        run = Run(engine, request)
+        run = run_of(engine, request)
         block = run.block()
         shown = set(block.ids)
-        unranked = _why_unranked(run)
         asked = records.find(why) if why else None
         small = records.count() <= _LISTED_WHOLE
         for record in (*(records.all() if small else ()), *([asked] if asked else ())):
-            run.items.setdefault(record.id, Considered(record, drop=run.filters.drop(record)))
+            run.items.setdefault(record.id, Considered(record, drop=run.drop(record)))
         missed = [item for id_, item in run.items.items() if id_ not in shown]
         for rank, item in enumerate(missed):
-            _give_reason(run, item, scored=small or rank < _NEAR_MISSES or item.subject is asked)
+            _give_reason(run, item, scored=small or rank < NEAR_MISSES or item.subject is asked)
         missed.sort(key=lambda item: -item.scores.total if item.scores else 1)
-        reasons = Counter(item.drop.reason for item in missed if item.drop) + _unseen(run, unranked)
+        reasons = Counter(item.drop.reason for item in missed if item.drop) + _unseen(run)
         return Xray(
             included=[_entry(run, run.items[id_]) for id_ in block.ids],
             excluded=[
                 _entry(run, item)
                 for rank, item in enumerate(missed)
-                if small or rank < _NEAR_MISSES or item.subject is asked
+                if small or rank < NEAR_MISSES or item.subject is asked
             ],
             included_count=len(block.ids),
             excluded_count=reasons.total(),
             omission_reasons=dict(reasons.most_common()),
             mode=run.mode,
-            threshold=round(run.ranker.threshold, 4),
-            semantic=run.ranker.semantic,
+            threshold=round(run.threshold, 4),
+            semantic=run.semantic,
             tokens=block.tokens,
             characters=len(block.text),
             budget=run.budget,
@@ -70,23 +69,13 @@ def _give_reason(run: Run, item: Considered, *, scored: bool) -> None:
         return
     wanted = item.drop is None or (scored and not _hidden(item) and item.drop is not OVER_BUDGET)
     if item.scores is None and wanted:
-        item.scores = run.ranker.score(record)
+        item.scores = run.score(record)
     if item.drop is None and run.mode is not BlockMode.SCOPED:
         item.drop = Drop("mode", run.mode.value, f"The mode {run.mode} holds no records.")
-    if item.drop is None and item.scores:
-        item.drop = run.below_threshold(item.scores) or _OUTRANKED
+    item.drop = item.drop or run.passed_over(record, item.scores)
 
 
-def _why_unranked(run: Run) -> str:
-    """A record that the ranking never reached scores no higher than the last one that it did."""
-    if run.mode is not BlockMode.SCOPED:
-        return run.mode.value
-    ranked = [item.scores for item in run.items.values() if isinstance(item.subject, Record)]
-    last = min(filter(None, ranked), key=lambda scores: scores.total, default=None)
-    return _OUTRANKED.reason if last and not run.below_threshold(last) else "below_threshold"
-
-
-def _unseen(run: Run, unranked: str) -> Counter[str]:
+def _unseen(run: Run) -> Counter[str]:
     """Counts the records that the run never had to load."""
     here = (run.place.scope.shelf, run.place.global_scope.shelf)
     groups = Counter(
@@ -99,19 +88,21 @@ def _unseen(run: Run, unranked: str) -> Counter[str]:
     )
     reasons: Counter[str] = Counter()
     for (visible, status), number in groups.items():
-        reason = unranked if status in CURRENT else retired(status).reason
-        reasons[reason if visible else "scope_mismatch"] += number
-    return reasons
+        if not (visible and status in CURRENT):
+            reasons[retired(status).reason if visible else "scope_mismatch"] += number
+    rest = groups.total() - reasons.total()
+    scoped = run.mode is BlockMode.SCOPED
+    return reasons + (run.unseen(rest) if scoped else Counter({run.mode.value: rest}))
 
 
 def _hidden(item: Considered) -> bool:
     deleted = isinstance(item.subject, Record) and item.subject.status is Status.DELETED
-    return deleted or bool(item.drop and item.drop.reason in (*_OTHER_SHELF, "tombstoned"))
+    return deleted or bool(item.drop and item.drop.reason in (*OTHER_SHELF, "tombstoned"))
 
 
 def _entry(run: Run, item: Considered) -> XrayEntry:
     subject, tier, scores = item.subject, item.tier, item.scores
-    included = _INCLUDED[tier or Tier.RELEVANT].format("action" if run.for_action else "prompt")
+    included = INCLUDED[tier or Tier.RELEVANT].format(run.occasion)
     outcome = item.drop or Drop("block", str(tier), included)
     entry = XrayEntry(
         id=subject.id,

@@ -131,15 +131,3 @@ def times_said(engine: Engine, statement: Statement) -> int:
         repeats = store.reinforcements.all(record_id=statement.id, repeat=True)
         said |= {repeat.thread for repeat in repeats if repeat.thread}
     return len(said)
-
-
-def repeats_of(engine: Engine, records: Sequence[Record]) -> dict[str, int]:
-    """In how many conversations each was said since it was made. A merged candidate counts."""
-    store, said = engine.store, {record.id: set[str | None]() for record in records}
-    for repeat in store.reinforcements.all(repeat=True):
-        said.get(repeat.record_id, set()).add(repeat.thread)
-    for record in (it for it in records if len(it.evidence_ids) > 1):
-        evidence = store.evidence.get_many(record.evidence_ids).values()
-        later = (it for it in evidence if it.conversation and it.created_at > record.created_at)
-        said[record.id].update(it.conversation for it in later)
-    return {id_: len(conversations) for id_, conversations in said.items()}

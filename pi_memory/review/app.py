@@ -24,7 +24,7 @@ HELP = {
     "e  c": "Edit a candidate's text, or change its scope",
     "s  m": "Supersede the record beside it, or merge into that record",
     "space": "Skip: the item moves to the end of the list",
-    "A": "Approve every low-risk item that is shown",
+    "p  A": "Approve it for always (a pin), or every low-risk item shown",
     "x  X": "Mark one item, or all that are shown",
     "u": "Undo the last decision; again for the one before",
     "/": "Filter the queue, or X-ray a prompt among the records",

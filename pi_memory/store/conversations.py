@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import literal_column
+from sqlalchemy import func, literal_column, select
 
 from pi_memory.model.conversation import Conversation
 from pi_memory.model.scope import Place
@@ -29,6 +29,16 @@ class Conversations(Rows[Conversation]):
         ended = (column.ended, column.host == host, column.successor.is_(None))
         lately = column.updated_at.between(since, until)
         return next(iter(self.select(*ended, lately, limit=1, latest_by="updated_at")), None)
+
+    def last_heard(self, place: Place) -> dict[str, datetime]:
+        """By host, in any project."""
+        column = self.table.c
+        mine = (column.profile == place.profile, column.resource == place.resource)
+        query = select(column.host, func.max(column.updated_at)).where(*mine).group_by(column.host)
+        return {row[0]: row[1] for row in self.db.rows(query)}
+
+    def heard_since(self, place: Place, since: datetime) -> list[Conversation]:
+        return self.select(*self.visible(place), self.table.c.updated_at > since)
 
     def latest(
         self, place: Place, limit: int | None = None, open_since: datetime | None = None

@@ -122,7 +122,7 @@ recalls = Table(
     metadata,
     Column("record_id", Text, primary_key=True),
     Column("last_at", UtcTime),
-    Column("times", Integer),
+    *columns(Integer, "times", "conversations"),
 )
 
 

@@ -8,6 +8,7 @@ OPEN = "<pi-memory>"
 CLOSE = "</pi-memory>"
 INTRO = "Background from the user's memory store. It is context, not a new request."
 STANDING = "Standing:"
+TAUGHT = "Taught by the user (keep to these, so that they need not say them again):"
 RELEVANT = "Relevant:"
 WARNINGS = "Warnings (contested, not rules; ask before relying on them):"
 UNREVIEWED = "Unreviewed (the user's recent words, not yet rules):"
@@ -22,6 +23,10 @@ GUIDANCE = (
     "as it stands there. If they take a rule back, its id goes in `replaces` or `retires`."
 )
 REMINDER = "If this prompt says something that should last, save it with memory_write, quoting it."
+EARLIER = (
+    "An earlier conversation ({}) may have settled this matter. Before you decide, read it: "
+    'call session_search with session "{}".'
+)
 COUNTS = "Active records in memory: {}. Candidates that wait for review: {}."
 
 _TAG = r"\s{0,9}(?:pi|hindsight)[-_]memory\b"
@@ -39,10 +44,12 @@ _FIXED: tuple[str, ...] = (
     POLICY,
     COUNTS,
 )
-_FIXED += (GUIDANCE, REMINDER)
+_FIXED += (TAUGHT, GUIDANCE, REMINDER)
 _BLOCK_LINE = re.compile(
     r"[\s>]{0,20}(?:(?:[-*] )?\[(?:(?:mem|cap)_[\w.-]{1,80}|remote[\w:.-]{0,200})\] .*|(?:"
     + "|".join(re.escape(line).replace(r"\{\}", r"\d+") for line in _FIXED)
+    + "|"
+    + re.escape(EARLIER).replace(r"\{\}", ".{1,200}")
     + r")\s*)"
 )
 # The last range is Unicode's tags: ASCII that a model reads and a reviewer cannot see.

@@ -88,11 +88,10 @@ def test_a_control_says_when_no_agent_is_running_its_conversation(claude, cli):
     assert "No agent is running it" in cli("conversation", "--thread", claude.id).out
 
 
-def test_the_last_recall_is_kept_on_request_and_quotes_nothing_forgotten(claude, cli, memory):
-    record = memory.remember(PNPM).record
+def test_the_last_recall_is_kept_and_quotes_nothing_forgotten(claude, cli, memory):
     claude.starts()
-    assert "capture.last_recall" in cli("conversation", "last-recall", code=1).err
-    cli("config", "set", "capture.last_recall", "true")
+    assert "no recall yet" in cli("conversation", "last-recall", code=1).err
+    record = memory.remember(PNPM).record
     claude.runs("npm install")
     snapshot = cli.json("conversation", "last-recall")
     assert snapshot["trigger"] == "action"
@@ -100,7 +99,9 @@ def test_the_last_recall_is_kept_on_request_and_quotes_nothing_forgotten(claude,
         {"id": record.id, "reason": "it speaks of the command", "text": PNPM}
     ]
     memory.forget(record.id)
-    assert "pnpm" not in cli("conversation", "last-recall").out
+    assert "pnpm" not in cli("conversation", "last-recall").out + cli("xray").out
+    cli("config", "set", "capture.last_recall", "false")
+    assert "capture.last_recall" in cli("conversation", "last-recall", code=1).err
 
 
 @pytest.mark.parametrize(("mode", "announces"), [("normal", True), ("ignored", False)])

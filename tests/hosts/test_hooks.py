@@ -29,9 +29,9 @@ def test_a_correction_crosses_from_one_host_to_another(cli, repo, tmp_path):
 
 def test_no_record_is_sent_again_until_compaction(agent, memory):
     memory.remember(BRITISH, pin=True)
-    memory.remember(MIGRATIONS)
     host = agent()
     assert BRITISH in host.starts()
+    memory.remember(MIGRATIONS)
     block = host.hears("Write a database migration")
     assert (MIGRATIONS in block, BRITISH in block) == (True, False)
     assert host.hears("Write one more database migration") == ""
@@ -145,17 +145,18 @@ def test_what_stands_is_the_same_bytes_in_every_conversation(cli, repo, tmp_path
     assert other.starts() == standing
 
 
+@pytest.mark.parametrize("budget_of", ["recall.budget", "recall.briefing_budget"])
 @pytest.mark.parametrize(("budget", "most"), [(500, 500), (50_000, 2_400)])
 def test_a_block_fits_the_budget_and_the_host_and_counts_the_rest(
-    claude, memory, cli, budget, most
+    claude, memory, cli, budget_of, budget, most
 ):
     for number in range(12):
         memory.remember(f"Service {number} logs {'every request and ' * 30}nothing else.", pin=True)
     memory.remember("Never force-push to main.", pin=True)
-    cli("config", "set", "recall.budget", budget)
-    block = claude.starts()
+    cli("config", "set", budget_of, budget)
+    block = claude.starts() if "briefing" in budget_of else claude.hears("Hello")
     assert count_tokens(block) <= most
-    assert len(block) <= 10_000
+    assert len(claude.sent) <= 10_000
     assert "Never force-push to main." in block
     assert "Records left out for space" in block
 

@@ -132,6 +132,7 @@ def test_a_rule_that_the_file_no_longer_says_is_left_out(shop):
 
 def test_no_route_recalls_a_dropped_rule_and_every_view_says_why(shop, cli, engine, tmp_path):
     cli("edit", shop.id, "--pin")
+    shop.put("CLAUDE.md", "With this here, Claude Code does not load the other file.\n")
 
     def routes():
         agents = [ClaudeCode(cli, shop.repo, tmp_path) for _ in range(3)]

@@ -27,7 +27,7 @@ async def test_one_screen_of_80_by_24_holds_all_that_a_decision_needs(engine, me
             "“no! never use tabs for indentation here”",
         ):
             assert fact in screen.text
-        assert "s supersede  m merge  c scope  space skip" in screen.lines[-1]
+        assert "p always  r reject  e edit  s supersede  m merge  c scope" in screen.lines[-1]
 
 
 async def test_one_key_settles_an_item_and_undo_walks_back(engine, review):

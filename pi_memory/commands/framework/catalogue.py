@@ -14,9 +14,8 @@ _HINDSIGHT = ("setup", "delivery", "memory", "calls", "imports", "traces", "sess
 SECTIONS: Sections = {
     "Retain": {".retain": "remember write worth", ".learn": "learn", ".notes": "daily scratchpad"},
     "Recall": {
-        ".recall": "search context xray",
+        ".recall": "search context briefing xray",
         ".records": "list show history",
-        ".status": "status",
         ".sessions": "sessions",
     },
     "Review": {

@@ -56,7 +56,7 @@ def parse(command: Command, words: Sequence[str]) -> tuple[dict[str, Any], dict[
     except BadUsage as error:
         # A text that looks like a flag, as in `search --force`, is text if nothing else is.
         strays = [word for word in words if word.startswith("-") and not takes(command, word)]
-        if len(strays) != 1 or not any(it.arg.text and it.required for it in command.parameters):
+        if len(strays) != 1 or not any(it.arg.text and not it.is_flag for it in command.parameters):
             raise
         try:
             parsed = parser.parse_args([*(it for it in words if it != strays[0]), "--", *strays])

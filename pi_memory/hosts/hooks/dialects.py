@@ -10,6 +10,7 @@ from pi_memory.model.errors import BadInput, BadUsage
 
 class Moment(Enum):
     START = auto()
+    SUBAGENT = auto()
     PROMPT = auto()
     ACTION = auto()
     # The person has answered a question that the agent put through the host.
@@ -21,6 +22,7 @@ class Moment(Enum):
 
 _CLAUDE_EVENTS = {
     "SessionStart": Moment.START,
+    "SubagentStart": Moment.SUBAGENT,
     "UserPromptSubmit": Moment.PROMPT,
     "PostToolUse": Moment.ACTION,
     "Stop": Moment.ANSWER,
@@ -65,6 +67,7 @@ class HookEvent(NamedTuple):
     tool_input: Any
     # A subagent has the conversation's id but not its context, and its prompts are not the user's.
     subagent: str
+    subagent_kind: str
     # Cursor says at the start that the agent runs with nobody at it.
     background: bool
 
@@ -98,6 +101,12 @@ def read_event(host: str, name: str, payload: Any) -> HookEvent:
 
         answers = codex_answers if host == "codex" else claude_answers
         moment, said = Moment.REPLY, answers(payload.get("tool_response"))
+    subagent = text("agent_id")[:100]
+    # A subagent's start after compaction, and the task that Codex hands it as a prompt.
+    if subagent and moment in (Moment.START, Moment.PROMPT):
+        moment, said = Moment.SUBAGENT, text("prompt")
+    elif moment is Moment.SUBAGENT:
+        subagent, said = subagent or "unnamed", ""
     conversation = text("conversation_id", "session_id") or None
     return HookEvent(
         host=host,
@@ -110,7 +119,8 @@ def read_event(host: str, name: str, payload: Any) -> HookEvent:
         text=said.encode(errors="replace").decode(),
         source=text("source"),
         tool_input=payload.get("tool_input"),
-        subagent=text("agent_id")[:100],
+        subagent=subagent,
+        subagent_kind=subagent and (text("agent_type") or "unnamed"),
         background=payload.get("is_background_agent") is True,
     )
 
@@ -123,7 +133,7 @@ def is_borrowed(host: str, payload: dict[str, Any]) -> bool:
 
 def _folder_of_exchange(moment: Moment, conversation: str | None) -> Path | None:
     """An exchange is kept in the project of its prompt, wherever the agent has gone since."""
-    if not conversation or moment in (Moment.START, Moment.PROMPT, Moment.ACTION):
+    if not conversation or moment in (Moment.START, Moment.SUBAGENT, Moment.PROMPT, Moment.ACTION):
         return None
     from pi_memory.operations.precheck import root_at_last_prompt
 

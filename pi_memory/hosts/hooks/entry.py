@@ -149,7 +149,7 @@ def _payload() -> Any:
 
 def _matters(event: HookEvent) -> bool:
     if event.moment is not Moment.ACTION:
-        return not event.subagent
+        return event.moment is Moment.SUBAGENT or not event.subagent
     from pi_memory.operations.precheck import may_call_up
 
     return may_call_up(event.tool_input, event.conversation or "", event.subagent, event.cwd)

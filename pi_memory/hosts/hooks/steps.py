@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pi_memory.engine.whereabouts import UNNAMED
 from pi_memory.hosts.hooks.attended import is_attended
 from pi_memory.hosts.hooks.dialects import CONTEXT_TOKENS, SECONDS, HookEvent, Moment, Reply
-from pi_memory.operations.live import Host, LiveConversation
+from pi_memory.operations.host import Host
+from pi_memory.operations.live import LiveConversation
 from pi_memory.operations.opening import open_engine
 
 # What a lock keeps out for longer is put by, and stored later.
@@ -29,7 +30,7 @@ def take_step(
         seconds=SECONDS,
         tokens=CONTEXT_TOKENS,
         has_id=bool(event.conversation),
-        attended=event.moment is Moment.ACTION or is_attended(event),
+        attended=event.moment in (Moment.ACTION, Moment.SUBAGENT) or is_attended(event),
         if_cut_short=if_cut_short,
     )
     with open_engine(
@@ -44,6 +45,7 @@ def take_step(
         live = LiveConversation(engine, host)
         steps: dict[Moment, Callable[[], object]] = {
             Moment.START: lambda: live.start(event.source),
+            Moment.SUBAGENT: lambda: live.subagent(event.subagent, event.subagent_kind, event.text),
             Moment.PROMPT: lambda: live.prompt(event.text),
             Moment.ACTION: lambda: live.action(event.tool_input, event.subagent),
             Moment.REPLY: lambda: live.prompt(event.text, steers=True),

@@ -30,8 +30,9 @@ from pi_memory.model.recall import Block
 from pi_memory.model.wording import count
 from pi_memory.operations.caller import is_nested
 from pi_memory.operations.consolidation import consolidate
+from pi_memory.operations.host import Host
 from pi_memory.operations.in_context import held_by, pruned
-from pi_memory.operations.live import Host, LiveConversation
+from pi_memory.operations.live import LiveConversation
 from pi_memory.operations.opening import open_engine
 from pi_memory.operations.waiting import backlog
 from pi_memory.text.secrets.scan import redact
@@ -72,6 +73,7 @@ class Bridge:
         self._transcript: str | None = None
         self._parent: str | None = None
         self._attended = True
+        self._files: tuple[str, ...] | None = None
         self._just_captured: set[str] = set()
         self._noticed: set[str] = set()
 
@@ -120,6 +122,17 @@ class Bridge:
                     raise
                 except Exception as error:  # sent again, it would only fail again
                     self._log("hear", error)
+
+    def on_brief(self, sent: Any, files: list[str] | None) -> Any:
+        """The briefing that the model has, while all of it stands. It needs no embedding model."""
+        self._files = None if files is None else tuple(files)
+        had = msgspec.convert(sent, Block | None)
+        with self._open() as engine:
+            live = self._live(engine)
+            if not live.state.recalls:
+                return msgspec.to_builtins(Block())
+            stands = had and had.text and pruned(engine, had) == had
+            return msgspec.to_builtins(had if stands else live.briefing())
 
     def on_recall(self, anchors: list[Any], due: float) -> dict[str, Any]:
         """The blocks that are new or have changed, by the key of their message."""
@@ -204,6 +217,7 @@ class Bridge:
             transcript=self._transcript,
             parent=self._parent,
             attended=self._attended,
+            instruction_files=self._files,
             tell=lambda text: self._wire.tell("announce", text=text),
             review_command="/memory-review",
         )

@@ -95,6 +95,8 @@ class Review:
         facts += (f"evidence: {evidence_line(it)}" for it in case.evidence)
         approve = self._deciding(inbox.approve_shown, case)
         choices: Choices = {} if op.kind is OpKind.REJECT_CANDIDATE else {"Approve": approve}
+        if choices and not (candidate.retires or candidate.is_standing):
+            choices["Approve for always"] = self._deciding(inbox.approve_shown, case, always=True)
         if rival and op.kind in (OpKind.SUPERSEDE, OpKind.DEPRECATE):
             facts.append(
                 f"{'retires' if candidate.retires else 'replaces'} {rival.id}: {rival.text}"

@@ -14,6 +14,7 @@ from pi_memory.operations.consolidation import consolidate
 from pi_memory.operations.learn import Complete
 from pi_memory.operations.waiting import open_patches
 
+_HOSTS_OWN = {"Recall": {"pi_memory.hosts.status": "status"}}
 _OWN = {
     "memory-review": "Review candidates, patches and conflicts, one at a time.",
     "consolidate-memory": "Ask this conversation's model what is worth keeping.",
@@ -28,7 +29,9 @@ _WALKS: dict[str, Callable[[review.Review], bool]] = {
 
 
 def descriptions() -> dict[str, str]:
-    return {name: command.summary for name, command in slash_commands(Catalogue()).items()} | _OWN
+    return {
+        name: command.summary for name, command in slash_commands(Catalogue(_HOSTS_OWN)).items()
+    } | _OWN
 
 
 def run(name: str, line: str, call: Call, wire: Wire, complete: Complete) -> None:
@@ -48,7 +51,7 @@ def run(name: str, line: str, call: Call, wire: Wire, complete: Complete) -> Non
 
 def _run_declared(name: str, line: str, call: Call, wire: Wire) -> None:
     """A patch that the command proposes is put before the person at once."""
-    catalogue = Catalogue()
+    catalogue = Catalogue(_HOSTS_OWN)
     command = slash_commands(catalogue).get(name)
     if command is None:
         raise NotFound(f"/{name} is gone. Run `pi-memory setup pi`, then /reload.")

@@ -20,6 +20,7 @@ from pi_memory.hosts.setup.files import (
     section,
     write,
 )
+from pi_memory.model.errors import PiMemoryError
 from pi_memory.workspace.host_folders import host_folder
 
 
@@ -64,6 +65,14 @@ def carry_out(host: Host, edits: list[Edit]) -> None:
     if host is Host.PI:
         with suppress(OSError):  # it stays unless removal has emptied it
             (host_folder(host) / NAME).rmdir()
+
+
+def is_connected(host: Host) -> bool:
+    """Whether its settings hold entries of ours. A file that cannot be understood holds none."""
+    with suppress(PiMemoryError):
+        listing = _extension(remove=True)[-1] if host is Host.PI else _hooks(host, remove=True)
+        return listing.before != listing.after
+    return False
 
 
 def extension_is_outdated() -> bool:

@@ -34,6 +34,7 @@ from pi_memory.review.views import queue as views
 class QueuePane(Pane[WaitingItem]):
     BINDINGS: ClassVar[list[BindingType]] = keys(
         approve="a",
+        always="p",
         reject="r",
         edit="e",
         supersede="s",
@@ -44,7 +45,7 @@ class QueuePane(Pane[WaitingItem]):
         mark_all="X",
         approve_low="A",
     )
-    MORE_KEYS = (("A", "approve low-risk"), ("/", "filter"), ("x", "mark"))
+    MORE_KEYS = (("space", "skip"), ("A", "approve low-risk"), ("/", "filter"), ("x", "mark"))
     PLACEHOLDER = "Filter by words, conflict, patch, risk:low, trust:user, source:import …"
 
     def __init__(self, engine: Engine, history: History) -> None:
@@ -112,16 +113,19 @@ class QueuePane(Pane[WaitingItem]):
         elif case := self._case:
             match case.subject:
                 case Candidate():
-                    then = self.later(inbox.approve_shown, case)
-                    grave = is_grave(case.ops[0], case.records)
-                    body = _statement(case.subject, case.rival if case.ops[0].record_id else None)
-                    await self._guard(grave, "This changes L1. Approve it?", body, then)
+                    await self._approve(case, case.subject)
                 case Patch():
                     await self._apply(case, case.subject, {op.position for op in case.ops})
                 case Inquiry(conflict=True):
                     await self.decide(answer, case.subject, "Both hold.")
                 case Inquiry():
                     await self._ask("Your answer", "", answer, case.subject)
+
+    async def action_always(self) -> None:
+        if self._chosen():
+            self.say("Rules are pinned one at a time. Press esc to unmark.")
+        elif (candidate := self._candidate()) and self._case:
+            await self._approve(self._case, candidate, always=True)
 
     async def action_approve_low(self) -> None:
         await self._approve_many(list(self.listing.rows), marked=False)
@@ -261,6 +265,12 @@ class QueuePane(Pane[WaitingItem]):
 
         await self.app.push_screen(Ask(title, text, accept))
 
+    async def _approve(self, case: Case, candidate: Candidate, always: bool = False) -> None:
+        then = self.later(partial(inbox.approve_shown, always=always), case)
+        body = _statement(candidate, case.rival if case.ops[0].record_id else None)
+        grave = is_grave(case.ops[0], case.records)
+        await self._guard(grave, "This changes L1. Approve it?", body, then)
+
     async def _guard(self, grave: bool, title: str, body: RenderableType, then: Action) -> None:
         await (self.confirm(title, body, then) if grave else then())
 
@@ -329,12 +339,12 @@ def _statement(candidate: Candidate, old: Record | None) -> RenderableType:
 
 
 def _offers(case: Case) -> list[tuple[str, str]]:
-    skip = ("space", "skip")
     if isinstance(case.subject, Candidate):
         related = [("s", "supersede"), ("m", "merge")]
-        return [("a", "approve"), ("r", "reject"), ("e", "edit"), *related, ("c", "scope"), skip]
+        approve = [("a", "approve"), *[("p", "always")] * (not case.subject.retires)]
+        return [*approve, ("r", "reject"), ("e", "edit"), *related, ("c", "scope")]
     if isinstance(case.subject, Patch):
-        return [("a", "apply"), ("r", "reject"), ("e", "choose ops"), skip]
+        return [("a", "apply"), ("r", "reject"), ("e", "choose ops")]
     if case.sides:
-        return [("s", "keep the newer"), ("r", "keep the older"), ("a", "both hold"), skip]
-    return [("a", "answer"), ("e", "make a record"), ("r", "withdraw"), skip]
+        return [("s", "keep the newer"), ("r", "keep the older"), ("a", "both hold")]
+    return [("a", "answer"), ("e", "make a record"), ("r", "withdraw")]

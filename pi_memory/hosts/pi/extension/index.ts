@@ -11,6 +11,7 @@ type Occasion = { prompt: string; summary: boolean } | { calls: object[] };
 type Pin = { text: string; entries: object[] };
 
 const NO_PIN: Pin = { text: "", entries: [] };
+const BRIEFING = "briefing";
 const RECALL_MS = TIMEOUT_MS || 3000;
 const CAPTURE_MS = Math.max(10_000, TIMEOUT_MS);
 const CONSOLIDATE_MS = Math.max(60_000, TIMEOUT_MS);
@@ -20,6 +21,7 @@ export default function (pi: ExtensionAPI) {
   let context: ExtensionContext;
   let child: Child | undefined;
   let unsent: object[] = [];
+  let files: string[] | null = null;
   const pins = new Map<string, Pin>();
   const calls = new Map<string, object[]>();
   const offered = new Set<string>();
@@ -132,6 +134,13 @@ export default function (pi: ExtensionAPI) {
   }
 
   async function withBlocks(messages: any[]) {
+    flush();
+    const due = Date.now() + RECALL_MS;
+    // Apart from the recall, so that a wait for the embedding model does not cost it too.
+    const sent = pins.get(BRIEFING) ?? null;
+    const briefed = await child?.call("brief", { sent, files }, RECALL_MS).catch(() => sent);
+    pins.set(BRIEFING, briefed ?? NO_PIN);
+
     const occasions = messages.map(occasionOf);
     const answered = messages.findLastIndex((message) => message.role === "assistant");
     const anchors = occasions.flatMap((found, index): object[] => {
@@ -144,20 +153,23 @@ export default function (pi: ExtensionAPI) {
       const isNew = index > answered || messages[index].role === "compactionSummary";
       return isNew ? [{ key, ...occasion }] : [];
     });
-    flush();
-    const due = (Date.now() + RECALL_MS) / 1000;
-    const changed = await child?.call("recall", { anchors, due }, RECALL_MS).catch(() => ({}));
+    if (briefed?.text) anchors.unshift({ key: BRIEFING, sent: briefed });
+    const asked = child?.call("recall", { anchors, due: due / 1000 }, Math.max(due - Date.now(), 0));
+    const changed = await asked?.catch(() => ({}));
     for (const [key, pin] of Object.entries<Pin>(changed ?? {})) pins.set(key, pin);
 
+    const first = occasions.findIndex((found) => found && "prompt" in found[1]);
     return messages.flatMap((message, index) => {
-      const text = pins.get(occasions[index]?.[0] ?? "")?.text;
-      if (!text) return [message];
+      const keys = [index === first ? BRIEFING : "", occasions[index]?.[0] ?? ""];
+      const texts = keys.flatMap((key) => pins.get(key)?.text || []);
+      if (!texts.length) return [message];
       if (message.role === "toolResult") {
-        return [{ ...message, content: [...message.content, { type: "text", text }] }];
+        const added = texts.map((text) => ({ type: "text", text }));
+        return [{ ...message, content: [...message.content, ...added] }];
       }
       const { timestamp } = message;
       const block = { role: "custom", customType: "pi-memory", display: false, timestamp };
-      return [{ ...block, content: text }, message];
+      return [...texts.map((content) => ({ ...block, content })), message];
     });
   }
 
@@ -178,6 +190,13 @@ export default function (pi: ExtensionAPI) {
       show(`${error.message}\nMemory is off for now. Run \`pi-memory doctor\`.`, "warning");
     });
   });
+
+  pi.on("before_agent_start", ({ systemPromptOptions }) => {
+    files = systemPromptOptions?.contextFiles?.map((file) => file.path) ?? null;
+  });
+
+  // The cache is lost anyway, so the next briefing may as well be today's.
+  pi.on("session_compact", () => void pins.delete(BRIEFING));
 
   pi.on("input", ({ text, source, streamingBehavior }) => {
     if (source !== "extension") hear(streamingBehavior ? "steer" : "prompt", text);
