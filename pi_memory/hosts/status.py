@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
-from textwrap import shorten
 
 from pi_memory.commands.framework import Call, command
 from pi_memory.commands.lines import Cell, Line, Table, caution, faint, name, next_step
@@ -13,7 +12,7 @@ from pi_memory.operations.status import RuleStatus, Status
 
 # So many rules, cut to this length, keep the report on one screen.
 _ROWS = 10
-_RULE_CHARS = 70
+_RULE_CHARS = 60
 
 
 def _shown(result: Status) -> Iterator[Line]:
@@ -70,7 +69,7 @@ def _rules(rules: list[RuleStatus]) -> Iterator[Line]:
             name(rule.id),
             caution(str(rule.repeated)) if rule.repeated else "0",
             str(rule.delivered),
-            shorten(rule.text, _RULE_CHARS, placeholder=" …"),
+            _cut(" ".join(rule.text.split())),
         )
         for rule in rules[:_ROWS]
     ]
@@ -81,6 +80,10 @@ def _rules(rules: list[RuleStatus]) -> Iterator[Line]:
         yield next_step(
             "Not in the briefing, though you repeat it", f"xray --briefing --why {unbriefed[0].id}"
         )
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _RULE_CHARS else f"{text[: _RULE_CHARS - 1]}…"
 
 
 @command("status", slash="memory-status", view=_shown)

@@ -151,13 +151,17 @@ def counted(engine: Engine, state: Conversation, delivery: Delivery) -> Conversa
     state = replace(state, delivered=(*state.delivered, *new), tokens=tokens)
     if not _is_last_recall(engine, delivery):
         return state
+    trace = delivery.trace and replace(delivery.trace, characters=len(block.text))
+    if trace and not state.captures_prompts:
+        # What a prompt came near would tell what it was about.
+        trace = replace(trace, excluded={}, scores={})
     last = LastRecall(
         at=now,
         trigger=delivery.trigger,
         tokens=block.tokens,
         reasons={entry.id: entry.reason for entry in block.entries},
-        earlier=delivery.earlier,
-        trace=delivery.trace and replace(delivery.trace, characters=len(block.text)),
+        earlier=delivery.earlier if state.captures_prompts else None,
+        trace=trace,
     )
     return replace(state, last_recall=last)
 

@@ -52,6 +52,17 @@ async def test_what_waits_is_the_same(front, engine, make_repo):
     assert await front.waiting() == waiting
 
 
+@pytest.mark.parametrize("known", [False, True])
+async def test_approving_for_always_pins_the_record_that_says_it(front, engine, memory, known):
+    candidate = offer(engine, PNPM)
+    if known:
+        memory.edit(memory.remember(TESTS).record.id, PNPM)
+    assert "It leads every briefing." in await front.approve_for_always(candidate.id)
+    assert ([it.pinned for it in engine.store.records.all()], inbox(engine)) == ([True], [])
+    await front.undo()
+    assert not any(it.pinned and it.is_current for it in engine.store.records.all())
+
+
 async def test_approve_makes_a_record_and_undo_returns_the_candidate(front, engine):
     candidate = offer(engine, PNPM)
     await front.approve(candidate.id)

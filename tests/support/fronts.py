@@ -38,6 +38,9 @@ class CommandLine:
     async def approve_in_place(self, candidate_id, record_id):
         return self._run("approve", candidate_id, "--supersede", record_id)
 
+    async def approve_for_always(self, candidate_id):
+        return self._run("approve", candidate_id, "--always")
+
     async def reject(self, candidate_id):
         return self._run("reject", candidate_id)
 
@@ -87,6 +90,9 @@ class Python:
     async def approve_in_place(self, candidate_id, record_id):
         return self._run("approve", candidate_id, supersede=record_id)
 
+    async def approve_for_always(self, candidate_id):
+        return self._run("approve", candidate_id, always=True)
+
     async def reject(self, candidate_id):
         return self._run("reject", candidate_id)
 
@@ -127,6 +133,9 @@ class Pi:
 
     async def approve_in_place(self, _candidate_id, record_id):
         return self._choose("memory-inbox", f"Approve in place of {record_id}")
+
+    async def approve_for_always(self, _candidate_id):
+        return self._choose("memory-inbox", "Approve for always")
 
     async def reject(self, _candidate_id):
         return self._choose("memory-inbox", "Reject")
@@ -186,6 +195,9 @@ class Screen:
 
     async def approve_in_place(self, candidate_id, _record_id):
         return await self._press(candidate_id, "s")
+
+    async def approve_for_always(self, candidate_id):
+        return await self._press(candidate_id, "p")
 
     async def reject(self, candidate_id):
         return await self._press(candidate_id, "r")

@@ -1,0 +1,207 @@
+"""When a host is sent the briefing, and what it is spared."""
+
+import json
+
+import pytest
+
+from pi_memory.text.wrapper import GUIDANCE, POLICY
+from tests.support.agents import BRITISH, MIGRATIONS, PNPM, ClaudeCode, Codex, Cursor
+
+COMMENTS = "Never add comments that only restate the code."
+INSTALL = "Install lodash as a dependency with npm"
+
+
+@pytest.fixture(params=[ClaudeCode, Codex], ids=lambda kind: kind.host)
+def with_subagents(request, cli, repo, tmp_path):
+    return request.param(cli, repo, tmp_path)
+
+
+def start_subagent(host, name="agent-1", kind="general-purpose"):
+    return host.fire("SubagentStart", agent_id=name, agent_type=kind)
+
+
+def test_a_taught_rule_comes_at_the_start_once_and_again_after_compaction(agent, memory):
+    memory.remember(COMMENTS)
+    host = agent()
+    assert COMMENTS in host.starts()
+    assert host.hears("Remove the comments that restate the code") == ""
+    host.compacts()
+    again = host.runs("ls") if isinstance(host, Cursor) else host.starts("compact")
+    assert (COMMENTS in again, host.sent.count(GUIDANCE)) == (True, 1)
+    assert host.hears("Carry on") + host.runs("ls") == ""
+
+
+def test_without_a_start_after_compaction_the_next_prompt_brings_it(agent, memory):
+    memory.remember(COMMENTS)
+    memory.remember("Amounts are whole cents.", paths=["billing/**"])
+    host = agent()
+    host.starts()
+    host.compacts()
+    block = host.hears("Round the amounts in billing/tax.py")
+    assert (COMMENTS in block, "whole cents" in block) == (True, True)
+    assert (block.count("<pi-memory>"), host.hears("Carry on")) == (1, "")
+
+
+def test_a_resumed_conversation_gets_only_what_was_taught_meanwhile(claude, memory):
+    memory.remember(COMMENTS)
+    claude.starts()
+    assert (claude.starts("resume"), claude.sent) == ("", "")
+    memory.remember(BRITISH)
+    block = claude.starts("resume")
+    assert (BRITISH in block, COMMENTS in block) == (True, False)
+
+
+@pytest.mark.parametrize("change", ["edit", "supersede"])
+def test_what_takes_a_briefed_rules_place_comes_with_the_next_prompt(claude, memory, change):
+    old = memory.remember(BRITISH).record.id
+    memory.remember(COMMENTS)
+    claude.starts()
+    new = "Answer in American English."
+    memory.edit(old, new) if change == "edit" else memory.remember(new, supersede=old)
+    block = claude.hears("Carry on")
+    assert (new in block, COMMENTS in block, claude.hears("Go on")) == (True, False, "")
+
+
+def test_an_ignored_conversation_is_briefed_only_once_memory_is_on(with_subagents, memory, cli):
+    host = with_subagents
+    memory.remember(COMMENTS)
+    cli("conversation", "mode", "ignored", "--thread", host.id)
+    assert host.starts() + start_subagent(host) + host.hears("Hello") == ""
+    cli("conversation", "mode", "read-only", "--thread", host.id)
+    assert COMMENTS in host.hears("Carry on")
+    assert GUIDANCE not in host.sent
+
+
+def test_a_mode_without_records_briefs_nobody(with_subagents, memory, cli):
+    memory.remember(COMMENTS)
+    cli("config", "set", "recall.mode", "policy_only")
+    for block in (with_subagents.starts(), start_subagent(with_subagents)):
+        assert (POLICY in block, COMMENTS in block) == (True, False)
+    assert with_subagents.hears("Carry on") == ""
+
+
+def test_each_subagent_is_briefed_for_itself(with_subagents, memory, cli, said):
+    host = with_subagents
+    memory.remember(PNPM)
+    host.starts()
+    for name in ("agent-1", "agent-2"):
+        assert start_subagent(host, name) == host.sent == cli.json("briefing")["text"]
+    assert host.runs("npm install", agent_id="agent-1") == ""
+    assert PNPM in host.fire("SessionStart", source="compact", agent_id="agent-1")
+
+    memory.remember(MIGRATIONS)
+    task = "No, we always write a database migration with npm installed"
+    block = host.fire("UserPromptSubmit", prompt=task, agent_id="agent-2")
+    assert (MIGRATIONS in block, PNPM in block, said(host.id)) == (True, False, [])
+    assert MIGRATIONS in host.hears("Write a database migration")
+
+
+def test_what_a_host_has_loaded_goes_only_to_the_others(cli, repo, tmp_path, memory):
+    (repo / "CLAUDE.md").write_text(f"# Rules\n\n- {PNPM}\n- {COMMENTS}\n")
+    cli("import", "instructions", "CLAUDE.md", "--apply")
+    cli("approve", "--all")
+    comments = memory.remember(COMMENTS).record.id
+    codex, claude = Codex(cli, repo, tmp_path), ClaudeCode(cli, repo, tmp_path)
+    assert (COMMENTS in codex.starts(), PNPM in codex.hears(INSTALL)) == (True, True)
+    assert claude.starts() + claude.hears(INSTALL) == ""
+
+    for query in ((), (INSTALL, "--thread", claude.id), (INSTALL, "--host", "claude-code")):
+        assert cli.json("xray", *query)["omission_reasons"] == {"in_host_file": 2}
+    why = cli.json("xray", "--briefing", "--host", "claude-code", "--why", comments)["why"]
+    assert why["detail"] == "The host has loaded CLAUDE.md, which says this."
+    # This kind of subagent is not given the file.
+    assert (start_subagent(claude), COMMENTS in start_subagent(claude, "2", "Explore")) == (
+        "",
+        True,
+    )
+
+
+class Branching(ClaudeCode):
+    """With each line's parent, as the real program writes it."""
+
+    leaf = None
+
+    def saves(self, role, text):
+        uuid = f"{role}-{self.transcript.stat().st_size if self.transcript.exists() else 0}"
+        line = {"type": role, "message": {"role": role, "content": text}, "sessionId": self.id}
+        self.writes(line | {"uuid": uuid, "parentUuid": self.leaf})
+        self.leaf = uuid
+
+
+@pytest.fixture
+def rewindable(cli, repo, tmp_path, memory):
+    """A conversation that was sent a rule with its second prompt, and the leaf before that."""
+    memory.remember(COMMENTS)
+    host = Branching(cli, repo, tmp_path)
+    host.starts()
+    memory.remember(PNPM)
+    host.talks("Hello")
+    before = host.leaf
+    assert PNPM in host.hears(INSTALL)
+    host.answers("Done.")
+    return host, before
+
+
+def test_without_a_rewind_nothing_is_sent_again(rewindable):
+    host, _ = rewindable
+    assert host.hears(INSTALL) + host.runs("ls") + host.runs("npm install") == ""
+
+
+@pytest.mark.parametrize("then", ["an action", "a prompt", "a resume"])
+def test_after_a_rewind_a_rule_counts_as_unsent_and_the_briefing_stays(rewindable, then):
+    host, host.leaf = rewindable
+    if then == "a resume":
+        assert PNPM in host.starts("resume")
+    else:
+        host.hears(INSTALL)
+        assert PNPM in (host.runs("ls") if then == "an action" else host.hears(INSTALL))
+    assert COMMENTS not in host.sent
+    assert host.runs("npm install") == ""
+
+
+def test_a_rewind_past_the_start_brings_the_briefing_again(rewindable):
+    host, _ = rewindable
+    host.leaf = None
+    host.hears("Hello again")
+    assert COMMENTS in host.hears("Carry on")
+
+
+@pytest.mark.parametrize("kept", [True, False])
+def test_codex_is_briefed_again_if_its_new_file_starts_before_the_briefing(
+    cli, repo, tmp_path, memory, kept
+):
+    memory.remember(COMMENTS)
+    host = Codex(cli, repo, tmp_path)
+    host.saves("user", "Hello")
+    size = host.transcript.stat().st_size
+    host.writes({"type": "response_item", "payload": {"content": host.starts()}})
+    base = {"end_byte_offset": host.transcript.stat().st_size if kept else size}
+    host.transcript = tmp_path / "rewound.jsonl"
+    host.writes({"type": "session_meta", "payload": {"id": host.id, "history_base": base}})
+    assert (COMMENTS in host.starts("resume")) is not kept
+
+
+def test_codex_is_briefed_again_after_a_rollback(cli, repo, tmp_path, memory):
+    memory.remember(COMMENTS)
+    host = Codex(cli, repo, tmp_path)
+    host.starts()
+    host.talks("Hello")
+    host.writes({"type": "event_msg", "payload": {"type": "thread_rolled_back", "num_turns": 1}})
+    assert (COMMENTS in host.hears("Hello again"), host.hears("Carry on")) == (True, "")
+
+
+def test_pi_keeps_its_briefing_until_a_line_of_it_no_longer_stands(pi, memory, repo):
+    old = memory.remember(BRITISH).record.id
+    first = pi.bridge.on_brief(None, [])
+    memory.remember(COMMENTS)
+    assert BRITISH in first["text"]
+    assert pi.bridge.on_brief(json.loads(json.dumps(first)), []) == first
+
+    memory.edit(old, "Answer in American English.")
+    second = pi.bridge.on_brief(first, [])["text"]
+    assert (BRITISH in second, "American" in second, COMMENTS in second) == (False, True, True)
+    (repo / "NOTES.md").write_text(COMMENTS)
+    assert COMMENTS not in pi.bridge.on_brief(None, [str(repo / "NOTES.md")])["text"]
+    assert "in_host_file" in pi.run("memory-recall-xray --briefing")
+    pi.run("memory-mode ignored")
+    assert pi.bridge.on_brief(first, [])["text"] == ""
