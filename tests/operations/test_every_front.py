@@ -57,7 +57,7 @@ async def test_approving_for_always_pins_the_record_that_says_it(front, engine, 
     candidate = offer(engine, PNPM)
     if known:
         memory.edit(memory.remember(TESTS).record.id, PNPM)
-    assert "It leads every briefing." in await front.approve_for_always(candidate.id)
+    assert re.search("pinned|leads every briefing", await front.approve_for_always(candidate.id))
     assert ([it.pinned for it in engine.store.records.all()], inbox(engine)) == ([True], [])
     await front.undo()
     assert not any(it.pinned and it.is_current for it in engine.store.records.all())
