@@ -9,11 +9,12 @@ demo: $(READY)
 	@$(BIN)/python examples/demo.py
 
 test: $(READY)
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal --durations 10
 
-# Installs and drives real pi, Hindsight with PostgreSQL, and Chromium.
+# Installs and drives real pi, Hindsight with PostgreSQL, and Chromium. The tests wait about half
+# of the time, so there are more workers than a small machine has cores.
 test-integration: $(READY)
-	$(BIN)/pytest -m integration
+	$(BIN)/pytest -m integration -n 4 --dist loadgroup --durations 10
 
 # The proofs that `make test` runs, at length and with a fresh seed.
 proof: $(READY)
