@@ -5,42 +5,30 @@ have no labels for this, so `--show` prints their pointers to be read.
 """
 
 import argparse
-import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import count
+import os
+import shutil
+from collections.abc import Collection
 from pathlib import Path
+from uuid import uuid4
 
 from benchmarks.corpus import read_lines
 from benchmarks.real import host
 from benchmarks.real.projects import Project, Prompt, project_folders, read_project
-from pi_memory.operations.opening import open_engine
-from pi_memory.recall.turns.earlier import earlier_conversation, is_real
+from pi_memory.recall.turns.earlier import is_real
 
 _SHOWN_CHARS = 160
-_asked = count()
 
 
-def pointer(prompt: str, known: set[str]) -> str | None:
-    """The conversation that a new one is pointed to, if it opens with this prompt."""
-    with open_engine(None, Path.cwd()) as engine, engine.store.read():
-        found = earlier_conversation(engine, prompt)
-    return found and found.conversation
+def pointed_to(block: str, known: Collection[str]) -> str | None:
+    if "session_search" not in block:
+        return None
+    return max((name for name in known if name in block), key=len, default="an unknown one")
 
 
-@contextmanager
-def project_with(turns: list[dict]) -> Iterator[set[str]]:
-    """Imports the turns into a scratch project, and yields the ids of their conversations."""
-    with host.scratch_project():
-        add(turns)
-        yield {turn["session"] for turn in turns}
-
-
-def add(turns: list[dict]) -> None:
-    if turns:
-        file = Path.home() / f"chats-{next(_asked)}.jsonl"
-        file.write_text("".join(f"{json.dumps(turn)}\n" for turn in turns), "utf-8")
-        host.command("import", "transcript", str(file), "--apply")
+def opening_with(text: str, known: Collection[str]) -> str | None:
+    """Where a new conversation is pointed, if this is its first prompt."""
+    host.start(conversation := str(uuid4()))
+    return pointed_to(host.submit(Prompt("", conversation, text), conversation), known)
 
 
 def first_prompts(project: Project) -> list[Prompt]:
@@ -53,46 +41,45 @@ def first_prompts(project: Project) -> list[Prompt]:
 
 def measure(folder: Path, strangers: list[str]) -> dict[str, str]:
     """`strangers` are prompts from other projects, to which no pointer is right."""
-    chats, tasks = read_lines(folder / "chats.jsonl"), read_lines(folder / "tasks.jsonl")
-    with project_with(chats) as known:
-        found = [pointer(task["prompt"], known) for task in tasks]
-        foreign = [pointer(prompt, known) for prompt in strangers]
-    right = [it == task["conversation"] for it, task in zip(found, tasks, strict=True)]
-    orphaned = []
-    for task in tasks:
-        # A task's conversations share the part of their id before the dash.
-        own = task["conversation"].partition("-")[0]
-        with project_with([it for it in chats if it["session"].partition("-")[0] != own]) as known:
-            orphaned.append(pointer(task["prompt"], known))
+    tasks = read_lines(folder / "tasks.jsonl")
+    known = {turn["session"] for turn in read_lines(folder / "chats.jsonl")}
+    with host.scratch_project():
+        host.command("import", "transcript", str(folder / "chats.jsonl"), "--apply")
+        store = Path(os.environ["PI_MEMORY_HOME"])
+        imported = shutil.copytree(store, store.with_name("imported"))
+        found = [(opening_with(it["prompt"], known), it["conversation"]) for it in tasks]
+        foreign = [opening_with(prompt, known) for prompt in strangers]
+        orphaned = []
+        for task in tasks:
+            shutil.rmtree(store)
+            shutil.copytree(imported, store)
+            # A task's conversations share the part of their id before the dash.
+            matter = task["conversation"].partition("-")[0]
+            own = (name for name in known if name.partition("-")[0] == matter)
+            host.command("sessions", "forget", *own, "--yes")
+            orphaned.append(opening_with(task["prompt"], known))
     return {
-        "tasks pointed to the right conversation": _of(right),
-        "tasks pointed to another": _of(
-            [it and not ok for it, ok in zip(found, right, strict=True)]
-        ),
-        "tasks with a pointer, their own conversations left out": _of(orphaned),
+        "tasks pointed to the right conversation": _of([it == right for it, right in found]),
+        "tasks pointed to another": _of([it not in (None, right) for it, right in found]),
+        "tasks with a pointer, their own conversations erased": _of(orphaned),
         "other projects' first prompts with a pointer": _of(foreign),
     }
 
 
 def replay(project: Project, *, show: bool) -> str:
-    """Each first prompt meets the project's own prompts and answers up to its time."""
-    firsts, pointed = {it.id for it in first_prompts(project)}, []
+    """Sends the project's prompts and answers in the order of time."""
     openings: dict[str, str] = {}
+    pointed = set()
     with host.scratch_project():
-        waiting: list[dict] = []
         for prompt in project.prompts.values():
-            if prompt.id in firsts:
-                add(waiting)
-                waiting = []
-                pointed.append(found := pointer(prompt.text, set(openings) - {prompt.conversation}))
-                if show and found:
+            if prompt.conversation not in openings:
+                host.start(prompt.conversation)
+                openings[prompt.conversation] = prompt.text
+            if found := pointed_to(host.submit(prompt, prompt.conversation), openings):
+                pointed.add(prompt.conversation)
+                if show:
                     print(f"{_brief(prompt.text)}\n  -> {found}: {_brief(openings[found])}")
-            openings.setdefault(prompt.conversation, prompt.text)
-            said = {"session": prompt.conversation, "time": prompt.time or None}
-            if prompt.before:
-                waiting.append(said | {"role": "assistant", "text": prompt.before})
-            waiting.append(said | {"role": "user", "text": prompt.text})
-    return _of(pointed)
+    return f"{len(pointed)} of {len(openings)}"
 
 
 def _brief(text: str) -> str:
@@ -114,7 +101,7 @@ def main() -> None:
     projects = [read_project(it) for it in project_folders(given.data)]
     figures = measure(folder, [it.text for each in projects for it in first_prompts(each)])
     for project in projects if given.replay or given.show else ():
-        figures[f"{project.name}: first prompts with a pointer"] = replay(project, show=given.show)
+        figures[f"{project.name}: conversations with a pointer"] = replay(project, show=given.show)
     for name, value in figures.items():
         print(f"{name:<58}{value:>10}")
 
