@@ -66,6 +66,8 @@ class Scores(Struct, frozen=True, kw_only=True):
     terms: tuple[str, ...] = ()
     # What else brought it up, such as "action add-dependency" or "path src/api/**".
     cues: tuple[str, ...] = ()
+    # By how much it has to pass the threshold.
+    margin: float = 0.0
 
 
 class Hit(Record, frozen=True, kw_only=True):

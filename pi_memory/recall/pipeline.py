@@ -104,9 +104,11 @@ class Run:
         return Block() if self.for_action and not block.entries else block
 
     def below_threshold(self, scores: Scores) -> Drop | None:
-        if scores.total >= self.ranker.threshold:
+        least = self.ranker.threshold + scores.margin
+        if scores.total >= least:
             return None
-        detail = f"Its score, {scores.total:.2f}, is under {self.ranker.threshold:.2f}."
+        why = ", which an imported line needs to stand out from the rest" if scores.margin else ""
+        detail = f"Its score, {scores.total:.2f}, is under {least:.2f}{why}."
         return Drop("threshold", "below_threshold", _UNCUED if self.for_action else detail)
 
     def drop(self, record: Record) -> Drop | None:
