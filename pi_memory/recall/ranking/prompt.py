@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from pi_memory.recall.ranking.reply import accepted
 from pi_memory.text.normalise import sentences
 from pi_memory.text.pastes import paragraphs
 from pi_memory.text.terms import terms
+from pi_memory.text.word_lists import pattern
 
 _SHORT_CHARS = 240
+_QUESTION_CHARS = 80
 _PART_CHARS = 400
 _LINE_CHARS = 200
 # People ask before what they paste, or after it. Only this much of each end is read.
@@ -27,10 +30,30 @@ class Prompt(NamedTuple):
     terms: tuple[str, ...]
     # Whether the last part holds pasted text.
     has_paste: bool = False
+    # Whether the agent's offer stands in for a reply that accepted it.
+    accepts: bool = False
+
+    @property
+    def is_question(self) -> bool:
+        """Whether it is a short question that one fact can answer."""
+        asks = pattern("ranking", "prompt", "asks").match(self.said)
+        return bool(asks) and len(self.said) <= _QUESTION_CHARS and not self.accepts
 
 
-def read(text: str) -> Prompt:
-    text = text.strip()
+def read(text: str, preceding: str = "") -> Prompt:
+    """`preceding` is what the agent had just said."""
+    start = 0
+    while preamble := pattern("ranking", "prompt", "preamble").match(text, start):
+        start = preamble.end()
+    text = text[start:].strip()
+    if meant := accepted(text, preceding):
+        parts = tuple(filter(None, meant))
+        said = "\n".join(parts)
+        return Prompt(said, parts, _distinct(terms(said)), accepts=True)
+    return _taken_apart(text)
+
+
+def _taken_apart(text: str) -> Prompt:
     if len(text) <= _SHORT_CHARS and "\n" not in text:
         return Prompt(text, (text,), _distinct(terms(text)))
     if len(text) > 2 * _END_CHARS:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
 
 from pi_memory.engine import Engine
 from pi_memory.engine.embedding import IN_PASSING
@@ -14,13 +15,15 @@ from pi_memory.model.recall import Request, Scores
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Place
 from pi_memory.model.values import batches
+from pi_memory.recall.ranking import imported
 from pi_memory.recall.ranking.intent import Intent, by_meaning, by_words
 from pi_memory.recall.ranking.prompt import Prompt, read
 from pi_memory.recall.ranking.scoring import SHARE_OF_BEST, Formula, ScoreParts
+from pi_memory.recall.ranking.steps import governed_by, ordered_in
 from pi_memory.recall.ranking.vocabulary import actions, recalled_by
 from pi_memory.store.records import terms_of
 from pi_memory.store.rows import shelves_at
-from pi_memory.text.terms import terms
+from pi_memory.text.terms import has_other_script, terms
 from pi_memory.workspace.paths import matches, paths_in, relative
 
 if TYPE_CHECKING:
@@ -32,8 +35,19 @@ _OFFERED = 48
 _COMMON = 3_000
 _CUE_BONUS = 0.25
 _PATH_BONUS = 0.15
+_STEP_BONUS = 0.25
 # An action that adds less than this is not named as a reason.
 _WORTH_NAMING = 0.05
+# A rule for a step can be far down before its wording is read, so this many times more are read.
+_DEEPER = 3
+# A record that holds this much of a question is an answer to it.
+_ANSWERS = 0.6
+
+
+class _Ranked(NamedTuple):
+    total: float
+    row: int
+    record: Record
 
 
 class Ranker:
@@ -55,37 +69,55 @@ class Ranker:
         counts = {term: len(seqs) for term, seqs in self._holders.items()}
         size = self._records.keywords.size(self._shelves)
         self._formula = Formula(self._intent, self._prompt.terms, counts, size)
-        self._best = 0.0
+        self._steps = ordered_in(self._prompt.said)
+        self._best = self._crowd = 0.0
 
     @property
     def threshold(self) -> float:
         """Once `best` has run, what is far behind the best record is under it too."""
-        least = max(self._formula.threshold, SHARE_OF_BEST * min(self._best, 1))
-        return least + self._engine.policy.recall.threshold_shift
+        return self._least + self._engine.policy.recall.threshold_shift
+
+    @property
+    def _least(self) -> float:
+        return max(self._formula.threshold, SHARE_OF_BEST * min(self._best, 1))
 
     def best(self, wanted: int, eligible: Callable[[Record], bool]) -> list[tuple[Record, Scores]]:
         """The `wanted` best eligible records, or all that match, best first."""
+        enough = max(wanted, imported.CROWD)
         offered = max(2 * wanted, _OFFERED)
         loaded: dict[int, Record] = {}
         while True:
             seqs, signals = self._score_offered(offered)
-            # The newer of two equal records comes first.
-            order = (-signals.total).argsort(kind="stable").tolist()
-            found: list[tuple[Record, Scores]] = []
-            for rows in batches(order[:offered], max(wanted, 1)):
-                loaded |= self._records.at(seqs[row] for row in rows if seqs[row] not in loaded)
-                found += [
-                    (record, self._scores(record, signals, row, self._held_by(seqs[row])))
-                    for row in rows
-                    if (record := loaded.get(seqs[row])) and eligible(record)
-                ]
-                if len(found) >= wanted:
-                    break
+            ranked = self._in_order(seqs, signals.total, offered, loaded)
+            found = list(islice((it for it in ranked if eligible(it.record)), enough))
             # Otherwise widen: what is filtered out must not crowd out what is not.
-            if len(found) >= wanted or len(seqs) < offered:
-                self._best = found[0][1].total if found else 0.0
-                return found[:wanted]
+            if len(found) == enough or len(seqs) < offered:
+                self._best = found[0].total if found else 0.0
+                self._crowd = max((it.total for it in found[imported.CROWD - 1 :]), default=0.0)
+                return [
+                    (record, self._scores(record, signals, row, self._held_by(seqs[row])))
+                    for _, row, record in found[:wanted]
+                ]
             offered *= 4
+
+    def _in_order(
+        self, seqs: list[int], totals: Vector, offered: int, loaded: dict[int, Record]
+    ) -> Iterator[_Ranked]:
+        """Best first, and of two equals the newer. A record is read only once it could be next."""
+        lift = _STEP_BONUS if self._steps else 0.0
+        order = (-totals).argsort(kind="stable").tolist()[: offered * (_DEEPER if lift else 1)]
+        waiting: list[_Ranked] = []
+        for rows in batches(order, max(offered // 4, 1)):
+            while waiting and waiting[-1].total >= float(totals[rows[0]]) + lift:
+                yield waiting.pop()
+            loaded |= self._records.at(seqs[row] for row in rows if seqs[row] not in loaded)
+            waiting += [
+                _Ranked(self._total(record, totals[row]), row, record)
+                for row in rows
+                if (record := loaded.get(seqs[row]))
+            ]
+            waiting.sort(key=lambda it: (it.total, -it.row))
+        yield from reversed(waiting)
 
     def score(self, record: Record) -> Scores:
         """Score a record as it is stored, whether or not an index offered it."""
@@ -185,13 +217,35 @@ class Ranker:
     ) -> Scores:
         implied = zip(self._intent.actions, signals.implied[row].tolist(), strict=True)
         named = [f"action {actions()[it].name}" for it, added in implied if added >= _WORTH_NAMING]
+        met = self._cues_met(statement.applies_when, statement.scope.paths)
+        total = self._total(statement, signals.total[row])
+        coverage = float(signals.keyword[row])
+        if governed := governed_by(statement, self._steps):
+            met.append(f"governs {', '.join(governed)}")
+        margin, why = (0.0, []) if met else self._margin(statement, total, coverage)
         return Scores(
-            total=float(signals.total[row]),
-            keyword=float(signals.keyword[row]),
+            total=total,
+            keyword=coverage,
             semantic=None if signals.semantic is None else float(signals.semantic[row]),
             terms=tuple(term for term in self._prompt.terms if term in held),
-            cues=(*named, *self._cues_met(statement.applies_when, statement.scope.paths)),
+            cues=(*named, *met, *why, *(["by the agent's offer"] if self._prompt.accepts else [])),
+            margin=margin,
         )
+
+    def _total(self, statement: Statement, unread: float) -> float:
+        """`unread` is the score that the indexes give, before the wording is looked at."""
+        return float(unread) + (_STEP_BONUS if governed_by(statement, self._steps) else 0.0)
+
+    def _margin(self, statement: Statement, total: float, held: float) -> tuple[float, list[str]]:
+        """By how much a record that no cue or step calls for must pass the threshold, and why."""
+        # Another script is scored by its words alone, and no question can be told in it.
+        if not imported.is_imported(statement) or has_other_script(self._prompt.said):
+            return 0.0, []
+        if self._prompt.is_question and (held >= _ANSWERS or total >= self._best):
+            return 0.0, ["may answer the question"]
+        describes = imported.only_describes(statement)
+        least = self._formula.threshold + imported.margin(self._crowd, describes)
+        return max(least - self._least, 0.0), ["only describes"] if describes else []
 
 
 def _understand(engine: Engine, request: Request) -> tuple[Prompt, Intent]:
@@ -199,7 +253,7 @@ def _understand(engine: Engine, request: Request) -> tuple[Prompt, Intent]:
         vectors = engine.embedding.vectors([request.query])
         if vectors is not None:
             return Prompt("", (request.query,), ()), Intent({}, vectors, unread=False)
-    prompt = read(request.query)
+    prompt = read(request.query, request.preceding)
     if request.search_mode is SearchMode.HYBRID:
         return prompt, by_meaning(prompt, engine.embedding)
     return prompt, by_words(prompt)
