@@ -7,7 +7,9 @@ from pi_memory.model.recall import Request
 from pi_memory.operations.recall import context, search
 from pi_memory.recall.ranking.prompt import read
 from pi_memory.recall.ranking.steps import ordered_in
+from pi_memory.recall.ranking.vocabulary import actions
 from pi_memory.recall.xray import explain
+from pi_memory.text.word_lists import listed
 
 GATE = "`just verify`, and mend whatever it reports."
 PARTS = (
@@ -137,3 +139,8 @@ def test_a_hosts_preamble_is_not_the_prompt(engine, memory):
     assert "TTL" not in block(engine, f"{preamble}make the footer blue")
     assert "TTL" in block(engine, f"{preamble}keep the totals in Redis")
     assert "Redis" in " ".join(read("<cache-panel>Redis</cache-panel> is blank").parts)
+
+
+def test_every_step_is_an_action_with_rules_that_govern_it():
+    policy = listed("ranking")
+    assert set(policy["order"]) == set(policy["governs"]) <= {it.name for it in actions()}

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 _MOST_ACTIONS = 4
 _LEAST_STRENGTH = 0.15
+# As the commit that a pull request takes. It is enough to have the indexes offer its rules.
+_UNNAMED_STEP = 0.5
 # The regression spreads its vote, so half of it is already a clear case.
 _VOTE_GAIN = 2.0
 # A vote for an aside counts from here, and is certain this much further on.
@@ -51,7 +53,8 @@ class Intent(NamedTuple):
 
 
 def by_words(prompt: Prompt) -> Intent:
-    return Intent(_strongest(dict.fromkeys(sorted(named_in(prompt.said)), 1.0)))
+    steps = {at: _UNNAMED_STEP for at, it in enumerate(actions()) if it.name in prompt.steps}
+    return Intent(_strongest(steps | dict.fromkeys(sorted(named_in(prompt.said)), 1.0)))
 
 
 def by_meaning(prompt: Prompt, embedding: Embedding) -> Intent:
@@ -98,7 +101,8 @@ def _by_examples(
         # Against the words of an action, only a sure vote counts.
         aside = max(2 * aside - 1, 0.0) if named else aside
         asked = (votes[:-1] if has_paste else votes)[:, :-1].max(axis=0)
-        strengths = dict(enumerate((_VOTE_GAIN * asked).clip(0, 1).tolist())) | named
+        voted = enumerate((_VOTE_GAIN * asked).clip(0, 1).tolist())
+        strengths = {it: max(strength, named.get(it, 0.0)) for it, strength in voted}
     chosen = _strongest({it: strength * (1 - aside**2) for it, strength in strengths.items()})
     plain = parts - _CENTRING * weights["usual"]
     # To a model of English, any two German sentences are alike for being German.

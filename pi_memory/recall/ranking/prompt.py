@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pi_memory.recall.ranking.reply import accepted
+from pi_memory.recall.ranking.steps import ordered_in
 from pi_memory.text.normalise import sentences
 from pi_memory.text.pastes import paragraphs
 from pi_memory.text.terms import terms
@@ -32,6 +33,8 @@ class Prompt(NamedTuple):
     has_paste: bool = False
     # Whether the agent's offer stands in for a reply that accepted it.
     accepts: bool = False
+    # The steps that it orders, such as a commit.
+    steps: tuple[str, ...] = ()
 
     @property
     def is_question(self) -> bool:
@@ -49,8 +52,9 @@ def read(text: str, preceding: str = "") -> Prompt:
     if meant := accepted(text, preceding):
         parts = tuple(filter(None, meant))
         said = "\n".join(parts)
-        return Prompt(said, parts, _distinct(terms(said)), accepts=True)
-    return _taken_apart(text)
+        return Prompt(said, parts, _distinct(terms(said)), accepts=True, steps=ordered_in(said))
+    prompt = _taken_apart(text)
+    return prompt._replace(steps=ordered_in(prompt.said))
 
 
 def _taken_apart(text: str) -> Prompt:

@@ -19,7 +19,7 @@ from pi_memory.recall.ranking import imported
 from pi_memory.recall.ranking.intent import Intent, by_meaning, by_words
 from pi_memory.recall.ranking.prompt import Prompt, read
 from pi_memory.recall.ranking.scoring import SHARE_OF_BEST, Formula, ScoreParts
-from pi_memory.recall.ranking.steps import governed_by, ordered_in
+from pi_memory.recall.ranking.steps import governed_by
 from pi_memory.recall.ranking.vocabulary import actions, recalled_by
 from pi_memory.store.records import terms_of
 from pi_memory.store.rows import shelves_at
@@ -69,7 +69,6 @@ class Ranker:
         counts = {term: len(seqs) for term, seqs in self._holders.items()}
         size = self._records.keywords.size(self._shelves)
         self._formula = Formula(self._intent, self._prompt.terms, counts, size)
-        self._steps = ordered_in(self._prompt.said)
         self._best = self._crowd = 0.0
 
     @property
@@ -104,7 +103,7 @@ class Ranker:
         self, seqs: list[int], totals: Vector, offered: int, loaded: dict[int, Record]
     ) -> Iterator[_Ranked]:
         """Best first, and of two equals the newer. A record is read only once it could be next."""
-        lift = _STEP_BONUS if self._steps else 0.0
+        lift = _STEP_BONUS if self._prompt.steps else 0.0
         order = (-totals).argsort(kind="stable").tolist()[: offered * (_DEEPER if lift else 1)]
         waiting: list[_Ranked] = []
         for rows in batches(order, max(offered // 4, 1)):
@@ -220,7 +219,7 @@ class Ranker:
         met = self._cues_met(statement.applies_when, statement.scope.paths)
         total = self._total(statement, signals.total[row])
         coverage = float(signals.keyword[row])
-        if governed := governed_by(statement, self._steps):
+        if governed := governed_by(statement, self._prompt.steps):
             met.append(f"governs {', '.join(governed)}")
         margin, why = (0.0, []) if met else self._margin(statement, total, coverage)
         return Scores(
@@ -234,7 +233,7 @@ class Ranker:
 
     def _total(self, statement: Statement, unread: float) -> float:
         """`unread` is the score that the indexes give, before the wording is looked at."""
-        return float(unread) + (_STEP_BONUS if governed_by(statement, self._steps) else 0.0)
+        return float(unread) + (_STEP_BONUS if governed_by(statement, self._prompt.steps) else 0.0)
 
     def _margin(self, statement: Statement, total: float, held: float) -> tuple[float, list[str]]:
         """By how much a record that no cue or step calls for must pass the threshold, and why."""
