@@ -9,8 +9,8 @@ from pi_memory.text.word_lists import pattern
 CROWD = 10
 # docs/ranking.md says how these were chosen.
 _OVER_CROWD = 0.8
-_RULE = 0.05
-_DESCRIPTION = 0.15
+_RULE = 0.075
+_DESCRIPTION = 0.175
 
 
 def is_imported(statement: Statement) -> bool:
