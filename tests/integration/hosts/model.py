@@ -31,13 +31,16 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def seen(self, role=None):
         """The text of the latest request's messages."""
-        request = self.requests[-1]
-        messages = request.get("messages") or request["input"]
-        return "\n".join(text_of(it) for it in messages if role in (None, it.get("role")))
+        return said_in(self.requests[-1], role)
 
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
+
+
+def said_in(request, role=None):
+    messages = request.get("messages") or request["input"]
+    return "\n".join(text_of(it) for it in messages if role in (None, it.get("role")))
 
 
 def text_of(part):

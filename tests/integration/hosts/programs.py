@@ -37,6 +37,7 @@ class ClaudeCode:
     search, write = "mcp__pi-memory__memory_search", "mcp__pi-memory__memory_write"
     ready, leave = "for shortcuts", "/exit"
     transcripts, answered = ".claude/projects/*/*.jsonl", '"turn_duration"'
+    instructions, compacted = "CLAUDE.md", '"compact_boundary"'
 
     def connect(self, model, *, memory=True):
         switches = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY")
@@ -64,6 +65,9 @@ class ClaudeCode:
     def will_run(self, model, command):
         model.will_call("Bash", command=command)
 
+    def will_delegate(self, model, task, kind="general-purpose"):
+        model.will_call("Agent", subagent_type=kind, description="An errand", prompt=task)
+
 
 class Codex:
     name, hooks = "codex", ".codex/hooks.json"
@@ -74,6 +78,7 @@ class Codex:
     search, write = "mcp__pi_memory.memory_search", "mcp__pi_memory.memory_write"
     ready, leave = "scripted default", "/quit"
     transcripts, answered = ".codex/sessions/**/*.jsonl", '"task_complete"'
+    instructions, compacted = "AGENTS.md", '"type":"compacted"'
 
     def connect(self, model, *, memory=True):
         (Path.home() / ".codex").mkdir(exist_ok=True)
@@ -90,6 +95,9 @@ class Codex:
 
     def will_run(self, model, command):
         model.will_call("exec_command", cmd=command, login=False)
+
+    def will_delegate(self, model, task, **more):
+        model.will_call("multi_agent_v1.spawn_agent", message=task, **more)
 
 
 class Window(Terminal):
@@ -121,6 +129,12 @@ class Window(Terminal):
     def say(self, prompt):
         self.enter(prompt)
         self.wait_for_answer()
+
+    def compact(self):
+        self.enter("/compact")
+        self.until(lambda: self.gained(self._host.transcripts, self._host.compacted))
+        if isinstance(self._host, Codex):  # it closes this as it does an exchange
+            self.wait_for_answer()
 
     def enter(self, text):
         self.press(text)

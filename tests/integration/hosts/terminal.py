@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from tests.integration.hosts.pi import PATIENCE
 
-ENTER = "\r"
+ENTER, ESCAPE = "\r", "\x1b"
 _ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[()]?.)|\s")
 # What a terminal answers when it is asked where its cursor is, and what it is.
 _REPORTS = {b"\x1b[6n": b"\x1b[1;1R", b"\x1b[c": b"\x1b[?62c"}
