@@ -37,6 +37,7 @@ class ClaudeCode:
     search, write = "mcp__pi-memory__memory_search", "mcp__pi-memory__memory_write"
     ready, leave = "for shortcuts", "/exit"
     transcripts, answered = ".claude/projects/*/*.jsonl", '"turn_duration"'
+    typed = "{}"
     instructions, compacted = "CLAUDE.md", '"compact_boundary"'
 
     def connect(self, model, *, memory=True):
@@ -78,6 +79,8 @@ class Codex:
     search, write = "mcp__pi_memory.memory_search", "mcp__pi_memory.memory_write"
     ready, leave = "scripted default", "/quit"
     transcripts, answered = ".codex/sessions/**/*.jsonl", '"task_complete"'
+    # Marked as a paste, or else a busy Codex takes the Enter after it for part of one.
+    typed = "\x1b[200~{}\x1b[201~"
     instructions, compacted = "AGENTS.md", '"type":"compacted"'
 
     def connect(self, model, *, memory=True):
@@ -137,7 +140,7 @@ class Window(Terminal):
             self.wait_for_answer()
 
     def enter(self, text):
-        self.press(text)
+        self.press(self._host.typed.format(text))
         self.settle()
         self.press(ENTER)
 

@@ -120,6 +120,15 @@ def test_a_subagent_without_claude_md_gets_a_pinned_rule_of_it(headless, host, m
 
 
 @pytest.mark.parametrize("host", [ClaudeCode], indirect=True)
+def test_a_fork_in_claude_code_is_told_nothing_twice(window, host, model):
+    with window() as terminal:
+        host.will_delegate(model, ERRAND, "fork")
+        terminal.say(TASK)
+        terminal.until(lambda: first_with(model, ERRAND))
+    assert counts(first_with(model, ERRAND)) == [1, 1, 1]
+
+
+@pytest.mark.parametrize("host", [ClaudeCode], indirect=True)
 def test_claude_code_is_told_again_what_a_rewind_took(headless, host, model):
     headless("Hello")
     [transcript] = Path.home().glob(host.transcripts)
@@ -141,10 +150,13 @@ def test_codex_is_told_again_what_a_rewind_took_and_a_fork_nothing_twice(window,
         assert counts(model.requests[-1]) == [1, 1, 1]
 
         # This takes back the last exchange, and leaves its prompt to be sent again.
-        for key, shown in ((ESCAPE, "again"), (ESCAPE, "rewind"), (ENTER, "")):
-            terminal.press(key)
-            terminal.wait_for(shown)
+        terminal.wait_for("Worked for")
+        for _ in range(2):
             terminal.settle()
+            terminal.press(ESCAPE)
+        terminal.wait_for("rewind")
+        terminal.press(ENTER)
+        terminal.until(lambda: len(list(Path.home().glob(host.transcripts))) == 2)
         terminal.settle()
         terminal.say(", please")
         assert counts(model.requests[-1], TASK, f"{TASK}, please") == [1, 1]
