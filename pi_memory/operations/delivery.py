@@ -52,12 +52,12 @@ class Sender:
         self._state = state
 
     def briefing(self, held: Collection[str] = (), starting: bool = False) -> Delivery:
-        loaded = loaded_in(self._engine, self._state, starting=starting)
+        loaded = self._loaded(starting=starting)
         return self._guided(self._briefing("start", held, loaded), "", held)
 
-    def subagent_briefing(self, kind: str) -> Delivery:
+    def subagent_briefing(self, kind: str, held: Collection[str]) -> Delivery:
         """Nobody types to a subagent, so it is not told how to save what they say."""
-        return self._briefing("subagent", (), loaded_in(self._engine, self._state, kind))
+        return self._briefing("subagent", held, self._loaded(kind))
 
     def for_prompt(
         self,
@@ -78,7 +78,7 @@ class Sender:
             self._request(words, held, used),
             preceding=engine.store.turns.last_answer(engine.place, state.id) if follows else "",
             remote_seconds=max(0.0, seconds * _REMOTE_SHARE),
-            loaded=loaded_in(engine, state),
+            loaded=self._loaded(),
         )
         delivery = self._recall(request, "prompt" if words else "start")
         if opens:
@@ -88,7 +88,7 @@ class Sender:
 
     def for_task(self, words: str, held: Collection[str], kind: str) -> Delivery:
         """For what an agent asks of a subagent."""
-        loaded = loaded_in(self._engine, self._state, kind)
+        loaded = self._loaded(kind)
         return self._recall(replace(self._request(words, held), loaded=loaded), "subagent")
 
     def for_action(self, inputs: tuple[Any, ...], held: Collection[str], used: int = 0) -> Delivery:
@@ -107,6 +107,13 @@ class Sender:
             loaded=loaded,
         )
         return self._recall(request, trigger)
+
+    def _loaded(self, subagent: str = "", starting: bool = False) -> tuple[Loaded, ...]:
+        host, state = self._host, self._state
+        if host.loaded is not None:
+            return host.loaded
+        state = replace(state, transcript=host.subagent_transcript or state.transcript)
+        return loaded_in(self._engine, state, subagent, starting)
 
     def _request(self, words: str, held: Collection[str], used: int = 0) -> Request:
         if len(words) > 2 * _QUERY_HALF:

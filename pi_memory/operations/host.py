@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from pi_memory.model.recall import Block
+from pi_memory.model.recall import Block, Loaded
 
 
 class Host(Struct, frozen=True, kw_only=True):
@@ -29,5 +29,9 @@ class Host(Struct, frozen=True, kw_only=True):
     parent: str | None = None
     # The instruction files that it has loaded, where it names them.
     instruction_files: tuple[str, ...] | None = None
+    # Their text as the model has it, where it passes that on too. The disk may have changed since.
+    loaded: tuple[Loaded, ...] | None = None
+    # Codex gives a subagent a file of its own, which is not the conversation's.
+    subagent_transcript: str | None = None
     # Takes what to do if the process has to stop before the event is stored, or None once it is.
     if_cut_short: Callable[[Callable[[], None] | None], None] = lambda _put_by: None

@@ -1,11 +1,14 @@
 """What the model of a conversation has been sent, and how much of that still stands."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
+from pi_memory.exchange.instructions.loaded.claude import FORK
 from pi_memory.exchange.transcripts.rewinds import Rewind, carried_over
+from pi_memory.exchange.transcripts.tail import Tail
 from pi_memory.model.conversation import Conversation
 from pi_memory.model.enums import CandidateStatus
 from pi_memory.model.recall import Block
@@ -39,6 +42,12 @@ def still_true(engine: Engine, held: Mapping[str, int]) -> dict[str, int]:
         return bool(record and record.is_current and record.version == version)
 
     return {id_: version for id_, version in held.items() if stands(id_, version)}
+
+
+def inherited(held: Iterable[str], kind: str, transcript: str | None) -> list[str]:
+    """What a subagent has of the conversation's blocks. Only one that was forked has any."""
+    copied = Tail(Path(transcript)).data if transcript else b""
+    return [id_ for id_ in held if kind == FORK or f"[{id_}]".encode() in copied]
 
 
 def emptied(state: Conversation) -> Conversation:

@@ -23,7 +23,14 @@ from pi_memory.operations.caller import follow_on
 from pi_memory.operations.deferred import as_deferred, catch_up
 from pi_memory.operations.delivery import Delivery, Sender, counted, is_typed, is_worth_counting
 from pi_memory.operations.host import Host
-from pi_memory.operations.in_context import emptied, held_by, resumed, rewound, still_true
+from pi_memory.operations.in_context import (
+    emptied,
+    held_by,
+    inherited,
+    resumed,
+    rewound,
+    still_true,
+)
 from pi_memory.operations.live_transcript import read_transcript
 from pi_memory.operations.opening import keep_up
 from pi_memory.operations.waiting import opening_lines
@@ -151,23 +158,25 @@ class LiveConversation:
         changes["in_context"] = held if subagent else held | held_by(delivery.block)
         self._note(delivery, **changes, passed_over=(*state.passed_over, *passed))
 
-    def subagent(self, name: str, kind: str, task: str = "") -> None:
+    def subagent(self, name: str, kind: str, task: str = "", origin: str = "") -> None:
         """It starts, or is given a task. Its context is its own, and nothing of it is kept."""
         if not (self.state.recalls and self._host.send):
             return
         sender = Sender(self._engine, self._host, self.state)
+        copied = () if task or origin == "compact" else self._held(self.state)
+        had = inherited(copied, kind, self._host.subagent_transcript)
         if task:
             delivery = sender.for_task(task, settled_for(name, (), self.state.passed_over), kind)
         else:
-            delivery = sender.subagent_briefing(kind)
+            delivery = sender.subagent_briefing(kind, had)
         self._host.send(delivery.block)
-        sent = [f"{name}/{id_}" for id_ in held_by(delivery.block)]
+        sent = [f"{name}/{id_}" for id_ in (*had, *held_by(delivery.block))]
 
         def noted(state: Conversation) -> Conversation:
             # Subagents start side by side, so each adds to what the others have stored.
             return replace(state, passed_over=tuple(dict.fromkeys((*state.passed_over, *sent))))
 
-        if delivery.block.text:
+        if delivery.block.text or had:
             with self._engine.store.if_free(_BOOKKEEPING_SECONDS):
                 self._store(noted, delivery)
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from pi_memory.retain.conversation import find
 from pi_memory.text.wrapper import GUIDANCE, POLICY
 from tests.support.agents import BRITISH, MIGRATIONS, PNPM, ClaudeCode, Codex, Cursor
 
@@ -94,6 +95,40 @@ def test_each_subagent_is_briefed_for_itself(with_subagents, memory, cli, said):
     block = host.fire("UserPromptSubmit", prompt=task, agent_id="agent-2")
     assert (MIGRATIONS in block, PNPM in block, said(host.id)) == (True, False, [])
     assert MIGRATIONS in host.hears("Write a database migration")
+
+
+def test_a_forked_subagent_is_not_told_what_it_has_inherited(with_subagents, memory, tmp_path):
+    host, fork = with_subagents, {"agent_id": "agent-1", "agent_type": "fork"}
+    memory.remember(COMMENTS)
+    briefing = host.starts()
+    if isinstance(host, Codex):
+        (own := tmp_path / "fork.jsonl").write_text(json.dumps({"copied": briefing}))
+        fork |= {"agent_type": "default", "transcript_path": str(own)}
+    memory.remember(BRITISH)
+    block = host.fire("SubagentStart", **fork)
+    assert (BRITISH in block, COMMENTS in block) == (True, False)
+    assert (
+        host.fire("UserPromptSubmit", prompt="Remove comments that restate the code", **fork) == ""
+    )
+    assert COMMENTS in host.fire("SessionStart", source="compact", **fork)
+
+
+def test_a_subagents_file_does_not_become_the_conversations(cli, repo, tmp_path, memory, engine):
+    memory.remember(COMMENTS)
+    (codex := Codex(cli, repo, tmp_path)).starts()
+    own = str(tmp_path / "subagent.jsonl")
+    assert COMMENTS in codex.fire("SubagentStart", agent_id="agent-1", transcript_path=own)
+    assert find(engine, codex.id).transcript == str(codex.transcript)
+
+
+def test_cursor_is_spared_a_rule_that_it_has_attached(cli, repo, tmp_path, memory):
+    (repo / "CLAUDE.md").write_text(PNPM)
+    cli("import", "instructions", "CLAUDE.md", "--apply")
+    cli("approve", "--all")
+    (cursor := Cursor(cli, repo, tmp_path)).starts()
+    attached = [{"type": "rule", "file_path": "CLAUDE.md"}, {"type": "rule"}, None]
+    assert cursor.fire("beforeSubmitPrompt", prompt=INSTALL, attachments=attached) == ""
+    assert PNPM in cursor.hears(INSTALL)
 
 
 def test_what_a_host_has_loaded_goes_only_to_the_others(cli, repo, tmp_path, memory):
@@ -201,7 +236,12 @@ def test_pi_keeps_its_briefing_until_a_line_of_it_no_longer_stands(pi, memory, r
     second = pi.bridge.on_brief(first, [])["text"]
     assert (BRITISH in second, "American" in second, COMMENTS in second) == (False, True, True)
     (repo / "NOTES.md").write_text(COMMENTS)
-    assert COMMENTS not in pi.bridge.on_brief(None, [str(repo / "NOTES.md")])["text"]
+    assert (
+        COMMENTS
+        not in pi.bridge.on_brief(None, [{"path": str(repo / "NOTES.md"), "text": COMMENTS}])[
+            "text"
+        ]
+    )
     assert "in_host_file" in pi.run("memory-recall-xray --briefing")
     pi.run("memory-mode ignored")
     assert pi.bridge.on_brief(first, [])["text"] == ""

@@ -68,6 +68,8 @@ class HookEvent(NamedTuple):
     # A subagent has the conversation's id but not its context, and its prompts are not the user's.
     subagent: str
     subagent_kind: str
+    # The rule files that Cursor has attached to a prompt.
+    rules: tuple[str, ...] | None
     # Cursor says at the start that the agent runs with nobody at it.
     background: bool
 
@@ -121,6 +123,9 @@ def read_event(host: str, name: str, payload: Any) -> HookEvent:
         tool_input=payload.get("tool_input"),
         subagent=subagent,
         subagent_kind=subagent and (text("agent_type") or "unnamed"),
+        rules=_rules(payload.get("attachments"))
+        if host == "cursor" and moment is Moment.PROMPT
+        else None,
         background=payload.get("is_background_agent") is True,
     )
 
@@ -129,6 +134,12 @@ def is_borrowed(host: str, payload: dict[str, Any]) -> bool:
     """Cursor also runs Claude Code's hooks, which would then answer each event a second time."""
     in_cursor = "CURSOR_VERSION" in os.environ and "CLAUDECODE" not in os.environ
     return host == "claude-code" and (in_cursor or "cursor_version" in payload)
+
+
+def _rules(attachments: Any) -> tuple[str, ...]:
+    found = attachments if isinstance(attachments, list) else ()
+    rules = (it for it in found if isinstance(it, dict) and it.get("type") == "rule")
+    return tuple(path for it in rules if isinstance(path := it.get("file_path"), str))[:200]
 
 
 def _folder_of_exchange(moment: Moment, conversation: str | None) -> Path | None:

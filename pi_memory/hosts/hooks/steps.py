@@ -22,9 +22,12 @@ def take_step(
     if_cut_short: Callable[[Callable[[], None] | None], None],
     **scope: str,
 ) -> None:
+    is_subagents = event.host == "codex" and bool(event.subagent)
     host = Host(
         name=event.host,
-        transcript=event.transcript,
+        transcript=None if is_subagents else event.transcript,
+        subagent_transcript=event.transcript if is_subagents else None,
+        instruction_files=event.rules,
         tell=lambda notice: setattr(reply, "notice", notice),
         send=lambda block: setattr(reply, "block", block.text),
         seconds=SECONDS,
@@ -45,7 +48,9 @@ def take_step(
         live = LiveConversation(engine, host)
         steps: dict[Moment, Callable[[], object]] = {
             Moment.START: lambda: live.start(event.source),
-            Moment.SUBAGENT: lambda: live.subagent(event.subagent, event.subagent_kind, event.text),
+            Moment.SUBAGENT: lambda: live.subagent(
+                event.subagent, event.subagent_kind, event.text, event.source
+            ),
             Moment.PROMPT: lambda: live.prompt(event.text),
             Moment.ACTION: lambda: live.action(event.tool_input, event.subagent),
             Moment.REPLY: lambda: live.prompt(event.text, steers=True),

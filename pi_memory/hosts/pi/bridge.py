@@ -26,7 +26,7 @@ from pi_memory.hosts.pi.wire import Dialogs, Wire
 from pi_memory.hosts.setup.plans import extension_is_outdated
 from pi_memory.model.conversation import Conversation, Mode
 from pi_memory.model.errors import PiMemoryError, StoreUnavailable
-from pi_memory.model.recall import Block
+from pi_memory.model.recall import Block, Loaded
 from pi_memory.model.wording import count
 from pi_memory.operations.caller import is_nested
 from pi_memory.operations.consolidation import consolidate
@@ -73,7 +73,7 @@ class Bridge:
         self._transcript: str | None = None
         self._parent: str | None = None
         self._attended = True
-        self._files: tuple[str, ...] | None = None
+        self._files: tuple[Loaded, ...] | None = None
         self._just_captured: set[str] = set()
         self._noticed: set[str] = set()
 
@@ -123,9 +123,9 @@ class Bridge:
                 except Exception as error:  # sent again, it would only fail again
                     self._log("hear", error)
 
-    def on_brief(self, sent: Any, files: list[str] | None) -> Any:
+    def on_brief(self, sent: Any, files: Any) -> Any:
         """The briefing that the model has, while all of it stands. It needs no embedding model."""
-        self._files = None if files is None else tuple(files)
+        self._files = msgspec.convert(files, tuple[Loaded, ...] | None)
         had = msgspec.convert(sent, Block | None)
         with self._open() as engine:
             live = self._live(engine)
@@ -212,12 +212,14 @@ class Bridge:
             self._status(engine)
 
     def _live(self, engine: Engine) -> LiveConversation:
+        files = self._files
         host = Host(
             name=HOST,
             transcript=self._transcript,
             parent=self._parent,
             attended=self._attended,
-            instruction_files=self._files,
+            instruction_files=None if files is None else tuple(it.path for it in files),
+            loaded=files,
             tell=lambda text: self._wire.tell("announce", text=text),
             review_command="/memory-review",
         )

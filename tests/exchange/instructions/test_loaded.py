@@ -102,6 +102,7 @@ def test_claude_code_has_what_its_transcript_shows_until_it_is_compacted(repo, t
     at_the_start = {"CLAUDE.md": "Old.", "a.md": "A."}
     assert now() == at_the_start | {"web/CLAUDE.md": "Web."}
     assert now(subagent_type="general-purpose") == at_the_start
+    assert now(subagent_type="fork") == now()
     assert now(starting=True) == {"CLAUDE.md": "New."}
 
     said.last = before_the_read

@@ -18,6 +18,8 @@ from pi_memory.workspace.host_folders import host_folder
 from pi_memory.workspace.paths import matches
 from pi_memory.workspace.rule_files import is_prose
 
+FORK = "fork"
+
 _NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _FALLBACKS = ("AGENTS.md", ".claude/AGENTS.md")
 # The built-in subagents that get the files. Explore and Plan do not.
@@ -34,6 +36,8 @@ _OFF = ("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_CODE_SIMPLE")
 def files(cwd: Path, tail: Tail | None, subagent_type: str) -> Iterable[Loaded | None]:
     # A hook's `cwd` follows the agent's `cd`, which loads nothing.
     start = Path(os.path.realpath(os.environ.get("CLAUDE_PROJECT_DIR") or cwd))
+    # A fork goes on from all that the conversation has.
+    subagent_type = "" if subagent_type == FORK else subagent_type
     if subagent_type and not _is_instructed(subagent_type, start):
         return ()
     if tail and (found := recorded(tail, nested=not subagent_type)) is not None:

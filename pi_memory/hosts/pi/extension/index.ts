@@ -21,7 +21,7 @@ export default function (pi: ExtensionAPI) {
   let context: ExtensionContext;
   let child: Child | undefined;
   let unsent: object[] = [];
-  let files: string[] | null = null;
+  let files: object[] | null = null;
   const pins = new Map<string, Pin>();
   const calls = new Map<string, object[]>();
   const offered = new Set<string>();
@@ -192,7 +192,8 @@ export default function (pi: ExtensionAPI) {
   });
 
   pi.on("before_agent_start", ({ systemPromptOptions }) => {
-    files = systemPromptOptions?.contextFiles?.map((file) => file.path) ?? null;
+    const loaded = systemPromptOptions?.contextFiles;
+    files = loaded?.map(({ path, content }) => ({ path, text: content })) ?? null;
   });
 
   // The cache is lost anyway, so the next briefing may as well be today's.
