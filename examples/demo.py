@@ -45,6 +45,10 @@ def tour(home):
     run("remember", "Use pnpm to install packages, never npm.", "--supersede", old)
     run("history", old)
 
+    step("Every conversation starts with what you taught, even a rule that no task resembles.")
+    run("remember", "Do not add comments that restate the code.")
+    run("briefing")
+
     step("Recall goes by meaning: this question shares no word with its answer.")
     run("context", QUESTION)
     if record_saying("cents") not in ask("context", QUESTION)["ids"]:
