@@ -25,7 +25,7 @@ GUIDANCE = (
 REMINDER = "If this prompt says something that should last, save it with memory_write, quoting it."
 EARLIER = (
     "An earlier conversation ({}) may have settled this matter. Before you decide, read it: "
-    'call session_search with session "{}".'
+    'call session_search with session "{}" and a query for the matter.'
 )
 COUNTS = "Active records in memory: {}. Candidates that wait for review: {}."
 
