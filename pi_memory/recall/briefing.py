@@ -20,7 +20,9 @@ _MISFITS = 50
 _READ_AT_ONCE = 100
 
 NOT_TAUGHT = Drop("briefing", "not_taught", "It was imported, so it waits for a prompt about it.")
-_CONTESTED = Drop("briefing", "contested", "It is in doubt, so it is only a warning for a prompt.")
+_CONTESTED = Drop(
+    "briefing", "contested", "It is contested, so only a prompt gets it, as a warning."
+)
 
 
 class Briefing(Run):
@@ -71,13 +73,15 @@ class Briefing(Run):
             item.drop = drop
             return
         cautions = [caution for caution in self.filters.cautions(record) if caution != STALE]
+        # A conflict is only suspected, and no prompt may ever bring either side.
+        tier = Tier.WARNING if self.filters.rivals(record) else tier
         self._place(layout, item, tier, record.worded(cautions))
         if record.id in self.request.in_context:
             layout.withdraw(record.id)
             item.drop = IN_CONTEXT
 
     def _held_back(self, record: Record) -> Drop | None:
-        if self.filters.contested(record):
+        if self.filters.disowned(record) or self.filters.contested_twins(record):
             return _CONTESTED
         if self.filters.on_its_paths(record.scope):
             return None

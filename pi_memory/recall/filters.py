@@ -143,6 +143,10 @@ class Filters:
     def contested(self, record: Record) -> bool:
         return self._in_doubt(record) or bool(self.contested_twins(record))
 
+    def disowned(self, record: Record) -> bool:
+        """Whether the person has contested it or taken it back."""
+        return record.status is Status.CONTESTED or record.id in self._taken_back
+
     def contested_twins(self, record: Record) -> list[str]:
         """The contested records that have the same words and hold here, unless it is one itself."""
         if self._in_doubt(record):
@@ -185,8 +189,7 @@ class Filters:
         return moved or self.contested(statement)
 
     def _in_doubt(self, record: Record) -> bool:
-        disputed = record.status is Status.CONTESTED or record.id in self._taken_back
-        return disputed or bool(self.rivals(record))
+        return self.disowned(record) or bool(self.rivals(record))
 
     def _fates(self, record: Record) -> Sequence[Fate]:
         """Today's files say nothing of an earlier date."""

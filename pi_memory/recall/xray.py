@@ -20,7 +20,7 @@ INCLUDED = {
     Tier.STANDING: "It is shown whatever the {}.",
     Tier.TAUGHT: "You taught it, so each conversation starts with it.",
     Tier.RELEVANT: "It is relevant to the {}.",
-    Tier.WARNING: "It is relevant but contested, so it is only a warning.",
+    Tier.WARNING: "It is contested, so it is only a warning.",
     Tier.UNREVIEWED: "These are the user's own words, not yet reviewed.",
     Tier.REMOTE: "Hindsight recalled it. It has low trust.",
 }

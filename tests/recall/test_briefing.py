@@ -115,13 +115,21 @@ def test_it_obeys_scope(cli, repo, make_repo, monkeypatch, briefing, why):
     assert briefing() == [everywhere]
 
 
-def test_a_rule_in_doubt_or_retired_is_not_briefed(cli, memory, briefing, why):
+def test_a_rule_that_is_contested_or_retired_is_not_briefed(cli, memory, briefing, why):
     contested, retired = (memory.remember(it).record.id for it in (COMMENTS, BRITISH))
     cli("contest", contested)
     cli("deprecate", retired)
-    memory.remember("Always use tabs for indentation.")
-    assert memory.remember("Never use tabs for indentation.").inquiry_id
     assert (briefing(), why(contested), why(retired)) == ([], "contested", "deprecated")
+
+
+def test_a_suspected_conflict_is_briefed_as_a_warning(cli, memory, briefing):
+    memory.remember("Always use tabs for indentation.", pin=True)
+    assert memory.remember("Never use tabs for indentation.").inquiry_id
+    entries = cli.json("briefing")["entries"]
+    assert [(it["tier"], "conflicts with" in it["text"]) for it in entries] == [
+        ("warning", True)
+    ] * 2
+    assert len(briefing()) == 2
 
 
 def test_it_is_the_same_bytes_a_year_later(cli, machine_clock):
