@@ -5,15 +5,18 @@ This runs after every tool call, so it goes by words and paths and loads no mode
 
 import os
 import re
-import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pi_memory.calls.arguments import leading_options
+from pi_memory.calls.changes import located
+from pi_memory.calls.programs import PREFIXES, Program
+from pi_memory.calls.tool_call import from_root, read_call
 from pi_memory.store.precheck import Cues
 from pi_memory.text.terms import terms
-from pi_memory.workspace.paths import matches, paths_in, relative
+from pi_memory.workspace.paths import matches, paths_in
 
 # Programs that do one job. A record that chooses one matters when the agent runs another.
 _RIVALS = [
@@ -43,36 +46,30 @@ _EVERYDAY = frozenset(
 )
 # These git commands are topics of their own: "Commit messages are imperative" never says git.
 _GIT_TOPICS = frozenset({"commit", "push", "rebase", "merge", "stash", "cherry-pick"})
-_PREFIXES = frozenset({"sudo", "time", "nice", "env", "xargs", "exec", "timeout", "do", "then"})
-_RUNNERS = frozenset({"npx", "pnpx", "bunx", "uvx"})
 _SYNONYMS = {"i": "install", "ci": "install", "add": "install", "sync": "install"}
-_PROGRAM_NAMES = {"gradlew": "gradle", "mvnw": "mvn", "pip3": "pip"}
-_FOLDER_KEYS = ("workdir", "working_directory", "cwd")
 _FOLDER_OPTIONS = frozenset({"-C", "--prefix", "--dir", "--directory", "--cwd", "--project"})
 
-_COMMAND_CHARS = 4_000
+_ARGUMENT_CHARS = 4_000
+# Of a line's programs, and of a program's arguments.
+_READ = 300
 _MOST = 30
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
-_HEREDOC = re.compile(r"(?sm)<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:\n\s*\1$|\Z)")
-_SEPARATORS = ";&|()\n"
-_NO_PATH = re.compile("[\0\ud800-\udfff]")
 _NAME = re.compile(r"[a-z][\w.+-]{0,40}")
 
 
-class Program(NamedTuple):
+class Invocation(NamedTuple):
+    """A program without what surrounds it, so that one which runs twice counts once."""
+
     program: str
     arguments: tuple[str, ...]
 
     @property
     def verb(self) -> str:
         """The subcommand, as `install` in `npm install`."""
-        pairs = zip(("", *self.arguments), self.arguments, strict=False)
-        plain = (word for before, word in pairs if before not in ("-C", "-c", "--filter"))
-        return next((word for word in plain if not word.startswith("-")), "")
+        return "".join(leading_options(self.program, self.arguments)[1][:1])
 
 
 class Action(NamedTuple):
-    calls: tuple[Program, ...]
+    calls: tuple[Invocation, ...]
     # From the project's root.
     paths: tuple[str, ...]
 
@@ -95,7 +92,7 @@ class Action(NamedTuple):
 class Step(NamedTuple):
     """A program that was run, or else files that were touched. Its paths are absolute."""
 
-    call: Program | None
+    call: Invocation | None
     folder: Path
     paths: tuple[Path, ...]
 
@@ -103,57 +100,51 @@ class Step(NamedTuple):
 def action_of(tool_inputs: Iterable[Any], root: Path, cwd: Path) -> Action:
     steps = steps_of(tool_inputs, cwd)
     touched = [path for step in sorted(steps, key=lambda it: bool(it.call)) for path in step.paths]
-    paths = (_from_root(path, root) for path in list(dict.fromkeys(touched))[:_MOST])
+    paths = (from_root(path, root) for path in list(dict.fromkeys(touched))[:_MOST])
     calls = dict.fromkeys(step.call for step in steps if step.call)
-    return Action(tuple(calls), tuple(dict.fromkeys(path for path in paths if path)))
+    return Action(tuple(calls), tuple(dict.fromkeys(path for path in paths if path.strip("."))))
 
 
 def steps_of(tool_inputs: Iterable[Any], cwd: Path) -> list[Step]:
     """Read the arguments of tool calls, whichever host made them."""
     steps: list[Step] = []
     for given in tool_inputs:
-        if not isinstance(given, Mapping):
-            continue
-        folder = _entered(cwd, next(filter(None, map(given.get, _FOLDER_KEYS)), None))
-        command, touched = given.get("command"), []
-        if isinstance(command, list):
-            command = shlex.join(map(str, command))
-        if isinstance(command, str) and not (touched := _PATCHED.findall(command)):
-            steps += _located(list(_calls_in(command)), folder)
-        named = (given.get(key) for key in ("path", "file_path", "notebook_path"))
-        touched += [path.removeprefix("@") for path in named if isinstance(path, str)]
-        steps += [Step(None, folder, _under(folder, touched))] if touched else []
+        call = read_call("", given, cwd)
+        start = _entered(cwd, call.folder)
+        steps += (_step(it, start) for it in call.programs[:_READ] if it.name not in PREFIXES)
+        touched = [call.file] if call.file else []
+        if not call.programs or any(it.name == "apply_patch" for it in call.programs):
+            touched += (change.path for change in call.changes)
+        steps += [Step(None, start, _under(start, touched))] if touched else []
     calls = [step for step in dict.fromkeys(steps) if step.call][:_MOST]
-    return [*calls, *(step for step in steps if not step.call)]
+    return [*calls, *(step for step in steps if not step.call and step.paths)]
 
 
-def _located(calls: list[Program], start: Path) -> Iterator[Step]:
+def _step(program: Program, start: Path) -> Step:
     """Follows `cd`, and options such as `git -C`."""
-    folder = start
-    for call in calls:
-        where = folder
-        for option, value in pairwise(call.arguments):
-            where = _entered(where, value) if option in _FOLDER_OPTIONS else where
-        named = _under(where, paths_in(" ".join(call.arguments)))
-        if call.program in ("cd", "pushd"):
-            # The end of a subshell is not seen, so `(cd a); (cd b)` is tried from the start too.
-            moved = _entered(folder, call.verb)
-            again = _entered(start, call.verb) if moved == folder else start
-            folder = where = moved if again == start else again
-        yield Step(call, where, named)
+    where = _entered(start, program.folder)
+    for option, value in pairwise(program.arguments[:_READ]):
+        where = _entered(where, value) if option in _FOLDER_OPTIONS else where
+    words = (*program.arguments, *(file for _, file in program.redirections))
+    named = _under(where, paths_in(" ".join(words)[:_ARGUMENT_CHARS]))
+    if not _NAME.fullmatch(program.name):
+        return Step(None, where, named)
+    arguments = tuple(word[:_ARGUMENT_CHARS] for word in program.arguments[:_READ])
+    call = Invocation(program.name, arguments)
+    return Step(
+        call, _entered(where, call.verb) if call.program in ("cd", "pushd") else where, named
+    )
 
 
-def _entered(folder: Path, name: object) -> Path:
+def _entered(folder: Path, name: str) -> Path:
     """A host may report the folder as it is after the `cd`, which then leads nowhere."""
-    if not isinstance(name, str) or not name or _NO_PATH.search(name):
-        return folder
-    target = os.path.normpath(folder / os.path.expanduser(name))  # noqa: PTH111 - Path's may raise
-    return Path(target) if os.path.isdir(target) else folder  # noqa: PTH112 - as may this
+    target = located(str(folder), name)
+    return Path(target) if os.path.isdir(target) else folder  # noqa: PTH112 - Path's may raise
 
 
 def _under(folder: Path, names: list[str]) -> tuple[Path, ...]:
-    found = (name.strip() for name in names[:_MOST] if len(name) <= 1_000)
-    return tuple(folder / name for name in found if name and not _NO_PATH.search(name))
+    found = (located(str(folder), name.strip()) for name in list(dict.fromkeys(names))[:_MOST])
+    return tuple(Path(path) for path in found if path)
 
 
 def cued_by(action: Action, statements: Iterable[Cues]) -> dict[str, str]:
@@ -183,7 +174,7 @@ def _names(name: str, path: str) -> bool:
     return f"{path}/".startswith(f"{name.rstrip('/')}/")
 
 
-def _speaks_of(text: str, call: Program) -> bool:
+def _speaks_of(text: str, call: Invocation) -> bool:
     if _is_topic(call) and re.search(rf"(?i)(?<![\w-]){call.verb}(?:e?s|t?ing)?\b", text):
         return True
     verb = _SYNONYMS.get(call.verb, call.verb)
@@ -199,59 +190,12 @@ def _speaks_of(text: str, call: Program) -> bool:
     return False
 
 
-def _is_topic(call: Program) -> bool:
+def _is_topic(call: Invocation) -> bool:
     return call.program == "git" and call.verb in _GIT_TOPICS
 
 
 def _rivals(program: str) -> list[str]:
     return [name for group in _RIVALS if program in group for name in group if name != program]
-
-
-def _from_root(path: Path, root: Path) -> str:
-    """Empty for a path outside the project."""
-    inside = relative(path, root)
-    if Path(inside).is_absolute():
-        inside = relative(os.path.realpath(path), root)
-    return "" if Path(inside).is_absolute() or inside == "." else inside
-
-
-def _calls_in(command: str) -> Iterator[Program]:
-    script = _HEREDOC.sub(r"\2", command[:_COMMAND_CHARS]).replace("\\\n", " ")
-    lexer = shlex.shlex(script, posix=True, punctuation_chars=_SEPARATORS)
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    words: list[str] = []
-    try:
-        for word in lexer:
-            if word and not word.strip(_SEPARATORS):
-                yield from _calls_of(words)
-                words = []
-            else:
-                words.append(word)
-    except ValueError:  # a quote that is not closed: what came before it still counts
-        pass
-    yield from _calls_of(words)
-
-
-def _calls_of(words: list[str]) -> Iterator[Program]:
-    """One simple command, and any that it runs in turn, as `uv run pytest` does."""
-    while words:
-        first, *words = words
-        name = first.rpartition("/")[2].lower().removesuffix(".exe")
-        if first.startswith("#"):
-            return
-        if "=" in first or name in _PREFIXES or not _NAME.fullmatch(name):
-            continue
-        name = re.sub(r"^python[\d.]+$", "python", _PROGRAM_NAMES.get(name, name))
-        yield Program(name, tuple(words))
-        if name in ("sh", "bash", "zsh") and len(words) > 1 and re.fullmatch(r"-\w*c", words[0]):
-            yield from _calls_in(words[1])
-        if words[:1] in (["-m"], ["run"], ["exec"], ["dlx"]) and (
-            name == "python" or _rivals(name)
-        ):
-            # What `npm run` takes is a script's name, such as `build`, and not a program.
-            words = words[1:] if name not in _RIVALS[0] or words[0] != "run" else []
-        elif name not in _RUNNERS:
-            return
 
 
 def settled_for(agent: str, in_context: Iterable[str], passed_over: Iterable[str]) -> set[str]:

@@ -28,6 +28,8 @@ def is_cued(call, text="A rule.", when=(), paths=(), cites=()):
         ("git -C web commit -m 'Fix it'", "Commit messages are imperative."),
         ("make test", "Run `make test` with DATABASE_URL set."),
         ("npm install 'unclosed", "依赖用pnpm安装"),
+        ('echo "built $(npm run build)"', "Use pnpm."),
+        ("sort < config/app.toml", "config/app.toml is generated."),
         ("cat config/app.toml", "config/app.toml is generated."),
     ],
 )
@@ -44,6 +46,8 @@ def test_a_command_calls_up_a_record_that_speaks_of_it(command, text):
         ("npm install", "Release with `npm publish --tag next`."),
         ("make test", "Make every test independent."),
         ("git status", "Commit messages are imperative."),
+        ("timeout 5 ls", "The request timeout is five seconds."),
+        ("command -v npm", PNPM),
         ("npm run build", "The build is slow."),
     ],
 )

@@ -1,0 +1,1 @@
+"""Suggests a guard for a rule, from its wording alone."""
