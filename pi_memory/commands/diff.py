@@ -19,6 +19,7 @@ from pi_memory.commands.lines import (
 )
 from pi_memory.model.enums import Layer, Level, MatchKind, OpKind, OpStatus, Status
 from pi_memory.model.evidence import Evidence
+from pi_memory.model.guard import Guard
 from pi_memory.model.inbox import Match
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Scope
@@ -37,6 +38,10 @@ def change_lines(change: Change) -> Iterator[Line]:
     rows = [*_difference(change)]
     if op.record and not op.purge:
         rows.append(("", faint(traits(op.record))))
+        if op.kind is not OpKind.REVERT:
+            rows += [(good("+"), f"guard: {guard.wording}") for guard in op.record.guards]
+    if change.before and op.kind in (*_RETIRING, OpKind.CONTEST):
+        rows += [(bad("-"), f"guard: {guard.wording}") for guard in change.before.guards]
     if change.rival:
         rows.append((caution("!"), f"may contradict {op.conflicts_with}: {change.rival}"))
     rows += [("", faint(f"evidence: {evidence_line(evidence)}")) for evidence in change.evidence]
@@ -119,6 +124,8 @@ def _shown(field: str, value: Any) -> str:
     if field == "scope":
         scope = msgspec.convert(value, Scope)
         return f"{reach(scope)} ({scope.project})" if scope.project else reach(scope)
+    if field == "guards":
+        return "; ".join(it.wording for it in msgspec.convert(value, list[Guard])) or "none"
     if isinstance(value, list | tuple):
         return ", ".join(it["path"] if isinstance(it, dict) else it for it in value) or "none"
     if value in (None, ""):

@@ -45,6 +45,7 @@ def _listed(result: Records) -> Iterator[Line]:
 
 def _labels(record: MarkedRecord) -> Cell:
     labels = [record.layer, *["pinned"] * record.pinned, *["global"] * (not record.scope.project)]
+    labels += ["guarded"] * bool(record.guards)
     status = "" if record.status is Status.ACTIVE else f" {record.status}"
     return (faint(" ".join(labels)), caution(status), caution(" left out" * bool(record.left_out)))
 
@@ -72,6 +73,7 @@ def _shown(result: ShownRecord) -> Iterator[Line]:
         "tags": ", ".join(record.tags),
         "when": ", ".join(record.applies_when),
         "not when": ", ".join((*record.does_not_apply_when, *record.known_exceptions)),
+        "guard": "; ".join(guard.wording for guard in record.guards),
         "cites": ", ".join(cites),
         "supersedes": ", ".join(record.supersedes),
         "superseded by": ", ".join(record.superseded_by),
@@ -100,7 +102,11 @@ def _told(result: History) -> Iterator[Line]:
         if record is None:
             yield faint("  erased by a purge")
             continue
-        first: Sequence[Sequence[Cell]] = [("", record.text), ("", faint(traits(record)))]
+        first: Sequence[Sequence[Cell]] = [
+            ("", record.text),
+            ("", faint(traits(record))),
+            *(("", f"guard: {it.wording}") for it in record.guards),
+        ]
         rows = field_changes(before, msgspec.to_builtins(record)) if before else first
         yield Table(rows, indent=2)
         latest[record.id] = record

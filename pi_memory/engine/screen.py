@@ -9,6 +9,8 @@ from msgspec import Struct
 from pi_memory.model import limits
 from pi_memory.model.enums import DeletionMode
 from pi_memory.model.errors import BadInput, Forgotten, SecretFound, TooLarge
+from pi_memory.model.guard import MOST_GUARDS
+from pi_memory.model.inbox import Candidate
 from pi_memory.model.prose import map_marked, texts_of
 from pi_memory.model.record import LABEL_LISTS, PURGED_TEXT, Record, Statement
 from pi_memory.model.times import shown
@@ -103,9 +105,21 @@ def check_statement(statement: Statement) -> None:
             raise TooLarge(f"There are more than {limits.LABELS} {name}. Keep fewer.")
         for label in labels:
             limits.check_text(label, limits.LABEL_CHARS, f"entry in {name}")
+    _check_guards(statement)
     limits.check_length(statement.heading, limits.LABEL_CHARS, "heading")
     statement.map_prose(refuse_secret)
     map_text((statement.scope.branch, statement.scope.paths, statement.origin), refuse_secret)
+
+
+def _check_guards(statement: Statement) -> None:
+    guards = list(statement.guards) if isinstance(statement, Record) else []
+    guards += [statement.guard] if isinstance(statement, Candidate) and statement.guard else []
+    if len(guards) > MOST_GUARDS:
+        raise TooLarge(f"A record takes at most {MOST_GUARDS} guards. Remove one first.")
+    for guard in guards:
+        from pi_memory.calls.making import check_guard
+
+        check_guard(guard)
 
 
 def refuse_secret(text: str) -> str:

@@ -122,6 +122,8 @@ class Conversation(Struct, frozen=True, kw_only=True):
     tip: tuple[int, str] | None = None
     # The instruction files that the host has said it loaded.
     instruction_files: tuple[str, ...] | None = None
+    # The guards that have reminded it. A subagent is reminded for itself.
+    reminded: tuple[str, ...] = ()
     # Every record that it was ever sent, and the tokens sent on each day of the past week.
     delivered: tuple[str, ...] = ()
     tokens: dict[str, int] = {}

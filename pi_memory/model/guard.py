@@ -1,5 +1,6 @@
 """A trigger on a record, which stops a tool call before it runs."""
 
+from collections.abc import Iterable
 from enum import StrEnum, auto
 
 from msgspec import Struct
@@ -8,6 +9,8 @@ from pi_memory.model.errors import BadInput
 from pi_memory.model.limits import LABEL_CHARS, check_text
 from pi_memory.model.prose import Stated
 
+MOST_GUARDS = 20
+
 
 class Level(StrEnum):
     """From the mildest to the strictest."""
@@ -15,6 +18,10 @@ class Level(StrEnum):
     REMIND = auto()
     ASK = auto()
     BLOCK = auto()
+
+    @property
+    def strictness(self) -> int:
+        return list(Level).index(self)
 
 
 class Guard(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -63,3 +70,8 @@ class Guard(Struct, frozen=True, kw_only=True, omit_defaults=True):
                         f"The guard's {name} holds a line break or another control character. "
                         "Write it as one plain line."
                     )
+
+
+def with_guard(guards: Iterable[Guard], new: Guard) -> tuple[Guard, ...]:
+    """It takes the place of one with the same trigger."""
+    return tuple({it.trigger: it for it in (*guards, new)}.values())

@@ -16,6 +16,7 @@ from pi_memory.model.enums import (
     RuleType,
     Verification,
 )
+from pi_memory.model.guard import Guard
 from pi_memory.model.prose import Prose, Stated
 from pi_memory.model.record import Statement
 from pi_memory.model.scope import Scope
@@ -77,6 +78,8 @@ class Candidate(Statement, frozen=True, kw_only=True):
     retires: bool = False
     # The user's words take that record back, so until review it is a warning.
     disputes: bool = False
+    # What its writer proposed as a guard. Approving the candidate does not arm it by itself.
+    guard: Stated[Guard | None] = None
     worth_score: float | None = None
     worth_reasons: Prose[tuple[str, ...]] = ()
     match: Match = Match()

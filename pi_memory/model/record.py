@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from pi_memory.model.enums import Kind, Layer, RuleType, Stability, Status, TrustClass
 from pi_memory.model.evidence import Citation
+from pi_memory.model.guard import Guard
 from pi_memory.model.prose import Stated, map_marked
 from pi_memory.model.scope import Scope
 from pi_memory.model.times import shown
@@ -91,6 +92,12 @@ class Record(Statement, frozen=True, kw_only=True):
     valid_to: datetime | None = None
     supersedes: tuple[str, ...] = ()
     superseded_by: tuple[str, ...] = ()
+    guards: Stated[tuple[Guard, ...]] = ()
+
+    def is_armed(self, now: datetime) -> bool:
+        """Whether its guards hold. Nothing that waits for review, and no file, has a say."""
+        in_time = (self.valid_from or now) <= now <= (self.valid_to or now)
+        return bool(self.guards) and self.status is Status.ACTIVE and in_time
 
     @property
     def is_current(self) -> bool:

@@ -97,6 +97,15 @@ class Records(Rows[Record]):
         )
         return [record for _, record in sorted(self.at(seq for (seq,) in found).items())]
 
+    def guarded(self, place: Place) -> list[Record]:
+        """Those with a guard, in any of this user's projects and of any status."""
+        found = self.db.rows(
+            "SELECT seq FROM memories INDEXED BY memories_guarded WHERE guards != '[]' "
+            "AND profile = ? AND resource = ?",
+            (place.profile, place.resource),
+        )
+        return [record for _, record in sorted(self.at(seq for (seq,) in found).items())]
+
     def cued(self, place: Place) -> list[Cued]:
         """The records here that have cues or path globs, grouped by them."""
         found = self.db.rows(

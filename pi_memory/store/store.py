@@ -28,6 +28,7 @@ from pi_memory.store.readings import Readings
 from pi_memory.store.recalls import Recalls
 from pi_memory.store.records import Records
 from pi_memory.store.rows import Rows
+from pi_memory.store.stops import Stops
 from pi_memory.store.sync.state import Sync
 from pi_memory.store.tombstones import Tombstones
 from pi_memory.store.turns import Turns
@@ -69,6 +70,7 @@ class Store:
         self.patches = Patches(db)
         self.candidates = Candidates(db)
         self.recalls = Recalls(db)
+        self.stops = Stops(db)
         self.evidence = Rows(db, tables.evidence, Evidence, "evidence", "evidence")
         self.inquiries = Rows(db, tables.inquiries, Inquiry, "inquiry", "inquiries")
         self.notes = Rows(db, tables.notes, Note, "note", "daily")

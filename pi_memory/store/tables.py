@@ -126,6 +126,15 @@ recalls = Table(
 )
 
 
+stops = Table(
+    "stops",
+    metadata,
+    Column("seq", Integer, primary_key=True),
+    *columns(Text, "record_id", "level"),
+    Column("at", UtcTime),
+)
+
+
 embeddings = Table(
     "embeddings",
     metadata,

@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from pi_memory.model.errors import BadInput
+from pi_memory.model.values import encodable
 
 _RUN = re.compile(r"[A-Za-z0-9_@~./\\*+-]+")
 _FILE_NAME = re.compile(r"[\w@+-]*(?:\.[\w-]+)*\.[A-Za-z]\w{0,9}")
@@ -49,7 +50,7 @@ def globs_from_root(globs: Iterable[str], root: Path, cwd: Path) -> tuple[str, .
 def matches(globs: tuple[str, ...], paths: Iterable[str]) -> bool:
     """Whether a path matches a glob, by the rules of .gitignore."""
     match = _matcher(globs)
-    return any(match(path) for path in paths)
+    return any(match(encodable(path)) for path in paths)
 
 
 def may_match_under(globs: tuple[str, ...], folder: str) -> bool:
@@ -65,12 +66,14 @@ def may_match_under(globs: tuple[str, ...], folder: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
+    import re2
     from pathspec import GitIgnoreSpec
 
+    # With RE2 installed, pathspec matches by it.
     lines = [line.removeprefix("./") for glob in globs for line in _expand_braces(glob)]
     try:
         return GitIgnoreSpec.from_lines(lines).match_file
-    except (ValueError, re.error):
+    except (ValueError, re.error, re2.error):
         return lambda path: path in globs
 
 

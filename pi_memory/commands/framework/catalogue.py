@@ -25,6 +25,7 @@ SECTIONS: Sections = {
     },
     "Change": {
         ".edit": "edit supersede deprecate contest uncontest reinforce",
+        ".guard": "guard",
         ".forget": "forget tombstones",
     },
     "Reflect": {

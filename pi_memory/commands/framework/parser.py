@@ -50,7 +50,7 @@ def add_parameters(
 
 def parse(command: Command, words: Sequence[str]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The command's own arguments by parameter, and the shared options by flag."""
-    parser = parser_for(command)
+    parser, words = parser_for(command), _attached(command, words)
     try:
         parsed = parser.parse_args(words) if "--" in words else parser.parse_intermixed_args(words)
     except BadUsage as error:
@@ -65,6 +65,18 @@ def parse(command: Command, words: Sequence[str]) -> tuple[dict[str, Any], dict[
     given = {key: value for key, value in vars(parsed).items() if value not in (None, [])}
     shared = {key: given.pop(key) for key in list(given) if key.startswith("--")}
     return given, shared
+
+
+def _attached(command: Command, words: Sequence[str]) -> list[str]:
+    """A flag's value may look like another program's flag, as in `--unless --dry-run`."""
+    found: list[str] = []
+    for word in words:
+        dashed = word.startswith("-") and word not in ("-", "--") and not takes(command, word)
+        if dashed and found and "--" not in found and takes(command, found[-1]) == 2:
+            found[-1] += f"={word}"
+        else:
+            found.append(word)
+    return found
 
 
 def takes(command: Command, word: str) -> int:

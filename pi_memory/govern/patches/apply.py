@@ -209,7 +209,7 @@ def _named_by(op: Op) -> list[str]:
 
 
 def _said(record: Record) -> object:
-    return (record.passage, record.tags, record.does_not_apply_when, record.scope)
+    return (record.passage, record.tags, record.does_not_apply_when, record.scope, record.guards)
 
 
 def _has_new_text(ops: Iterable[Op]) -> bool:
