@@ -9,13 +9,14 @@ from pi_memory.calls.making import make_guard
 from pi_memory.commands.arguments import RecordId
 from pi_memory.commands.diff import reach
 from pi_memory.commands.framework import Arg, Call, command, group
-from pi_memory.commands.lines import Cell, Line, Table, caution, faint, name, next_step
+from pi_memory.commands.lines import Cell, Line, Table, caution, faint, good, name, next_step
 from pi_memory.commands.patches import PatchResult, attempted, outcome
 from pi_memory.model.guard import Level
 from pi_memory.model.wording import count
-from pi_memory.operations import guards
+from pi_memory.operations import guards, stopping
 from pi_memory.operations.guards import ListedGuard
 from pi_memory.operations.records import get_record
+from pi_memory.operations.stopping import Checked
 
 Words = Annotated[str | None, Arg("A command, such as 'git reset --hard'.", "WORDS", "--command")]
 Unless = Annotated[str | None, Arg("Let the command pass if it has these words.", "WORDS")]
@@ -42,6 +43,13 @@ def _listed(result: Guards) -> Iterator[Line]:
             rows.append((name(it.record_id), (it.text, faint(facts), caution(off))))
         rows.append(("", f"{it.number}. {it.wording}"))
     yield Table(rows)
+
+
+def _checked(result: Checked) -> Iterator[Line]:
+    yield caution(result.verdict) if result.fired else (good(result.verdict), ": no guard fires.")
+    if result.fired:
+        rows = [(name(it.record_id), (it.text, faint(f" ({it.wording})"))) for it in result.fired]
+        yield Table(rows, indent=2)
 
 
 guard = group("guard", "Stop a tool call before it runs.", slash="memory-guard", default="list")
@@ -75,6 +83,14 @@ def add(
 def list_(call: Call) -> Guards:
     """List the guards of this project, and the global ones."""
     return Guards(guards.list_guards(call.engine))
+
+
+@command("guard check", view=_checked)
+def check(
+    call: Call, line: Annotated[str, Arg("A shell command. It is not run.", "COMMAND", text=True)]
+) -> Checked:
+    """Show what an agent's first such call would meet here."""
+    return stopping.check(call.engine, line)
 
 
 @command("guard remove", view=outcome)

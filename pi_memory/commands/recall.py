@@ -98,6 +98,7 @@ def _facts(entry: XrayEntry) -> str:
         entry.keyword_score is not None and f"keyword {entry.keyword_score:.2f}{matched}",
         entry.semantic_score is not None and f"semantic {entry.semantic_score:.2f}",
         *entry.cues,
+        *(f"guard: {wording}" for wording in entry.guards),
         entry.kind,
         entry.trust_class,
         entry.evidence_status and f"evidence {entry.evidence_status}",

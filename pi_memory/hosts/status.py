@@ -12,7 +12,7 @@ from pi_memory.operations.status import RuleStatus, Status
 
 # So many rules, cut to this length, keep the report on one screen.
 _ROWS = 10
-_RULE_CHARS = 60
+_RULE_CHARS = 52
 
 
 def _shown(result: Status) -> Iterator[Line]:
@@ -69,13 +69,14 @@ def _rules(rules: list[RuleStatus]) -> Iterator[Line]:
             name(rule.id),
             caution(str(rule.repeated)) if rule.repeated else "0",
             str(rule.delivered),
+            str(rule.stopped) if rule.guarded or rule.stopped else "",
             _cut(" ".join(rule.text.split())),
         )
         for rule in rules[:_ROWS]
     ]
-    yield Table(rows, header=("Id", "Repeated", "Delivered", "Rule"))
-    more = f" --json has the other {len(rules) - _ROWS:,}." if len(rules) > _ROWS else ""
-    yield faint(f"Both are counted in conversations.{more}")
+    yield Table(rows, header=("Id", "Repeated", "Delivered", "Stopped", "Rule"))
+    more = f" --json has {len(rules) - _ROWS:,} more." if len(rules) > _ROWS else ""
+    yield faint(f"Repeats and deliveries count conversations, and stops count calls.{more}")
     if unbriefed := [rule for rule in repeated if not rule.briefed]:
         yield next_step(
             "Not in the briefing, though you repeat it", f"xray --briefing --why {unbriefed[0].id}"

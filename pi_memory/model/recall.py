@@ -127,6 +127,7 @@ class XrayEntry(Struct, frozen=True, kw_only=True):
     semantic_score: float | None = None
     matched_terms: tuple[str, ...] = ()
     cues: tuple[str, ...] = ()
+    guards: tuple[str, ...] = ()
     layer: Layer | None = None
     status: Status | None = None
     kind: Kind | None = None

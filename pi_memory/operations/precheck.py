@@ -1,12 +1,15 @@
 """What a hook asks before it opens the store. It loads neither SQLAlchemy nor the model."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from pi_memory.calls.firing import fires_on
+from pi_memory.calls.tool_call import ToolCall, own_commands
 from pi_memory.engine.home import STORE, find_home
 from pi_memory.exchange.transcripts.rewinds import rewind_since
-from pi_memory.recall.action import action_of, cued_by, settled_for
+from pi_memory.recall.action import Part, action_of, cued_by, parts_of, settled_for
 from pi_memory.recall.inner_projects import inner_projects, top_within
 from pi_memory.store import precheck
 from pi_memory.store.aliases import Aliases
@@ -34,6 +37,40 @@ def may_call_up(tool_input: Any, conversation: str, subagent: str, cwd: Path) ->
                     return True
             return False
     return True
+
+
+def may_stop(call: ToolCall, conversation: str, subagent: str) -> bool:
+    """False for a call that no guard can stop. When in doubt, the store is opened."""
+    store = find_home() / STORE
+    if not (call.programs or call.changes) or not store.exists():
+        return False
+    with suppress(Exception), precheck.connected(store) as query:
+        if not (triggers := precheck.triggers(query)) or own_commands(call):
+            return bool(triggers)
+        given, stand = (
+            precheck.reminded(query, conversation),
+            precheck.standpoint(query, conversation),
+        )
+        due = [
+            it
+            for it in triggers
+            if it.level != "remind" or precheck.reminder_of(subagent, *it[:2]) not in given
+        ]
+        known = Aliases(query)
+        return any(_may_fire(due, part, stand, known) for part in parts_of(call))
+    return True
+
+
+def _may_fire(
+    triggers: list[precheck.Trigger], part: Part, stand: precheck.Standpoint | None, known: Aliases
+) -> bool:
+    folder = Path(os.path.realpath(part.folder))
+    if stand and folder.is_relative_to(stand.root) and not top_within(known, folder, stand.root):
+        here = (it for it in triggers if it.project in (None, stand.shelf[2]))
+        return any(fires_on(it, part.call, stand.root) for it in here)
+    # Any folder around a file could be the root of its project.
+    roots = {folder, *folder.parents, *part.folder.parents} if part.call.changes else {folder}
+    return any(fires_on(it, part.call, root) for it in triggers for root in roots)
 
 
 def root_at_last_prompt(conversation: str) -> Path | None:

@@ -27,8 +27,9 @@ class RuleStatus(Struct, frozen=True, kw_only=True):
     # The conversations that it was sent to, and those in which the user had to say it again.
     delivered: int
     repeated: int
-    # The tool calls that it has stopped. Nothing can yet.
-    stopped: int = 0
+    # The tool calls that its guards have denied, or put to the person.
+    stopped: int
+    guarded: bool
     # Whether a conversation here starts with it.
     briefed: bool
 
@@ -68,6 +69,7 @@ def status(engine: Engine, connected: Collection[str], known: Collection[str]) -
     with store.read():
         current = [record for record in store.records.all(engine.place) if record.is_current]
         sayings, delivered = sayings_of(engine, current), store.recalls.conversations()
+        stopped = store.stops.counts()
         briefing = Briefing(engine, Request(briefing=True)).block()
         heard = store.conversations.last_heard(engine.place)
         recent = store.conversations.heard_since(engine.place, now - WEEK)
@@ -78,6 +80,8 @@ def status(engine: Engine, connected: Collection[str], known: Collection[str]) -
             text=it.text,
             delivered=delivered.get(it.id, 0),
             repeated=sayings[it.id].repeated,
+            stopped=stopped.get(it.id, 0),
+            guarded=bool(it.guards),
             briefed=it.id in briefing.ids,
         )
         for it in current
@@ -100,5 +104,7 @@ def status(engine: Engine, connected: Collection[str], known: Collection[str]) -
         briefing=BriefingSize(
             records=len(briefing.ids), tokens=briefing.tokens, left_out=briefing.left_out
         ),
-        rules=sorted(rules, key=lambda it: (-it.repeated, -it.delivered, not it.briefed)),
+        rules=sorted(
+            rules, key=lambda it: (-it.repeated, -it.stopped, -it.delivered, not it.briefed)
+        ),
     )

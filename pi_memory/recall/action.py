@@ -5,7 +5,7 @@ This runs after every tool call, so it goes by words and paths and loads no mode
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from pi_memory.calls.arguments import leading_options
 from pi_memory.calls.changes import located
 from pi_memory.calls.programs import PREFIXES, Program
-from pi_memory.calls.tool_call import from_root, read_call
+from pi_memory.calls.tool_call import ToolCall, from_root, read_call
 from pi_memory.store.precheck import Cues
 from pi_memory.text.terms import terms
 from pi_memory.workspace.paths import matches, paths_in
@@ -95,6 +95,23 @@ class Step(NamedTuple):
     call: Invocation | None
     folder: Path
     paths: tuple[Path, ...]
+
+
+class Part(NamedTuple):
+    """One program or one change of a call, with where it acts and the paths that it names."""
+
+    call: ToolCall
+    folder: Path
+    paths: tuple[Path, ...]
+
+
+def parts_of(call: ToolCall) -> Iterator[Part]:
+    for program in call.programs:
+        _, folder, named = _step(program, Path(call.folder))
+        yield Part(ToolCall(call.folder, (program,)), folder, named)
+    for change in call.changes:
+        path = Path(change.path)
+        yield Part(ToolCall(call.folder, changes=(change,)), path, (path,))
 
 
 def action_of(tool_inputs: Iterable[Any], root: Path, cwd: Path) -> Action:

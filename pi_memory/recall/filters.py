@@ -78,7 +78,9 @@ class Filters:
         if self._evidence_deleted(candidate):
             return Drop("dependency", "dependency_invalidated", "Its evidence was deleted.")
         for record in self._engine.store.records.saying([candidate.text]):
-            if self._elsewhere(record.scope) or (record.is_current and self._invalidated(record)):
+            if elsewhere(record.scope, self._place) or (
+                record.is_current and self._invalidated(record)
+            ):
                 continue
             if record.is_current:
                 return Drop("status", "duplicate", f"{record.id} says this already.")
@@ -88,7 +90,7 @@ class Filters:
         return None
 
     def out_of_scope(self, scope: Scope) -> Drop | None:
-        if drop := self._elsewhere(scope):
+        if drop := elsewhere(scope, self._place):
             return drop
         if scope.paths and self.on_its_paths(scope) is False:
             return Drop("scope", "path_mismatch", f"It holds for {', '.join(scope.paths)}.")
@@ -108,11 +110,9 @@ class Filters:
         return None if may_match_under(scope.paths, folder) else False
 
     def excepted(self, statement: Statement) -> Drop | None:
-        for phrase in (*statement.does_not_apply_when, *statement.known_exceptions):
-            if (needed := set(terms(phrase))) and needed <= self._situation:
-                return Drop(
-                    "negative_scope", "negative_scope", f"It does not apply when: {phrase}."
-                )
+        has_any = statement.does_not_apply_when or statement.known_exceptions
+        if phrase := has_any and exception_met(statement, self._situation):
+            return Drop("negative_scope", "negative_scope", f"It does not apply when: {phrase}.")
         return None
 
     def host_has(self, statement: Statement) -> Drop | None:
@@ -138,7 +138,9 @@ class Filters:
         if not (ids := self._rivals.get(record.id)):
             return ()
         found = self._engine.store.records.get_many(ids).values()
-        return [it.id for it in found if not (self._elsewhere(it.scope) or self._invalidated(it))]
+        return [
+            it.id for it in found if not (elsewhere(it.scope, self._place) or self._invalidated(it))
+        ]
 
     def contested(self, record: Record) -> bool:
         return self._in_doubt(record) or bool(self.contested_twins(record))
@@ -194,20 +196,6 @@ class Filters:
     def _fates(self, record: Record) -> Sequence[Fate]:
         """Today's files say nothing of an earlier date."""
         return () if self._request.as_of else self._dependencies.of(record)
-
-    def _elsewhere(self, scope: Scope) -> Drop | None:
-        """The part of the scope that no prompt can change."""
-        place = self._place
-        for name, own, here in (
-            ("profile", scope.profile, place.profile),
-            ("resource", scope.resource, place.resource),
-            ("project", scope.project, place.project),
-            ("thread", scope.thread, place.thread),
-            ("branch", scope.branch, place.branch),
-        ):
-            if own is not None and own != here:
-                return Drop("scope", f"{name}_mismatch", f"It holds for the {name} {own}.")
-        return None
 
     def _retired(self, record: Record) -> Drop | None:
         if not record.is_current:
@@ -269,6 +257,26 @@ class Filters:
             for record_id in record_ids:
                 rivals[record_id] += [other for other in record_ids if other != record_id]
         return rivals
+
+
+def elsewhere(scope: Scope, place: Place) -> Drop | None:
+    """The part of the scope that no prompt can change."""
+    for name, own, here in (
+        ("profile", scope.profile, place.profile),
+        ("resource", scope.resource, place.resource),
+        ("project", scope.project, place.project),
+        ("thread", scope.thread, place.thread),
+        ("branch", scope.branch, place.branch),
+    ):
+        if own is not None and own != here:
+            return Drop("scope", f"{name}_mismatch", f"It holds for the {name} {own}.")
+    return None
+
+
+def exception_met(statement: Statement, situation: set[str]) -> str | None:
+    """The first of its exceptions that has all its terms in the situation."""
+    phrases = (*statement.does_not_apply_when, *statement.known_exceptions)
+    return next((it for it in phrases if (needed := set(terms(it))) and needed <= situation), None)
 
 
 def _just_decayed(record: Record) -> bool:

@@ -137,6 +137,7 @@ def _entry(run: Run, item: Considered) -> XrayEntry:
     filters = run.filters
     return replace(
         entry,
+        guards=tuple(guard.wording for guard in subject.guards),
         evidence_status=filters.evidence_status(subject),
         dependency_state=state.value if (state := filters.dependency(subject)) else None,
         contested=filters.contested(subject),

@@ -1,4 +1,4 @@
-"""A quick look at the store that needs no SQLAlchemy, for the hook that follows every tool call.
+"""A quick look at the store that needs no SQLAlchemy, for the hooks around every tool call.
 
 It only says whether opening the store properly is worth the time; nothing read here is shown.
 """
@@ -29,6 +29,20 @@ class Cues(NamedTuple):
     applies_when: tuple[str, ...]
     paths: tuple[str, ...]
     cites: tuple[str, ...]
+
+
+class Trigger(NamedTuple):
+    """A guard's fields, without the library that reads a record."""
+
+    record_id: str
+    number: int
+    project: str | None
+    command: str | None = None
+    unless: str | None = None
+    edit: str | None = None
+    adds: str | None = None
+    within: str | None = None
+    level: str = "remind"
 
 
 class Standpoint(NamedTuple):
@@ -69,6 +83,30 @@ def standpoint(query: Query, conversation: str) -> Standpoint | None:
         recalls = mode != "ignored"
         return Standpoint(tuple(shelf), Path(root), recalls, held, json.loads(passed), due, watched)
     return None
+
+
+def triggers(query: Query) -> list[Trigger]:
+    """Those of every profile's active records."""
+    found = query(
+        "SELECT id, project, guards FROM memories INDEXED BY memories_guarded "
+        "WHERE guards != '[]' AND status = 'active'",
+        (),
+    )
+    return [
+        Trigger(id_, number, project, **fields)
+        for id_, project, guards in found
+        for number, fields in enumerate(json.loads(guards), 1)
+    ]
+
+
+def reminded(query: Query, conversation: str) -> list[str]:
+    found = query("SELECT reminded FROM conversations WHERE id = ?", (conversation,))
+    return next((json.loads(keys) for (keys,) in found), [])
+
+
+def reminder_of(subagent: str, record_id: str, number: int) -> str:
+    """How a conversation notes that a guard has reminded it."""
+    return f"{subagent}/{record_id}/{number}"
 
 
 def root_of(query: Query, conversation: str) -> Path | None:

@@ -27,6 +27,19 @@ EARLIER = (
     "An earlier conversation ({}) may have settled this matter. Before you decide, read it: "
     'call session_search with session "{}" and a query for the matter.'
 )
+REMINDED = (
+    "This call was not run, so that you see the user's rule first. Do what it asks. If the call "
+    "still keeps to it, make the call again, and it will go through."
+)
+BLOCKED = (
+    "This call was not run, because the user has ruled it out. Do not look for another way to do "
+    "the same. If you cannot go on without it, say so."
+)
+ASKED = "The user decides on this call, because of their rule. If they decline, do without it."
+UNASKED = (
+    "This call was not run. Because of their rule it needs the user's consent, and they cannot be "
+    "asked here. Do without it, or leave it for them to run."
+)
 COUNTS = "Active records in memory: {}. Candidates that wait for review: {}."
 
 _TAG = r"\s{0,9}(?:pi|hindsight)[-_]memory\b"
@@ -44,7 +57,7 @@ _FIXED: tuple[str, ...] = (
     POLICY,
     COUNTS,
 )
-_FIXED += (TAUGHT, GUIDANCE, REMINDER)
+_FIXED += (TAUGHT, GUIDANCE, REMINDER, REMINDED, BLOCKED, ASKED, UNASKED)
 _BLOCK_LINE = re.compile(
     r"[\s>]{0,20}(?:(?:[-*] )?\[(?:(?:mem|cap)_[\w.-]{1,80}|remote[\w:.-]{0,200})\] .*|(?:"
     + "|".join(re.escape(line).replace(r"\{\}", r"\d+") for line in _FIXED)

@@ -78,6 +78,23 @@ class ClaudeCode(Agent):
         call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": "call_1"}
         return self.fire("PostToolUse", tool_response="done", **call, **more)
 
+    def tries(self, command, **more):
+        return self.is_about_to("Bash", {"command": command}, **more)
+
+    def tries_to_write(self, path, text="new", **more):
+        return self.is_about_to(
+            "Write", {"file_path": str(self.folder / path), "content": text}, **more
+        )
+
+    def is_about_to(self, tool, arguments, **more):
+        """Returns the decision, and keeps what the model and the person were `told` and `shown`."""
+        self.fire("PreToolUse", tool_name=tool, tool_input=arguments, tool_use_id="call_1", **more)
+        specific = self.output.get("hookSpecificOutput", {})
+        decision, reason = (specific.get(f"permissionDecision{it}", "") for it in ("", "Reason"))
+        shown = self.output.get("systemMessage", "")
+        self.told, self.shown = (self.sent, reason) if decision == "ask" else (reason, shown)
+        return decision
+
     def edits(self, path):
         edit = {"file_path": str(self.folder / path), "old_string": "a", "new_string": "b"}
         return self.fire("PostToolUse", tool_name="Edit", tool_input=edit, tool_response={})
@@ -127,6 +144,10 @@ class Codex(ClaudeCode):
         patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n-a\n+b\n*** End Patch"
         return self.fire("PostToolUse", tool_name="apply_patch", tool_input={"command": patch})
 
+    def tries_to_write(self, path, text="new", **more):
+        patch = f"*** Begin Patch\n*** Add File: {path}\n+{text}\n*** End Patch"
+        return self.is_about_to("apply_patch", {"command": patch}, **more)
+
     def history_for(self, fork):
         header = {"id": fork.id, "cwd": str(self.folder), "forked_from_id": self.id}
         lines = self.transcript.read_text().splitlines(keepends=True)
@@ -166,6 +187,19 @@ class Cursor(Agent):
 
     def runs(self, command):
         return self.fire("postToolUse", tool_name="Shell", tool_input={"command": command})
+
+    def tries(self, command):
+        self.fire("beforeShellExecution", command=command, cwd=str(self.folder), sandbox=False)
+        return self._decision()
+
+    def tries_to_write(self, path, text="new"):
+        write = {"file_path": str(self.folder / path), "content": text}
+        self.fire("preToolUse", tool_name="Write", tool_input=write, cwd=str(self.folder))
+        return self._decision()
+
+    def _decision(self):
+        self.told, self.shown = (self.output.get(f"{it}_message", "") for it in ("agent", "user"))
+        return self.output.get("permission", "")
 
     def edits(self, path):
         edit = {"file_path": str(self.folder / path)}

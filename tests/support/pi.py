@@ -37,3 +37,6 @@ class Extension(Wire):
 
     def recall(self, *anchors):
         return self.bridge.on_recall(list(anchors), time.time() + 3600)
+
+    def tries(self, tool, arguments):
+        return self.bridge.on_guard(tool, arguments, time.time() + 3600)

@@ -23,7 +23,7 @@ def undo(engine: Engine, patch_id: str | None, *, by: str) -> Patch:
     store = engine.store
     with engine.write(embeds=True):
         patch = store.patches.with_ops(
-            store.patches.find(patch_id) if patch_id else _latest(engine)
+            store.patches.find(patch_id) if patch_id else latest_in_force(engine)
         )
         applied = [op for op in patch.ops if op.status is OpStatus.APPLIED]
         if any(op.purge for op in applied) or (patch.source == "forget" and not patch.ops):
@@ -42,7 +42,7 @@ def undo(engine: Engine, patch_id: str | None, *, by: str) -> Patch:
     return inverse
 
 
-def _latest(engine: Engine) -> Patch:
+def latest_in_force(engine: Engine) -> Patch:
     """The last change that is still in force. A redo is one, and an undo is not."""
     patches = engine.store.patches.all(engine.place)
     undone = {patch.undoes for patch in patches}

@@ -12,6 +12,8 @@ class Moment(Enum):
     START = auto()
     SUBAGENT = auto()
     PROMPT = auto()
+    # A tool call is about to run.
+    CALL = auto()
     ACTION = auto()
     # The person has answered a question that the agent put through the host.
     REPLY = auto()
@@ -24,6 +26,7 @@ _CLAUDE_EVENTS = {
     "SessionStart": Moment.START,
     "SubagentStart": Moment.SUBAGENT,
     "UserPromptSubmit": Moment.PROMPT,
+    "PreToolUse": Moment.CALL,
     "PostToolUse": Moment.ACTION,
     "Stop": Moment.ANSWER,
     "PreCompact": Moment.COMPACT,
@@ -35,6 +38,8 @@ EVENTS = {
     "cursor": {
         "sessionStart": Moment.START,
         "beforeSubmitPrompt": Moment.PROMPT,
+        "preToolUse": Moment.CALL,
+        "beforeShellExecution": Moment.CALL,
         "postToolUse": Moment.ACTION,
         "afterAgentResponse": Moment.ANSWER,
         "stop": Moment.ANSWER,
@@ -42,6 +47,8 @@ EVENTS = {
         "sessionEnd": Moment.END,
     },
 }
+# The only event at which Cursor can ask. Its arguments are the payload's own fields.
+CURSOR_SHELL = "beforeShellExecution"
 QUESTION_TOOLS = {"claude-code": "AskUserQuestion", "codex": "request_user_input"}
 # These decide where the store and the model are. A desktop app does not read the shell's profile.
 PINNED = ("PI_MEMORY_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
@@ -64,7 +71,10 @@ class HookEvent(NamedTuple):
     text: str
     # Why a conversation starts: startup, resume, clear, compact or fork.
     source: str
+    tool: str
     tool_input: Any
+    # Whether the host puts a hook's question to the person, if one is there.
+    asks: bool
     # A subagent has the conversation's id but not its context, and its prompts are not the user's.
     subagent: str
     subagent_kind: str
@@ -79,6 +89,8 @@ class Reply:
     block = ""
     # For the person, where the host shows one.
     notice = ""
+    # What becomes of a tool call: "deny" or "ask". `block` is then the reason.
+    permission = ""
 
 
 def moment_of(host: str, name: str) -> Moment:
@@ -120,7 +132,10 @@ def read_event(host: str, name: str, payload: Any) -> HookEvent:
         transcript=None if host == "cursor" else text("transcript_path") or None,
         text=said.encode(errors="replace").decode(),
         source=text("source"),
-        tool_input=payload.get("tool_input"),
+        tool="Shell" if name == CURSOR_SHELL else text("tool_name"),
+        tool_input=payload if name == CURSOR_SHELL else payload.get("tool_input"),
+        asks=name == CURSOR_SHELL
+        or (host == "claude-code" and text("permission_mode") != "dontAsk"),
         subagent=subagent,
         subagent_kind=subagent and (text("agent_type") or "unnamed"),
         rules=_rules(payload.get("attachments"))
@@ -144,7 +159,7 @@ def _rules(attachments: Any) -> tuple[str, ...]:
 
 def _folder_of_exchange(moment: Moment, conversation: str | None) -> Path | None:
     """An exchange is kept in the project of its prompt, wherever the agent has gone since."""
-    if not conversation or moment in (Moment.START, Moment.SUBAGENT, Moment.PROMPT, Moment.ACTION):
+    if not conversation or moment not in (Moment.REPLY, Moment.ANSWER, Moment.COMPACT, Moment.END):
         return None
     from pi_memory.operations.precheck import root_at_last_prompt
 
@@ -165,6 +180,8 @@ def _folder(host: str, payload: dict[str, Any]) -> Path:
 
 
 def output(event: HookEvent, reply: Reply) -> dict[str, Any]:
+    if reply.permission:
+        return _stopping(event, reply)
     if event.host == "cursor":
         allow = {"continue": True} if event.moment is Moment.PROMPT else {}
         return allow | ({"additional_context": reply.block} if reply.block else {})
@@ -175,3 +192,16 @@ def output(event: HookEvent, reply: Reply) -> dict[str, Any]:
             "additionalContext": reply.block,
         }
     return printed
+
+
+def _stopping(event: HookEvent, reply: Reply) -> dict[str, Any]:
+    permission, reason, notice = reply.permission, reply.block, reply.notice
+    if event.host == "cursor":
+        return {"permission": permission, "agent_message": reason, "user_message": notice}
+    decision = {"hookEventName": event.name, "permissionDecision": permission}
+    if permission == "ask":
+        # The reason for a question is shown to the person, and that for a denial to the model.
+        decision |= {"permissionDecisionReason": notice, "additionalContext": reason}
+        return {"hookSpecificOutput": decision}
+    decision["permissionDecisionReason"] = reason
+    return {"systemMessage": notice, "hookSpecificOutput": decision}

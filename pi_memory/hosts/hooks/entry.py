@@ -1,6 +1,6 @@
 """`pi-memory hook HOST EVENT`. Whatever happens it exits 0, since 2 would block the prompt.
 
-Most calls follow a tool call that no record speaks of. Those end here, without SQLAlchemy.
+Most calls are about a tool call that no record speaks of. Those end here, without SQLAlchemy.
 """
 
 import getopt
@@ -148,6 +148,12 @@ def _payload() -> Any:
 
 
 def _matters(event: HookEvent) -> bool:
+    if event.moment is Moment.CALL:
+        from pi_memory.calls.tool_call import read_call
+        from pi_memory.operations.precheck import may_stop
+
+        call = read_call(event.tool, event.tool_input, event.cwd)
+        return may_stop(call, event.conversation or "", event.subagent)
     if event.moment is not Moment.ACTION:
         return event.moment is Moment.SUBAGENT or not event.subagent
     from pi_memory.operations.precheck import may_call_up

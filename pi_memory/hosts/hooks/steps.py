@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 
+from pi_memory.calls.tool_call import read_call
+from pi_memory.engine import Engine
 from pi_memory.engine.whereabouts import UNNAMED
 from pi_memory.hosts.hooks.attended import is_attended
 from pi_memory.hosts.hooks.dialects import CONTEXT_TOKENS, SECONDS, HookEvent, Moment, Reply
 from pi_memory.operations.host import Host
 from pi_memory.operations.live import LiveConversation
 from pi_memory.operations.opening import open_engine
+from pi_memory.operations.stopping import stop_for
 
 # What a lock keeps out for longer is put by, and stored later.
 _LOCK_SECONDS = 1.0
@@ -45,6 +48,9 @@ def take_step(
         notify=complain,
         **scope,
     ) as engine:
+        if event.moment is Moment.CALL:
+            _guard(engine, event, reply, host.attended)
+            return
         live = LiveConversation(engine, host)
         steps: dict[Moment, Callable[[], object]] = {
             Moment.START: lambda: live.start(event.source),
@@ -59,3 +65,10 @@ def take_step(
             Moment.END: lambda: live.end(_LAST_DELIVERY_SECONDS),
         }
         steps[event.moment]()
+
+
+def _guard(engine: Engine, event: HookEvent, reply: Reply, attended: bool) -> None:
+    call = read_call(event.tool, event.tool_input, event.cwd)
+    if stop := stop_for(engine, call, can_ask=event.asks and attended, subagent=event.subagent):
+        reply.block, reply.notice = stop.reason, stop.notice
+        reply.permission = "ask" if stop.asks else "deny"

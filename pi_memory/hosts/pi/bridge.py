@@ -10,12 +10,14 @@ import time
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from pi_memory.calls.tool_call import read_call
 from pi_memory.commands.framework import Call
 from pi_memory.commands.framework.outcome import failure
 from pi_memory.engine import Engine, hook_log
@@ -34,6 +36,8 @@ from pi_memory.operations.host import Host
 from pi_memory.operations.in_context import held_by, pruned
 from pi_memory.operations.live import LiveConversation
 from pi_memory.operations.opening import open_engine
+from pi_memory.operations.precheck import may_stop
+from pi_memory.operations.stopping import stop_for
 from pi_memory.operations.waiting import backlog
 from pi_memory.text.secrets.scan import redact
 from pi_memory.tools import memory as memory_tools
@@ -45,6 +49,7 @@ HOST = "pi"
 _EVENT_LOCK_SECONDS = 0.5
 _ONLY_TRY_LOCK_SECONDS = 3.0
 _PATIENT_LOCK_SECONDS = 10.0
+_SLOW = "On a slow machine, set PI_MEMORY_TIMEOUT to more seconds."
 
 
 class Said(Struct, frozen=True):
@@ -154,13 +159,20 @@ class Bridge:
             if time.time() < due:
                 live.in_context(held_by(*blocks.values()))
             else:
-                self._notice(
-                    "A recall came too late for its request. "
-                    "On a slow machine, set PI_MEMORY_TIMEOUT to more seconds.",
-                    shown=False,
-                )
+                self._notice(f"A recall came too late for its request. {_SLOW}", shown=False)
         changed = {key: block for key, block in blocks.items() if block != before.get(key, Block())}
         return dict(msgspec.to_builtins(changed))
+
+    def on_guard(self, tool: str, arguments: Any, due: float) -> Any:
+        """What stops a tool call that is about to run, if anything does."""
+        call = read_call(tool, arguments, Path.cwd())
+        if not may_stop(call, self._thread, ""):
+            return None
+        with self._open(_ONLY_TRY_LOCK_SECONDS) as engine:
+            stop = stop_for(engine, call, can_ask=self._attended)
+        if stop and time.time() > due:
+            self._notice(f"A call ran unguarded, as its guard came too late. {_SLOW}")
+        return msgspec.to_builtins(stop)
 
     def on_tool(self, name: str, arguments: dict[str, Any]) -> str:
         with self._open(_PATIENT_LOCK_SECONDS) as engine:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pi_memory.hindsight.settings.schema import VARIABLES
-from pi_memory.hosts.hooks.dialects import EVENTS, PINNED, Moment
+from pi_memory.hosts.hooks.dialects import CURSOR_SHELL, EVENTS, PINNED, Moment
 from pi_memory.hosts.setup import launch
 from pi_memory.hosts.setup.files import (
     Edit,
@@ -46,6 +46,12 @@ _TOOLS = {
     Host.CLAUDE_CODE: "Bash|PowerShell|Read|Edit|Write|NotebookEdit|AskUserQuestion",
     Host.CODEX: "Bash|apply_patch|request_user_input",
     Host.CURSOR: "Shell|Read|Write",
+}
+# The tools that run a command or change a file. Cursor's shell has an event of its own.
+_GUARDED = {
+    Host.CLAUDE_CODE: "Bash|PowerShell|Monitor|Edit|MultiEdit|Write|NotebookEdit",
+    Host.CODEX: "Bash|apply_patch",
+    Host.CURSOR: "Write|StrReplace|Edit|EditNotebook|Delete",
 }
 # Codex starts a server with little of its own environment.
 _FORWARDED = ("PI_MEMORY_PROFILE", "PI_MEMORY_MODE", "PI_CODING_AGENT_DIR", *VARIABLES)
@@ -160,7 +166,8 @@ def _hook(host: Host, event: str) -> dict[str, Any]:
     moment = EVENTS[host][event]
     seconds = _CODEX_END_SECONDS if (host, moment) == (Host.CODEX, Moment.END) else _HOOK_SECONDS
     handler = {"command": launch.hook_line(host, event), "timeout": seconds}
-    matcher = {"matcher": _TOOLS[host]} if moment is Moment.ACTION else {}
+    tools = {Moment.ACTION: _TOOLS, Moment.CALL: _GUARDED}.get(moment)
+    matcher = {"matcher": tools[host]} if tools and event != CURSOR_SHELL else {}
     if host is Host.CURSOR:
         return {**handler, **matcher}
     return {**matcher, "hooks": [{"type": "command", **handler}]}

@@ -14,6 +14,7 @@ const NO_PIN: Pin = { text: "", entries: [] };
 const BRIEFING = "briefing";
 const RECALL_MS = TIMEOUT_MS || 3000;
 const CAPTURE_MS = Math.max(10_000, TIMEOUT_MS);
+const GUARD_MS = Math.max(10_000, TIMEOUT_MS);
 const CONSOLIDATE_MS = Math.max(60_000, TIMEOUT_MS);
 const UNSENT_TURNS = 200;
 
@@ -206,6 +207,17 @@ export default function (pi: ExtensionAPI) {
   pi.on("message_end", ({ message }) => {
     const text = message.role === "assistant" && textOf(message.content);
     if (text) hear("answer", text);
+  });
+
+  // pi blocks a call whose handler throws, so a fault of ours has to be caught here.
+  pi.on("tool_call", async ({ toolName, input }, current) => {
+    const due = (Date.now() + GUARD_MS) / 1000;
+    const asked = child?.call("guard", { tool: toolName, arguments: input, due }, GUARD_MS);
+    const stop = await asked?.catch(() => undefined);
+    if (!stop) return undefined;
+    if (!stop.asks) show(stop.notice, "warning");
+    else if (await current.ui.confirm("Run it all the same?", stop.notice)) return undefined;
+    return { block: true, reason: stop.reason };
   });
 
   pi.on("tool_result", ({ toolCallId, parentToolCallId, input }) => {
