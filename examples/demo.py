@@ -27,6 +27,15 @@ def ask(*words):
     return json.loads(subprocess.check_output([*PROGRAM, *words, "--json"]))
 
 
+def before_call(command):
+    call = {"session_id": "demo", "tool_name": "Bash", "tool_input": {"command": command}}
+    hook = [*PROGRAM, "hook", "claude-code", "PreToolUse"]
+    printed = subprocess.check_output(hook, input=json.dumps(call), text=True)
+    return (
+        json.loads(printed)["hookSpecificOutput"] if printed else sys.exit("The guard was silent.")
+    )
+
+
 def record_saying(word):
     return next(record["id"] for record in ask("list")["records"] if word in record["text"])
 
@@ -48,6 +57,13 @@ def tour(home):
     step("Every conversation starts with what you taught, even a rule that no task resembles.")
     run("remember", "Do not add comments that restate the code.")
     run("briefing")
+
+    step("A guard stops the mistake before it runs. Words that only mention it pass.")
+    run("guard", "add", record_saying("pnpm"), "--command", "npm", "--level", "block")
+    run("guard", "check", 'git commit -m "Stop using npm"')
+    print("\nClaude Code is about to run `cd web && npm install lodash`. Its hook answers:")
+    answer = before_call("cd web && npm install lodash")
+    print(f"{answer['permissionDecision']}\n{answer['permissionDecisionReason']}")
 
     step("Recall goes by meaning: this question shares no word with its answer.")
     run("context", QUESTION)
