@@ -142,16 +142,29 @@ class Memory:
         return [map_text(candidate, redact) for candidate in inbox(self._engine)]
 
     def approve(
-        self, candidate_id: str, *, supersede: str | None = None, always: bool = False
+        self,
+        candidate_id: str,
+        *,
+        supersede: str | None = None,
+        always: bool = False,
+        guard: bool = False,
     ) -> Decided:
         """Make a record of a candidate, in place of the record `supersede` if one is named.
 
-        `always` pins it, so that it leads every briefing.
+        `always` pins it, so that it leads every briefing. `guard` arms the guard that its writer
+        proposed, or else the one that its wording suggests.
         Like `reject`, `edit` and `undo`, it returns `.patch_id`, `.record_id` and a `.message`.
         """
         old = None if supersede is None else get_record(self._engine, _text(supersede))
         candidates = pending(self._engine, [_text(candidate_id)])
-        return approve(self._engine, candidates, by=_CHANNEL, supersede=old, always=bool(always))
+        return approve(
+            self._engine,
+            candidates,
+            by=_CHANNEL,
+            supersede=old,
+            always=bool(always),
+            guard=bool(guard),
+        )
 
     def reject(self, candidate_id: str) -> Decided:
         """Turn a candidate down."""

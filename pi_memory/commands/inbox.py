@@ -10,6 +10,7 @@ from pi_memory.commands.arguments import Limit, Reason
 from pi_memory.commands.diff import match_lines, traits
 from pi_memory.commands.framework import Arg, Call, command
 from pi_memory.commands.lines import Cell, Line, Table, caution, faint, name, next_step
+from pi_memory.commands.offers import backtest_lines, guard_step
 from pi_memory.commands.patches import PatchResult, attempted, described, nothing_applied, outcome
 from pi_memory.engine import Engine
 from pi_memory.model.errors import BadUsage, NotFound
@@ -17,7 +18,10 @@ from pi_memory.model.inbox import RESEMBLES_FORGOTTEN, RESEMBLES_REJECTED, TAKEN
 from pi_memory.model.wording import count, sentence
 from pi_memory.operations import inbox as decide
 from pi_memory.operations import waiting
+from pi_memory.operations.backtest import Offer, PastCalls
+from pi_memory.operations.decided import Decided
 from pi_memory.operations.edit import amended
+from pi_memory.operations.offers import guard_command, offer_in_inbox
 from pi_memory.operations.records import get_record
 from pi_memory.operations.waiting import ShownCandidate
 
@@ -27,8 +31,17 @@ Every = Annotated[bool, Arg("Every candidate in this project's inbox.", flag="--
 _EMPTY = "The inbox is empty."
 
 
+class Listed(ShownCandidate, frozen=True, kw_only=True):
+    offer: Offer | None
+
+
+class Approved(PatchResult, frozen=True, kw_only=True):
+    # The `guard add` for an offer that was not taken up.
+    guard_command: str | None = None
+
+
 class Inbox(Struct, frozen=True):
-    candidates: list[ShownCandidate]
+    candidates: list[Listed]
     total: int
 
 
@@ -49,7 +62,7 @@ def _listed(result: Inbox) -> Iterator[Line]:
     yield next_step(count(result.total, "candidate"), "review")
 
 
-def _rows(candidate: ShownCandidate) -> Iterator[tuple[Cell, Cell]]:
+def _rows(candidate: Listed) -> Iterator[tuple[Cell, Cell]]:
     heading = f"{candidate.heading}: " if candidate.heading else ""
     yield name(candidate.id), (faint(heading), candidate.text)
     yield "", faint(f"{traits(candidate)}, from {candidate.source}")
@@ -62,11 +75,23 @@ def _rows(candidate: ShownCandidate) -> Iterator[tuple[Cell, Cell]]:
     if candidate.replaces:
         verb = "retire" if candidate.retires else "replace"
         yield "", caution(f"would {verb} {candidate.replaces}: {candidate.replaced_text}")
+        yield from (
+            ("", caution(f"its guard would end: {it.wording}")) for it in candidate.ended_guards
+        )
     if candidate.match.record_id != candidate.replaces:
         yield from (("", line) for line in match_lines(candidate.match))
     for concern in (RESEMBLES_FORGOTTEN, RESEMBLES_REJECTED, TAKEN_BACK):
         if concern in candidate.concerns:
             yield "", caution(sentence(concern))
+    if offer := candidate.offer:
+        yield "", f"{'proposed' if offer.proposed else 'suggested'} guard: {offer.guard.wording}"
+        yield from (("", faint(f"  {line}")) for line in backtest_lines(offer.backtest))
+        yield "", next_step("  To accept both", f"approve {candidate.id} --guard")
+
+
+def _approved(result: Approved) -> Iterator[Line]:
+    yield from outcome(result)
+    yield from guard_step(result.guard_command)
 
 
 def _curated(result: Curated) -> Iterator[Line]:
@@ -82,12 +107,15 @@ def _curated(result: Curated) -> Iterator[Line]:
 def inbox(call: Call, *, limit: Limit = None) -> Inbox:
     """List the candidates that wait for review."""
     candidates = waiting.inbox(call.engine)
-    return Inbox(
-        [waiting.in_context(call.engine, it) for it in candidates[:limit]], len(candidates)
-    )
+    past, listed = PastCalls(call.engine), []
+    for candidate in candidates[:limit]:
+        guard = offer_in_inbox(call.engine, candidate)
+        shown = asdict(waiting.in_context(call.engine, candidate))
+        listed.append(Listed(**shown, offer=past.offer(candidate, guard) if guard else None))
+    return Inbox(listed, len(candidates))
 
 
-@command("approve", view=outcome, fails=nothing_applied)
+@command("approve", view=_approved, fails=nothing_applied)
 def approve(
     call: Call,
     candidate_ids: CandidateIds = (),
@@ -96,25 +124,36 @@ def approve(
     text: Annotated[str | None, Arg("Approve it in these words.", text=True)] = None,
     everywhere: Annotated[bool, Arg("Make them hold in every project.", flag="--global")] = False,
     always: Annotated[bool, "Pin them, so that they lead every briefing."] = False,
+    guard: Annotated[bool, "Also arm the guard that `inbox` offers with it."] = False,
     supersede: Annotated[str | None, Arg("The record that it replaces.", "ID")] = None,
     merge: Annotated[str | None, Arg("Add it to this record, as evidence.", "ID")] = None,
-) -> PatchResult:
+) -> Approved:
     """Make records of candidates, in one patch."""
     engine, by = call.engine, call.channel
     chosen = _chosen(engine, candidate_ids, every)
     if len(chosen) > 1 and (text or supersede or merge):
         raise BadUsage("--text, --supersede and --merge are for one candidate. Name just one.")
+    if guard and (every or len(chosen) > 1):
+        raise BadUsage("Guards are accepted one at a time. Give --guard one candidate's id.")
     if merge and (text or supersede or everywhere or always):
         raise BadUsage("--merge leaves the record as it is. Use it alone.")
     if merge:
-        return attempted(engine, decide.merge(engine, chosen[0], get_record(engine, merge), by=by))
+        record = get_record(engine, merge)
+        return _result(engine, decide.merge(engine, chosen[0], record, by=by, guard=guard))
     chosen = decide.without_principles(engine, chosen) if every else chosen
     if text is not None:
         chosen = [amended(engine, it, text=text) for it in chosen]
     if everywhere:
         chosen = [amended(engine, it, scope=replace(it.scope, project=None)) for it in chosen]
     old = get_record(engine, supersede) if supersede else None
-    return attempted(engine, decide.approve(engine, chosen, by=by, supersede=old, always=always))
+    done = decide.approve(engine, chosen, by=by, supersede=old, always=always, guard=guard)
+    return _result(engine, done)
+
+
+def _result(engine: Engine, done: Decided) -> Approved:
+    result = attempted(engine, done)
+    alone = done.record_id if len(result.changes) == 1 else None
+    return Approved(**asdict(result), guard_command=guard_command(engine, alone))
 
 
 @command("reject", view=outcome)

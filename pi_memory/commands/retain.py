@@ -7,6 +7,7 @@ from pi_memory.commands import arguments as shared
 from pi_memory.commands.diff import match_lines, reach
 from pi_memory.commands.framework import Arg, Call, command
 from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step, strong
+from pi_memory.commands.offers import guard_step
 from pi_memory.model.enums import Decision, Layer, MatchKind, Target
 from pi_memory.model.inbox import Receipt, Worth
 from pi_memory.operations import agent
@@ -22,6 +23,7 @@ def _remembered(result: Remembered) -> Iterator[Line]:
     yield (good(verb), name(record.id), faint(f" ({reach(record.scope)})"), f": {record.text}")
     if record.supersedes and result.patch_id:
         yield ("It supersedes ", name(record.supersedes[-1]), ".")
+    yield from guard_step(result.guard_command)
     if match.record_id in (None, record.id, *record.supersedes) or match.kind is MatchKind.NEW:
         return
     yield from match_lines(match)

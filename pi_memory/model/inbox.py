@@ -125,3 +125,5 @@ class Receipt(Struct, frozen=True, kw_only=True):
     inquiry_id: str | None = None
     # The record or waiting candidate on which the user's words were counted as a repeat.
     repeats: str | None = None
+    # What became of the guard that was proposed with it.
+    guard_note: str = ""

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.model.enums import Status, Target
-from pi_memory.model.errors import NotFound, Refused
+from pi_memory.model.errors import BadInput, Forgotten, NotFound, Refused, SecretFound
+from pi_memory.model.guard import Guard
 from pi_memory.model.inbox import Candidate, Receipt
 from pi_memory.model.notes import Note
 from pi_memory.model.recall import Request
@@ -17,6 +18,7 @@ from pi_memory.operations.live_transcript import hear_out
 from pi_memory.recall.filters import Filters
 from pi_memory.retain import conversation
 from pi_memory.retain.capture.quote import Witnessed, witness
+from pi_memory.retain.guards import screened
 from pi_memory.retain.write import assess as assess
 from pi_memory.retain.write import propose_retiring
 from pi_memory.retain.write import write as write
@@ -24,6 +26,8 @@ from pi_memory.retain.write import write as write
 Scoped = TypeVar("Scoped", Note, Candidate)
 
 _SOURCE = "memory_write"
+_GUARD_WAITS = "The guard waits with it, and stops nothing until the user accepts it."
+_GUARD_UNUSED = "The guard was left out, since only a lasting rule can have one."
 _UNSEEN = "The quote is not among the words that the user typed here, so it was left out."
 
 
@@ -34,14 +38,30 @@ def write_quoting(
     quote: str,
     scope: Scope,
     tags: Iterable[str] = (),
+    guard: Guard | None = None,
     **options: Any,
 ) -> Receipt:
     """A tool's write. Its quote counts only if the engine saw the user type it."""
     seen = _witnessed(engine, quote) if target is Target.LONG_TERM else None
     tags = tuple(dict.fromkeys((*tags, *conversation.current(engine).tags)))
+    try:
+        guard, note = guard and screened(engine, guard), ""
+    except (BadInput, SecretFound, Forgotten) as error:
+        guard, note = None, f"The guard was left out. {error} Then write the rule again with it."
     receipt = write(
-        engine, text, target, scope=scope, source=_SOURCE, tags=tags, seen=seen, **options
+        engine,
+        text,
+        target,
+        scope=scope,
+        source=_SOURCE,
+        tags=tags,
+        guard=guard,
+        seen=seen,
+        **options,
     )
+    if guard:
+        note = receipt.guard_note or (_GUARD_WAITS if receipt.candidate_id else _GUARD_UNUSED)
+    receipt = replace(receipt, guard_note=note)
     unseen = quote.strip() and not seen and receipt.candidate_id
     return replace(receipt, reasons=(*receipt.reasons, _UNSEEN)) if unseen else receipt
 

@@ -12,6 +12,7 @@ from pi_memory.model.patch import Op, Patch
 from pi_memory.operations.cases import Subject, risk_of_candidate, with_risks
 from pi_memory.operations.decided import Decided
 from pi_memory.operations.inbox import approve_ops
+from pi_memory.operations.offers import ended_by
 from pi_memory.operations.patches import apply
 from pi_memory.policy.rules import highest_risk
 
@@ -47,9 +48,19 @@ def gather(engine: Engine, subjects: Sequence[Subject], *, marked: bool) -> Bulk
         for subject in subjects
         if isinstance(subject, Patch) and highest_risk(subject.ops) in allowed
         if not any(op.candidate_id for op in subject.ops)
+        if not _touches_a_guard(engine, subject)
     ]
     wanted = [op for op in ops if op.risk in allowed and op.kind is not OpKind.REJECT_CANDIDATE]
     return BulkApproval(wanted, patches)
+
+
+def _touches_a_guard(engine: Engine, patch: Patch) -> bool:
+    """A guard begins and ends only before a person's eyes."""
+    records = engine.store.records.get_many(op.record_id for op in patch.ops if op.record_id)
+    return any(
+        "guards" in op.changes or (op.record and op.record.guards) or ended_by(op, records)
+        for op in patch.ops
+    )
 
 
 def approve_bulk(engine: Engine, bulk: BulkApproval, *, by: str) -> Decided:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Struct, convert
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
@@ -11,10 +11,12 @@ from pi_memory.govern.patches.propose import new_record
 from pi_memory.govern.promotion import promotion
 from pi_memory.model.enums import Layer, Level, MatchKind, OpKind
 from pi_memory.model.evidence import Evidence
+from pi_memory.model.guard import Guard
 from pi_memory.model.inbox import Candidate, Inquiry, Match
 from pi_memory.model.patch import Op, Patch
 from pi_memory.model.recall import Request
-from pi_memory.model.record import Record
+from pi_memory.model.record import Record, Statement
+from pi_memory.operations.offers import ended_by, joined_by, offer_on
 from pi_memory.operations.patches import Change, changes_of
 from pi_memory.operations.waiting import in_context
 from pi_memory.policy.rules import highest_risk, risk_of
@@ -40,6 +42,8 @@ class Case(Struct, frozen=True, kw_only=True):
     evidence: tuple[Evidence, ...] = ()
     # The end of what the agent had just said, when the user said it.
     before: str = ""
+    # The guard that a person may arm along with a candidate.
+    offer: Guard | None = None
 
     @property
     def risk(self) -> Level:
@@ -50,6 +54,25 @@ class Case(Struct, frozen=True, kw_only=True):
         """The record that a candidate replaces, resembles or contradicts."""
         replaced = self.ops[0].record_id if self.ops else None
         return self.records.get(replaced or self.match.record_id or "")
+
+    @property
+    def ended(self) -> tuple[Guard, ...]:
+        """The guards that end if it is approved."""
+        return tuple(guard for op in self.ops for guard in ended_by(op, self.records))
+
+    @property
+    def guarded(self) -> list[tuple[Statement, Guard]]:
+        """The guards to test: a candidate's offer, or those that a patch would give a record."""
+        if isinstance(self.subject, Candidate):
+            joined = joined_by(self.ops[0], self.records)
+            return [(joined or self.subject, self.offer)] if self.offer else []
+        changed = ((op, self.records.get(op.record_id or "")) for op in self.ops)
+        return [
+            (record, guard)
+            for op, record in changed
+            for guard in convert(op.changes.get("guards", ()), list[Guard])
+            if record and guard not in record.guards
+        ]
 
     @property
     def sides(self) -> tuple[Record, ...]:
@@ -72,11 +95,15 @@ def examine(engine: Engine, subject: Subject) -> Case:
     else:
         ops, named, evidence_ids = (), list(subject.record_ids), subject.evidence_ids
     named += [id_ for op in ops for id_ in (op.record_id, op.replacement_id, op.conflicts_with)]
+    records, offer = store.records.get_many(filter(None, named)), None
+    if isinstance(subject, Candidate) and ops[0].kind is not OpKind.REJECT_CANDIDATE:
+        offer = offer_on(subject, joined_by(ops[0], records))
     return Case(
+        offer=offer,
         subject=subject,
         ops=ops,
         changes=tuple(changes_of(engine, subject)) if isinstance(subject, Patch) else (),
-        records=store.records.get_many(filter(None, named)),
+        records=records,
         match=found,
         evidence=tuple(store.evidence.get_many(evidence_ids).values()),
         before=in_context(engine, subject).before if isinstance(subject, Candidate) else "",
@@ -97,10 +124,11 @@ def nearest(engine: Engine, candidate: Candidate) -> list[Record]:
 
 
 def is_grave(op: Op, records: dict[str, Record]) -> bool:
-    """Whether an op needs a confirmation of its own: it deletes, or it touches L1."""
+    """Whether an op needs a confirmation of its own: it deletes, ends a guard or touches L1."""
     touched = (op.record, records.get(op.record_id or ""), records.get(op.replacement_id or ""))
     layers = {record.layer for record in touched if record} | {op.changes.get("layer")}
-    return op.kind is OpKind.DELETE or op.purge or Layer.L1 in layers
+    deletes = op.kind is OpKind.DELETE or op.purge
+    return deletes or bool(ended_by(op, records)) or Layer.L1 in layers
 
 
 def risk_of_candidate(engine: Engine, candidate: Candidate) -> Level:

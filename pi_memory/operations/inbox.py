@@ -26,6 +26,7 @@ from pi_memory.model.record import Record
 from pi_memory.model.wording import count
 from pi_memory.operations.cases import Case, Subject, examine
 from pi_memory.operations.decided import Decided, Step, decided, inverse_of
+from pi_memory.operations.offers import arming, joined_by, offer_on, warn_of_ended
 from pi_memory.operations.patches import get_patch
 from pi_memory.policy.rules import why_held
 
@@ -60,25 +61,33 @@ def approve(
     by: str,
     supersede: Record | None = None,
     always: bool = False,
+    guard: bool = False,
 ) -> Decided:
     """Make records of candidates, in one patch. Pass `amended` copies to approve them so.
 
     It is refused if the record to `supersede` has changed since the caller read it.
-    `always` pins them.
+    `always` pins them. `guard` arms the guard that is offered with a single one.
     """
     if always:
         candidates = [_pinned(candidate) for candidate in candidates]
     if supersede:
         candidates = [_in_place_of(engine, candidate, supersede) for candidate in candidates]
-    return approve_ops(engine, promotions(engine, candidates), by=by, alone=len(candidates) == 1)
+    ops = promotions(engine, candidates)
+    if guard:
+        (candidate,) = candidates
+        ops = [_with_offer(engine, ops[0], candidate)]
+    return approve_ops(engine, ops, by=by, alone=len(candidates) == 1)
 
 
-def approve_shown(engine: Engine, shown: Case, *, by: str, always: bool = False) -> Decided:
+def approve_shown(
+    engine: Engine, shown: Case, *, by: str, always: bool = False, guard: bool = False
+) -> Decided:
     """Approve the candidate of a case, unless the records in it have changed since."""
     now = examine(engine, _pinned(shown.subject) if always else shown.subject)
     if now.records != shown.records:
         raise Outdated("The records that it resembles have changed. Look again, then decide.")
-    return approve_ops(engine, now.ops, by=by, alone=True)
+    ops = [_with_offer(engine, now.ops[0], now.subject)] if guard else now.ops
+    return approve_ops(engine, ops, by=by, alone=True)
 
 
 def approve_ops(engine: Engine, ops: Sequence[Op], *, by: str, alone: bool) -> Decided:
@@ -96,15 +105,21 @@ def approve_ops(engine: Engine, ops: Sequence[Op], *, by: str, alone: bool) -> D
     else:
         message = f"Approved as {op.record.id}." if op.record else f"Merged into {op.record_id}."
     pinned = all(it.record.pinned if it.record else it.changes.get("pinned") for it in ops)
-    return decided(engine, patch, message + " It leads every briefing." * (alone and pinned))
+    warn_of_ended(engine, (it for it in patch.ops if it.status is OpStatus.APPLIED))
+    message += " It leads every briefing." * (alone and pinned)
+    return decided(engine, patch, message + _guarding(op))
 
 
-def merge(engine: Engine, candidate: Candidate, record: Record, *, by: str) -> Decided:
+def merge(
+    engine: Engine, candidate: Candidate, record: Record, *, by: str, guard: bool = False
+) -> Decided:
     """Settle a candidate as more evidence for a record that already says it."""
     if candidate.retires:
         raise Refused(f"{candidate.id} would retire a record. Approve or reject it.")
-    patch = commit(engine, "approve", "Merge 1 candidate", [merger(candidate, record)], by=by)
-    return decided(engine, patch, f"Merged into {record.id}.")
+    op = merger(candidate, record)
+    op = _with_offer(engine, op, candidate) if guard else op
+    patch = commit(engine, "approve", "Merge 1 candidate", [op], by=by)
+    return decided(engine, patch, f"Merged into {record.id}.{_guarding(op)}")
 
 
 def reject(engine: Engine, subjects: Sequence[Subject], *, by: str, reason: str = "") -> Decided:
@@ -155,6 +170,24 @@ def curate(engine: Engine, *, auto: bool = False) -> Curation:
     if allowed := {op.position for op in patch.ops} - set(held):
         patch = apply_patch(engine, patch.id, by=AUTO, only=allowed)
     return Curation(patch, held)
+
+
+def _with_offer(engine: Engine, op: Op, subject: Subject) -> Op:
+    if op.kind is OpKind.REJECT_CANDIDATE:
+        return op
+    if not isinstance(subject, Candidate) or not (guard := offer_on(subject)):
+        raise Refused(
+            f"No guard is offered with {subject.id}. Approve it as it is, "
+            "and give its record one with `pi-memory guard add`."
+        )
+    named = engine.store.records.get_many(filter(None, (op.record_id, op.replacement_id)))
+    joined = joined_by(op, named)
+    # Its record may have that guard already, or a stricter one.
+    return arming(op, guard, joined) if offer_on(subject, joined) else op
+
+
+def _guarding(op: Op) -> str:
+    return " Its guard is on." * bool(op.record.guards if op.record else "guards" in op.changes)
 
 
 def _pinned(subject: Subject) -> Candidate:

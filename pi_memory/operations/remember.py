@@ -22,6 +22,7 @@ from pi_memory.model.patch import Op
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Scope
 from pi_memory.model.wording import count
+from pi_memory.operations.offers import guard_command, warn_of_ended
 from pi_memory.operations.records import warn_if_held_back, warn_if_narrowed
 from pi_memory.retain.write import citations, classified
 from pi_memory.text.normalise import text_key, words
@@ -38,6 +39,8 @@ class Remembered(Struct, frozen=True, kw_only=True):
     # The open question of whether it replaces the record that it seems to contradict.
     inquiry_id: str | None = None
     vector_pending: bool = False
+    # The `guard add` for the guard that its wording suggests.
+    guard_command: str | None = None
 
 
 def remember(
@@ -66,7 +69,10 @@ def remember(
         if op is None:
             warn_if_held_back(engine, found.record_id or "")
             return Remembered(
-                record=records.find(found.record_id or ""), patch_id=None, match=found
+                record=records.find(found.record_id or ""),
+                patch_id=None,
+                match=found,
+                guard_command=guard_command(engine, found.record_id),
             )
         if op.record or "evidence_ids" in op.changes:
             keep(engine, evidence)
@@ -81,12 +87,14 @@ def remember(
         warn_if_held_back(engine, record.id)
     if old:
         warn_if_narrowed(engine, old, record, patch.id)
+        warn_of_ended(engine, patch.ops)
     return Remembered(
         record=record,
         patch_id=patch.id,
         match=found,
         inquiry_id=conflict_about(engine, record.id) if op.conflicts_with else None,
         vector_pending=engine.embedding.problem is not None,
+        guard_command=guard_command(engine, record.id),
     )
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 from pi_memory.engine import Engine
 from pi_memory.govern.patches.propose import open_patches as open_patches
 from pi_memory.model.enums import InquiryStatus, Polarity
+from pi_memory.model.guard import Guard
 from pi_memory.model.inbox import Candidate, Inquiry, Match
 from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record
@@ -28,6 +29,8 @@ class ShownCandidate(Candidate, frozen=True, kw_only=True):
     times_said: int
     # Of the record that it would replace or retire.
     replaced_text: str
+    # Its guards, which would end with it.
+    ended_guards: tuple[Guard, ...]
 
 
 class Waiting(Struct, frozen=True):
@@ -78,6 +81,7 @@ def in_context(engine: Engine, candidate: Candidate) -> ShownCandidate:
         before=end if len(end) <= _BEFORE_CHARS else f"…{end[-_BEFORE_CHARS:].partition(' ')[2]}",
         times_said=times_said(engine, candidate),
         replaced_text=replaced.text if replaced else "",
+        ended_guards=replaced.guards if replaced and replaced.is_current else (),
     )
 
 

@@ -11,6 +11,7 @@ from pi_memory.judge.repeat import repeats
 from pi_memory.model.enums import CandidateStatus, Decision, Durability
 from pi_memory.model.errors import Forgotten, SecretFound
 from pi_memory.model.evidence import Evidence
+from pi_memory.model.guard import Guard
 from pi_memory.model.inbox import RESEMBLES_REJECTED, Candidate, Match, Receipt, Worth
 from pi_memory.model.record import Statement
 from pi_memory.model.values import new_id
@@ -42,6 +43,7 @@ def admit(
     heard: Heard | None = None,
     replaces: str | None = None,
     retires: bool = False,
+    guard: Guard | None = None,
     worth: Worth | None = None,
     durability: Durability = Durability.PROJECT,
     dry_run: bool = False,
@@ -49,10 +51,11 @@ def admit(
     """Make a candidate, unless it holds a secret, was forgotten, was rejected or is known already.
 
     `evidence` is stored only along with the candidate, or with the repeat that it shows.
+    A `guard` is proposed with the candidate, or for the rule that is known.
     """
     # Why a rule should go is not itself a rule, to be known or compared.
     if refused := _screened(engine, statement) if retires else refusal(engine, statement, heard):
-        return _with_repeat(engine, refused, statement, heard, evidence)
+        return _as_known(engine, refused, statement, heard, evidence, guard)
     found = Match() if retires else matching.match(engine, statement)
     forgotten = not retires and bool(matching.resembles_forgotten(engine, statement))
     alike = alike_candidates(engine, statement, heard.words) if heard and not retires else []
@@ -67,11 +70,11 @@ def admit(
     with engine.write():
         # Again under the lock, so that two processes admit one statement once.
         if not retires and (refused := refusal(engine, statement, heard)):
-            return refused
+            return _as_known(engine, refused, statement, heard, evidence, guard)
         if heard and not replaces and (known := _known(engine, statement, heard, found, alike)):
-            known = _with_repeat(engine, known, statement, heard, evidence)
             if known.decision is Decision.REJECT:
-                return known
+                return _as_known(engine, known, statement, heard, evidence, guard)
+            known = _with_repeat(engine, known, statement, heard, evidence)
             receipt = replace(receipt, repeats=known.repeats)
         turned_down = any(it.status is CandidateStatus.REJECTED for it, _ in alike)
         held = forgotten or bool(turned_down and heard and not heard.asks_to_keep)
@@ -90,6 +93,7 @@ def admit(
             replaces=replaces,
             retires=retires,
             disputes=bool(heard and heard.disputes),
+            guard=guard,
             worth_score=worth.score if worth else None,
             worth_reasons=receipt.reasons,
             match=found,
@@ -160,6 +164,24 @@ def _known(
     return None
 
 
+def _as_known(
+    engine: Engine,
+    receipt: Receipt,
+    statement: Statement,
+    heard: Heard | None,
+    evidence: Evidence | None,
+    guard: Guard | None,
+) -> Receipt:
+    """No candidate is made, but the rule that is known may gain a repeat and a proposal."""
+    counted = _with_repeat(engine, receipt, statement, heard, evidence)
+    if not (guard and receipt.repeats):
+        return counted
+    # A prompt's hook admits candidates too, and has no use for the shell reader.
+    from pi_memory.retain.guards import propose_guard
+
+    return replace(counted, guard_note=propose_guard(engine, receipt.repeats, guard))
+
+
 def _with_repeat(
     engine: Engine,
     receipt: Receipt,
@@ -196,9 +218,11 @@ def _store(engine: Engine, candidate: Candidate) -> None:
         return
     # The user's own word takes the place of an agent's guess at it.
     earlier = [] if candidate.retires else _earlier(engine, candidate)
-    guesses = (it for it in earlier if it.status is CandidateStatus.NEW)
-    candidates.remove(guess.id for guess in guesses if guess.scope == candidate.scope)
-    candidates.add(candidate)
+    waiting = (it for it in earlier if it.status is CandidateStatus.NEW)
+    guesses = [it for it in waiting if it.scope == candidate.scope]
+    candidates.remove(guess.id for guess in guesses)
+    guard = next((it.guard for it in (candidate, *guesses) if it.guard), None)
+    candidates.add(replace(candidate, guard=guard))
     vector = engine.embedding.vector(candidate.passage)
     if vector is not None and engine.embedding.claim():
         candidates.set_vector(candidate.id, vector)

@@ -15,6 +15,7 @@ from pi_memory.judge.worth.verdict import DANGEROUS, judge, vouched_for
 from pi_memory.model.enums import Decision, SourceKind, Target, TrustClass
 from pi_memory.model.errors import SecretFound
 from pi_memory.model.evidence import Citation, Evidence
+from pi_memory.model.guard import Guard
 from pi_memory.model.inbox import Inquiry, Receipt, Worth
 from pi_memory.model.limits import STATEMENT_CHARS, WRITE_CHARS, check_text
 from pi_memory.model.record import Record, Statement
@@ -65,6 +66,7 @@ def write(
     cites: Sequence[str] = (),
     applies_when: Sequence[str] = (),
     replaces: str | None = None,
+    guard: Guard | None = None,
     seen: Witnessed | None = None,
 ) -> Receipt:
     """An agent's write. It has the user's trust if what they were `seen` to type supports it."""
@@ -72,12 +74,12 @@ def write(
     if target is Target.DAILY:
         return _to_daily(engine, text, scope, Receipt(decision=Decision.DAILY_ONLY, reasons=()))
     worth = assess(engine, text, scope)
-    worth = vouched_for(worth) if seen or replaces else worth
+    worth = vouched_for(worth) if seen or replaces or guard else worth
     receipt = Receipt(
         decision=worth.decision, reasons=worth.reasons, score=worth.score, match=worth.match
     )
     # The inbox refuses a known statement too, and counts it if the user said it again.
-    if worth.decision is Decision.REJECT and not (seen and worth.match.exact):
+    if worth.decision is Decision.REJECT and not ((seen or guard) and worth.match.exact):
         return receipt
     if worth.decision is Decision.DAILY_ONLY:
         return _to_daily(engine, text, scope, receipt)
@@ -118,6 +120,7 @@ def write(
             evidence=evidence,
             heard=heard,
             replaces=replaced.id if replaced else next((it.replaces for it in raw), None),
+            guard=guard or next((it.guard for it in raw if it.guard), None),
             worth=worth,
         )
         if not (receipt.candidate_id or receipt.repeats):

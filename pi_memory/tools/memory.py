@@ -1,14 +1,17 @@
 """The agent's six tools. What they recall is wrapped like a block, so it is never retained."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import starmap
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
+from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.model.enums import Decision, SearchMode, Target
 from pi_memory.model.errors import BadUsage, NotFound
+from pi_memory.model.guard import Guard, Level
 from pi_memory.model.inbox import Receipt
 from pi_memory.model.recall import Request
 from pi_memory.model.times import shown
@@ -25,6 +28,28 @@ from pi_memory.tools.tool import Arguments, Effect, Tool, tool
 
 _RESULT_TOKENS = 4_000
 _EXCLUDED_SHOWN = 25
+
+
+class ProposedGuard(Arguments, frozen=True, kw_only=True):
+    command: Annotated[str | None, Meta(description="Such as git push --force.")] = None
+    unless: Annotated[str | None, Meta(description="Words that let the command pass.")] = None
+    edit: Annotated[str | None, Meta(description="A glob of files not to change.")] = None
+    adds: Annotated[str | None, Meta(description="A regex of text not to add.")] = None
+    within: Annotated[str | None, Meta(description="A glob, for adds.")] = field(
+        default=None, name="in"
+    )
+    level: Level | None = None
+
+    @property
+    def made(self) -> Guard | None:
+        """Models send empty text for what they mean to leave out."""
+        command, unless, edit, within = (
+            (it or "").strip() or None for it in (self.command, self.unless, self.edit, self.within)
+        )
+        guard = Guard(
+            command=command, unless=unless, edit=edit, adds=self.adds or None, within=within
+        )
+        return None if guard == Guard() else replace(guard, level=self.level or Level.REMIND)
 
 
 class Write(Arguments, frozen=True, kw_only=True):
@@ -49,6 +74,10 @@ class Write(Arguments, frozen=True, kw_only=True):
     retires: Annotated[
         str, Meta(description="The id of a record that no longer holds. `content` then says why.")
     ] = ""
+    guard: Annotated[
+        ProposedGuard | None,
+        Meta(description="Stops a call that breaks the rule. Give one of command, edit or adds."),
+    ] = None
 
 
 class Search(Arguments, frozen=True, kw_only=True):
@@ -91,7 +120,10 @@ def _write(engine: Engine, given: Write) -> str:
     if (given.scope == "branch" and not branch) or (given.scope == "thread" and not engine.thread):
         raise BadUsage(f"No {given.scope} is known here. Use the scope project.")
     find = "Find it with memory_search."
+    guard = given.guard.made if given.guard else None
     if given.retires:
+        if guard:
+            raise BadUsage("A record that is retired can have no guard. Leave `guard` out.")
         if given.replaces:
             raise BadUsage("Give `replaces` for a new rule in its place, or `retires` for none.")
         record = agent.visible_record(engine, given.retires, find)
@@ -103,23 +135,27 @@ def _write(engine: Engine, given: Write) -> str:
         given.quote,
         engine.scope_for(given.scope == "global", branch, (), given.scope == "thread"),
         given.tags,
+        guard,
         confidence=given.confidence,
         cites=given.cites,
         applies_when=given.applies_when,
         replaces=agent.visible_record(engine, given.replaces, find).id if given.replaces else None,
     )
-    return "\n".join(_receipt(receipt))
+    # The checks of a guard name the command line's flags.
+    note = re.sub(r"--(command|unless|edit|adds|in)\b", r"`\1`", receipt.guard_note)
+    return "\n".join(filter(None, (*_receipt(receipt), note)))
 
 
 def _receipt(receipt: Receipt) -> Iterator[str]:
     if receipt.repeats and not receipt.candidate_id:
         yield f"repeat: the user has had to say {receipt.repeats} again, and that is counted."
         return
+    unstored = "no new rule" if receipt.guard_note else "nothing"
     yield {
         Decision.CANDIDATE: f"candidate: {receipt.candidate_id} waits for the user's review.",
         Decision.INQUIRY: f"inquiry: no rule as it is. Ask the user ({receipt.inquiry_id}).",
         Decision.DAILY_ONLY: "daily_only: it is in the daily log.",
-        Decision.REJECT: "reject: nothing was stored.",
+        Decision.REJECT: f"reject: {unstored} was stored.",
     }[receipt.decision]
     yield from receipt.reasons
     match = receipt.match

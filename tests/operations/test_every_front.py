@@ -20,6 +20,7 @@ from tests.support.screen import current, inbox, offer
 PNPM = "Always use pnpm to install dependencies in this repo."
 NO_PNPM = "Never use pnpm to install dependencies in this repo."
 TESTS = "Run the unit tests before every commit."
+RESET = "Never run git reset --hard here."
 INSTALL = "install the dependencies with pnpm"
 
 pytestmark = pytest.mark.anyio
@@ -61,6 +62,33 @@ async def test_approving_for_always_pins_the_record_that_says_it(front, engine, 
     assert ([it.pinned for it in engine.store.records.all()], inbox(engine)) == ([True], [])
     await front.undo()
     assert not any(it.pinned and it.is_current for it in engine.store.records.all())
+
+
+@pytest.mark.parametrize("known", [False, True])
+async def test_an_approval_and_its_guard_are_undone_together(front, engine, memory, known):
+    def guards():
+        records = (it for it in engine.store.records.all() if it.is_current)
+        return [it.command for each in records for it in each.guards]
+
+    candidate = offer(engine, RESET)
+    if known:
+        memory.edit(memory.remember(TESTS).record.id, RESET)
+    assert "guard" in await front.approve_with_guard(candidate.id)
+    assert (guards(), current(engine), inbox(engine)) == (["git reset --hard"], [RESET], [])
+    await front.undo()
+    assert (guards(), inbox(engine)) == ([], [RESET])
+
+
+async def test_a_guard_is_turned_down_where_none_is_offered(front, engine):
+    with pytest.raises(TurnedDown):
+        await front.approve_with_guard(offer(engine, "Keep functions short.").id)
+    assert current(engine) == []
+
+
+async def test_replacing_a_guarded_record_says_that_its_guard_ends(front, engine, memory):
+    old = memory.approve(offer(engine, RESET).id, guard=True).record_id
+    told = await front.approve(offer(engine, "Stash before a reset.", replaces=old).id)
+    assert f"The guard of {old} has ended" in told
 
 
 async def test_approve_makes_a_record_and_undo_returns_the_candidate(front, engine):

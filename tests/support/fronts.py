@@ -41,6 +41,9 @@ class CommandLine:
     async def approve_for_always(self, candidate_id):
         return self._run("approve", candidate_id, "--always")
 
+    async def approve_with_guard(self, candidate_id):
+        return self._run("approve", candidate_id, "--guard")
+
     async def reject(self, candidate_id):
         return self._run("reject", candidate_id)
 
@@ -93,6 +96,9 @@ class Python:
     async def approve_for_always(self, candidate_id):
         return self._run("approve", candidate_id, always=True)
 
+    async def approve_with_guard(self, candidate_id):
+        return self._run("approve", candidate_id, guard=True)
+
     async def reject(self, candidate_id):
         return self._run("reject", candidate_id)
 
@@ -136,6 +142,9 @@ class Pi:
 
     async def approve_for_always(self, _candidate_id):
         return self._choose("memory-inbox", "Approve for always")
+
+    async def approve_with_guard(self, _candidate_id):
+        return self._choose("memory-inbox", "Approve with the guard")
 
     async def reject(self, _candidate_id):
         return self._choose("memory-inbox", "Reject")
@@ -198,6 +207,9 @@ class Screen:
 
     async def approve_for_always(self, candidate_id):
         return await self._press(candidate_id, "p")
+
+    async def approve_with_guard(self, candidate_id):
+        return await self._press(candidate_id, "b")
 
     async def reject(self, candidate_id):
         return await self._press(candidate_id, "r")

@@ -25,7 +25,7 @@ def test_there_are_six_tools_and_their_schemas_are_small(engine):
     assert {it.name: list(it.schema["properties"]) for it in tools} == {
         "memory_write": [
             *("content", "target", "scope", "tags", "confidence"),
-            *("quote", "cites", "applies_when", "replaces", "retires"),
+            *("quote", "cites", "applies_when", "replaces", "retires", "guard"),
         ],
         "memory_search": ["query", "mode", "limit"],
         "memory_recall_xray": ["query"],

@@ -26,6 +26,7 @@ SECTIONS: Sections = {
     "Change": {
         ".edit": "edit supersede deprecate contest uncontest reinforce",
         ".guard": "guard",
+        ".backtest": "guard",
         ".forget": "forget tombstones",
     },
     "Reflect": {

@@ -1,6 +1,6 @@
 """Review in a host's dialogs. A decision is refused if what the dialog showed has changed."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -9,20 +9,23 @@ from msgspec.structs import replace
 from pi_memory.commands.diff import change_lines, evidence_line, traits
 from pi_memory.commands.framework.call import Person
 from pi_memory.commands.lines import Line, Table, plain
+from pi_memory.commands.offers import backtest_lines
 from pi_memory.engine import Engine
 from pi_memory.model.enums import OpKind
 from pi_memory.model.errors import PiMemoryError, StoreUnavailable
 from pi_memory.model.inbox import Candidate, Inquiry
 from pi_memory.model.patch import Patch
+from pi_memory.model.record import Record
 from pi_memory.model.scope import Scope
 from pi_memory.model.times import shown
 from pi_memory.model.wording import count
 from pi_memory.operations import inbox, waiting
-from pi_memory.operations.cases import examine
+from pi_memory.operations.backtest import PastCalls
+from pi_memory.operations.cases import Case, examine
 from pi_memory.operations.decided import Decided
 from pi_memory.operations.edit import amended, supersede
 from pi_memory.operations.inquiries import answer
-from pi_memory.operations.patches import apply, changes_of, get_patch
+from pi_memory.operations.patches import apply, get_patch
 from pi_memory.text.secrets.scan import redact
 
 T = TypeVar("T")
@@ -47,6 +50,7 @@ class Review:
         self._by = channel
         self._done: list[str] = []
         self._stopped = False
+        self._past = PastCalls(engine)
 
     def everything(self) -> bool:
         walked = [self.candidates(), self.patches(), self.conflicts()]
@@ -97,15 +101,24 @@ class Review:
         choices: Choices = {} if op.kind is OpKind.REJECT_CANDIDATE else {"Approve": approve}
         if choices and not (candidate.retires or candidate.is_standing):
             choices["Approve for always"] = self._deciding(inbox.approve_shown, case, always=True)
+        if case.offer:
+            choices["Approve with the guard"] = self._deciding(
+                inbox.approve_shown, case, guard=True
+            )
         if rival and op.kind in (OpKind.SUPERSEDE, OpKind.DEPRECATE):
             facts.append(
                 f"{'retires' if candidate.retires else 'replaces'} {rival.id}: {rival.text}"
             )
+            facts += (f"its guard ends: {it.wording}" for it in case.ended)
         elif rival and case.match.verb:
             facts.append(f"{case.match.verb} {rival.id}: {rival.text}")
             if op.kind is OpKind.ADD and candidate.scope.may_replace(rival.scope):
-                in_place = self._deciding(inbox.approve, [candidate], supersede=rival)
-                choices[f"Approve in place of {rival.id}"] = in_place
+                label = f"Approve in place of {rival.id}{_ending(rival)}"
+                in_place = partial(self._deciding, inbox.approve, [candidate], supersede=rival)
+                choices[label] = in_place()
+                if case.offer:
+                    choices[f"{label}, with the new guard"] = in_place(guard=True)
+        facts += self._offers(case)
         choices["Edit"] = lambda: self._edit(candidate, place)
         if candidate.scope.project:
             wide = replace(candidate.scope, project=None)
@@ -114,6 +127,13 @@ class Review:
         facts += [*candidate.concerns, *filter(None, [problem])]
         rows = [[candidate.text], *([fact] for fact in facts)]
         self._ask([f"Candidate {place}: {candidate.id}", Table(rows, indent=2)], choices)
+
+    def _offers(self, case: Case) -> Iterator[str]:
+        for rule, guard in case.guarded:
+            yield f"guard: {guard.wording}"
+            yield from (
+                f"  {line}" for line in backtest_lines(self._past.offer(rule, guard).backtest)
+            )
 
     def _deciding(
         self, decision: Callable[..., Decided], *arguments: Any, **options: Any
@@ -159,7 +179,9 @@ class Review:
             self._ask(self._lines(one), {"Apply": self._applying(one)})
 
     def _lines(self, patch: Patch) -> list[Line]:
-        return [line for change in changes_of(self._engine, patch) for line in change_lines(change)]
+        case = examine(self._engine, patch)
+        lines = [line for change in case.changes for line in change_lines(change)]
+        return [*lines, *(f"   {line}" for line in self._offers(case))]
 
     def _conflict(self, inquiry: Inquiry, place: str) -> None:
         sides = examine(self._engine, inquiry).sides
@@ -172,7 +194,13 @@ class Review:
                 if winner.scope.may_replace(loser.scope)
                 else f", and retire {loser.id} everywhere"
             )
-            choices[f"Keep {winner.id}{wider}"] = self._deciding(supersede, loser, winner)
+            choices[f"Keep {winner.id}{wider}{_ending(loser)}"] = self._deciding(
+                supersede, loser, winner
+            )
         choices["Both hold"] = self._deciding(answer, inquiry, "Both hold.")
         rows = [(record.id, shown(record.updated_at), record.text) for record in sides]
         self._ask([f"Conflict {place}", Table(rows, indent=2)], choices)
+
+
+def _ending(retired: Record) -> str:
+    return f", which ends the guard of {retired.id}" * bool(retired.guards)

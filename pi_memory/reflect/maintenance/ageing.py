@@ -149,7 +149,8 @@ def _decay(survey: Survey, record: Record, due: datetime) -> dict[str, Any]:
 
 
 def _unused(survey: Survey, record: Record, recalled: datetime | None) -> Finding | None:
-    if record.layer is Layer.L1 or record.pinned:
+    # A guard does its work without being recalled.
+    if record.layer is Layer.L1 or record.pinned or record.guards:
         return None
     last_sign = max(filter(None, (record.created_at, recalled, survey.confirmed_at(record))))
     if survey.now - last_sign < timedelta(days=survey.engine.policy.maintain.unused_days):

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from pi_memory.model.enums import OpKind
 from pi_memory.model.evidence import Evidence
+from pi_memory.model.guard import Guard
 from pi_memory.model.record import Record, Statement
 
 
@@ -15,6 +16,8 @@ class Concern(StrEnum):
 
     CONFLICT = auto()
     CORRECTED = auto()
+    REPEATED = auto()
+    GUARD_FIRES_OFTEN = auto()
     RULE_DROPPED = auto()
     CITATION_GONE = auto()
     CITATION_MOVED = auto()
@@ -46,3 +49,5 @@ class Finding(Struct, frozen=True, kw_only=True):
     op: OpKind | None = None
     changes: dict[str, Any] = {}
     replacement: Replacement | None = None
+    # The guard that its command adds.
+    guard: Guard | None = None

@@ -12,11 +12,13 @@ from pi_memory.engine import Engine
 from pi_memory.govern.evidence import keep
 from pi_memory.govern.patches.propose import new_record, op_on
 from pi_memory.model.enums import CandidateStatus, OpKind
+from pi_memory.model.guard import Guard
 from pi_memory.model.patch import Op
 from pi_memory.model.wording import age, count
 from pi_memory.reflect.maintenance.ageing import ageing
 from pi_memory.reflect.maintenance.drift import drift
 from pi_memory.reflect.maintenance.finding import Concern, Finding
+from pi_memory.reflect.maintenance.guards import at_stake, guards, sparing_guards
 from pi_memory.reflect.maintenance.overlap import overlap
 from pi_memory.reflect.proposal import keep_proposed, pending_positions
 from pi_memory.reflect.report import Item, Outline, Report, command, sections
@@ -30,6 +32,15 @@ HEADINGS = {
         "or withdraw their inquiry.",
     ),
     Concern.CORRECTED: ("Corrected in use", f"Replace each, or stand by it with {_CONFIRM}."),
+    Concern.REPEATED: (
+        "You keep repeating",
+        "A guard stops the call that breaks a rule. `pi-memory guard test ID` tries it first. "
+        f"To do without, use {_CONFIRM}.",
+    ),
+    Concern.GUARD_FIRES_OFTEN: (
+        "Guards that fire all the time",
+        f"The command lists the calls. Narrow or remove each guard, or keep it with {_CONFIRM}.",
+    ),
     Concern.RULE_DROPPED: (
         "No longer in their file",
         f"Retire each, or take the file's new wording. To keep one as your own, use {_CONFIRM}.",
@@ -83,6 +94,9 @@ class Recommendation(Struct, frozen=True, kw_only=True):
     # The position in the patch of the op that deals with it, and what that op would do.
     op: int | None = None
     proposal: str | None = None
+    # The guard that the command adds, and those that it ends.
+    guard: Guard | None = None
+    ended_guards: tuple[Guard, ...] = ()
 
 
 class Maintenance(Report, frozen=True, kw_only=True):
@@ -124,7 +138,8 @@ class Maintenance(Report, frozen=True, kw_only=True):
 def maintain(engine: Engine, *, thorough: bool = False) -> Maintenance:
     survey = Survey(engine)
     overlaps, unjudged = overlap(survey, thorough=thorough)
-    findings = _worth_saying([*overlaps, *drift(survey), *ageing(survey)])
+    findings = _worth_saying([*overlaps, *drift(survey), *ageing(survey), *guards(survey)])
+    findings = list(map(sparing_guards, findings))
     proposing = _proposing(findings)
     # A supersede moves its replacement on by a version, so it comes after any op on that record.
     ops = [_op(engine, chosen) for chosen in proposing.values()]
@@ -153,6 +168,7 @@ def _worth_saying(findings: list[Finding]) -> list[Finding]:
     moot = {
         Concern.REVIEW_DUE: retiring,
         Concern.REINFORCED: retiring,
+        Concern.REPEATED: retiring,
         Concern.NEVER_RECALLED: unreachable,
     }
     kept = [it for it in findings if it.record.id not in moot.get(it.concern, ())]
@@ -209,6 +225,8 @@ def _recommendation(finding: Finding, patch_id: str | None, position: int | None
         new_text=finding.replacement.statement.text if finding.replacement else None,
         op=position,
         proposal=_proposal(finding) if position else None,
+        guard=finding.guard,
+        ended_guards=at_stake(finding),
     )
 
 
@@ -250,6 +268,8 @@ def _item(found: Recommendation) -> Item:
         found.reason,
         found.other_text and f"The other says: {found.other_text}",
         found.new_text and f"The file now says: {found.new_text}",
+        f"The guard would {found.guard.wording}." if found.guard else None,
+        *(f"The command ends a guard: {it.wording}." for it in found.ended_guards),
         found.proposal and f"Op {found.op} of the patch: {found.proposal}.",
     )
     return Item(

@@ -107,8 +107,8 @@ def _duplicate(old: Record, new: Record, *, same_words: bool) -> Finding | None:
     )
 
 
-def _rank(record: Record) -> tuple[bool, bool]:
-    return record.layer is Layer.L1, record.pinned
+def _rank(record: Record) -> tuple[bool, bool, bool]:
+    return record.layer is Layer.L1, record.pinned, bool(record.guards)
 
 
 def _conditions(record: Record) -> object:

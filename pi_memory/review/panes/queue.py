@@ -14,7 +14,7 @@ from pi_memory.model.enums import Layer
 from pi_memory.model.errors import BadInput
 from pi_memory.model.inbox import Candidate, Inquiry
 from pi_memory.model.patch import Patch
-from pi_memory.model.record import Record
+from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Scope
 from pi_memory.model.wording import count
 from pi_memory.operations import inbox
@@ -23,7 +23,9 @@ from pi_memory.operations.cases import Case, examine, is_grave, nearest
 from pi_memory.operations.decided import Decided
 from pi_memory.operations.edit import amended, supersede
 from pi_memory.operations.inquiries import answer
+from pi_memory.operations.offers import ended_by
 from pi_memory.operations.patches import apply
+from pi_memory.review.backtests import Backtests
 from pi_memory.review.dialogs import Action, Ask, Choose, PickOps
 from pi_memory.review.items import WaitingItem, candidate_item, queue_items
 from pi_memory.review.palette import AMBER, FAINT, line, plain
@@ -35,6 +37,7 @@ class QueuePane(Pane[WaitingItem]):
     BINDINGS: ClassVar[list[BindingType]] = keys(
         approve="a",
         always="p",
+        guard="b",
         reject="r",
         edit="e",
         supersede="s",
@@ -58,6 +61,8 @@ class QueuePane(Pane[WaitingItem]):
         self._skipped: dict[str, int] = {}
         self._filter = ""
         self._case: Case | None = None
+        self._backtests = Backtests(self.engine)
+        self._testing = False
 
     @property
     def unapproved_edits(self) -> int:
@@ -72,15 +77,35 @@ class QueuePane(Pane[WaitingItem]):
             offered = [("esc", "clear the filter")] if self.items else []
             return views.empty_queue(len(self.items)), offered
         self._case = case = examine(self.engine, value.subject)
-        stored = self._drafts[value.id][0] if value.id in self._drafts else None
         offered = _offers(case)
         if marked := len(self._chosen()):
             offered = [("a", f"approve {marked:,}"), ("r", f"reject {marked:,}")]
             offered += [("X", "mark all"), ("esc", "unmark")]
-        return views.case_view(case, self.engine.now(), stored), offered
+        if case.guarded and not self._testing:
+            self._testing = True
+            self.run_worker(self._test_guards())
+        return self._view(case), offered
+
+    def _view(self, case: Case) -> RenderableType:
+        stored = self._drafts[case.subject.id][0] if case.subject.id in self._drafts else None
+        facts = [fact for it in self._backtests.of(case) for fact in views.offer_facts(*it)]
+        return views.case_view(case, self.engine.now(), stored, facts)
+
+    async def _test_guards(self) -> None:
+        """Those of whatever item the cursor has reached. Nothing else of what is shown changes."""
+        try:
+            while (case := self._case) and not all(it for _, it in self._backtests.of(case)):
+                await self._backtests.run(case)
+                if self._case:
+                    self._detail.update(self._view(self._case))
+        except Exception as error:
+            self.fail(error)
+        finally:
+            self._testing = False
 
     async def load(self, focus: str | None = None) -> None:
         self.items = [self._drafted(item) for item in await self.work(queue_items)]
+        self._backtests.forget()
         self._marked &= {item.id for item in self.items}
         self._skipped.pop(focus or "", None)
         self._arrange(focus)
@@ -127,6 +152,12 @@ class QueuePane(Pane[WaitingItem]):
         elif (candidate := self._candidate()) and self._case:
             await self._approve(self._case, candidate, always=True)
 
+    async def action_guard(self) -> None:
+        if self._chosen():
+            self.say("Guards are accepted one at a time. Press esc to unmark.")
+        elif (candidate := self._candidate()) and self._case:
+            await self._approve(self._case, candidate, guard=True)
+
     async def action_approve_low(self) -> None:
         await self._approve_many(list(self.listing.rows), marked=False)
 
@@ -163,7 +194,7 @@ class QueuePane(Pane[WaitingItem]):
         if self._case and self._case.sides:
             await self._settle(self._case, *self._case.sides)
         else:
-            await self._with_record("Supersede", _approve_in_place)
+            await self._with_record("Supersede", _approve_in_place, retires=True)
 
     async def action_merge(self) -> None:
         await self._with_record("Merge into", inbox.merge)
@@ -265,13 +296,14 @@ class QueuePane(Pane[WaitingItem]):
 
         await self.app.push_screen(Ask(title, text, accept))
 
-    async def _approve(self, case: Case, candidate: Candidate, always: bool = False) -> None:
-        then = self.later(partial(inbox.approve_shown, always=always), case)
+    async def _approve(self, case: Case, candidate: Candidate, **options: bool) -> None:
+        then = self.later(inbox.approve_shown, case, **options)
         body = _statement(candidate, case.rival if case.ops[0].record_id else None)
+        title = f"This {_effect(case.rival if case.ended else None, candidate)}. Approve it?"
         grave = is_grave(case.ops[0], case.records)
-        await self._guard(grave, "This changes L1. Approve it?", body, then)
+        await self._check(grave, title, views.ending(body, case.ended), then)
 
-    async def _guard(self, grave: bool, title: str, body: RenderableType, then: Action) -> None:
+    async def _check(self, grave: bool, title: str, body: RenderableType, then: Action) -> None:
         await (self.confirm(title, body, then) if grave else then())
 
     async def _apply(self, case: Case, patch: Patch, positions: Collection[int]) -> None:
@@ -281,27 +313,33 @@ class QueuePane(Pane[WaitingItem]):
         chosen = (change for change in case.changes if change.op.position in positions)
         grave = [change for change in chosen if is_grave(change.op, case.records)]
         title = "This deletes a record or changes L1. Apply it?"
+        if any(ended_by(change.op, case.records) for change in grave):
+            title = "This ends a guard. Apply it, with all that is shown?"
         body = views.changes_view(grave)
-        await self._guard(bool(grave), title, body, self.later(apply, patch.id, positions))
+        await self._check(bool(grave), title, body, self.later(apply, patch.id, positions))
 
     async def _settle(self, case: Case, loser: Record, winner: Record) -> None:
         then = self.later(supersede, loser, winner)
         wider = not winner.scope.may_replace(loser.scope)
-        effect = f"retires {loser.id} in every project" if wider else "changes L1"
-        grave = wider or Layer.L1 in (loser.layer, winner.layer)
-        body = views.word_diff(loser.text, winner.text)
-        await self._guard(grave, f"This {effect}. Supersede it?", body, then)
+        effect = f"retires {loser.id} in every project" if wider else _effect(loser, winner)
+        grave = wider or bool(loser.guards) or Layer.L1 in (loser.layer, winner.layer)
+        body = views.ending(views.word_diff(loser.text, winner.text), loser.guards)
+        await self._check(grave, f"This {effect}. Supersede it?", body, then)
 
-    async def _with_record(self, verb: str, decision: Callable[..., Decided]) -> None:
+    async def _with_record(
+        self, verb: str, decision: Callable[..., Decided], *, retires: bool = False
+    ) -> None:
         """Act on the record that is shown beside the candidate, or offer the closest ones."""
         if not (candidate := self._candidate()):
             return
 
         def act(record: Record) -> Awaitable[None]:
-            grave = Layer.L1 in (record.layer, candidate.layer)
-            body = views.word_diff(record.text, candidate.text)
+            ended = record.guards if retires else ()
+            grave = bool(ended) or Layer.L1 in (record.layer, candidate.layer)
+            body = views.ending(views.word_diff(record.text, candidate.text), ended)
+            title = f"This {_effect(record if ended else None, candidate)}. {verb} {record.id}?"
             then = self.later(decision, candidate, record)
-            return self._guard(grave, f"This changes L1. {verb} {record.id}?", body, then)
+            return self._check(grave, title, body, then)
 
         if self._case and self._case.rival:
             await act(self._case.rival)
@@ -315,7 +353,7 @@ class QueuePane(Pane[WaitingItem]):
         batch = await self.work(gather, [item.subject for item in items], marked=marked)
         if not (ids := batch.ids):
             self.say(
-                "High-risk items are settled one at a time."
+                "High-risk items and guards are settled one at a time."
                 if marked
                 else "Nothing shown is low in risk and free of concerns. Press x to mark items."
             )
@@ -331,6 +369,13 @@ def _approve_in_place(engine: Engine, candidate: Candidate, old: Record, *, by: 
     return inbox.approve(engine, [candidate], by=by, supersede=old)
 
 
+def _effect(retired: Record | None, new: Statement) -> str:
+    """Of a decision that is known to need a confirmation."""
+    if not (retired and retired.guards):
+        return "changes L1"
+    return "changes L1 and " * (Layer.L1 in (retired.layer, new.layer)) + "ends a guard"
+
+
 def _statement(candidate: Candidate, old: Record | None) -> RenderableType:
     if old:
         return views.word_diff(old.text, candidate.text)
@@ -342,6 +387,7 @@ def _offers(case: Case) -> list[tuple[str, str]]:
     if isinstance(case.subject, Candidate):
         related = [("s", "supersede"), ("m", "merge")]
         approve = [("a", "approve"), *[("p", "always")] * (not case.subject.retires)]
+        approve[1:1] = [("b", "with guard")] * bool(case.offer)
         return [*approve, ("r", "reject"), ("e", "edit"), *related, ("c", "scope")]
     if isinstance(case.subject, Patch):
         return [("a", "apply"), ("r", "reject"), ("e", "choose ops")]

@@ -11,13 +11,16 @@ from rich.text import Text
 
 from pi_memory.commands.diff import change_lines, reach
 from pi_memory.commands.lines import styled
+from pi_memory.commands.offers import backtest_lines
 from pi_memory.model.enums import Layer, Level, MatchKind, Polarity, TrustClass
 from pi_memory.model.evidence import Evidence
+from pi_memory.model.guard import Guard
 from pi_memory.model.inbox import Candidate, Inquiry
 from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.values import map_text
 from pi_memory.model.wording import age, count
+from pi_memory.operations.backtest import Backtest
 from pi_memory.operations.cases import Case
 from pi_memory.operations.patches import Change
 from pi_memory.policy.rules import LOW_TRUST, USER_TRUST
@@ -76,16 +79,19 @@ def op_row(change: Change) -> Text:
     )
 
 
-def case_view(case: Case, now: datetime, stored: Candidate | None) -> RenderableType:
+def case_view(
+    case: Case, now: datetime, stored: Candidate | None, offers: list[Fact]
+) -> RenderableType:
     """`stored` is the candidate as it was before it was edited here."""
     match subject := case.subject:
         case Candidate():
-            return sheet(subject.text, _candidate_facts(case, subject, now, stored))
+            return sheet(subject.text, _candidate_facts(case, subject, now, stored, offers))
         case Patch():
             pending = f" · {count(len(case.ops), 'pending op')}"
             facts: list[Fact] = [
                 ("Risk", Text.assemble((case.risk, RISK[case.risk]), pending)),
                 ("From", _origin(subject, now)),
+                *offers,
             ]
             ops = changes_view(case.changes[:_OPS_SHOWN])
             more = len(case.changes) - _OPS_SHOWN
@@ -93,6 +99,20 @@ def case_view(case: Case, now: datetime, stored: Candidate | None) -> Renderable
             return Group(sheet(subject.summary, facts), Text(), ops, *rest)
         case Inquiry():
             return _inquiry_view(case, subject, now)
+
+
+def offer_facts(guard: Guard, backtest: Backtest | None) -> list[Fact]:
+    """The backtest is None while it runs."""
+    said, *hits = backtest_lines(backtest) if backtest else ["testing it on your past calls…"]
+    tried = [plain(said, AMBER if hits else FAINT), *(plain(it, FAINT) for it in hits)]
+    for text in tried[1:]:
+        text.no_wrap, text.overflow = True, "ellipsis"
+    return [("Guard", plain(guard.wording, GREEN)), *(("", it) for it in tried)]
+
+
+def ending(body: RenderableType, ended: Iterable[Guard]) -> RenderableType:
+    """A confirmation's body, led by the guards that would end."""
+    return Group(*(plain(f"Its guard ends: {it.wording}", AMBER) for it in ended), body)
 
 
 def changes_view(changes: Iterable[Change]) -> RenderableType:
@@ -173,7 +193,7 @@ def empty_queue(hidden: int) -> RenderableType:
 
 
 def _candidate_facts(
-    case: Case, candidate: Candidate, now: datetime, stored: Candidate | None
+    case: Case, candidate: Candidate, now: datetime, stored: Candidate | None, offers: list[Fact]
 ) -> list[Fact]:
     facts: list[Fact] = []
     if stored and stored.text != candidate.text:
@@ -188,6 +208,7 @@ def _candidate_facts(
         kinds = {MatchKind.CONFLICT: "Contradicts", MatchKind.DUPLICATE: "Resembles"}
         relation = "Replaces" if candidate.replaces else kinds.get(case.match.kind, "Resembles")
         facts += [(relation, _identity(rival, now)), ("", word_diff(rival.text, candidate.text))]
+    facts += (("Guard ends", plain(it.wording, RED)) for it in case.ended)
     # The match is shown above as it is now, which may not be as it was when these were noted.
     concerns = "; ".join(it for it in candidate.concerns if not it.endswith(" a record"))
     risk = Text.assemble(
@@ -195,6 +216,7 @@ def _candidate_facts(
     )
     return [
         *facts,
+        *offers,
         ("Risk", risk),
         *statement_facts(candidate),
         *[("Agent said", plain(case.before, FAINT))] * bool(case.before),
