@@ -13,11 +13,18 @@ from statistics import median
 
 from benchmarks import corpus
 from pi_memory import Memory
+from pi_memory.calls.making import make_guard
+from pi_memory.operations.guards import add_guard
+from pi_memory.operations.opening import open_engine
 
 RUNS = 9
+GUARDS = 50
 HOOKS = {
+    "start": ("SessionStart", {}),
+    "before a call that passes": ("PreToolUse", {"tool_input": {"command": "git status | head"}}),
+    "before a call that is stopped": ("PreToolUse", {"tool_input": {"command": "git step-7"}}),
     "tool call, no record speaks of it": ("PostToolUse", {"tool_input": {"command": "ls -la"}}),
-    "tool call that brings a record": ("PostToolUse", {"tool_input": {"command": "npm install"}}),
+    "tool call that brings a record": ("PostToolUse", {"tool_input": {"file_path": "web/a.ts"}}),
     "prompt": ("UserPromptSubmit", {"prompt": "Add a column to the orders table"}),
     "end of an answer": ("Stop", {"last_assistant_message": "The column is added."}),
 }
@@ -40,11 +47,15 @@ def main(size: int) -> None:
     times: dict[str, list[float]] = {name: [] for name in ("python -c pass", *HOOKS)}
     with tempfile.TemporaryDirectory() as folder:
         with Memory.open(f"{folder}/home", folder) as memory:
-            memory.remember_many([*corpus.records(size - 1), "Use pnpm, never npm."])
+            records = memory.remember_many(corpus.records(size - 1))
+            memory.remember("Use pnpm, never npm.", paths=["web/**"])
+        with open_engine(f"{folder}/home", folder) as engine:
+            for number, record in enumerate(records[:GUARDS]):
+                guard = make_guard(command=f"git step-{number}", level="block")
+                add_guard(engine, record, guard, by="python")
         hook = ("-m", "pi_memory", "hook", "claude-code")
         for run in range(RUNS):
             common = {"session_id": f"run-{run}", "cwd": folder}
-            cpu_ms(folder, *hook, "SessionStart", payload=common)
             times["python -c pass"].append(cpu_ms(folder, "-c", "pass"))
             for name, (event, fields) in HOOKS.items():
                 times[name].append(cpu_ms(folder, *hook, event, payload=common | fields))

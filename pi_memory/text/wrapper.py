@@ -32,13 +32,13 @@ REMINDED = (
     "still keeps to it, make the call again, and it will go through."
 )
 BLOCKED = (
-    "This call was not run, because the user has ruled it out. Do not look for another way to do "
-    "the same. If you cannot go on without it, say so."
+    "This call was not run, because it breaks the user's rule. Go on in a way that keeps to the "
+    "rule, and do not try to get round it. If there is no such way, say so."
 )
-ASKED = "The user decides on this call, because of their rule. If they decline, do without it."
+ASKED = "The user decides on this call, because of their rule. If they decline, keep to the rule."
 UNASKED = (
     "This call was not run. Because of their rule it needs the user's consent, and they cannot be "
-    "asked here. Do without it, or leave it for them to run."
+    "asked here. Keep to the rule, or leave the call for them to run."
 )
 COUNTS = "Active records in memory: {}. Candidates that wait for review: {}."
 
