@@ -59,6 +59,13 @@ def first_with(model, errand):
     return next((it for it in model.requests if errand in said_in(it, "user")), None)
 
 
+def escapes_to(terminal, text):
+    terminal.press(ESCAPE)
+    terminal.settle()
+    terminal.settle()
+    return terminal.shows(text)
+
+
 def test_a_conversation_a_compacted_one_and_a_subagent_are_each_told_once(window, host, model):
     [other] = set(RULES) - {host.instructions}
     with window() as terminal:
@@ -150,11 +157,8 @@ def test_codex_is_told_again_what_a_rewind_took_and_a_fork_nothing_twice(window,
         assert counts(model.requests[-1]) == [1, 1, 1]
 
         # This takes back the last exchange, and leaves its prompt to be sent again.
-        terminal.wait_for("Worked for")
-        for _ in range(2):
-            terminal.settle()
-            terminal.press(ESCAPE)
-        terminal.wait_for("rewind")
+        terminal.settle()
+        terminal.until(lambda: escapes_to(terminal, "rewind"))
         terminal.press(ENTER)
         terminal.until(lambda: len(list(Path.home().glob(host.transcripts))) == 2)
         terminal.settle()
