@@ -364,6 +364,8 @@ class LiveConversation:
             state = replace(state, transcript=host.transcript, transcript_offset=0)
         if host.name == Format.CLAUDE_CODE and host.transcript and not state.opening:
             state = replace(state, opening=opening_of(Path(host.transcript)))
+        if state.briefed is not None and state.scope.project != place.project:
+            state = replace(state, briefing_due=True)
         if host.instruction_files is not None:
             state = replace(state, instruction_files=host.instruction_files)
         return replace(state, host=host.name, root=str(place.root), scope=place.scope)

@@ -64,10 +64,10 @@ def inner(request, places, repo, make_repo):
 @pytest.mark.parametrize("host", [ClaudeCode, Codex])
 def test_a_conversation_keeps_its_project_in_an_inner_folder(places, inner, host, cli, tmp_path):
     root, lib = inner
-    places.teach(root, "Database migrations must be reversible.")
-    places.teach(root, CENTS, "--path", "lib/billing/**")
     agent = host(cli, root, tmp_path)
     agent.starts()
+    places.teach(root, "Database migrations must be reversible.")
+    places.teach(root, CENTS, "--path", "lib/billing/**")
     agent.folder = lib
     block = agent.hears("Write a database migration")
     assert ("reversible" in block, BRITISH in block) == (True, False)
@@ -100,10 +100,10 @@ def test_a_conversation_follows_to_another_repository(places, repo, cli, tmp_pat
     agent = ClaudeCode(cli, repo, tmp_path)
     agent.starts()
     agent.folder = bank
-    if resumed:
-        agent.starts("resume")
-    assert YARN in agent.runs("npm install")
-    assert "reversible" not in agent.hears("Write a database migration")
+    places.teach(bank, BRITISH)
+    first = agent.starts("resume") if resumed else agent.runs("npm install")
+    both = first + agent.hears("Write a database migration")
+    assert (YARN in first, both.count(BRITISH), "reversible" in both) == (True, 1, False)
     agent.hears("From now on, always write tests first in this repo.")
     assert (len(places.inbox(bank)), places.inbox(repo)) == (1, [])
 

@@ -150,7 +150,7 @@ def test_what_stands_is_the_same_bytes_in_every_conversation(cli, repo, tmp_path
 def test_a_block_fits_the_budget_and_the_host_and_counts_the_rest(
     claude, memory, cli, budget_of, budget, most
 ):
-    for number in range(12):
+    for number in range(16):
         memory.remember(f"Service {number} logs {'every request and ' * 30}nothing else.", pin=True)
     memory.remember("Never force-push to main.", pin=True)
     cli("config", "set", budget_of, budget)

@@ -43,6 +43,7 @@ def test_the_agent_is_reminded_writes_and_is_heard_in_the_next_conversation(
 def test_a_rule_arrives_with_an_action_and_the_tools_answer(converse, host, model, cli):
     cli("remember", PNPM)
     cli("remember", MIGRATIONS)
+    cli("config", "set", "recall.briefing_budget", 0)
     host.will_run(model, "npm install")
     model.will_call(host.search, query="schema changes", limit=1)
     converse("Carry on")

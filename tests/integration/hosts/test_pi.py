@@ -148,9 +148,10 @@ def test_reports_go_to_the_person_and_never_to_the_model(start, model, cli):
 def test_a_rule_arrives_once_with_the_result_of_the_call_that_it_is_about(start, model, cli, repo):
     (repo / "billing").mkdir()
     (repo / "billing" / "tax.py").write_text("RATE = 19\n")
+    pi = start()
+    pi.say("Hello")
     remember(cli, PNPM)
     remember(cli, "Amounts are whole cents.", "--path", "billing/**")
-    pi = start()
     model.will_call("bash", command="npm install")
     model.will_call("bash", command="npm install left-pad")
     model.will_call("read", path="billing/tax.py")
