@@ -9,6 +9,9 @@ from msgspec import Struct
 from pi_memory.model.enums import BlockMode, Kind, Layer, SearchMode, Status, TrustClass
 from pi_memory.model.record import Record
 
+# Put before an id among what the model has, it says that the record came as a warning.
+WARNED = "warned:"
+
 
 class Tier(StrEnum):
     """The section of the block that an entry is, or would be, in."""

@@ -11,7 +11,7 @@ from pi_memory.exchange.transcripts.rewinds import Rewind, carried_over
 from pi_memory.exchange.transcripts.tail import Tail
 from pi_memory.model.conversation import Conversation
 from pi_memory.model.enums import CandidateStatus
-from pi_memory.model.recall import Block
+from pi_memory.model.recall import WARNED, Block, Tier
 from pi_memory.recall.block import rendered
 from pi_memory.text import wrapper
 
@@ -23,7 +23,9 @@ def held_by(*blocks: Block) -> dict[str, int]:
     """The id and version of each thing that the blocks gave the model."""
     told = any({wrapper.GUIDANCE, wrapper.POLICY} & set(block.lead) for block in blocks)
     guided = {GUIDANCE: 0} if told else {}
-    return guided | {entry.id: entry.version for block in blocks for entry in block.entries}
+    entries = [entry for block in blocks for entry in block.entries]
+    warned = {WARNED + it.id: it.version for it in entries if it.tier is Tier.WARNING}
+    return guided | warned | {entry.id: entry.version for entry in entries}
 
 
 def still_true(engine: Engine, held: Mapping[str, int]) -> dict[str, int]:
@@ -38,7 +40,7 @@ def still_true(engine: Engine, held: Mapping[str, int]) -> dict[str, int]:
         if candidate := candidates.get(id_):
             record = records.get(candidate.record_id or "")
             return candidate.status is CandidateStatus.NEW or bool(record and record.is_current)
-        record = records.get(id_)
+        record = records.get(id_.removeprefix(WARNED))
         return bool(record and record.is_current and record.version == version)
 
     return {id_: version for id_, version in held.items() if stands(id_, version)}
@@ -67,7 +69,8 @@ def resumed(state: Conversation, last_file: str | None) -> Conversation:
     """Claude Code and Codex can resume at an earlier message, and do not say that they have."""
     lost = False
     if state.host == "codex" and last_file and state.transcript not in (None, last_file):
-        briefed = {wrapper.OPEN, *(state.briefed or ())} - {GUIDANCE}
+        ids = {id_.removeprefix(WARNED) for id_ in state.briefed or ()}
+        briefed = {wrapper.OPEN, *ids} - {GUIDANCE}
         lost = not carried_over(last_file, state.transcript or "", briefed)
     return rewound(state, Rewind(to_start=lost))
 

@@ -106,10 +106,11 @@ def as_action(request: Request) -> Request:
 
 def _as_in_host(engine: Engine, request: Request, host: str | None) -> Request:
     """As a new conversation in that host would ask, or else as the engine's own would."""
-    state = replace(new(engine), host=host) if host else find(engine, engine.thread or "")
-    if not (state and state.host) or request.tool_inputs:
-        return request
-    preceding = request.preceding or engine.store.turns.last_answer(engine.place, state.id)
+    with engine.store.read():
+        state = replace(new(engine), host=host) if host else find(engine, engine.thread or "")
+        if not (state and state.host) or request.tool_inputs:
+            return request
+        preceding = request.preceding or engine.store.turns.last_answer(engine.place, state.id)
     return replace(request, preceding=preceding, loaded=loaded_in(engine, state))
 
 

@@ -12,7 +12,17 @@ from pi_memory.model.enums import BlockMode, Layer, MatchKind, Status
 from pi_memory.model.errors import BadUsage
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.limits import QUERY_CHARS, check_length
-from pi_memory.model.recall import Block, BlockEntry, Hit, Remote, Request, Scores, Tier, Trace
+from pi_memory.model.recall import (
+    WARNED,
+    Block,
+    BlockEntry,
+    Hit,
+    Remote,
+    Request,
+    Scores,
+    Tier,
+    Trace,
+)
 from pi_memory.model.record import Record
 from pi_memory.recall.action import action_of
 from pi_memory.recall.block import Layout, rendered
@@ -178,12 +188,18 @@ class Run:
                 item.drop = item.drop or drop
             elif chosen >= most:
                 item.drop = item.drop or _outranked(most)
-            elif record.id in self.request.in_context:
+            elif self._is_held(record):
                 # A prompt is well served by what the model has. An action has its own records.
                 item.drop, chosen = IN_CONTEXT, chosen + (not self.for_action)
             else:
                 tier = Tier.WARNING if self.filters.contested(record) else Tier.RELEVANT
                 chosen += self._place(layout, item, tier, self._worded(record))
+
+    def _is_held(self, record: Record) -> bool:
+        """What the model has as a rule is sent again once it is in doubt."""
+        held = self.request.in_context
+        in_doubt = not self.for_action and self.filters.contested(record)
+        return record.id in held and (not in_doubt or WARNED + record.id in held)
 
     def _add_unreviewed(self, layout: Layout) -> None:
         most, chosen = self.engine.policy.recall.max_unreviewed, 0

@@ -103,10 +103,9 @@ def test_the_replay_scores_what_was_taught_and_repeated(project_folder, capsys):
         "points caught, by the engine alone": 1 / 3,
         "repeats": 3,
         "repeats that the played calls allow": 1,
-        "repeats forestalled": 1,
-        "repeats forestalled, of those": 0,
-        # The rule on cents arrives only with the prompt that repeats it.
-        "repeats whose rule came with them": 1,
+        "repeats forestalled": 2,
+        "repeats forestalled, of those": 1,
+        "repeats whose rule came with them": 0,
     }
     assert {name: figures[name] for name in expected} == pytest.approx(expected)
     assert (Path.cwd(), dict(os.environ)) == surroundings

@@ -63,6 +63,15 @@ def test_what_takes_a_briefed_rules_place_comes_with_the_next_prompt(claude, mem
     assert (new in block, COMMENTS in block, claude.hears("Go on")) == (True, False, "")
 
 
+def test_a_briefed_rule_that_comes_into_doubt_is_sent_again_once_as_a_warning(claude, memory):
+    old = memory.remember("Always use tabs for indentation.").record.id
+    claude.starts()
+    memory.remember("Never use tabs for indentation.")
+    block = claude.hears("Should I indent with tabs?")
+    assert block.index("Warnings") < block.index(f"- [{old}]")
+    assert claude.hears("So, tabs for indentation?") == ""
+
+
 def test_an_ignored_conversation_is_briefed_only_once_memory_is_on(with_subagents, memory, cli):
     host = with_subagents
     memory.remember(COMMENTS)

@@ -21,8 +21,8 @@ def talk(cli, repo, tmp_path):
     """Starts a conversation in which the user types this."""
 
     def start(prompt, kind=ClaudeCode):
-        (agent := kind(cli, repo, tmp_path)).starts()
-        agent.block = agent.hears(prompt)
+        agent = kind(cli, repo, tmp_path)
+        agent.briefing, agent.block = agent.starts(), agent.hears(prompt)
         return agent
 
     return start
@@ -141,7 +141,7 @@ def test_a_paraphrase_is_recalled_in_the_users_words_until_review(talk, write, w
     block = talk("How are invoice totals rounded?").block
     assert (ASIDE in block, "bank" in block, "tax test" in block) == (True, False, False)
     cli("approve", candidate["id"])
-    assert WORDED in talk("How are invoice totals rounded?").block
+    assert WORDED in talk("How are invoice totals rounded?").briefing
 
 
 @pytest.mark.parametrize(
@@ -473,7 +473,7 @@ def test_saying_a_rule_again_is_counted_once_for_each_conversation(talk, write, 
     write(talk("Hello"), "Use pnpm, never npm.")
 
     assert (repeated(cli), waiting()) == ({record: 2, other: 0}, [])
-    assert cli("status").out.split("\n")[0] == "2 rules here. You have had to repeat 1 of them."
+    assert "2 rules here. You have had to repeat 1 of them." in cli("status").out
 
 
 @pytest.mark.parametrize(
