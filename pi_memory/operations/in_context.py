@@ -11,8 +11,10 @@ from pi_memory.exchange.transcripts.rewinds import Rewind, carried_over
 from pi_memory.exchange.transcripts.tail import Tail
 from pi_memory.model.conversation import Conversation
 from pi_memory.model.enums import CandidateStatus
-from pi_memory.model.recall import WARNED, Block, Tier
+from pi_memory.model.recall import WARNED, Block, Request, Tier
+from pi_memory.model.record import Record
 from pi_memory.recall.block import rendered
+from pi_memory.recall.filters import Filters
 from pi_memory.text import wrapper
 
 # The id under which the lines on how to use memory are held, so that they too are sent once.
@@ -29,10 +31,14 @@ def held_by(*blocks: Block) -> dict[str, int]:
 
 
 def still_true(engine: Engine, held: Mapping[str, int]) -> dict[str, int]:
-    """Without what has been changed, retired, rejected or forgotten since it was sent."""
+    """Without what has been changed, retired, rejected or forgotten since it was sent.
+
+    A rule that has come into doubt has changed, and so has a warning whose doubt was settled.
+    """
     candidates = engine.store.candidates.get_many(held)
     approved_as = (candidate.record_id or "" for candidate in candidates.values())
     records = engine.store.records.get_many({*held, *approved_as})
+    doubted = _in_doubt(engine, records.values())
 
     def stands(id_: str, version: int) -> bool:
         if id_ == GUIDANCE or id_.startswith("remote"):
@@ -41,9 +47,22 @@ def still_true(engine: Engine, held: Mapping[str, int]) -> dict[str, int]:
             record = records.get(candidate.record_id or "")
             return candidate.status is CandidateStatus.NEW or bool(record and record.is_current)
         record = records.get(id_.removeprefix(WARNED))
-        return bool(record and record.is_current and record.version == version)
+        if not (record and record.is_current and record.version == version):
+            return False
+        # Another project's conflicts cannot be judged from here.
+        is_here = record.scope.project in (None, engine.place.project)
+        return not is_here or (record.id in doubted) == (WARNED + record.id in held)
 
     return {id_: version for id_, version in held.items() if stands(id_, version)}
+
+
+def in_doubt(engine: Engine, ids: Iterable[str]) -> list[str]:
+    return _in_doubt(engine, engine.store.records.get_many(ids).values())
+
+
+def _in_doubt(engine: Engine, records: Iterable[Record]) -> list[str]:
+    filters = Filters(engine, engine.place, Request())
+    return [it.id for it in records if it.is_current and filters.contested(it)]
 
 
 def inherited(held: Iterable[str], kind: str, transcript: str | None) -> list[str]:

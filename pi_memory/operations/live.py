@@ -26,6 +26,7 @@ from pi_memory.operations.host import Host
 from pi_memory.operations.in_context import (
     emptied,
     held_by,
+    in_doubt,
     inherited,
     resumed,
     rewound,
@@ -67,7 +68,7 @@ class LiveConversation:
         """`origin` is resume, fork, clear or compact. Any other word means a new context."""
         engine, host, now = self._engine, self._host, self._engine.now()
         changes: dict[str, Any] = {"ended": False, "successor": None, "passed_over": ()}
-        changes["unattended"] = not host.attended
+        changes |= {"unattended": not host.attended, "briefing_due": True}
         if preset := conversation.preset_mode():
             changes["mode"] = preset
         if self.is_new and origin == "resume":
@@ -281,7 +282,9 @@ class LiveConversation:
         if not state.briefing_due and len(kept) == len(state.briefed or ()):
             return Delivery(), {}
         delivery = Sender(self._engine, self._host, state).briefing(held)
-        return delivery, {"briefed": (*kept, *held_by(delivery.block)), "briefing_due": False}
+        # What is in doubt stays on the list, so that whatever settles it is briefed.
+        briefed = (*kept, *held_by(delivery.block), *in_doubt(self._engine, state.briefed or ()))
+        return delivery, {"briefed": tuple(dict.fromkeys(briefed)), "briefing_due": False}
 
     def _held(self, state: Conversation) -> dict[str, int]:
         return still_true(self._engine, state.in_context if self._host.has_id else {})

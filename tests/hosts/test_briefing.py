@@ -4,8 +4,10 @@ import json
 
 import pytest
 
+from pi_memory.model.errors import StoreLocked
+from pi_memory.operations.delivery import Sender
 from pi_memory.retain.conversation import find
-from pi_memory.text.wrapper import GUIDANCE, POLICY
+from pi_memory.text.wrapper import GUIDANCE, POLICY, WARNINGS
 from tests.support.agents import BRITISH, MIGRATIONS, PNPM, ClaudeCode, Codex, Cursor
 
 COMMENTS = "Never add comments that only restate the code."
@@ -254,3 +256,62 @@ def test_pi_keeps_its_briefing_until_a_line_of_it_no_longer_stands(pi, memory, r
     assert "in_host_file" in pi.run("memory-recall-xray --briefing")
     pi.run("memory-mode ignored")
     assert pi.bridge.on_brief(first, [])["text"] == ""
+
+
+TABS, NO_TABS = "Always use tabs for indentation.", "Never use tabs for indentation."
+
+
+def test_a_briefed_rule_is_a_warning_while_it_is_in_conflict_and_a_rule_afterwards(
+    claude, memory, cli
+):
+    old = memory.remember(TABS).record.id
+    claude.starts()
+    new = memory.remember(NO_TABS).record.id
+    warned = claude.hears("Carry on")
+    assert (WARNINGS in warned, TABS in warned, NO_TABS in warned) == (True, True, True)
+    assert claude.hears("Fix the indentation: tabs or spaces?") == ""
+    cli("supersede", new, old)
+    settled = claude.hears("Go on")
+    assert (WARNINGS in settled, TABS in settled, NO_TABS in settled) == (False, True, False)
+
+
+@pytest.mark.parametrize("then", ["reject", "replace"])
+def test_a_briefed_rule_that_is_taken_back_elsewhere_is_a_warning_until_review(
+    claude, memory, cli, repo, tmp_path, then
+):
+    rule = memory.remember(PNPM).record.id
+    claude.starts()
+    Codex(cli, repo, tmp_path).hears("Forget what I said about pnpm.")
+    assert claude.hears("Carry on") == ""
+    if then == "reject":
+        assert WARNINGS in claude.hears(INSTALL)
+        memory.reject(memory.inbox()[0].id)
+    else:
+        memory.remember(BRITISH, supersede=rule)
+    block = claude.hears("Go on")
+    assert (WARNINGS in block, {"reject": PNPM, "replace": BRITISH}[then] in block) == (False, True)
+
+
+def test_pis_briefing_follows_a_conflict(pi, memory, cli):
+    old = memory.remember(TABS).record.id
+    first = pi.bridge.on_brief(None, [])
+    new = memory.remember(NO_TABS).record.id
+    second = pi.bridge.on_brief(first, [])
+    assert [it["tier"] for it in second["entries"]] == ["warning", "warning"]
+    memory.remember(COMMENTS)
+    assert pi.bridge.on_brief(second, []) == second
+    cli("supersede", new, old)
+    assert {it["tier"] for it in pi.bridge.on_brief(second, [])["entries"]} == {"taught"}
+
+
+def test_a_start_that_is_cut_short_leaves_the_briefing_to_the_next_prompt(
+    claude, memory, cli, monkeypatch
+):
+    def interrupted(*_, **__):
+        raise StoreLocked("The store is locked.")
+
+    memory.remember(COMMENTS)
+    with monkeypatch.context() as patched:
+        patched.setattr(Sender, "briefing", interrupted)
+        assert cli("hook", claude.host, "SessionStart", stdin=json.dumps(claude.common())).out == ""
+    assert (COMMENTS in claude.hears("Hello"), claude.hears("Carry on")) == (True, "")
