@@ -22,12 +22,19 @@ def sayings_of(engine: Engine, records: Collection[Record]) -> dict[str, Sayings
     store, repeats = engine.store, defaultdict[str, set[str | None]](set)
     for repeat in store.reinforcements.all(repeat=True):
         repeats[repeat.record_id].add(repeat.thread)
-    several = (record for record in records if len(record.evidence_ids) > 1)
+    several = [record for record in records if len(record.evidence_ids) > 1]
+    # An imported record may come with evidence of any date.
+    brought = {
+        it.record_id: it.record.evidence_ids
+        for it in store.ledger.history(record.id for record in several)
+        if it.record and it.record.version == 1
+    }
     evidence = store.evidence.get_many({id_ for it in several for id_ in it.evidence_ids})
     found = {}
     for record in records:
         own = [evidence[id_] for id_ in record.evidence_ids if id_ in evidence]
-        later = [it for it in own if it.created_at > record.created_at]
+        added = (it for it in own if it.id not in brought.get(record.id, ()))
+        later = [it for it in added if it.created_at > record.created_at]
         since = repeats[record.id] | {it.conversation for it in later if it.conversation}
         before = {it.conversation for it in own if it.conversation} - since
         restated = bool(since) or any(it.trust_class in USER_TRUST for it in later)

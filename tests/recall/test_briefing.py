@@ -1,5 +1,7 @@
 """Which records a conversation starts with, and in what order."""
 
+import json
+
 import pytest
 
 from pi_memory.text.tokens import count_tokens
@@ -174,3 +176,32 @@ def test_printing_it_writes_nothing_and_loads_no_model(cli, engine, memory, monk
 
 def test_it_takes_no_prompt(cli):
     assert "without one" in cli("xray", "--briefing", "add lodash", code=2).err
+
+
+@pytest.mark.parametrize(("flags", "theirs"), [((), 0), (("--as-mine",), 1)])
+def test_repeats_in_an_export_count_only_where_it_is_ones_own(
+    cli, tmp_path, monkeypatch, briefing, repeat, flags, theirs
+):
+    cli("remember", COMMENTS)
+    repeat(COMMENTS)
+    cli("export", "--output", tmp_path / "memory.json")
+    monkeypatch.setenv("PI_MEMORY_HOME", str(tmp_path / "elsewhere"))
+    cli("import", "bundle", tmp_path / "memory.json", "--apply", *flags)
+    assert (len(briefing()), cli.json("status")["rules"][0]["repeated"]) == (theirs, theirs)
+    repeat(COMMENTS)
+    assert (len(briefing()), cli.json("status")["rules"][0]["repeated"]) == (1, theirs + 1)
+
+
+def test_the_evidence_that_an_imported_record_brings_is_no_repeat(
+    cli, tmp_path, monkeypatch, briefing
+):
+    cli("remember", COMMENTS)
+    cli("export", "--output", tmp_path / "memory.json")
+    bundle = json.loads((tmp_path / "memory.json").read_text())
+    later = {"id": "ev_later", "created_at": "2099-01-01T00:00:00Z", "source": "conversation 7"}
+    bundle["evidence"].append(bundle["evidence"][0] | later)
+    bundle["records"][0]["evidence_ids"].append("ev_later")
+    (tmp_path / "memory.json").write_text(json.dumps(bundle))
+    monkeypatch.setenv("PI_MEMORY_HOME", str(tmp_path / "elsewhere"))
+    cli("import", "bundle", tmp_path / "memory.json", "--apply")
+    assert (briefing(), cli.json("status")["rules"][0]["repeated"]) == ([], 0)

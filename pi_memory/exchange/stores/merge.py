@@ -106,7 +106,7 @@ class Merge:
         evidence = self._evidence.values()
         plan.add_evidence("evidence", [it for it in evidence if not it.id.startswith(REFERENCE)])
         plan.add_evidence("references", [it for it in evidence if it.id.startswith(REFERENCE)])
-        plan.add_remarks(list(map(self._inquiry, bundle.inquiries)))
+        plan.add_remarks(list(map(self._inquiry, bundle.inquiries)), mine=believed)
         plan.add_notes()
 
     def apply(self, source: str, by: str) -> None:

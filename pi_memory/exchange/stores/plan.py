@@ -97,9 +97,11 @@ class ImportPlan:
         }
         self._add_unknown(kind, self._store.evidence, found, orphans, EXCERPT_CHARS)
 
-    def add_remarks(self, inquiries: Sequence[Inquiry]) -> None:
+    def add_remarks(self, inquiries: Sequence[Inquiry], mine: bool = True) -> None:
         """Inquiries and reinforcements, without those about a record that stays out."""
-        events, store = self._bundle.reinforcements, self._store
+        store = self._store
+        # A repeat puts a record in the briefing, so someone else's is only a confirmation.
+        events = [replace(it, repeat=it.repeat and mine) for it in self._bundle.reinforcements]
         moot = {it.id for it in inquiries if self.out.intersection((*it.record_ids, it.settled_by))}
         self._add_unknown("inquiries", store.inquiries, inquiries, moot, STATEMENT_CHARS)
         moot = {event.id for event in events if event.record_id in self.out}
