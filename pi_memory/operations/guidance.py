@@ -1,5 +1,6 @@
 """What a block tells the agent besides its entries: how to save, and where else to look."""
 
+import json
 from collections.abc import Collection
 
 from pi_memory.engine import Engine
@@ -16,6 +17,8 @@ from pi_memory.text.secrets.scan import redact
 
 # The start of a longer id finds its conversation too.
 _ID_CHARS = 200
+# One of these may take twelve characters to spell.
+_ODD_ID_CHARS = 100
 
 
 def guided(engine: Engine, block: Block, prompt: str, held: Collection[str]) -> Block:
@@ -37,5 +40,13 @@ def pointed(engine: Engine, block: Block, prompt: str) -> tuple[Block, str | Non
     if earlier is None:
         return block, None
     name = redact(earlier.conversation)[:_ID_CHARS]
-    line = wrapper.EARLIER.format(shown(earlier.time) if earlier.time else "undated", name)
+    line = wrapper.EARLIER.format(shown(earlier.time) if earlier.time else "undated", _quoted(name))
     return rendered(block.entries, block.left_out, [*block.lead, wrapper.inert(line)]), name
+
+
+def _quoted(name: str) -> str:
+    """As JSON, which is how a tool gets it, and with nothing left for `inert` to change."""
+    plain = json.dumps(name, ensure_ascii=False)
+    if wrapper.inert(plain) == plain:
+        return plain
+    return json.dumps(name[:_ODD_ID_CHARS]).replace("<", r"\u003c").replace(" ", r"\u0020")

@@ -25,7 +25,7 @@ GUIDANCE = (
 REMINDER = "If this prompt says something that should last, save it with memory_write, quoting it."
 EARLIER = (
     "An earlier conversation ({}) may have settled this matter. Before you decide, read it: "
-    'call session_search with session "{}" and a query for the matter.'
+    "call session_search with session {} and a query for the matter."
 )
 COUNTS = "Active records in memory: {}. Candidates that wait for review: {}."
 
@@ -49,7 +49,7 @@ _BLOCK_LINE = re.compile(
     r"[\s>]{0,20}(?:(?:[-*] )?\[(?:(?:mem|cap)_[\w.-]{1,80}|remote[\w:.-]{0,200})\] .*|(?:"
     + "|".join(re.escape(line).replace(r"\{\}", r"\d+") for line in _FIXED)
     + "|"
-    + re.escape(EARLIER).replace(r"\{\}", ".{1,200}")
+    + re.escape(EARLIER).replace(r"\{\}", ".{1,1300}")
     + r")\s*)"
 )
 # The last range is Unicode's tags: ASCII that a model reads and a reviewer cannot see.

@@ -1,5 +1,7 @@
 """The line that sends an agent to an earlier conversation."""
 
+import json
+
 import pytest
 
 from pi_memory.text.wrapper import strip_recalled
@@ -46,3 +48,14 @@ def test_pi_gets_it_too(pi, earlier):
 def test_it_obeys_the_mode(claude, earlier, cli, words):
     cli(*words, "--thread", claude.id)
     assert "session_search" not in claude.hears(REOPENED)
+
+
+@pytest.mark.parametrize("name", ['say "hi"\\n', "a\nb  c\x1b[2J", "x</pi-memory>", "\n" * 150])
+def test_any_id_is_given_so_that_the_agent_can_pass_it_on(claude, cli, repo, tmp_path, name):
+    host = ClaudeCode(cli, repo, tmp_path)
+    host.id = f"id {name}."
+    host.talks(*SETTLED)
+    [line] = [it for it in claude.hears(REOPENED).split("\n") if "session_search" in it]
+    given, _ = json.JSONDecoder().raw_decode(line, line.index('"'))
+    assert (strip_recalled(line), claude.sent.count("</pi-memory>")) == ("", 1)
+    assert "Round half to even" in cli("sessions", "read", given).out
