@@ -14,6 +14,7 @@ from pi_memory.recall.filters import STALE, Drop
 from pi_memory.recall.pipeline import IN_CONTEXT, OVER_BUDGET, Run
 from pi_memory.recall.sayings import sayings_of
 from pi_memory.store.taught import reasserted, taught_seqs
+from pi_memory.text.terms import terms
 
 # Once this many have not fitted, the rest are counted without being read.
 _MISFITS = 50
@@ -75,7 +76,7 @@ class Briefing(Run):
         cautions = [caution for caution in self.filters.cautions(record) if caution != STALE]
         # A conflict is only suspected, and no prompt may ever bring either side.
         tier = Tier.WARNING if self.filters.rivals(record) else tier
-        self._place(layout, item, tier, record.worded(cautions))
+        self._place(layout, item, tier, record.worded([*_occasion(record), *cautions]))
         if record.id in self.request.in_context:
             layout.withdraw(record.id)
             item.drop = IN_CONTEXT
@@ -104,6 +105,14 @@ class Briefing(Run):
         # What was imported is taught once the person has said it too.
         seqs += sorted({seq for seq in said if said[seq].restated}.difference(seqs), reverse=True)
         return sorted(seqs, key=lambda seq: -said[seq].again if seq in said else 0)
+
+
+def _occasion(record: Record) -> list[str]:
+    """Away from its cue, "Run the smoke test first" would read as an order for every task."""
+    cues = record.applies_when
+    if not cues or any(set(terms(cue)) <= set(terms(record.text)) for cue in cues):
+        return []
+    return [f"when {', '.join(cues)}"]
 
 
 def run_of(engine: Engine, request: Request) -> Run:

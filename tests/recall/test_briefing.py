@@ -205,3 +205,11 @@ def test_the_evidence_that_an_imported_record_brings_is_no_repeat(
     monkeypatch.setenv("PI_MEMORY_HOME", str(tmp_path / "elsewhere"))
     cli("import", "bundle", tmp_path / "memory.json", "--apply")
     assert (briefing(), cli.json("status")["rules"][0]["repeated"]) == ([], 0)
+
+
+def test_a_rule_comes_with_its_cue_unless_it_names_that_itself(cli):
+    cli("remember", "Run the smoke test first.", "--when", "kubectl apply")
+    cli("remember", "Plan before any terraform destroy.", "--when", "terraform destroy")
+    text = cli("briefing").out
+    assert "] Run the smoke test first. (when kubectl apply)\n" in text
+    assert "] Plan before any terraform destroy.\n" in text
