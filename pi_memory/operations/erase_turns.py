@@ -43,6 +43,9 @@ def forget_turns(
     def along(plan: Plan) -> None:
         turns = [turn for turn in store.turns.with_ids(plan.turns) if turn.text]
         erasures.forget_turns(engine, turns)
+        # What a prompt came near would tell what it was about.
+        for heard in store.conversations.get_many({it.conversation for it in turns}).values():
+            store.conversations.save(replace(heard, last_recall=None))
         for name in whole:
             _close_off(engine, name, [turn for turn in turns if turn.conversation == name])
 

@@ -26,10 +26,12 @@ _LEFT_OUT = {
     "briefing": "It waits for a prompt or an action about it.",
     "threshold": "It did not match well enough.",
     "rank": "Others came first, or said the same.",
-    "context": "The model had it already, from memory or from the host's own instruction file.",
+    "context": "The model had it already.",
     "budget": "The token budget was used up.",
     "remote": "It added nothing to this store.",
 }
+_OCCASIONS = {"start": "conversation", "subagent": "task", "action": "action"}
+_IN_HOST_FILE = "The host had loaded an instruction file that says this."
 
 
 class Recalled(Struct, frozen=True):
@@ -82,7 +84,7 @@ def latest_xray(engine: Engine, why: str | None = None) -> LatestXray:
         id_: entry(id_, "block", reason, _why_included(reason, last.trigger))
         for id_, reason in last.reasons.items()
     }
-    entries |= {id_: entry(id_, *it, _LEFT_OUT.get(it[0], "")) for id_, it in excluded.items()}
+    entries |= {id_: entry(id_, *it, _why_left_out(*it)) for id_, it in excluded.items()}
     asked = engine.store.records.find(why).id if why else None
     if asked and asked not in entries:
         raise NotFound(f"{asked} was not among the latest recall's near misses. Give a query too.")
@@ -109,7 +111,11 @@ def latest_xray(engine: Engine, why: str | None = None) -> LatestXray:
 def _why_included(reason: str, trigger: str) -> str:
     if reason not in list(Tier):
         return "The action called it up."
-    return INCLUDED[Tier(reason)].format("conversation" if trigger == "start" else "prompt")
+    return INCLUDED[Tier(reason)].format(_OCCASIONS.get(trigger, "prompt"))
+
+
+def _why_left_out(step: str, reason: str) -> str:
+    return _IN_HOST_FILE if reason == "in_host_file" else _LEFT_OUT.get(step, "")
 
 
 def _last(engine: Engine) -> LastRecall:
@@ -118,9 +124,15 @@ def _last(engine: Engine) -> LastRecall:
         raise NotFound(
             "No snapshot is kept. Turn it on with `pi-memory config set capture.last_recall true`."
         )
-    if (last := current(engine).last_recall) is None:
-        raise NotFound("This conversation has had no recall yet. Send a prompt first.")
-    return last
+    state = current(engine)
+    if state.last_recall:
+        return state.last_recall
+    if not state.recalls:
+        raise NotFound(
+            "This conversation is ignored, so it recalls nothing. "
+            "To change that, run `pi-memory conversation mode normal`."
+        )
+    raise NotFound("This conversation has no recall yet. Send a prompt first.")
 
 
 def _texts(engine: Engine, ids: Collection[str]) -> dict[str, str]:

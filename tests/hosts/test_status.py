@@ -1,5 +1,7 @@
 """What a person is shown of memory's work: `status`, and the latest recall."""
 
+import pytest
+
 from pi_memory.text.tokens import count_tokens
 from tests.support.agents import BRITISH, CORRECTION, MIGRATIONS, PNPM, ClaudeCode, Codex
 from tests.support.traces import plain_client
@@ -104,3 +106,27 @@ def test_off_the_record_it_keeps_no_trace_of_what_a_prompt_was_near(cli, claude,
         [(sent, None)],
         [],
     )
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_what_a_forgotten_prompt_was_near_goes_with_it(cli, claude, memory, whole):
+    memory.remember(MIGRATIONS)
+    claude.hears("Write a database migration")
+    [turn] = cli.json("sessions", "search", "migration")["results"]
+    cli("sessions", "forget", claude.id if whole else turn["id"], "--yes")
+    assert "no recall" in cli("xray", code=1).err
+
+
+def test_an_ignored_conversation_is_told_why_it_has_no_recall(cli, claude):
+    cli("conversation", "mode", "ignored", "--thread", claude.id)
+    claude.hears("Write a database migration")
+    assert "conversation mode normal" in cli("xray", code=1).err
+
+
+def test_a_bare_xray_tells_the_hosts_file_from_what_was_sent(cli, claude, memory, repo):
+    (repo / "CLAUDE.md").write_text(f"- {MIGRATIONS}\n")
+    memory.remember_many([MIGRATIONS, PNPM])
+    claude.starts()
+    claude.hears("Write a database migration with Alembic, and install it with npm")
+    found = {it["reason"]: "file" in it["detail"] for it in cli.json("xray")["excluded"]}
+    assert found == {"in_host_file": True, "already_in_context": False}
