@@ -1,6 +1,6 @@
 """What the model of a conversation has been sent, and how much of that still stands."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -60,9 +60,8 @@ def in_doubt(engine: Engine, ids: Iterable[str]) -> list[str]:
     return _in_doubt(engine, engine.store.records.get_many(ids).values())
 
 
-def _in_doubt(engine: Engine, records: Iterable[Record]) -> list[str]:
-    filters = Filters(engine, engine.place, Request())
-    return [it.id for it in records if it.is_current and filters.contested(it)]
+def _in_doubt(engine: Engine, records: Collection[Record]) -> list[str]:
+    return Filters(engine, engine.place, Request()).contested_among(records)
 
 
 def inherited(held: Iterable[str], kind: str, transcript: str | None) -> list[str]:

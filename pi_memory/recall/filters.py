@@ -143,6 +143,13 @@ class Filters:
     def contested(self, record: Record) -> bool:
         return self._in_doubt(record) or bool(self.contested_twins(record))
 
+    def contested_among(self, records: Collection[Record]) -> list[str]:
+        """With one query for all their twins."""
+        self._saying |= {text_key(record.text): [] for record in records}
+        for twin in self._engine.store.records.saying(record.text for record in records):
+            self._saying.setdefault(text_key(twin.text), []).append(twin)
+        return [it.id for it in records if it.is_current and self.contested(it)]
+
     def disowned(self, record: Record) -> bool:
         """Whether the person has contested it or taken it back."""
         return record.status is Status.CONTESTED or record.id in self._taken_back
