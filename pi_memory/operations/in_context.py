@@ -1,6 +1,6 @@
 """What the model of a conversation has been sent, and how much of that still stands."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,8 +11,10 @@ from pi_memory.exchange.transcripts.rewinds import Rewind, carried_over
 from pi_memory.exchange.transcripts.tail import Tail
 from pi_memory.model.conversation import Conversation
 from pi_memory.model.enums import CandidateStatus
-from pi_memory.model.recall import Block
+from pi_memory.model.recall import WARNED, Block, Request, Tier
+from pi_memory.model.record import Record
 from pi_memory.recall.block import rendered
+from pi_memory.recall.filters import Filters
 from pi_memory.text import wrapper
 
 # The id under which the lines on how to use memory are held, so that they too are sent once.
@@ -23,14 +25,20 @@ def held_by(*blocks: Block) -> dict[str, int]:
     """The id and version of each thing that the blocks gave the model."""
     told = any({wrapper.GUIDANCE, wrapper.POLICY} & set(block.lead) for block in blocks)
     guided = {GUIDANCE: 0} if told else {}
-    return guided | {entry.id: entry.version for block in blocks for entry in block.entries}
+    entries = [entry for block in blocks for entry in block.entries]
+    warned = {WARNED + it.id: it.version for it in entries if it.tier is Tier.WARNING}
+    return guided | warned | {entry.id: entry.version for entry in entries}
 
 
 def still_true(engine: Engine, held: Mapping[str, int]) -> dict[str, int]:
-    """Without what has been changed, retired, rejected or forgotten since it was sent."""
+    """Without what has been changed, retired, rejected or forgotten since it was sent.
+
+    A rule that has come into doubt has changed, and so has a warning whose doubt was settled.
+    """
     candidates = engine.store.candidates.get_many(held)
     approved_as = (candidate.record_id or "" for candidate in candidates.values())
     records = engine.store.records.get_many({*held, *approved_as})
+    doubted = _in_doubt(engine, records.values())
 
     def stands(id_: str, version: int) -> bool:
         if id_ == GUIDANCE or id_.startswith("remote"):
@@ -38,10 +46,22 @@ def still_true(engine: Engine, held: Mapping[str, int]) -> dict[str, int]:
         if candidate := candidates.get(id_):
             record = records.get(candidate.record_id or "")
             return candidate.status is CandidateStatus.NEW or bool(record and record.is_current)
-        record = records.get(id_)
-        return bool(record and record.is_current and record.version == version)
+        record = records.get(id_.removeprefix(WARNED))
+        if not (record and record.is_current and record.version == version):
+            return False
+        # Another project's conflicts cannot be judged from here.
+        is_here = record.scope.project in (None, engine.place.project)
+        return not is_here or (record.id in doubted) == (WARNED + record.id in held)
 
     return {id_: version for id_, version in held.items() if stands(id_, version)}
+
+
+def in_doubt(engine: Engine, ids: Iterable[str]) -> list[str]:
+    return _in_doubt(engine, engine.store.records.get_many(ids).values())
+
+
+def _in_doubt(engine: Engine, records: Collection[Record]) -> list[str]:
+    return Filters(engine, engine.place, Request()).contested_among(records)
 
 
 def inherited(held: Iterable[str], kind: str, transcript: str | None) -> list[str]:
@@ -67,7 +87,8 @@ def resumed(state: Conversation, last_file: str | None) -> Conversation:
     """Claude Code and Codex can resume at an earlier message, and do not say that they have."""
     lost = False
     if state.host == "codex" and last_file and state.transcript not in (None, last_file):
-        briefed = {wrapper.OPEN, *(state.briefed or ())} - {GUIDANCE}
+        ids = {id_.removeprefix(WARNED) for id_ in state.briefed or ()}
+        briefed = {wrapper.OPEN, *ids} - {GUIDANCE}
         lost = not carried_over(last_file, state.transcript or "", briefed)
     return rewound(state, Rewind(to_start=lost))
 
