@@ -7,7 +7,6 @@ from functools import lru_cache
 from pathlib import Path
 
 from pi_memory.model.errors import BadInput
-from pi_memory.model.values import encodable
 
 _RUN = re.compile(r"[A-Za-z0-9_@~./\\*+-]+")
 _FILE_NAME = re.compile(r"[\w@+-]*(?:\.[\w-]+)*\.[A-Za-z]\w{0,9}")
@@ -49,6 +48,9 @@ def globs_from_root(globs: Iterable[str], root: Path, cwd: Path) -> tuple[str, .
 
 def matches(globs: tuple[str, ...], paths: Iterable[str]) -> bool:
     """Whether a path matches a glob, by the rules of .gitignore."""
+    # Its module loads msgspec, which a hook that matches no glob can do without.
+    from pi_memory.model.values import encodable
+
     match = _matcher(globs)
     return any(match(encodable(path)) for path in paths)
 
