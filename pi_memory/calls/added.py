@@ -41,15 +41,26 @@ def compiled(pattern: str) -> Any:
 def adds(change: Change, pattern: str, past: bool) -> bool:
     """True if the new text holds some match more often than the old text did."""
     expression, new = compiled(pattern), _plain(change.new)
-    if not expression.search(new):
+    is_part = change.reach is Reach.PART
+    if expression.search(new):
+        old = change.old if is_part else "" if past else _on_disk(change)
+        return _has_more(expression, _plain(old), new, by_text=True)
+    if past or not is_part or not (replaced := _plain(change.old)):
         return False
-    old = change.old if change.reach is Reach.PART else "" if past else _on_disk(change)
+    # A match can also come of the new text and what stands beside it, as when `log.` is renamed.
+    before = _plain(_on_disk(change))
+    after = before.replace(replaced, new, TEXT_BYTES // (len(new) + 1))
+    return after != before and _has_more(expression, before, after, by_text=False)
+
+
+def _has_more(expression: Any, old: bytes, new: bytes, *, by_text: bool) -> bool:
     deadline = time.monotonic() + _COUNTING_SECONDS
     kept: Counter[bytes] = Counter()
-    for text, step in ((_plain(old), 1), (new, -1)):
+    for text, step in ((old, 1), (new, -1)):
         for match in expression.finditer(text):
-            kept[match[0]] += step
-            if kept[match[0]] < 0:
+            key = match[0] if by_text else b""
+            kept[key] += step
+            if kept[key] < 0:
                 return True
             if time.monotonic() > deadline:
                 return False

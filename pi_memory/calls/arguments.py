@@ -55,6 +55,10 @@ def read_arguments(program: str, words: Sequence[str]) -> Arguments:
             names = [long for name in names for long in known.twins.get(name, name).split("+")]
             options.update(names, () if value is None else [f"{names[-1]}={value}"])
             after = names[-1] if value is None else ""
+        elif program == "git" and operands and operands[0].word == "push" and operands[1:]:
+            branch, meant = _pushed_to(word)
+            options.update(meant)
+            operands.append(Operand(branch))
         elif operands:
             operands.append(Operand(word, after))
             after = ""
@@ -80,6 +84,12 @@ def leading_options(program: str, words: Sequence[str]) -> tuple[dict[str, str],
         if program == "python" and names[-1] in ("-m", "-c"):
             break
     return options, words[at:]
+
+
+def _pushed_to(refspec: str) -> tuple[str, list[str]]:
+    """The branch that `HEAD:main` changes, and the options that `+main` and `:main` stand for."""
+    meant = {"+": ["--force"], ":": ["--delete"]}.get(refspec[:1], [])
+    return refspec.removeprefix("+").rpartition(":")[2].removeprefix("refs/heads/"), meant
 
 
 def _split(word: str, known: _Known) -> tuple[list[str], str | None]:

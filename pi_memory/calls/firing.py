@@ -33,7 +33,7 @@ def fires_on(guard: Trigger, call: ToolCall, root: Path, *, past: bool = False) 
     """
     if guard.command:
         named = (it for it in call.programs if is_named(it, guard.command, guard.unless))
-        return next((" ".join((it.name, *it.arguments)) for it in named), None)
+        return next((it.line for it in named), None)
     glob = guard.edit or guard.within or "**"
     for change in call.changes if guard.edit or guard.adds else ():
         if (guard.edit or change.new) and (path := _matching(change, glob, root)):
@@ -78,7 +78,8 @@ def _fixed_parts(glob: str) -> list[str]:
 
 def _takes_along(folder: str, glob: str, root: Path) -> bool:
     """Whether removing a folder removes the place that the glob starts with."""
-    fixed = re.split(r"[*?\[{]", glob.removeprefix("./").removeprefix("/"))[0]
-    start = fixed if fixed == glob.removeprefix("./") else fixed.rpartition("/")[0]
-    beneath = folder == "." or start.startswith(f"{folder}/")
+    glob = glob.removeprefix("./").removeprefix("/")
+    fixed = re.split(r"[*?\[{]", glob)[0]
+    start = fixed if fixed == glob else fixed.rpartition("/")[0]
+    beneath = folder == "." or f"{start}/".startswith(f"{folder}/")
     return bool(start) and beneath and os.path.lexists(root / start)

@@ -49,8 +49,19 @@ def check_guard(guard: Guard) -> None:
 
 def rooted(guard: Guard, root: Path, cwd: Path) -> Guard:
     """With a glob that a shell completed, such as `./dist`, rewritten from the project's root."""
-    edit, within = (it and globs_from_root([it], root, cwd)[0] for it in (guard.edit, guard.within))
+    edit, within = (it and _from_root(it, root, cwd) for it in (guard.edit, guard.within))
     return replace(guard, edit=edit, within=within)
+
+
+def _from_root(typed: str, root: Path, cwd: Path) -> str:
+    try:
+        (glob,) = globs_from_root([typed], root, cwd)
+    except BadInput:
+        raise BadInput(
+            f"The guard's glob lies outside {root}. For a file there, start it with / or ~/."
+        ) from None
+    # A bare name would match in every folder.
+    return glob if glob in (typed, "**") or "/" in glob else f"/{glob}"
 
 
 def _check_command(command: str) -> None:

@@ -29,26 +29,40 @@ VALUED = _table(
         "git clean": "-e --exclude",
         "git log|git show|git diff": "-n -S -G --grep --author --since --until",
         "gh": "-R --repo --title -b --body -F --body-file -q --jq -X --method -H --search",
-        "npm": "-C --prefix -w --workspace --registry --loglevel --tag --package -c --call",
-        "pnpm": "-C --dir -F --filter --registry --reporter --loglevel --package",
-        "yarn": "--cwd --registry",
+        "npm": (
+            "-C --prefix -w --workspace --registry --loglevel --tag --package -c --call --cache "
+            "--userconfig --omit --include --location --otp --access --scope"
+        ),
+        "pnpm": "-C --dir -F --filter --registry --reporter --loglevel --package --store-dir",
+        "yarn": "--cwd --registry --cache-folder --network-timeout --mutex",
         "bun": "--cwd -F --filter -c --config --env-file -e --eval",
         "npx|pnpx|bunx": "-p --package -c --call -w --workspace --prefix --registry",
         "uv|uvx|pipx": _PYTHON_PACKAGES,
         "poetry|pdm|pipenv|hatch|pixi|rye": "-C --directory -P -p --project -e --env",
         "conda|mamba|micromamba": "-n --name -p --prefix --cwd",
-        "pip": "--python --proxy --cache-dir --log -r --requirement -e -i --index-url",
+        "pip": (
+            "--python --proxy --cache-dir --log -r --requirement -e -i --index-url --timeout "
+            "--retries --trusted-host --cert --client-cert --exists-action --use-feature"
+        ),
         "python": "-c -m -W -X",
+        "node|tsx|ts-node|ruby|php": "-e --eval -p --print -r --require --import --loader",
         "pytest": "-k -m -n -p -c -o",
         "cargo": "-C -Z --config --color --manifest-path -p --package",
         "go": "-C -run -tags -o",
         "make": "-C --directory -f --file -I",
         "mise": "-C --cd -E --env -j --jobs",
-        "docker|podman": "-H --host --context --config --log-level",
-        "docker compose|podman compose|docker-compose": (
-            "-f --file -p --project-name --profile --env-file --project-directory"
+        "docker|podman": (
+            "-H --host -c --context --config -l --log-level --tlscacert --tlscert --tlskey"
         ),
-        "kubectl|helm": "-n --namespace --context --kube-context --kubeconfig -l --selector -o",
+        "docker compose|podman compose|docker-compose": (
+            "-f --file -p --project-name --profile --env-file --project-directory --ansi "
+            "--progress --parallel"
+        ),
+        "kubectl|helm": (
+            "-n --namespace --context --kube-context --kubeconfig -l --selector -o --as --as-group "
+            "--cluster --user -s --server --token --request-timeout -v --v --cache-dir "
+            "--certificate-authority --client-certificate --client-key"
+        ),
         "doppler": "-p --project -c --config -t --token --command",
         "dotenv|dotenvx": "-e -f -v --env-file",
         "grep|rg": "-e --regexp -f --file -A -B -C -m -g --glob",
@@ -63,6 +77,8 @@ VALUED = _table(
         "nice|ionice": "-n --adjustment -c --class",
         "time": "-f --format -o --output",
         "xargs": "-I -J -n -P -L -s -d -E -a --max-args --max-procs --delimiter --arg-file",
+        "su": "-c --command -s --shell -g",
+        "xvfb-run": "-s --server-args -n --server-num -e -f",
         "exec": "-a",
         "stdbuf": "-i -o -e",
         "watch": "-n --interval",
@@ -91,6 +107,7 @@ TWINS = _table(
         "git rebase": "-i=--interactive",
         "git pull": "-r=--rebase -f=--force",
         "git stash": "-u=--include-untracked",
+        "su": "-c=--command",
         "gh": "-R=--repo -X=--method",
         "gh pr": "-R=--repo -d=--draft",
         "npm|pnpm|yarn|bun": "-g=--global -D=--save-dev",
@@ -109,6 +126,18 @@ OWN_SUBCOMMANDS = _table(
     {
         "npm|pnpm|yarn|mise": "add ci deploy exec install link pack publish remove update version",
         "bun": "add build install link publish remove test update",
+    }
+)
+
+# Any other word after these is a script, or the program of an installed package.
+BUILT_IN = _table(
+    {
+        "pnpm|yarn|bun": (
+            "add audit bin build cache config create dedupe deploy dlx env exec fetch help i "
+            "import info init install link list login logout ls npm outdated pack patch pm prune "
+            "publish rebuild remove rm root run set setup start store test un uninstall unlink up "
+            "update upgrade version view why workspace workspaces x"
+        )
     }
 )
 

@@ -6,8 +6,17 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from pi_memory.calls.arguments import leading_options
-from pi_memory.calls.shell import PIECES, UNKNOWN, Command, Script, is_assignment, read_script
+from pi_memory.calls.arguments import leading_options, read_arguments
+from pi_memory.calls.options import BUILT_IN
+from pi_memory.calls.shell import (
+    PIECES,
+    UNKNOWN,
+    Command,
+    Script,
+    as_typed,
+    is_assignment,
+    read_script,
+)
 
 PROGRAMS = 5_000
 WRAPPERS = 12
@@ -18,7 +27,8 @@ _FOLDER_CHARS = 1_000
 PREFIXES = {
     **dict.fromkeys("sudo doas env nice ionice nohup time xargs command builtin exec".split(), 0),
     **dict.fromkeys("stdbuf setsid caffeinate unbuffer chronic cross-env".split(), 0),
-    **dict.fromkeys(("timeout", "flock"), 1),
+    **dict.fromkeys("xvfb-run busybox noglob".split(), 0),
+    **dict.fromkeys(("timeout", "flock", "taskset"), 1),
 }
 # They fetch or set up a program, and then run it.
 _RUNNERS = frozenset(
@@ -28,12 +38,14 @@ _RUNNERS = frozenset(
         *(f"{it} run" for it in "micromamba doppler op infisical dotenvx".split()),
         *(f"{it} exec" for it in "npm pnpm yarn bundle rbenv pyenv asdf".split()),
         *("pnpm dlx", "yarn dlx", "bun x", "npm x", "uv tool", "uv tool run"),
+        "direnv exec",
     }
 )
 # What these run comes after `--`.
 _AFTER_DASHES = frozenset({"mise exec", "mise x", "aws-vault exec"})
 _HAVE_RUNNERS = frozenset(it.split()[0] for it in (*_RUNNERS, *_AFTER_DASHES))
 _SHELLS = frozenset("sh bash zsh dash ksh fish".split())
+_INTERPRETERS = _SHELLS | {*"source . python node ruby perl php tsx ts-node".split()}
 _WINDOWS_SHELLS = frozenset({"powershell", "pwsh", "cmd"})
 # With one of these, a wrapper only tells about the program.
 _ONLY_TELLS = {"command": ("-v", "-V"), "sudo": ("-l", "--list", "-e")}
@@ -51,6 +63,13 @@ class Program(NamedTuple):
     redirections: tuple[tuple[str, str], ...] = ()
     # What it is fed, where the line spells that out.
     input: str | None = None
+    # Its name as it was typed, such as `python3.12`, without the folder.
+    called: str = ""
+
+    @property
+    def line(self) -> str:
+        """For a person to read."""
+        return " ".join(map(as_typed, (self.called, *self.arguments)))
 
     @property
     def output(self) -> str | None:
@@ -69,6 +88,22 @@ def programs_in(line: str | Sequence[str]) -> list[Program]:
     start = Program("", ())
     found = _in_line(line, start, 0) if isinstance(line, str) else _in_words(line, start, 0)
     return list(islice(found, PROGRAMS))
+
+
+def launched_by(program: Program) -> Program | None:
+    """The script in `bash deploy.sh`, or what `pnpm prisma` runs unless a script has that name."""
+    if program.name not in _INTERPRETERS and program.name not in BUILT_IN:
+        return None
+    options, rest = leading_options(program.name, program.arguments)
+    if program.name in _INTERPRETERS:
+        if options.keys() & {"-c", "-m", "-n", "-s", "--check", "--help", "--version"}:
+            return None
+    elif rest and rest[0] == "run" and program.name != "pnpm":
+        rest = leading_options(program.name, rest[1:])[1]
+    elif rest and rest[0] in BUILT_IN[program.name].split():
+        return None
+    around = program._replace(prefix=(*program.prefix, program.name))
+    return _started(rest, around) if rest else None
 
 
 def program_name(word: str) -> str:
@@ -117,16 +152,22 @@ def _in_script(script: Script, around: Program, depth: int) -> Iterator[Program]
                 folder = joined(folder, target[0] if target else "~")
 
 
+def _started(words: Sequence[str], setting: Program) -> Program:
+    first = "".join(words[:1])
+    called = first.replace("\\", "/").rpartition("/")[2]
+    return setting._replace(name=program_name(first), arguments=tuple(words[1:]), called=called)
+
+
 def _in_words(words: Sequence[str], setting: Program, depth: int) -> Iterator[Program]:
-    name = program_name(words[0]) if words else ""
-    program = setting._replace(name=name, arguments=tuple(words[1:]))
+    program = _started(words, setting)
     yield program
     if depth >= WRAPPERS:
         return
     for inner, folder in _run_by(program):
         own = words[:1] if isinstance(inner, str) else words[: len(words) - len(inner)]
         around = program._replace(
-            prefix=(*program.prefix, name, *own[1:WRAPPERS]), folder=joined(program.folder, folder)
+            prefix=(*program.prefix, program.name, *own[1:WRAPPERS]),
+            folder=joined(program.folder, folder),
         )
         # The shell opens these files before the wrapper moves.
         around = around if folder == "." else around._replace(redirections=())
@@ -150,6 +191,10 @@ def _run_by(program: Program) -> Iterator[tuple[str | Sequence[str], str]]:
     elif name in ("python", "py"):
         options, after = leading_options("python", arguments)
         yield [options["-m"], *after] if options.get("-m") else [], "."
+    elif name == "git":
+        rest = iter(leading_options(name, arguments)[1])
+        if next(rest, "") == "submodule" and "foreach" in rest:
+            yield " ".join(leading_options("foreach", list(rest))[1]), UNKNOWN
     else:
         yield _line_run_by(program), "."
 
@@ -158,6 +203,10 @@ def _line_run_by(program: Program) -> str | Sequence[str]:
     if program.name in _WINDOWS_SHELLS:
         starts = (it.lower() in ("-c", "-command", "/c") for it in program.arguments)
         return next((" ".join(program.arguments[at:]) for at, it in enumerate(starts, 1) if it), "")
+    if program.name == "su":
+        return read_arguments("su", program.arguments).value("--command") or ""
+    if program.name == "trap":
+        return "".join(leading_options("trap", program.arguments)[1][:-1][:1])
     if program.name not in _SHELLS and program.name not in ("eval", "watch"):
         return []
     options, rest = leading_options(program.name, program.arguments)
@@ -187,7 +236,9 @@ def _wrapped(name: str, arguments: Sequence[str]) -> tuple[str | Sequence[str], 
     lines = ("--command", "--call", "--split-string", {"env": "-S", "npx": "-c"}.get(name, ""))
     if line := next(filter(None, map(options.get, lines)), None):
         return line, folder
-    rest = rest[PREFIXES.get(name, 0) :]
+    rest = rest[PREFIXES.get(name, name == "direnv") :]
+    if name == "flock" and rest and rest[0] in ("-c", "--command"):
+        return "".join(rest[1:2]), folder
     rest = rest[len(list(takewhile(is_assignment, rest))) :]
     # A package may be given with its extras and its version, as in `uvx ruff==0.5`.
     return [re.split(r"[=\[]", rest[0])[0], *rest[1:]] if rest else [], folder

@@ -26,6 +26,12 @@ _BEFORE_LIST = frozenset("=?*+@")
 _CLOSERS = {"(": ")", "{": "}"}
 
 
+class Quoted(str):
+    """A word that was typed otherwise than the program gets it."""
+
+    typed: str
+
+
 class Command:
     """A simple command. A redirection of a group or a loop is one that has no words."""
 
@@ -46,6 +52,10 @@ Script: TypeAlias = "list[Command | Script]"
 
 def read_script(line: str, pieces: int = PIECES) -> Script:
     return _Reader(line[:LINE_CHARS], 0, [pieces]).script()
+
+
+def as_typed(word: str) -> str:
+    return word.typed if isinstance(word, Quoted) else word
 
 
 def is_assignment(word: str) -> bool:
@@ -117,6 +127,9 @@ class _Reader:
     def _add_word(self, command: Command) -> None:
         start, word = self.at, self._word()
         typed = self.text[start : self.at]
+        if word != typed:
+            word = Quoted(word)
+            word.typed = typed
         if command.words == ["time"] and typed in _KEYWORDS:
             command.words.clear()
         if command.words:

@@ -1,12 +1,13 @@
 """Whether a program that runs is the one that a guard's words name."""
 
 import posixpath
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import groupby
 
 from pi_memory.calls.arguments import Arguments, Operand, read_arguments
 from pi_memory.calls.options import OWN_SUBCOMMANDS, SUBCOMMANDS, VALUED
-from pi_memory.calls.programs import Program, program_name
+from pi_memory.calls.programs import Program, launched_by, program_name
 from pi_memory.calls.shell import Command, is_assignment, read_script
 
 
@@ -19,6 +20,10 @@ def alternatives(words: str) -> list[list[str]]:
 
 
 def is_named(program: Program, command: str, unless: str | None) -> bool:
+    return any(it and _is_named(it, command, unless) for it in (program, launched_by(program)))
+
+
+def _is_named(program: Program, command: str, unless: str | None) -> bool:
     # Most guards are about another program, and their words need no reading.
     if not program.name or program.name not in command.lower():
         return False
@@ -35,7 +40,12 @@ def _runs(program: Program, given: Arguments, words: list[str]) -> bool:
     at = next((at for at, word in enumerate(words) if not is_assignment(word)), 0)
     if program_name(words[at]) != program.name or not set(words[:at]) <= set(program.prefix):
         return False
+    if not _is_version(words[at], program):
+        return False
     wanted = read_arguments(program.name, words[at + 1 :])
+    if "--" in words[at + 1 : -1]:
+        # Before a path, the dashes may be left out.
+        wanted = wanted._replace(options=wanted.options - {"--"})
     helps = {"--help", "-help", "-h" if program.name in ("git", "gh") else "--help"}
     if (given.options - wanted.options) & helps or not _has_options(given, wanted):
         return False
@@ -46,11 +56,20 @@ def _runs(program: Program, given: Arguments, words: list[str]) -> bool:
     return _in_place(program.name, operands, list(given.operands))
 
 
+def _is_version(word: str, program: Program) -> bool:
+    """`python` is any Python, and `python3` is `python3.12` but not `python2`."""
+    name = word.rpartition("/")[2].lower()
+    is_versioned = name != program.name and name.rstrip("0123456789.") == program.name
+    return not is_versioned or f"{program.called.lower()}.".startswith(f"{name}.")
+
+
 def _has(program: Program, given: Arguments, words: list[str]) -> bool:
     """Whether the command holds all these words, wherever they stand."""
     subcommand = given.words[:1]
     wanted = read_arguments(program.name, [*subcommand, *words])
-    present = (*given.words, program.name, *program.prefix)
+    # `python3.12` is also `python3`.
+    names = (program.name, program.called, program.called.partition(".")[0])
+    present = (*given.words, *names, *program.prefix)
     options = given.options.union(program.prefix)
     return _has_options(given._replace(options=options), wanted) and all(
         any(_is_or_holds(operand.word, word) for word in present)
@@ -85,7 +104,7 @@ def _in_place(program: str, wanted: list[Operand], given: list[Operand]) -> bool
     subcommands = SUBCOMMANDS.get(first, SUBCOMMANDS.get(program, len(wanted)))
     at = 0
     for count, (word, _) in enumerate(wanted):
-        if count >= subcommands or not word[:1].isalpha() or "/" in word or "." in word:
+        if count >= subcommands or not word[:1].isalpha() or {*word} & {*"/.*"}:
             rest = [it.word for it in given[at:]]
             return all(any(_is_or_holds(it.word, other) for other in rest) for it in wanted[count:])
         # Of a program that is not known, any option may have taken a value.
@@ -102,4 +121,7 @@ def _is_or_holds(wanted: str, word: str) -> bool:
     if wanted == word or not wanted or not word:
         return wanted == word
     folder, path = posixpath.normpath(wanted), posixpath.normpath(word)
+    # `*` and `./*` are only themselves, since `rm -rf *` is not every `rm -rf`.
+    if "*" in folder and any(map(str.isalnum, folder)):
+        return fnmatchcase(path, folder.replace("[", "[[]"))
     return folder == path or ("/" in wanted and folder != "~" and path.startswith(f"{folder}/"))

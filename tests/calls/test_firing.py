@@ -102,6 +102,37 @@ COMMANDS = {
     "sudo": (["ls | sudo tee a"], ["echo sudo"]),
     "npx prisma migrate": (["npx -y prisma migrate dev"], ["npx prisma generate"]),
     "./gradlew publish": (["gradle publish"], ["./gradlew build"]),
+    "git push origin main": (
+        ["git push origin HEAD:main", "git push origin +a:refs/heads/main"],
+        ["git push origin main:draft"],
+    ),
+    "git push -f": (["git push origin +main"], ["git push git@host:a+b main"]),
+    "git checkout -- .": (["git checkout ."], ["git checkout -- ./a"]),
+    "git add *.pem": (["git add a keys/b.pem", "git add *.pem"], ["git add pem.md"]),
+    "npm run db:*": (["npm run db:reset"], ["npm run dbx"]),
+    "rm -rf ./*": (["rm -rf *"], ["rm -rf dist"]),
+    "python2": (["python2.7 a.py"], ["python3 a.py", "python a.py"]),
+    "./deploy.sh --prod": (
+        ["bash -e deploy.sh --prod", "source ./deploy.sh --prod"],
+        ["bash -n deploy.sh --prod", "bash lint.sh deploy.sh --prod"],
+    ),
+    "manage.py flush": (["uv run python manage.py flush"], ["python -m black manage.py flush"]),
+    "prisma migrate": (
+        ["pnpm --filter db prisma migrate", "yarn prisma migrate", "bun run prisma migrate"],
+        ["pnpm add prisma migrate", "npm prisma migrate"],
+    ),
+    "npm publish": (["npm --cache a publish"], ["yarn npm publish"]),
+    "kubectl delete": (["kubectl --request-timeout 5s --as a delete b"], ["kubectl --as delete"]),
+    "git clean": (
+        [
+            "su -c 'git clean' me",
+            "flock /a -c 'git clean'",
+            "trap 'git clean' EXIT",
+            "direnv exec . git clean",
+            "git submodule foreach --recursive git clean",
+        ],
+        ["git submodule foreach echo git clean", "trap - EXIT"],
+    ),
     "HUSKY=0 git commit": (["env HUSKY=0 git commit"], ["git commit"]),
 }
 
@@ -120,6 +151,7 @@ UNLESS = {
     ("git stash", "list or show"): (["git stash", "git stash -m list"], ["git stash show -p"]),
     ("git push", "origin draft"): (["git push origin main"], ["git push -u origin draft"]),
     ("pytest", "uv run"): (["pytest", "uv run ruff; pytest"], ["uv run --with a pytest"]),
+    ("python", "python3"): (["python a.py"], ["python3 a.py", "/usr/bin/python3.12 a.py"]),
     ("pytest", "-n auto"): (["pytest -n 2"], ["pytest -x -n auto"]),
     ("bun test", "doppler"): (["bun test"], ["doppler run -- sh -c 'bun test'"]),
     ("npm test", "CI=1"): (["npm test"], ["CI=1 npm test"]),
@@ -155,6 +187,18 @@ def test_each_host_s_command_is_read_and_the_hit_is_named(fires, tool, arguments
 )
 def test_odd_arguments_fire_nothing(fires, arguments):
     assert not fires("Write", arguments, edit="**")
+
+
+def test_a_hit_is_shown_as_it_was_typed(fires):
+    typed = """git commit -m "a b" --date=$(date) ''"""
+    assert fires("Bash", {"command": f"ls; A=1 sudo {typed} | cat"}, command="git commit") == typed
+
+
+def test_an_edit_adds_what_it_makes_of_the_text_beside_it(fires, root):
+    (root / "a.js").write_text("console.log(1)\nlogger.log(2)\n")
+    edits = [("logger", "console"), ("logger", "audit"), ("(1)", "(3)")]
+    calls = [{"file_path": "a.js", "old_string": old, "new_string": new} for old, new in edits]
+    assert [fires("Edit", it, adds=r"console\.log.*") for it in calls] == ["a.js", None, None]
 
 
 def test_another_tool_s_arguments_mean_nothing(fires):
@@ -232,6 +276,13 @@ SHELL_WRITES = {
 @pytest.mark.parametrize(("glob", "line", "expected"), cases(SHELL_WRITES))
 def test_shell_writes(fires, glob, line, expected):
     assert bool(fires("Bash", {"command": line}, edit=glob)) is expected
+
+
+@pytest.mark.parametrize("glob", ["web/dist/*.js", "/web/dist"])
+def test_removing_a_folder_removes_the_guarded_files_in_it(fires, glob):
+    lines = ("rm -r web", "rm -r web/dist", "rm -r web/di", "rm -r web/src")
+    fired = [bool(fires("Bash", {"command": line}, edit=glob)) for line in lines]
+    assert fired == [True, True, False, False]
 
 
 def test_a_write_through_a_link_reaches_its_target(fires, root):

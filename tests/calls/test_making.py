@@ -62,3 +62,8 @@ def test_a_guard_is_worded_stored_and_screened(given, wording):
 def test_a_completed_path_is_rewritten_from_the_root():
     guard = rooted(make_guard(edit="./dist"), Path("/shop"), Path("/shop/web"))
     assert guard == Guard(edit="web/dist")
+
+
+@pytest.mark.parametrize("typed", ["./dist", "/shop/dist"])
+def test_a_path_at_the_root_does_not_become_a_name_in_any_folder(typed):
+    assert rooted(make_guard(edit=typed), Path("/shop"), Path("/shop")).edit == "/dist"
