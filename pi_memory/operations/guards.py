@@ -40,10 +40,17 @@ class ListedGuard(Struct, frozen=True, kw_only=True):
 def add_guard(engine: Engine, record: Record, guard: Guard, *, by: str) -> Decided:
     """It takes the place of a guard with the same trigger."""
     guard = rooted(guard, engine.place.root, engine.place.cwd)
+    if not record.is_current:
+        raise Refused(
+            f"{record.id} is {record.status}, so it can guard nothing. "
+            "`pi-memory list` shows the records that can."
+        )
     if guard in record.guards:
         raise Refused(f"{record.id} has that guard already. See `pi-memory guard list`.")
     if record.status is Status.CONTESTED:
         engine.notify(f"{record.id} is contested, so its guard waits for `pi-memory uncontest`.")
+    if guard.command and guard.command.endswith(" *"):
+        engine.notify("A lone * fires only on a typed *. To fire on any arguments, leave it out.")
     guards = with_guard(record.guards, guard)
     return _set(engine, record, guards, f"{record.id} will {guard.wording}.", by)
 

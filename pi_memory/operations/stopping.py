@@ -1,10 +1,11 @@
 """What a guard does to a tool call that is about to run. It never grants a permission."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pi_memory.calls.shell import as_typed
 from pi_memory.calls.tool_call import ToolCall, own_commands, read_call
 from pi_memory.engine import Engine
 from pi_memory.model.guard import Level
@@ -20,7 +21,7 @@ PASS = "pass"
 
 _BOOKKEEPING_SECONDS = 0.3
 # A host cuts a longer reason, or moves it to a file.
-_RULES_SHOWN = 3
+_RULES_CHARS = 6_000
 _NOTICE_CHARS = 200
 
 
@@ -51,7 +52,7 @@ def check(engine: Engine, command: str) -> Checked:
     """What an agent's first such call would meet here. It runs and stores nothing."""
     fired, lifted = _met(engine, read_call("bash", {"command": command}, engine.place.cwd))
     found = [(it.record, it.guard.level, it.guard.wording) for it in fired]
-    found += [(record, Level.ASK, "ask before its guard is lifted") for record in lifted]
+    found += [(record, Level.ASK, "ask before its guard is lifted") for record, _ in lifted]
     firings = [
         Firing(record_id=record.id, text=record.text, level=level, wording=wording)
         for record, level, wording in sorted(found, key=lambda it: -it[1].strictness)
@@ -63,7 +64,8 @@ def check(engine: Engine, command: str) -> Checked:
 
 def stop_for(engine: Engine, call: ToolCall, *, can_ask: bool, subagent: str = "") -> Stop | None:
     """None lets the call go on to the host's own checks."""
-    fired, lifted = _met(engine, call)
+    fired, lifting = _met(engine, call)
+    lifted = [record for record, _ in lifting]
     firm = [it for it in fired if it.guard.level is not Level.REMIND]
     if not (firm or lifted):
         return _reminder(engine, fired, subagent) if fired else None
@@ -74,11 +76,15 @@ def stop_for(engine: Engine, call: ToolCall, *, can_ask: bool, subagent: str = "
     first = (stopping or lifted)[0]
     rules = [*stopping, *lifted, *(it.record for it in fired)]
     rule = _briefly(first.text)
-    what = _briefly(firm[0].hit if firm else f"pi-memory {' '.join(own_commands(call)[0])}")
-    lift = f"To lift its guard, run `pi-memory guard remove {first.id}`."
+    what = _briefly(firm[0].hit if firm else lifting[0][1])
+    which = f" --number {firm[0].number}" if firm and first.guards[1:] else ""
+    lift = f"To lift its guard, run `pi-memory guard remove {first.id}{which}`."
     if level is Level.BLOCK:
         return _stop(wrapper.BLOCKED, rules, f"pi-memory blocked {what}: {rule} {lift}")
     why = "You have a rule about this call" if stopping else "It would end the guard of your rule"
+    if stopping and lifted:
+        # One answer lets the whole line run.
+        rule += f" It would also end the guard of {_briefly(lifted[0].text)}"
     if can_ask and not conversation.current(engine).unattended:
         return _stop(
             wrapper.ASKED, rules, f"pi-memory asks before {what}. {why}: {rule}", asks=True
@@ -88,12 +94,16 @@ def stop_for(engine: Engine, call: ToolCall, *, can_ask: bool, subagent: str = "
     return _stop(wrapper.UNASKED, rules, notice)
 
 
-def _met(engine: Engine, call: ToolCall) -> tuple[list[Fired], list[Record]]:
-    """The guards that fire, and the records whose guards the call would end."""
+def _met(engine: Engine, call: ToolCall) -> tuple[list[Fired], list[tuple[Record, str]]]:
+    """The guards that fire, and each record whose guards would end, with the command for that."""
     with engine.store.read():
         guarded = armed(engine)
         own = own_commands(call) if guarded else []
-        lifted = {it.id: it for words in own for it in lifted_by(engine, words, guarded)}
+        lifted = {
+            it.id: (it, " ".join(("pi-memory", *map(as_typed, words))))
+            for words in own
+            for it in lifted_by(engine, words, guarded)
+        }
         return fired_by(engine, guarded, call), list(lifted.values())
 
 
@@ -105,6 +115,9 @@ def _reminder(engine: Engine, fired: Sequence[Fired], subagent: str) -> Stop | N
     with engine.write():
         given = conversation.current(engine).reminded
         due = {key: record for key, record in keys.items() if key not in given}
+        # A rule that does not fit is still due at the retry.
+        shown = _lines(due.values())
+        due = {key: record for key, record in due.items() if record.id in shown}
         conversation.change(engine, lambda state: replace(state, reminded=(*given, *due)))
         engine.store.stops.note({it.id for it in due.values()}, Level.REMIND, engine.now())
     if not (rules := list(due.values())):
@@ -115,10 +128,19 @@ def _reminder(engine: Engine, fired: Sequence[Fired], subagent: str) -> Stop | N
 
 
 def _stop(lead: str, records: Sequence[Record], notice: str, asks: bool = False) -> Stop:
-    rules = list({record.id: record for record in records}.values())[:_RULES_SHOWN]
-    lines = (wrapper.line(record.id, redact(record.worded())) for record in rules)
-    reason = "\n".join((wrapper.OPEN, lead, *lines, wrapper.CLOSE))
+    reason = "\n".join((wrapper.OPEN, lead, *_lines(records).values(), wrapper.CLOSE))
     return Stop(asks=asks, reason=reason, notice=notice)
+
+
+def _lines(records: Iterable[Record]) -> dict[str, str]:
+    """By id, as many as fit in one reason."""
+    lines: dict[str, str] = {}
+    for record in records:
+        line = wrapper.line(record.id, redact(record.worded()))
+        if lines and sum(map(len, lines.values())) + len(line) > _RULES_CHARS:
+            break
+        lines[record.id] = line
+    return lines
 
 
 def _briefly(text: str) -> str:

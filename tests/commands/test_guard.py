@@ -55,4 +55,8 @@ def test_a_retired_record_takes_none_and_another_projects_are_not_listed(
     assert listed(cli) == []
     monkeypatch.chdir(repo)
     cli("deprecate", rule)
-    assert "deprecated" in cli("guard", "add", rule, "--edit", "*.lock", code=1).err
+    assert "can guard nothing" in cli("guard", "add", rule, "--edit", "*.lock", code=1).err
+
+
+def test_a_lone_star_is_said_to_be_no_wildcard(cli, rule):
+    assert "only on a typed *" in cli("guard", "add", rule, "--command", "git push *").err

@@ -51,6 +51,27 @@ def test_a_reminder_denies_once_in_each_conversation(agent, guard, cli):
     assert stopped(cli) == [2]
 
 
+def test_no_reminder_is_spent_without_its_rule(claude, guard):
+    ids = [guard("remind", text=f"Check {it} first.") for it in ("a", "b", "c", "d", "e")]
+    assert claude.tries(RESET) == "deny"
+    assert (all(id_ in claude.told for id_ in ids), claude.tries(RESET)) == (True, "")
+
+
+def test_the_command_that_lifts_a_guard_spares_the_record_s_others(claude, guard, cli):
+    id_ = guard()
+    cli("guard", "add", id_, "--command", "git clean", "--level", "block")
+    claude.tries("git clean")
+    cli(*claude.shown.split("`")[-2].split()[1:])
+    assert (claude.tries("git clean"), claude.tries(RESET)) == ("", "deny")
+
+
+def test_the_person_is_asked_about_the_command_that_lifts(claude, guard):
+    lift = f"pi-memory guard remove {guard()}"
+    assert (claude.tries(f"pi-memory guard list && {lift}"), lift in claude.shown) == ("ask", True)
+    guard("ask", text="Ask before a push.", trigger=("--command", "git push"))
+    assert (claude.tries(f"git push; {lift}"), RULE in claude.shown) == ("ask", True)
+
+
 def test_a_subagent_is_stopped_and_reminded_for_itself(claude, guard):
     guard("remind")
     agents = ({}, {"agent_id": "one"}, {"agent_id": "one"}, {"agent_id": "two"}, {})
