@@ -75,6 +75,8 @@ def _kind(word: str) -> str:
         return "o"
     if _CODE.fullmatch(word):
         return "x"
+    if word.lower() in _listed("files"):
+        return "p"
     if not _PATH.fullmatch(word) or not word.strip("./*") or word.lower() in _listed("not_paths"):
         return ""
     return "p" if "/" in word or word[0] in ".*" or _ENDINGS.search(word) else ""

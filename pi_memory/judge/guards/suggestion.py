@@ -26,7 +26,8 @@ def suggest(text: str) -> Guard | None:
                 level = Level.ASK if _search("asks_first", sentence) else Level.REMIND
                 with suppress(BadInput):
                     check_guard(guard)
-                    return replace(guard, level=level)
+                    unless = guard.unless or listed("guards")["harmless"].get(guard.command)
+                    return replace(guard, level=level, unless=unless)
     return None
 
 
@@ -76,6 +77,7 @@ def _sparing(commands: list[str], unless: str | None, allowed: list[str]) -> Ite
     for program in (program for line in allowed for program in programs_in(line)):
         if is_named(program, command, unless):
             extra = [it for it in program.arguments if it[:1] == "-" and it not in command.split()]
+            extra += [program.called] if program.called not in command.split() else []
             if unless or not (unless := " ".join(program.prefix[:2] or extra[:1])):
                 return
     yield Guard(command=command, unless=unless)
@@ -86,6 +88,8 @@ def _forbidden_edits(rule: Mentions, sentence: str) -> Iterator[Guard]:
     if found := _search("forbids_edit", sentence) or _search("file_is_forbidden", rule.text):
         paths = _named(rule, found)
         yield Guard(edit=f"{{{','.join(paths)}}}" if paths[1:] else paths[0])
+    elif found := _search("forbids_folder", sentence):
+        yield Guard(edit=f"{(rule.within(found['it']) or [found['it']])[0].rstrip('/')}/")
     elif found := _search("forbids_code", sentence):
         code = _named(rule, found)[0]
         place = _search("code_place", sentence[found.end() :])
