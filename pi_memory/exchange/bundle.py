@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from pi_memory.exchange.guards import Keep, keeping
 from pi_memory.exchange.json_rows import elements, row
 from pi_memory.model.conversation import Conversation
 from pi_memory.model.errors import BadInput
@@ -81,13 +83,14 @@ def document(members: Mapping[str, Any]) -> str:
     return "".join(_pieces(members))
 
 
-def from_json(members: dict[str, msgspec.Raw], name: str) -> Bundle:
-    """Whole or not at all: its rows depend on each other, and nothing writes a bad one."""
+def from_json(members: dict[str, msgspec.Raw], name: str, keep: Keep) -> Bundle:
+    """Whole or not at all, as its rows depend on each other. Nothing depends on a guard."""
+    mend = partial(keeping, keep=keep)
     sections: dict[str, list[Any]] = {section: [] for section in SECTIONS}
     for section, kind in SECTIONS.items():
         for where, raw in elements(members, section):
             try:
-                sections[section].append(row(raw, kind, keep_null=True))
+                sections[section].append(row(raw, kind, keep_null=True, mend=mend))
             except BadInput as error:
                 raise type(error)(f"{name}, {where}: {error} Nothing was imported.") from None
     bundle = Bundle(

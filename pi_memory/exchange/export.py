@@ -5,21 +5,26 @@ from collections.abc import Callable, Iterable
 from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.exchange.bundle import Bundle, KnownProject, to_json
 from pi_memory.exchange.governance.writer import to_governance
+from pi_memory.exchange.guards import keeping
 from pi_memory.exchange.instructions.markdown import to_markdown
 from pi_memory.govern.evidence import erased
 from pi_memory.model.enums import Redaction, Status
 from pi_memory.model.errors import BadUsage
+from pi_memory.model.guard import Guard
 from pi_memory.model.record import Record
 from pi_memory.model.values import map_text
 from pi_memory.store import dump
 from pi_memory.text.secrets.scan import redact
+
+T = TypeVar("T")
 
 _SCOPED = ("records", "evidence", "candidates", "inquiries", "tombstones", "notes", "scratchpad")
 _EMAIL = re.compile(
@@ -43,12 +48,12 @@ def export(
     mask = _masker(redacted)
     with engine.store.read():
         if form is ExportFormat.MARKDOWN:
-            return to_markdown(map_text(it, mask) for it in _rules(engine, project_only))
+            return to_markdown(_masked(engine, _rules(engine, project_only), mask))
         bundle = _rows(engine) if redacted or form is not ExportFormat.JSON else _whole(engine)
         if form is ExportFormat.GOVERNANCE:
             bundle = _of_one_person(engine, bundle, project_only)
         bundle = replace(bundle, projects=_projects(engine, bundle))
-    bundle = map_text(_for_others(bundle) if redacted else bundle, mask)
+    bundle = _masked(engine, _for_others(bundle) if redacted else bundle, mask)
     return to_json(bundle) if form is ExportFormat.JSON else to_governance(bundle, engine.now())
 
 
@@ -134,6 +139,22 @@ def _for_others(bundle: Bundle) -> Bundle:
         notes=(),
         scratchpad=(),
     )
+
+
+def _masked(engine: Engine, value: T, mask: Callable[[str], str]) -> T:
+    """A guard with a masked word would fire on something else, so it is left out."""
+    owners: dict[str, None] = {}
+
+    def keep(owner: str, found: object) -> list[Guard]:
+        guards = msgspec.convert(msgspec.to_builtins(found), list[Guard])
+        kept = [it for it in guards if map_text(it, mask) == it]
+        owners.update({owner: None} if kept != guards else {})
+        return kept
+
+    value = map_text(keeping(value, keep), mask)
+    for owner in owners:
+        engine.notify(f"A guard of {owner} is left out, as it holds words that this export masks.")
+    return value
 
 
 def _masker(redacted: bool) -> Callable[[str], str]:

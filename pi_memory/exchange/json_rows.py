@@ -1,7 +1,7 @@
 """Reads the rows of JSON and JSON Lines files into values, within stated limits."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -59,10 +59,17 @@ def lines(path: Path, name: str) -> Iterator[tuple[str, str]]:
     return ((f"{name}:{n}", row) for n, line in numbered if (row := line.strip("\ufeff \t")))
 
 
-def row(raw: msgspec.Raw | bytes | str, kind: type[T], *, keep_null: bool = False) -> T:
-    """Unless it is kept, a null means the field's default."""
+def row(
+    raw: msgspec.Raw | bytes | str,
+    kind: type[T],
+    *,
+    keep_null: bool = False,
+    mend: Callable[[Any], Any] = lambda fields: fields,
+) -> T:
+    """Unless it is kept, a null means the field's default. `mend` gets the row as plain JSON."""
     try:
-        value: T = msgspec.convert(_tidied(msgspec.json.decode(raw), keep_null), kind, strict=False)
+        fields = mend(_tidied(msgspec.json.decode(raw), keep_null))
+        value: T = msgspec.convert(fields, kind, strict=False)
     except msgspec.DecodeError as error:
         raise BadInput(f"{redact(str(error))[:200]}.") from None
     except RecursionError:

@@ -9,9 +9,9 @@ from msgspec.structs import asdict
 from pi_memory.engine import Engine
 from pi_memory.govern.forgetting.delete import delete
 from pi_memory.govern.forgetting.needles import Needles
+from pi_memory.govern.forgetting.plan import GUARD, item_of
 from pi_memory.govern.forgetting.plan import Item as Item
 from pi_memory.govern.forgetting.plan import Plan as Plan
-from pi_memory.govern.forgetting.plan import item_of
 from pi_memory.govern.forgetting.purge import Confirm, erase, finish_purge
 from pi_memory.govern.forgetting.reach import plan_purge
 from pi_memory.govern.forgetting.tombstones import purge_tombstone
@@ -142,7 +142,9 @@ def _purge(
             known += sources
         plan = plan_purge(store, tombstones, needles := Needles(known), phrase)
         plan.barred = list(dict.fromkeys(barred))
-        seen = {it.id for it in plan.stays} | {it.id for it in plan.goes if it.whole}
+        seen = {it.id for it in plan.stays} | {
+            it.id for it in plan.goes if it.whole and it.kind != GUARD
+        }
         plan.stays += (it for it in dict.fromkeys(alike) if it.id not in seen)
         return plan, needles
 

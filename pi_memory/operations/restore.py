@@ -32,6 +32,8 @@ class SetAside(Struct, frozen=True):
     text: str
     # Whether the backup has it in an earlier state, or not at all.
     in_backup: bool
+    # In words, its guards that the backup does not have in force.
+    guards_ended: tuple[str, ...] = ()
 
 
 class Restored(Struct, frozen=True):
@@ -54,7 +56,10 @@ def restore(
     with closing(_verified_copy(backup)) as staged:
         engine = _if_sound(reopened)
         if confirm:
-            confirm(_newer(engine.store, staged) if engine else [])
+            newer = _newer(engine.store, staged) if engine else []
+            if engine:
+                _tell_of_guards(engine, newer)
+            confirm(newer)
         damaged = None if engine else _set_aside(home)
         engine = engine or reopened()
         live, results = engine.store, list[tuple[Path, list[SetAside]]]()
@@ -75,6 +80,8 @@ def restore(
             staged.db.copy_over(live.db, keep_what_is_replaced)
             replaced, set_aside = results[0]
             keep_newest(engine, spared=[backup, replaced] if backup.exists() else [replaced])
+    if not confirm:
+        _tell_of_guards(engine, set_aside)
     records = live.records.count() - live.records.count(status=Status.DELETED)
     return Restored(records, replaced, set_aside)
 
@@ -123,8 +130,18 @@ def _newer(live: Store, staged: Store) -> list[SetAside]:
         for record in batch:
             old = earlier.get(record.id)
             if old is None or replace(old, updated_at=record.updated_at) != record:
-                found.append(SetAside(record.id, record.scope.project, record.text, bool(old)))
+                kept = old.guards if old and old.status in (Status.ACTIVE, record.status) else ()
+                ended = tuple(it.wording for it in record.guards if it not in kept)
+                found.append(
+                    SetAside(record.id, record.scope.project, record.text, bool(old), ended)
+                )
     return found
+
+
+def _tell_of_guards(engine: Engine, set_aside: list[SetAside]) -> None:
+    for record in set_aside:
+        for wording in record.guards_ended:
+            engine.notify(f"The restore ends a guard of {record.id}: {wording}.")
 
 
 def _salvage(engine: Engine, staged: Store, damaged: Path | None) -> None:

@@ -1,6 +1,7 @@
 """Every route by which a text gets into the home folder, or is repeated there."""
 
 import json
+import shlex
 import socket
 from contextlib import contextmanager
 
@@ -90,6 +91,17 @@ class Routes:
     def labels(self, text):
         for flag in ("--tag", "--when", "--not-when"):
             self._run("edit", self._record(), flag, text)
+
+    def guards(self, text):
+        record = self._record()
+        self._run("guard", "add", record, "--adds", text)
+        self._run("guard", "add", record, "--command", "make", "--unless", text)
+        self._run("guard", "remove", record, "--number", "1")
+        flags = shlex.join(["--edit", text])
+        rules = (HARMLESS, "Always tag a release before announcing it.")
+        bullets = "".join(f"- {rule}\n  - Guard: `{flags}`\n" for rule in rules)
+        (self._repo / "MEMORY.md").write_text(f"<!-- pi-memory export -->\n{bullets}")
+        self._run("import", "instructions", "MEMORY.md", "--apply")
 
     def remarks(self, text):
         self._run("reinforce", self._record(), "--note", text)

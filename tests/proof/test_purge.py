@@ -74,6 +74,7 @@ def test_a_marker_put_through_every_route_is_gone_from_every_byte(cli, home, rep
             routes.take(name)
         for name in ("bundle", "remember", "remember_beside_other_words", "evidence", "queue"):
             routes.take(name)
+        routes.take("guards")
     assert files_holding(home, TRACES[0]) == []
     assert cli.json("verify")["ok"]
     assert "Ship on Mondays." in [record["text"] for record in cli.json("list")["records"]]

@@ -46,7 +46,7 @@ def test_no_shape_survives_any_route(cli, home, repo, caplog):
     # Together, one detector that fires gets a whole statement refused. So each goes alone, too.
     for key in keys:
         routes = Routes(cli, repo, f"Always deploy with {key} from now on.")
-        for name in ("write", "remember", "labels", "daily"):
+        for name in ("write", "remember", "labels", "guards", "daily"):
             routes.take(name)
         said += routes.said
     said.append(("export", cli("export", "--format", "json").out))

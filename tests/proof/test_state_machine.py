@@ -62,6 +62,8 @@ class Model:
     purged_ids: set = field(default_factory=set)
     # By its text, the conversation of each turn that must be stored.
     turns: dict = field(default_factory=dict)
+    # Each record's id with the word that its guard names, whether or not it is current.
+    guards: set = field(default_factory=set)
 
     def blocks(self, text):
         return text in self.purged or text in self.deleted.values()
@@ -208,6 +210,14 @@ class Store(RuleBasedStateMachine):
             model.settle(text)
 
     @precondition(lambda self: self.model.current)
+    @rule(pick=PICK, word=PHRASES)
+    def guard(self, pick, word):
+        guard = (one_of(self.model.current, pick), word)
+        free = word not in self.phrases and guard not in self.model.guards
+        if self.change("guard add", guard[0], "--command", f"make {word}", succeeds=free):
+            self.model.guards.add(guard)
+
+    @precondition(lambda self: self.model.current)
     @rule(pick=PICK)
     def delete(self, pick):
         self.change("forget", record_id := one_of(self.model.current, pick))
@@ -315,6 +325,7 @@ class Store(RuleBasedStateMachine):
         self.run("patch undo", patch_id)
         now.current, now.deleted = before.current, before.deleted
         now.inbox |= before.inbox
+        now.guards = before.guards
 
     @rule()
     def sync(self):
@@ -339,6 +350,15 @@ class Store(RuleBasedStateMachine):
         )
         markers = {re.search(r"zq\d+[ab]", text)[0] for text in self.off_record}
         assert markers.isdisjoint(words_on_disk(self.engine.home, r"zq\d+[ab]"))
+
+    @invariant()
+    def guards_end_with_their_record_or_a_purge_of_their_words(self):
+        model, listed = self.model, self.run("guard list")["guards"]
+        assert {(it["record_id"], it["command"]) for it in listed} == {
+            (id_, f"make {word}")
+            for id_, word in model.guards
+            if id_ in model.current and word not in self.phrases
+        }
 
     @invariant()
     def verify_passes(self):

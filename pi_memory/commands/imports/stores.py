@@ -7,6 +7,7 @@ from typing import Annotated
 
 from msgspec.structs import astuple
 
+from pi_memory.commands.diff import reach
 from pi_memory.commands.framework import Arg, Call, command, group
 from pi_memory.commands.lines import (
     Cell,
@@ -23,9 +24,12 @@ from pi_memory.commands.lines import (
 from pi_memory.exchange.instructions import importer as rule_files
 from pi_memory.exchange.instructions.importer import InstructionsImport, Offered
 from pi_memory.exchange.stores import importer as importing
+from pi_memory.exchange.stores.arming import GuardChange
 from pi_memory.exchange.stores.report import ImportReport
 from pi_memory.model.errors import BadUsage
 from pi_memory.model.wording import count
+from pi_memory.text.secrets.scan import redact
+from pi_memory.text.wrapper import printable
 
 Apply = Annotated[bool, "Store it. Without this, nothing changes."]
 AsMine = Annotated[bool, "Your word that it is your own: keep its trust, and apply L1."]
@@ -52,8 +56,15 @@ def _offered(result: InstructionsImport) -> Iterator[Line]:
     )
     added = f"{verb} {count(result.added, 'candidate')} from {count(len(result.files), 'file')}"
     yield good(f"{', '.join((added, *rest))}.")
-    if result.added:
-        yield faint(_DRY_RUN) if result.dry_run else next_step("To go through them", "review")
+    if result.guarded:
+        verb = "would wait" if result.dry_run else "wait"
+        yield f"The guards of {count(result.guarded, 'known rule')} differ, and {verb} for you."
+    if result.dry_run and (result.added or result.guarded):
+        yield faint(_DRY_RUN)
+    elif result.added:
+        yield next_step("To go through them", "review")
+    if result.waiting_patch_id:
+        yield next_step("To see the guards", f"patch show {result.waiting_patch_id}")
 
 
 def _offer(offer: Offered) -> list[Cell]:
@@ -141,11 +152,24 @@ def import_bundle(
     apply: Apply = False,
     as_mine: AsMine = False,
     projects: Projects = (),
+    yes: Annotated[bool, "Do not ask before --as-mine arms or disarms guards."] = False,
 ) -> ImportReport:
     """Import a JSON export or a pi-governance bundle.
 
     With --as-mine, a JSON export is restored whole: L1, trust, history and conversations.
     """
-    return importing.import_bundle(
-        call.engine, path, apply=apply, **_options(call, as_mine, projects)
+
+    def confirm(changes: list[GuardChange]) -> None:
+        lines = ["This changes which calls are stopped:", *map(_guard_line, changes), "Import?"]
+        call.confirm(printable(redact("\n".join(lines))), yes=yes)
+
+    options = _options(call, as_mine, projects)
+    options["confirm"] = confirm
+    return importing.import_bundle(call.engine, path, apply=apply, **options)
+
+
+def _guard_line(change: GuardChange) -> str:
+    verb, text = "arms" if change.armed else "disarms", " ".join(change.text.split())
+    return (
+        f"  {verb}: {change.guard.wording} ({reach(change.scope)}), of {change.record_id}: {text}"
     )

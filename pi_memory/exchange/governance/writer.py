@@ -117,6 +117,7 @@ class _Writer:
                 "supersedes": record.supersedes,
                 "superseded_by": record.superseded_by,
                 "verification": {"review": review, "stability": record.stability},
+                "guards": record.guards or None,
             }
         )
 
@@ -128,6 +129,7 @@ class _Writer:
                 "status": _CANDIDATE_STATUSES[candidate.status],
                 "candidate_id": candidate.id,
                 "target_id": candidate.replaces,
+                "guards": candidate.guard and [candidate.guard],
                 "created_at": candidate.created_at,
             }
         )

@@ -6,11 +6,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
+from pi_memory.exchange.guards import AS_AT_SOURCE, Following, propose_guard, read_guards
 from pi_memory.exchange.instructions.files import instruction_files
-from pi_memory.model.enums import Decision, Durability, TrustClass
+from pi_memory.exchange.instructions.markdown import guard_parts, is_export
+from pi_memory.govern.patches.propose import op_on, propose
+from pi_memory.model.enums import Decision, Durability, OpKind, TrustClass
 from pi_memory.model.errors import BadInput, SecretFound
+from pi_memory.model.guard import Guard
 from pi_memory.model.inbox import Match
+from pi_memory.model.patch import Op
+from pi_memory.model.record import Record
 from pi_memory.model.scope import Scope
+from pi_memory.model.wording import count
 from pi_memory.recall.dependencies import Dependencies
 from pi_memory.recall.instructions.reader import InstructionFile
 from pi_memory.retain.inbox import admit
@@ -18,6 +25,8 @@ from pi_memory.retain.instructions import new_wordings, sourced, statement_of
 from pi_memory.text.instructions.rules import Rule
 from pi_memory.text.normalise import text_key
 from pi_memory.workspace.git import ignored
+
+_SOURCE = "import instructions"
 
 
 class Offered(Struct, frozen=True, kw_only=True):
@@ -43,6 +52,9 @@ class InstructionsImport(Struct, kw_only=True):
     known: int = 0
     refused: int = 0
     candidates: list[Offered] = []
+    # The known rules whose guards differ from their records', and the patch that proposes that.
+    guarded: int = 0
+    waiting_patch_id: str | None = None
     problems: list[str] = []
 
 
@@ -65,6 +77,9 @@ def import_instructions(engine: Engine, path: Path, *, apply: bool) -> Instructi
                 result.refused += 1
                 result.problems.append(f"{file.name}:{rule.line}: {error}")
             advance(1)
+    if ops := list(run.guard_ops.values()):
+        result.guarded, summary = len(ops), f"Import the guards of {count(len(ops), 'record')}"
+        result.waiting_patch_id = propose(engine, _SOURCE, summary, ops).id if apply else None
     return result
 
 
@@ -77,6 +92,8 @@ class _Import:
         self._scope = engine.place.scope
         self._replaced = _replaced(engine)
         self._seen: dict[str, list[Scope]] = {}
+        self._following = Following(engine.store)
+        self.guard_ops: dict[str, Op] = {}
 
     def offer(self, file: InstructionFile, rule: Rule) -> None:
         engine, result = self._engine, self._result
@@ -93,18 +110,28 @@ class _Import:
             engine, statement, file, rule, shared=file.name in self._shared
         )
         replaces = self._replaced.get((file.name, rule.text))
+        guards = self._guards(file, rule)
         receipt = admit(
             engine,
             statement,
             replaces=replaces,
-            source="import instructions",
+            source=_SOURCE,
             evidence=evidence,
             durability=Durability.REPOSITORY,
             dry_run=result.dry_run,
         )
         if receipt.decision is Decision.REJECT:
             result.known += 1
+            # Any other file says nothing of guards, so it takes none off.
+            if receipt.match.exact and is_export(file.text):
+                self._follow(engine.store.records.find(receipt.match.record_id or ""), guards)
             return
+        propose_guard(engine, receipt.candidate_id, guards)
+        if len(guards) > 1:
+            result.problems.append(
+                f"{file.name}:{rule.line}: Review offers the first of its {len(guards)} guards. "
+                "For the others, import the file again once you have approved the rule."
+            )
         result.added += 1
         result.candidates.append(
             Offered(
@@ -118,6 +145,16 @@ class _Import:
                 replaces=replaces,
             )
         )
+
+    def _guards(self, file: InstructionFile, rule: Rule) -> tuple[Guard, ...]:
+        def refuse(problem: str) -> None:
+            self._result.problems.append(f"{file.name}:{rule.line}: {problem}")
+
+        return read_guards(rule.details.get("guards"), self._engine.screen, refuse, guard_parts)
+
+    def _follow(self, record: Record, theirs: tuple[Guard, ...]) -> None:
+        if (guards := self._following.wanted(record, theirs, newer=True)) is not None:
+            self.guard_ops[record.id] = op_on(record, OpKind.UPDATE, AS_AT_SOURCE, guards=guards)
 
 
 def _replaced(engine: Engine) -> dict[tuple[str, str], str]:

@@ -1,15 +1,19 @@
 """The Markdown export: a file for a team to commit, edit and import again word for word."""
 
 import re
+import shlex
 from collections.abc import Iterable
 from itertools import groupby
 
+from pi_memory.model.errors import BadInput
+from pi_memory.model.guard import Guard
 from pi_memory.model.record import Record
-from pi_memory.text.instructions.exported import CODE, DETAILS, MARKER
+from pi_memory.text.instructions.exported import AS_CODE, CODE, DETAILS, MARKER
 from pi_memory.text.instructions.exported import is_export as is_export
 from pi_memory.text.wrapper import printable
 
 _OPENING = f"{MARKER}: one rule a bullet. `pi-memory import instructions FILE` reads it. -->"
+_FLAGS = {f"--{name}".replace("within", "in"): name for name in Guard.__struct_fields__}
 _NEEDS_ESCAPE = re.compile(
     rf"{CODE}|(?P<mark>[\\<]|!(?=\[)|\*(?=[*/.])|(?<=[*/])\*|^[-+*#>=|~_]|^\[(?=.*\]:))"
 )
@@ -35,10 +39,33 @@ def _bullet(record: Record) -> str:
     lines = [f"- {first}", *(f"  {line}".rstrip() for line in rest)]
     for label, field in DETAILS.items():
         value = getattr(record.scope if field in ("paths", "branch") else record, field) or ()
-        for entry in [value] if isinstance(value, str) else value:
-            is_code = field in ("paths", "branch") and "`" not in entry
-            lines.append(f"  - {label}: {_one_line(f'`{entry}`' if is_code else entry)}")
+        for each in [value] if isinstance(value, str) else value:
+            entry = each if isinstance(each, str) else _as_flags(each)
+            entry = f"`{entry}`" if field in AS_CODE and "`" not in entry else entry
+            # Each space in a guard's pattern counts.
+            lines.append(f"  - {label}: {(_escaped if field == 'guards' else _one_line)(entry)}")
     return "\n".join(lines)
+
+
+def _as_flags(guard: Guard) -> str:
+    parts = ((flag, getattr(guard, name)) for flag, name in _FLAGS.items())
+    return shlex.join(word for part in parts if part[1] for word in part)
+
+
+def guard_parts(flags: str) -> dict[str, str]:
+    """The fields of the guard on a `Guard` line, which has the flags of `guard add`."""
+    try:
+        words = iter(shlex.split(flags))
+    except ValueError:
+        raise BadInput("It has an open quote. Close it.") from None
+    parts: dict[str, str] = {}
+    for word in words:
+        flag, joined, value = word.partition("=")
+        if (name := _FLAGS.get(flag.lower())) is None or name in parts:
+            raise BadInput(f"Write it with {', '.join(_FLAGS)}, each once, and quote their values.")
+        value = value if joined else next(words, "")
+        parts[name] = value.lower() if name == "level" else value
+    return parts
 
 
 def _one_line(text: str) -> str:

@@ -52,6 +52,8 @@ class PiStatement(Struct, kw_only=True):
     branch: str | None = None
     thread: str | None = None
     trust_class: str = ""
+    # Read one by one, so that a bad guard costs only itself.
+    guards: object = None
 
 
 class PiRecord(PiStatement, kw_only=True, rename={"rule_type": "ruleType"}):

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from pi_memory.exchange.bundle import Bundle, KnownProject
+from pi_memory.exchange.guards import Keep
 from pi_memory.exchange.pi import rows as pi
 from pi_memory.govern.evidence import erased
 from pi_memory.judge.worth.kind import classify
@@ -49,8 +50,8 @@ _SOURCE_KINDS = {
 }
 
 
-def bundle_of(store: pi.PiStore, now: datetime, problems: list[str]) -> Bundle:
-    return _Reading(store, problems).bundle(now)
+def bundle_of(store: pi.PiStore, now: datetime, problems: list[str], keep: Keep) -> Bundle:
+    return _Reading(store, problems, keep).bundle(now)
 
 
 def slug(name: str) -> str:
@@ -59,7 +60,8 @@ def slug(name: str) -> str:
 
 
 class _Reading:
-    def __init__(self, store: pi.PiStore, problems: list[str]) -> None:
+    def __init__(self, store: pi.PiStore, problems: list[str], keep: Keep) -> None:
+        self._keep = keep
         self._store = store
         self._problems = problems
         self._projects: dict[str, KnownProject] = {}
@@ -128,6 +130,7 @@ class _Reading:
             valid_to=row.valid_to,
             supersedes=row.supersedes,
             superseded_by=row.superseded_by,
+            guards=tuple(self._keep(row.id, row.guards)),
         )
 
     def _candidate(self, row: pi.PiCandidate, records: dict[str, Record]) -> Candidate:
@@ -148,6 +151,7 @@ class _Reading:
             status=_member(enums.CandidateStatus, row.status),
             durability=_member(enums.Durability, row.durability_signal, enums.Durability.UNKNOWN),
             replaces=next(replaced, None),
+            guard=next(iter(self._keep(row.id, row.guards)), None),
             worth_score=row.worth_score,
             record_id=record.id if record else None,
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import NotRequired, TypedDict, Unpack
@@ -12,10 +13,12 @@ from pi_memory.engine import Engine
 from pi_memory.exchange import bundle as own
 from pi_memory.exchange.bundle import Bundle
 from pi_memory.exchange.governance import reader as governance
+from pi_memory.exchange.guards import screened
 from pi_memory.exchange.instructions.markdown import is_export
 from pi_memory.exchange.json_rows import FILE_BYTES, json_object, row
 from pi_memory.exchange.pi.folder import read_folder
 from pi_memory.exchange.pi.to_bundle import bundle_of
+from pi_memory.exchange.stores.arming import GuardChange, NotAgreed, only_as_agreed
 from pi_memory.exchange.stores.ids import renamed
 from pi_memory.exchange.stores.merge import Merge, likeness_of
 from pi_memory.exchange.stores.projects import Placer
@@ -24,7 +27,7 @@ from pi_memory.exchange.stores.restoration import Restoration
 from pi_memory.files import read_text
 from pi_memory.govern.forgetting.purge import finish_purge
 from pi_memory.model.enums import DeletionMode
-from pi_memory.model.errors import BadInput
+from pi_memory.model.errors import BadInput, Refused
 
 _FOLDER = "pi-persistent-intelligence"
 _SCHEMA_VERSIONS = {own.FORMAT: own.SCHEMA_VERSION, governance.FORMAT: governance.SCHEMA_VERSION}
@@ -36,21 +39,33 @@ class Options(TypedDict):
     as_mine: NotRequired[bool]
     # The local folder of each project that the source knows by that name.
     projects: NotRequired[Mapping[str, Path]]
+    # Shows a person the guards that a restoration arms or disarms, and raises unless they agree.
+    confirm: NotRequired[Callable[[list[GuardChange]], None]]
 
 
 def import_pi(
     engine: Engine, folder: Path, *, apply: bool, **options: Unpack[Options]
 ) -> ImportReport:
     report = ImportReport(dry_run=not apply, format=_FOLDER)
-    bundle = bundle_of(read_folder(folder, report.problems), engine.now(), report.problems)
-    return _bring_in(engine, bundle, report, **options)
+    store, keep = read_folder(folder, report.problems), screened(engine.screen, report.problems)
+    bundle = bundle_of(store, engine.now(), report.problems, keep)
+    return _bring_in(engine, bundle, report, [], **options)
 
 
 def import_bundle(
     engine: Engine, path: Path, *, apply: bool, **options: Unpack[Options]
 ) -> ImportReport:
     report = ImportReport(dry_run=not apply, format="")
-    return _bring_in(engine, _read_bundle(engine, path, report), report, **options)
+    bundle, agreed = _read_bundle(engine, path, report), list[GuardChange]()
+    while True:
+        try:
+            return _bring_in(engine, bundle, deepcopy(report), agreed, **options)
+        except NotAgreed as refusal:
+            agreed = refusal.changes
+        # Asked with the store unlocked. If it then comes out differently, they are asked again.
+        if "confirm" not in options:
+            raise Refused("It would arm or disarm guards. Run `pi-memory import bundle` to agree.")
+        options["confirm"](agreed)
 
 
 def _read_bundle(engine: Engine, path: Path, report: ImportReport) -> Bundle:
@@ -75,14 +90,19 @@ def _read_bundle(engine: Engine, path: Path, report: ImportReport) -> Bundle:
         ) from None
     if version > _SCHEMA_VERSIONS[report.format]:
         raise BadInput(f"{path} has schema version {version}, which is too new. Upgrade pi-memory.")
+    keep = screened(engine.screen, report.problems)
     if report.format == own.FORMAT:
-        return own.from_json(members, str(path))
+        return own.from_json(members, str(path), keep)
     store = governance.read_governance(members, engine.checkout.path.name, report.problems)
-    return bundle_of(store, engine.now(), report.problems)
+    return bundle_of(store, engine.now(), report.problems, keep)
 
 
 def _bring_in(
-    engine: Engine, bundle: Bundle, report: ImportReport, **options: Unpack[Options]
+    engine: Engine,
+    bundle: Bundle,
+    report: ImportReport,
+    agreed: list[GuardChange],
+    **options: Unpack[Options],
 ) -> ImportReport:
     """In one transaction: all of it is there afterwards, or none."""
     # A copy, so that a failed import leaves the caller's engine knowing of no project that it made.
@@ -112,7 +132,8 @@ def _bring_in(
             if isinstance(planned, Merge):
                 planned.apply("import pi" if is_folder else "import bundle", options["by"])
             else:
-                planned.apply()
+                with only_as_agreed(store, agreed):
+                    planned.apply()
             # No source says when a record was last recalled, so its time unused starts now.
             arrived = store.records.seqs(it.id for it in bundle.records if it.id not in here)
             store.recalls.note(arrived, engine.now())

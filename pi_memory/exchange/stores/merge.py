@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from pi_memory.engine import Engine
 from pi_memory.engine.screen import Screen
 from pi_memory.exchange.bundle import Bundle
+from pi_memory.exchange.guards import AS_AT_SOURCE, Following
 from pi_memory.exchange.pi.to_bundle import REFERENCE
 from pi_memory.exchange.stores.plan import ImportPlan
 from pi_memory.exchange.stores.report import ImportReport
@@ -25,6 +26,7 @@ from pi_memory.model.enums import (
     Status,
     TrustClass,
 )
+from pi_memory.model.guard import Guard
 from pi_memory.model.inbox import RESEMBLES_FORGOTTEN, Candidate, Inquiry, Match
 from pi_memory.model.limits import STATEMENT_CHARS
 from pi_memory.model.patch import Op
@@ -70,7 +72,7 @@ def likeness_of(engine: Engine, bundle: Bundle) -> Likeness:
 
 
 class Merge:
-    """With `believed`, a person has vouched for the file: its trust holds and nothing waits."""
+    """With `believed`, a person has vouched for the file: its trust holds and L1 is applied."""
 
     def __init__(
         self,
@@ -91,6 +93,10 @@ class Merge:
             {it.id for it in bundle.records} | {it.record_id or "" for it in bundle.tombstones}
         )
         self._proposed = {_subject(op) for _, op in store.patches.unapplied_ops()}
+        self._following = Following(store)
+        self._lost: dict[str, set[Guard]] = {}
+        for past in (made.record for it in bundle.history for made in it.changes if made.record):
+            self._lost.setdefault(past.id, set()).update(past.guards)
         self._evidence = {
             item.id: replace(item, trust_class=self._trust(item.trust_class))
             for item in bundle.evidence
@@ -173,11 +179,14 @@ class Merge:
             local = self._here.get(record.id)
             if record.is_purged or (local and local.is_purged):
                 self._plan.out.add(record.id)
-            same = saying.get(text_key(record.text), ()) if saying else ()
+            same = saying.get(text_key(record.text), []) if saying else []
             if local:
                 outcome = "waiting" if self._follow(local, record) else "known"
-            elif record.is_current and any(it.scope.covers(record.scope) for it in same):
-                outcome = "known"
+            elif record.is_current and (
+                same := [it for it in same if it.scope.covers(record.scope)]
+            ):
+                guards = self._following.wanted(same[0], record.guards, newer=False)
+                outcome = "waiting" if self._hold_guards(same[0], guards) else "known"
             else:
                 outcome = self._add(record)
             setattr(tally, outcome, getattr(tally, outcome) + 1)
@@ -197,11 +206,14 @@ class Merge:
         found = self._matches.get(record.id, Match())
         rival = found.record_id if found.kind is MatchKind.CONFLICT else None
         record = self._as_kept(record)
+        # A retired record's guards would be armed, unseen, if it were ever brought back.
+        record = record if record.is_current else replace(record, guards=())
         op = Op(kind=OpKind.ADD, record=record, conflicts_with=rival)
         if (reason := self._why_held(record, rival)) is None:
             if _subject(op) in self._proposed and not self._believed:
                 return "known"
-            self._ops.append(op)
+            self._ops.append(replace(op, record=replace(record, guards=())))
+            self._hold_guards(replace(record, version=1), record.guards or None)
             return "added"
         return "waiting" if self._hold(replace(op, reason=reason)) else "known"
 
@@ -220,19 +232,28 @@ class Merge:
 
     def _follow(self, local: Record, record: Record) -> bool:
         """Propose what has happened to a record at its source since it was imported."""
-        if not local.is_current or record.updated_at < local.updated_at:
-            return False
-        if record.status in (Status.SUPERSEDED, Status.DEPRECATED):
+        newer = record.updated_at >= local.updated_at
+        if local.is_current and newer and record.status in (Status.SUPERSEDED, Status.DEPRECATED):
             return self._hold(
                 op_on(local, OpKind.DEPRECATE, f"It is {record.status} at its source.")
             )
-        if record.is_current and record.text != local.text and self._passes(record, in_force=True):
-            reason = "It was reworded at its source."
-            trust_class = self._as_kept(record).trust_class
-            return self._hold(
-                op_on(local, OpKind.UPDATE, reason, text=record.text, trust_class=trust_class)
-            )
-        return False
+        if not (local.is_current and record.is_current):
+            return False
+        lost = self._lost.get(record.id, ())
+        guards = self._following.wanted(local, record.guards, newer=newer, lost=lost)
+        if newer and record.text != local.text and self._passes(record, in_force=True):
+            # In one op, as a second would expect a version that may never be.
+            changes: dict[str, object] = {} if guards is None else {"guards": guards}
+            changes |= {"text": record.text, "trust_class": self._as_kept(record).trust_class}
+            if self._hold(op_on(local, OpKind.UPDATE, "It was reworded at its source.", **changes)):
+                return True
+        return self._hold_guards(local, guards)
+
+    def _hold_guards(self, record: Record, guards: tuple[Guard, ...] | None) -> bool:
+        """Whoever vouches for the file, a guard is armed or ended only by a person who saw it."""
+        if guards is not None:
+            self._held.append(op_on(record, OpKind.UPDATE, AS_AT_SOURCE, guards=guards))
+        return guards is not None
 
     def _hold(self, op: Op) -> bool:
         """False if it was proposed before, whether it still waits or was turned down."""

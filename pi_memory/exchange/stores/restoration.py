@@ -149,6 +149,9 @@ class Restoration:
                     f"{record.id} was changed both here and in the file, and stays as it is here."
                 )
         report.count("records", found=len(records), added=len(self._records), known=known)
+        states = (it for new in self._records.values() for it in (new, here.get(new.id)) if it)
+        if report.dry_run and any(it.guards for it in states):
+            report.problems.append("--apply first shows you any guard that it arms or disarms.")
 
     def _plan_tombstones(self, known: set[str]) -> list[Tombstone]:
         """A deletion that was undone here since must not be carried out again."""

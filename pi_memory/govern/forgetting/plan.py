@@ -10,6 +10,8 @@ from pi_memory.model.tombstone import Tombstone
 from pi_memory.store.scrub import Written
 
 EARLIER = "earlier wording"
+# Such an item has the id of its record or candidate.
+GUARD = "guard"
 
 
 class Item(Struct, frozen=True):

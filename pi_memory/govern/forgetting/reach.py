@@ -4,11 +4,14 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TypeVar
 
+import msgspec
 from msgspec.structs import replace
 
+from pi_memory.govern.forgetting.guards import holds
 from pi_memory.govern.forgetting.needles import Needles
-from pi_memory.govern.forgetting.plan import EARLIER, Item, Plan, item_of
+from pi_memory.govern.forgetting.plan import EARLIER, GUARD, Item, Plan, item_of
 from pi_memory.model.enums import CandidateStatus
+from pi_memory.model.guard import Guard
 from pi_memory.model.inbox import Candidate, Inquiry
 from pi_memory.model.patch import Op
 from pi_memory.model.prose import texts_of
@@ -22,6 +25,7 @@ from pi_memory.text.marks import TombstoneIndex, says_something
 from pi_memory.text.normalise import fold, sentences, words
 
 Said = TypeVar("Said", Record, Candidate)
+S = TypeVar("S", bound=Statement)
 
 _KINDS = {
     "inquiries": "inquiry",
@@ -90,21 +94,25 @@ class _Purge:
         store, plan = self._store, self.plan
         named = {tombstone.record_id or "" for tombstone in plan.tombstones}
         lost: dict[str, list[str]] = {}
+        guards: dict[str, list[Guard]] = {}
         for record_id, state in store.ledger.states():
             if record_id not in named and self._may_hold(state):
-                lost.setdefault(record_id, []).extend(self._lost(store.ledger.decode(state)))
+                version = store.ledger.decode(state)
+                lost.setdefault(record_id, []).extend(self._lost(version))
+                guards.setdefault(record_id, []).extend(self._lost_guards(version.guards))
         for record in store.records.get_many([*named, *lost]).values():
             if record.is_purged:
                 continue
             if record.id in named or not words(self._marks.trim(record.text)):
                 plan.purged[record.id] = record
-                plan.goes.append(item_of(record))
+                plan.goes += [item_of(record), *_guard_items(record, record.guards)]
                 plan.tombstones += [] if record.id in named else [self._tombstone_of(record)]
                 continue
-            if lost[record.id]:
+            if lost[record.id] or guards[record.id]:
                 record = plan.trimmed[record.id] = self._trimmed(record)
-                gone = " ".join(dict.fromkeys(lost[record.id]))
-                plan.goes.append(Item("record", record.id, record.scope.project, gone, False))
+                if gone := " ".join(dict.fromkeys(lost[record.id])):
+                    plan.goes.append(Item("record", record.id, record.scope.project, gone, False))
+                plan.goes += _guard_items(record, guards[record.id])
                 plan.goes += self._earlier_wordings(record)
             self._name_if_held(item_of(record), [record.passage], parts=True)
 
@@ -121,12 +129,16 @@ class _Purge:
         plan.ops |= {(patch_id, op.position) for patch_id, op in patches.ops_on(affected)}
         _take_ops(
             plan,
-            (
-                (patch_id, op)
-                for patch_id, op in patches.unapplied_ops()
-                if any(self._trim(text) != text for text in strings_in(op.changes))
-                or (op.record and self._lost(op.record))
-            ),
+            (found for found in patches.unapplied_ops() if self._is_held_by(found[1])),
+        )
+
+    def _is_held_by(self, op: Op) -> bool:
+        changes = dict(op.changes)
+        guards = msgspec.convert(changes.pop("guards", ()), list[Guard])
+        return bool(
+            any(self._trim(text) != text for text in strings_in(changes))
+            or self._lost_guards([*guards, *(op.record.guards if op.record else ())])
+            or (op.record and self._lost(op.record))
         )
 
     def _candidates(self) -> set[str]:
@@ -135,12 +147,15 @@ class _Purge:
         for candidate in self._store.candidates.stream():
             waiting = candidate.status is CandidateStatus.NEW
             lost = self._lost(candidate, names=False)
+            guards = self._lost_guards(filter(None, [candidate.guard]))
             said = (candidate.text, candidate.own_words, candidate.heading)
             if candidate.record_id in plan.purged or any(self._trim(it) != it for it in said):
                 gone.append(candidate)
-            elif lost:
+            elif lost or guards:
                 plan.relabelled.append(self._trimmed(candidate))
-                plan.goes.append(replace(item_of(candidate), text=" ".join(lost), whole=False))
+                if lost:
+                    plan.goes.append(replace(item_of(candidate), text=" ".join(lost), whole=False))
+                plan.goes += _guard_items(candidate, guards)
             elif waiting and candidate.match.reworded_id in plan.purged:
                 plan.stays.append(item_of(candidate))
             elif self._may_hold(candidate.passage):
@@ -197,13 +212,24 @@ class _Purge:
 
     def _lost(self, statement: Statement, *, names: bool = True) -> list[str]:
         """The sentences and names of a statement that hold what is purged."""
-        said = texts_of(statement, "stated")
+        said = texts_of(self._without_guards(statement), "stated")
         named = strings_in([statement.scope.names, statement.origin]) if names else []
         renamed = (name for name in named if self._marks.rename(name) != name)
         return [*(it for text in said for it in _gone([text], [self._trim(text)])), *renamed]
 
+    def _lost_guards(self, guards: Iterable[Guard]) -> list[Guard]:
+        return [it for it in guards if holds(it, lambda text: self._trim(text) != text)]
+
+    def _without_guards(self, statement: S) -> S:
+        """Without those that go."""
+        if isinstance(statement, Record) and (lost := self._lost_guards(statement.guards)):
+            return replace(statement, guards=tuple(it for it in statement.guards if it not in lost))
+        if isinstance(statement, Candidate) and self._lost_guards(filter(None, [statement.guard])):
+            return replace(statement, guard=None)
+        return statement
+
     def _trimmed(self, record: Said) -> Said:
-        record, rename = record.map_prose(self._trim), self._marks.rename
+        record, rename = self._without_guards(record).map_prose(self._trim), self._marks.rename
         names = {name: map_text(getattr(record.scope, name), rename) for name in NAMES}
         return replace(
             record,
@@ -228,6 +254,10 @@ class _Purge:
             marks=(),
             part_marks=(),
         )
+
+
+def _guard_items(owner: Record | Candidate, guards: Iterable[Guard]) -> list[Item]:
+    return [Item(GUARD, owner.id, owner.scope.project, it.wording) for it in dict.fromkeys(guards)]
 
 
 def _take_candidates(plan: Plan, candidates: Iterable[Candidate]) -> None:

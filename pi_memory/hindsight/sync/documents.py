@@ -16,6 +16,8 @@ from pi_memory.model.sync import PULLED, RECORD_DOCUMENT, Link
 
 RECORD_TAG = "kind:record"
 _TERMS = "pi_memory"
+# Without this, a guard is missing only as its sender never armed it, or is too old to know of it.
+LOST_GUARDS = "lost_guards"
 _PAGE = 500
 
 
@@ -36,6 +38,8 @@ class Terms(Struct, frozen=True, kw_only=True, omit_defaults=True):
     paths: tuple[str, ...] = ()
     is_global: bool = False
     contested: bool = False
+    # As plain JSON, so that one bad guard does not make the rest unreadable.
+    guards: Any = None
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -103,7 +107,15 @@ def terms_of(record: Record) -> Terms:
         paths=record.scope.paths,
         is_global=record.scope.project is None,
         contested=record.status is Status.CONTESTED,
+        guards=msgspec.to_builtins(list(record.guards)) or None,
     )
+
+
+def has_lost_guards(engine: Engine, record: Record) -> bool:
+    """A purge erases the versions that would tell."""
+    now = {guard.trigger for guard in record.guards}
+    past = (version.record for version in engine.store.ledger.history([record.id]))
+    return any(it is None or {guard.trigger for guard in it.guards} - now for it in past)
 
 
 def terms_in(metadata: dict[str, Any] | None) -> Terms | None:
@@ -114,8 +126,8 @@ def terms_in(metadata: dict[str, Any] | None) -> Terms | None:
         return None
 
 
-def metadata_of(record: Record, supersedes: list[str]) -> dict[str, str]:
-    return {
+def metadata_of(record: Record, supersedes: list[str], lost_guards: bool) -> dict[str, str]:
+    return ({LOST_GUARDS: "true"} if lost_guards else {}) | {
         "source": "pi-memory",
         "retainSource": "record",
         "record_id": record.id,

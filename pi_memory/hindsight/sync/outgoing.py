@@ -128,6 +128,8 @@ class Outgoing:
 
     def _record_item(self, record: Record, bank: Bank) -> Item:
         replaced = self._store.records.get_many(record.supersedes).values()
+        superseded = [document_id_of(it) for it in replaced]
+        lost_guards = documents.has_lost_guards(self._connection.engine, record)
         tags = ("source:pi", *bank.tags, documents.RECORD_TAG, f"status:{record.status}")
         return {
             "content": record.text,
@@ -135,7 +137,7 @@ class Outgoing:
             "timestamp": record.created_at.isoformat(),
             # A record's own tags get a prefix, so that none can pass for a scope's.
             "tags": [*tags, f"layer:{record.layer}", *(f"topic:{tag}" for tag in record.tags)],
-            "metadata": documents.metadata_of(record, [document_id_of(it) for it in replaced]),
+            "metadata": documents.metadata_of(record, superseded, lost_guards),
             "observation_scopes": self._connection.observation_scopes(bank),
         }
 

@@ -1,11 +1,13 @@
 """Brings other machines' changes in for review. Nothing here changes a record."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine.screen import check_statement
+from pi_memory.exchange.guards import Refuse, propose_guard, read_guards
 from pi_memory.govern.evidence import new_evidence
 from pi_memory.govern.patches.propose import op_on, propose, reject_patch
 from pi_memory.hindsight.api.client import document_path
@@ -17,11 +19,13 @@ from pi_memory.hindsight.sync.outgoing import UNKNOWN, Outgoing
 from pi_memory.hindsight.sync.textless import facts_of, rebuilt
 from pi_memory.model.enums import CandidateStatus, OpKind, OpStatus, SourceKind, Status, TrustClass
 from pi_memory.model.errors import BadInput, Refused
+from pi_memory.model.guard import MOST_GUARDS, Guard, with_guard
 from pi_memory.model.patch import Op
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.sync import ABSENT, PULLED, RECORD_DOCUMENT, Link
 from pi_memory.model.wording import count
 from pi_memory.retain.inbox import admit
+from pi_memory.text.secrets.scan import redact
 from pi_memory.text.wrapper import strip_recalled
 
 SOURCE = "hindsight pull"
@@ -64,6 +68,9 @@ class _Pull:
         patches = store.patches.all(connection.place, source=SOURCE)
         self._earlier = [store.patches.with_ops(patch) for patch in patches]
         self._overtaken = self._overtaken_proposals()
+        self._offered_guards = {
+            op.record_id for patch in self._earlier for op in patch.ops if "guards" in op.changes
+        }
         self._ops: list[Op] = []
         # Stored with the patch, so that a change is never marked as seen but not proposed.
         self._proposed: list[Link] = []
@@ -101,11 +108,23 @@ class _Pull:
                     remote=UNKNOWN,
                 )
                 seen = link.remote == self._revision(listed.get(document_id))
+                if seen and self._awaits_guards(link, listed.get(document_id)):
+                    self._overtaken.add(link.record_id or "")
                 if seen and link.record_id not in self._overtaken:
                     self._result.unchanged += document_id in listed
                 else:
                     self._visit(bank, link)
                 advance(1)
+
+    def _awaits_guards(self, link: Link, document: Listed | None) -> bool:
+        """Whether its record was approved here without them, and they have yet to be proposed."""
+        if link.local == link.remote or link.local != self._revision(document, guards=False):
+            return False
+        record = self._store.records.get(link.record_id or "")
+        if not (document and record and record.is_current) or record.id in self._offered_guards:
+            return False
+        terms = documents.terms_in(document.document_metadata) or Terms()
+        return bool(read_guards(terms.guards, self._engine.screen, lambda _problem: None))
 
     def _visit(self, bank: Bank, link: Link) -> None:
         try:
@@ -149,15 +168,23 @@ class _Pull:
         if self._engine.screen.against(statement):
             raise Refused("It was forgotten here.")
         withdrawn = self._withdraw(link, record)
+        guards = read_guards(terms.guards, self._engine.screen, self._refuse_guard(document))
         if record and not withdrawn:
-            self._edited(link, record, statement, terms)
+            is_whole = documents.LOST_GUARDS in (document.document_metadata or {})
+            self._edited(link, record, statement, terms, guards, is_whole)
             return
         with self._engine.write():
             admitted = None if terms.contested else self._admit(statement, document)
-            self._remember(replace(link, local=link.remote))
+            # Of several, none: arming one would send the record back without the others.
+            propose_guard(self._engine, admitted, guards if len(guards) == 1 else ())
+            # Approval arms no guard, and must not take them off the server.
+            self._remember(replace(link, local=self._revision(document, guards=False)))
         self._result.withdrawn += withdrawn
         self._result.candidate_ids += [admitted] if admitted else []
         self._result.skipped += not admitted
+
+    def _refuse_guard(self, document: Listed) -> Refuse:
+        return lambda problem: self._engine.notify(f"{redact(document.id)[:80]}: {problem}")
 
     def _text_of(self, bank: Bank, document: Listed, record: Record | None) -> str | None:
         """Where the bank keeps none."""
@@ -181,14 +208,30 @@ class _Pull:
         receipt = admit(engine, statement, source=SOURCE, evidence=evidence, replaces=replaces)
         return receipt.candidate_id
 
-    def _edited(self, link: Link, record: Record, statement: Statement, terms: Terms) -> None:
-        if ops := list(_edits(record, statement, terms)):
+    def _edited(
+        self,
+        link: Link,
+        record: Record,
+        statement: Statement,
+        terms: Terms,
+        theirs: tuple[Guard, ...],
+        is_whole: bool,
+    ) -> None:
+        """Unless their guards are the whole of it, those that only this record has stay."""
+        guards = theirs if is_whole else reduce(with_guard, theirs, record.guards)[:MOST_GUARDS]
+        if ops := list(_edits(record, statement, terms, guards)):
             self._result.edits += 1
             self._propose(link, *ops)
-        else:
-            self._result.unchanged += 1
-            local = documents.revision_of(record, self._key) if record.is_current else UNKNOWN
-            self._remember(replace(link, local=local))
+            return
+        self._result.unchanged += 1
+        with self._engine.write():
+            if record.is_current and set(guards) - set(theirs):
+                # The document has lost them by chance, so they are sent again.
+                self._remember(replace(link, local=UNKNOWN))
+                self._store.sync.records_changed([record], {}, self._engine.now())
+            else:
+                local = documents.revision_of(record, self._key) if record.is_current else UNKNOWN
+                self._remember(replace(link, local=local))
 
     def _withdraw(self, link: Link, record: Record | None) -> int:
         """Take a document's candidate out of the inbox, with the text that its evidence quotes."""
@@ -210,10 +253,11 @@ class _Pull:
         self._ops += ops
         self._proposed.append(link)
 
-    def _revision(self, document: Listed | None) -> str:
+    def _revision(self, document: Listed | None, *, guards: bool = True) -> str:
         if document is None:
             return ABSENT
         terms = documents.terms_in(document.document_metadata) or Terms()
+        terms = terms if guards else replace(terms, guards=None)
         return documents.revision(document.content_hash or "", terms, self._key)
 
     def _overtaken_proposals(self) -> set[str]:
@@ -240,9 +284,12 @@ class _Pull:
                 self._store.patches.settle_ops(patch.id, rejected)
 
 
-def _edits(record: Record, statement: Statement, terms: Terms) -> Iterator[Op]:
+def _edits(
+    record: Record, statement: Statement, terms: Terms, guards: tuple[Guard, ...]
+) -> Iterator[Op]:
     """The ops that make a record say what its document says."""
     theirs = terms.fields | {"text": statement.text, "scope": terms.narrow(record.scope)}
+    theirs |= {"guards": guards} if set(guards) != set(record.guards) else {}
     changes = {name: value for name, value in theirs.items() if value != getattr(record, name)}
     status = Status.CONTESTED if terms.contested else Status.ACTIVE
     if record.status is Status.DEPRECATED:

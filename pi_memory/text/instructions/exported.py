@@ -14,7 +14,10 @@ DETAILS = {
     "Not when": "does_not_apply_when",
     "Except": "known_exceptions",
     "Tag": "tags",
+    "Guard": "guards",
 }
+# The fields whose entries are written as code.
+AS_CODE = ("paths", "branch", "guards")
 
 CODE = r"(?<!`)`[^`\n]+`(?!`)"
 _ESCAPED = re.compile(rf"{CODE}|\\(?P<mark>[\\<!*+#>=|~_\[-])")
@@ -52,7 +55,7 @@ def _rule(block: Sequence[str], line: int, heading: str) -> Iterator[Rule]:
     for part in block:
         if detail := _DETAIL.fullmatch(part):
             field, value = fields[detail[1].lower()], _unescaped(detail[2].strip())
-            if field in ("paths", "branch") and re.fullmatch(CODE, value):
+            if field in AS_CODE and re.fullmatch(CODE, value):
                 value = value[1:-1]
             details.setdefault(field, []).append(value)
         else:
