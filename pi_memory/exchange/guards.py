@@ -9,7 +9,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.calls.making import check_guard
-from pi_memory.engine import Engine
 from pi_memory.engine.screen import Screen, refuse_secret
 from pi_memory.govern.forgetting.guards import holds
 from pi_memory.model.enums import OpStatus
@@ -64,15 +63,7 @@ def _checked(found: object, screen: Screen) -> Guard:
     return guard
 
 
-def propose_guard(engine: Engine, candidate_id: str | None, guards: Sequence[Guard]) -> None:
-    """Give a new candidate the first of them, for review to offer."""
-    if guards and candidate_id:
-        with engine.write():
-            if candidate := engine.store.candidates.get(candidate_id):
-                engine.store.candidates.replace(replace(candidate, guard=guards[0]))
-
-
-def screened(screen: Screen, problems: list[str]) -> Keep:
+def reporting(screen: Screen, problems: list[str]) -> Keep:
     """For `keeping`. A guard is in each version of its record, and is reported once."""
     told: set[str] = set()
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.exchange.guards import AS_AT_SOURCE, Following, propose_guard, read_guards
+from pi_memory.exchange.guards import AS_AT_SOURCE, Following, read_guards
 from pi_memory.exchange.instructions.files import instruction_files
 from pi_memory.exchange.instructions.markdown import guard_parts, is_export
 from pi_memory.govern.patches.propose import op_on, propose
@@ -20,7 +20,7 @@ from pi_memory.model.scope import Scope
 from pi_memory.model.wording import count
 from pi_memory.recall.dependencies import Dependencies
 from pi_memory.recall.instructions.reader import InstructionFile
-from pi_memory.retain.inbox import admit
+from pi_memory.retain.inbox import admit, refusal
 from pi_memory.retain.instructions import new_wordings, sourced, statement_of
 from pi_memory.text.instructions.rules import Rule
 from pi_memory.text.normalise import text_key
@@ -111,10 +111,13 @@ class _Import:
         )
         replaces = self._replaced.get((file.name, rule.text))
         guards = self._guards(file, rule)
+        # The guards of a known rule are followed together, below.
+        first = guards[0] if guards and not refusal(engine, statement) else None
         receipt = admit(
             engine,
             statement,
             replaces=replaces,
+            guard=first,
             source=_SOURCE,
             evidence=evidence,
             durability=Durability.REPOSITORY,
@@ -126,7 +129,6 @@ class _Import:
             if receipt.match.exact and is_export(file.text):
                 self._follow(engine.store.records.find(receipt.match.record_id or ""), guards)
             return
-        propose_guard(engine, receipt.candidate_id, guards)
         if len(guards) > 1:
             result.problems.append(
                 f"{file.name}:{rule.line}: Review offers the first of its {len(guards)} guards. "

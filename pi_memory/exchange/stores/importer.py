@@ -13,7 +13,7 @@ from pi_memory.engine import Engine
 from pi_memory.exchange import bundle as own
 from pi_memory.exchange.bundle import Bundle
 from pi_memory.exchange.governance import reader as governance
-from pi_memory.exchange.guards import screened
+from pi_memory.exchange.guards import reporting
 from pi_memory.exchange.instructions.markdown import is_export
 from pi_memory.exchange.json_rows import FILE_BYTES, json_object, row
 from pi_memory.exchange.pi.folder import read_folder
@@ -47,7 +47,7 @@ def import_pi(
     engine: Engine, folder: Path, *, apply: bool, **options: Unpack[Options]
 ) -> ImportReport:
     report = ImportReport(dry_run=not apply, format=_FOLDER)
-    store, keep = read_folder(folder, report.problems), screened(engine.screen, report.problems)
+    store, keep = read_folder(folder, report.problems), reporting(engine.screen, report.problems)
     bundle = bundle_of(store, engine.now(), report.problems, keep)
     return _bring_in(engine, bundle, report, [], **options)
 
@@ -90,7 +90,7 @@ def _read_bundle(engine: Engine, path: Path, report: ImportReport) -> Bundle:
         ) from None
     if version > _SCHEMA_VERSIONS[report.format]:
         raise BadInput(f"{path} has schema version {version}, which is too new. Upgrade pi-memory.")
-    keep = screened(engine.screen, report.problems)
+    keep = reporting(engine.screen, report.problems)
     if report.format == own.FORMAT:
         return own.from_json(members, str(path), keep)
     store = governance.read_governance(members, engine.checkout.path.name, report.problems)

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine.screen import check_statement
-from pi_memory.exchange.guards import Refuse, propose_guard, read_guards
+from pi_memory.exchange.guards import Refuse, read_guards
 from pi_memory.govern.evidence import new_evidence
 from pi_memory.govern.patches.propose import op_on, propose, reject_patch
 from pi_memory.hindsight.api.client import document_path
@@ -24,7 +24,7 @@ from pi_memory.model.patch import Op
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.sync import ABSENT, PULLED, RECORD_DOCUMENT, Link
 from pi_memory.model.wording import count
-from pi_memory.retain.inbox import admit
+from pi_memory.retain.inbox import admit, refusal
 from pi_memory.text.secrets.scan import redact
 from pi_memory.text.wrapper import strip_recalled
 
@@ -174,9 +174,7 @@ class _Pull:
             self._edited(link, record, statement, terms, guards, is_whole)
             return
         with self._engine.write():
-            admitted = None if terms.contested else self._admit(statement, document)
-            # Of several, none: arming one would send the record back without the others.
-            propose_guard(self._engine, admitted, guards if len(guards) == 1 else ())
+            admitted = None if terms.contested else self._admit(statement, document, guards)
             # Approval arms no guard, and must not take them off the server.
             self._remember(replace(link, local=self._revision(document, guards=False)))
         self._result.withdrawn += withdrawn
@@ -192,7 +190,9 @@ class _Pull:
             return record.text
         return rebuilt(facts_of(self._connection, bank.id, document.id), document.content_hash)
 
-    def _admit(self, statement: Statement, document: Listed) -> str | None:
+    def _admit(
+        self, statement: Statement, document: Listed, guards: tuple[Guard, ...]
+    ) -> str | None:
         engine = self._engine
         superseded = str((document.document_metadata or {}).get("supersedes", "")).split()[:10]
         replaced = (record_of(engine, document_id) for document_id in superseded)
@@ -205,7 +205,11 @@ class _Pull:
             scope=statement.scope,
         )
         replaces = next((record.id for record in replaced if record and record.is_current), None)
-        receipt = admit(engine, statement, source=SOURCE, evidence=evidence, replaces=replaces)
+        # Of several, none: arming one would send the record back without the others.
+        guard = guards[0] if len(guards) == 1 and not refusal(engine, statement) else None
+        receipt = admit(
+            engine, statement, source=SOURCE, evidence=evidence, replaces=replaces, guard=guard
+        )
         return receipt.candidate_id
 
     def _edited(
