@@ -3,6 +3,7 @@
 import json
 import threading
 from collections import deque
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from typing import NamedTuple
@@ -12,6 +13,8 @@ class Reply(NamedTuple):
     text: str = "Done."
     tool: str | None = None
     arguments: str = "{}"
+    # The tool takes plain text, as Codex's patches and scripts do.
+    freeform: bool = False
 
 
 class ScriptedModel(ThreadingHTTPServer):
@@ -19,6 +22,7 @@ class ScriptedModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.requests = []
         self.script = deque()
+        self._errands = {}
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.ids = count(1)
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -28,6 +32,22 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def will_call(self, tool, /, **arguments):
         self.script.append(Reply(tool=tool, arguments=json.dumps(arguments)))
+
+    def will_send(self, tool, text):
+        self.script.append(Reply(tool=tool, arguments=text, freeform=True))
+
+    @contextmanager
+    def on_errand(self, errand):
+        """What is scripted within is for the subagent that is given this task."""
+        parents, self.script = self.script, self._errands.setdefault(errand, deque())
+        yield
+        self.script = parents
+
+    def reply_to(self, request):
+        self.requests.append(request)
+        scripts = (it for errand, it in self._errands.items() if errand in said_in(request, "user"))
+        script = next(scripts, self.script)
+        return script.popleft() if script else Reply()
 
     def seen(self, role=None):
         """The text of the latest request's messages."""
@@ -85,6 +105,8 @@ def _response(reply, number):
         namespace, _, name = reply.tool.rpartition(".")
         item = {"type": "function_call", "call_id": f"call_{number}", "name": name}
         item |= {"arguments": reply.arguments, "namespace": namespace or None}
+    if reply.freeform:
+        item |= {"type": "custom_tool_call", "input": item.pop("arguments")}
     usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
     yield {"type": "response.created", "response": {"id": f"resp_{number}"}}
     yield {"type": "response.output_item.done", "item": item}
@@ -113,8 +135,7 @@ class _Handler(BaseHTTPRequestHandler):
         if _asks_for_title(request):
             reply = Reply('{"title": "A conversation"}')
         else:
-            model.requests.append(request)
-            reply = model.script.popleft() if model.script else Reply()
+            reply = model.reply_to(request)
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()

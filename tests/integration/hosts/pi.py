@@ -46,7 +46,8 @@ class Pi:
         threading.Thread(target=self._read, daemon=True).start()
         self.transcript = Path(self.send("get_state")["sessionFile"])
 
-    def say(self, prompt):
+    def say(self, prompt, *answers):
+        self._answers.extend(answers)
         self.send("prompt", message=prompt)
         self.wait_for("agent_settled")
 
