@@ -81,13 +81,19 @@ def test_a_subagent_is_stopped_and_reminded_for_itself(claude, guard):
 def test_ask_is_put_to_the_person_or_else_denied(cli, repo, tmp_path, guard, monkeypatch):
     guard("ask")
     claude, codex, cursor = (it(cli, repo, tmp_path) for it in (ClaudeCode, Codex, Cursor))
-    assert [it.tries(RESET) for it in (claude, codex, cursor)] == ["ask", "deny", "ask"]
+    assert [it.tries(RESET) for it in (claude, codex, cursor)] == ["ask", "deny", "deny"]
     assert all(RULE in it.told and RULE in it.shown for it in (claude, codex, cursor))
     cursor.fire("preToolUse", tool_name="Shell", tool_input={"command": RESET})
     assert cursor.output["permission"] == "deny"
-    cursor.fire("sessionStart", is_background_agent=True)
+    modes = ("default", "auto", "dontAsk", "bypassPermissions")
+    assert [claude.tries(RESET, permission_mode=it) for it in modes] == [
+        "ask",
+        "ask",
+        "deny",
+        "deny",
+    ]
     monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", "sdk-cli")
-    assert (claude.tries(RESET), cursor.tries(RESET)) == ("deny", "deny")
+    assert claude.tries(RESET) == "deny"
 
 
 def test_the_strictest_guard_decides_and_the_model_gets_each_rule(claude, guard, cli):

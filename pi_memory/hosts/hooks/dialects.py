@@ -47,8 +47,11 @@ EVENTS = {
         "sessionEnd": Moment.END,
     },
 }
-# The only event at which Cursor can ask. Its arguments are the payload's own fields.
+# Its arguments are the payload's own fields.
 CURSOR_SHELL = "beforeShellExecution"
+# Codex runs a call that a hook asks about. So, by their users' reports, do Cursor in its automatic
+# modes, which no payload names, and some versions of Claude Code when they bypass permissions.
+_UNASKING_MODES = ("dontAsk", "bypassPermissions")
 QUESTION_TOOLS = {"claude-code": "AskUserQuestion", "codex": "request_user_input"}
 # These decide where the store and the model are. A desktop app does not read the shell's profile.
 PINNED = ("PI_MEMORY_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
@@ -134,8 +137,7 @@ def read_event(host: str, name: str, payload: Any) -> HookEvent:
         source=text("source"),
         tool="Shell" if name == CURSOR_SHELL else text("tool_name"),
         tool_input=payload if name == CURSOR_SHELL else payload.get("tool_input"),
-        asks=name == CURSOR_SHELL
-        or (host == "claude-code" and text("permission_mode") != "dontAsk"),
+        asks=host == "claude-code" and text("permission_mode") not in _UNASKING_MODES,
         subagent=subagent,
         subagent_kind=subagent and (text("agent_type") or "unnamed"),
         rules=_rules(payload.get("attachments"))
@@ -183,6 +185,7 @@ def output(event: HookEvent, reply: Reply) -> dict[str, Any]:
     if reply.permission:
         return _stopping(event, reply)
     if event.host == "cursor":
+        # Before a call it has to print nothing: `{}` would block it, and "allow" grant it.
         allow = {"continue": True} if event.moment is Moment.PROMPT else {}
         return allow | ({"additional_context": reply.block} if reply.block else {})
     printed: dict[str, Any] = {"systemMessage": reply.notice} if reply.notice else {}
