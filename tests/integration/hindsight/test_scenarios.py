@@ -3,6 +3,7 @@
 import pytest
 
 from tests.hindsight.test_erasures import *  # noqa: F403
+from tests.hindsight.test_guards import *  # noqa: F403
 from tests.hindsight.test_imports import *  # noqa: F403
 from tests.hindsight.test_sync import *  # noqa: F403
 from tests.hindsight.test_textless import *  # noqa: F403
