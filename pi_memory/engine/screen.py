@@ -9,7 +9,7 @@ from msgspec import Struct
 from pi_memory.model import limits
 from pi_memory.model.enums import DeletionMode
 from pi_memory.model.errors import BadInput, Forgotten, SecretFound, TooLarge
-from pi_memory.model.guard import MOST_GUARDS
+from pi_memory.model.guard import MOST_GUARDS, Guard
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.prose import map_marked, texts_of
 from pi_memory.model.record import LABEL_LISTS, PURGED_TEXT, Record, Statement
@@ -50,7 +50,8 @@ class Screen:
         found = own.blocking(statement.text, scope) + own.of_origin(statement.origin, scope)
         if isinstance(statement, Record) and statement.id in self._of_record:
             found.append(self._of_record[statement.id])
-        for text in texts_of(statement, "stated"):
+        read = (text for guard in _guards_of(statement) for text in guard.readings)
+        for text in (*texts_of(statement, "stated"), *read):
             if (text is not statement.text or self._all is not own) and self.holds_purged(text):
                 found += self._all.blocking(text, scope)
         for name in statement.scope.names:
@@ -111,9 +112,14 @@ def check_statement(statement: Statement) -> None:
     map_text((statement.scope.branch, statement.scope.paths, statement.origin), refuse_secret)
 
 
+def _guards_of(statement: Statement) -> Sequence[Guard]:
+    if isinstance(statement, Candidate) and statement.guard:
+        return [statement.guard]
+    return statement.guards if isinstance(statement, Record) else ()
+
+
 def _check_guards(statement: Statement) -> None:
-    guards = list(statement.guards) if isinstance(statement, Record) else []
-    guards += [statement.guard] if isinstance(statement, Candidate) and statement.guard else []
+    guards = _guards_of(statement)
     if len(guards) > MOST_GUARDS:
         raise TooLarge(f"A record takes at most {MOST_GUARDS} guards. Remove one first.")
     for guard in guards:

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from pi_memory.calls.making import check_guard
 from pi_memory.engine.screen import Screen, refuse_secret
-from pi_memory.govern.forgetting.guards import holds
 from pi_memory.model.enums import OpStatus
 from pi_memory.model.errors import BadInput, Refused, TooLarge
 from pi_memory.model.guard import MOST_GUARDS, Guard, with_guard
@@ -57,7 +56,7 @@ def _checked(found: object, screen: Screen) -> Guard:
     except msgspec.ValidationError as error:
         raise BadInput(f"{redact(str(error))[:200]}. Correct it, or upgrade.") from None
     map_text(guard, refuse_secret)
-    if holds(guard, screen.holds_purged):
+    if guard.holds(screen.holds_purged):
         raise Refused("It holds words that you purged.")
     check_guard(guard)
     return guard

@@ -1,15 +1,18 @@
 """A trigger on a record, which stops a tool call before it runs."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from enum import StrEnum, auto
 
 from msgspec import Struct
 
 from pi_memory.model.errors import BadInput
 from pi_memory.model.limits import LABEL_CHARS, check_text
-from pi_memory.model.prose import Stated
+from pi_memory.model.prose import Stated, texts_of
 
 MOST_GUARDS = 20
+
+_ESCAPE = re.compile(r"\\(?:[A-Za-z][*+?]?|(\W))")
 
 
 class Level(StrEnum):
@@ -47,6 +50,16 @@ class Guard(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def wording(self) -> str:
         verb = "block" if self.level is Level.BLOCK else f"{self.level} before"
         return f"{verb} {self.trigger}"
+
+    @property
+    def readings(self) -> set[str]:
+        r"""Its words, also without a pattern's escapes, as `\bann\s+lee\b` names Ann Lee."""
+        texts = texts_of(self, "stated")
+        return {*texts, *(_ESCAPE.sub(lambda found: found[1] or " ", it).strip() for it in texts)}
+
+    def holds(self, is_purged: Callable[[str], bool]) -> bool:
+        """With fewer words it would fire on more, so one that holds purged words goes whole."""
+        return any(map(is_purged, self.readings))
 
     def check(self) -> None:
         """Refuse parts that make no guard. Reading a stored guard never checks it."""

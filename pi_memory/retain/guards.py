@@ -11,7 +11,7 @@ from pi_memory.model.enums import OpKind, OpStatus
 from pi_memory.model.errors import Forgotten, TooLarge
 from pi_memory.model.guard import Guard, with_guard
 from pi_memory.model.record import Record
-from pi_memory.model.values import strings_in
+from pi_memory.model.values import map_text
 
 # The source of a patch that only proposes a guard.
 SOURCE = "proposed guard"
@@ -19,9 +19,8 @@ SOURCE = "proposed guard"
 
 def screened(engine: Engine, guard: Guard) -> Guard:
     """Checked apart from its rule, so that a bad guard does not cost the rule."""
-    for text in strings_in(guard):
-        if engine.screen.holds_purged(refuse_secret(text)):
-            raise Forgotten("The guard holds words that the user asked to forget. Leave them out.")
+    if map_text(guard, refuse_secret).holds(engine.screen.holds_purged):
+        raise Forgotten("The guard holds words that the user asked to forget. Leave them out.")
     check_guard(guard)
     return rooted(guard, engine.place.root, engine.place.root)
 

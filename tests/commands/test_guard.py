@@ -47,6 +47,17 @@ def test_a_bad_guard_is_refused_with_its_cause(cli, rule, flags, cause):
     assert listed(cli) == []
 
 
+@pytest.mark.parametrize(
+    "trigger", [("--adds", r"\bzanzibrite\b"), ("--command", "make zanzibrite")]
+)
+def test_a_guard_cannot_bring_back_a_purged_word(cli, rule, home, trigger):
+    cli("remember", "The launch is called Zanzibrite.")
+    cli("forget", "--matching", "Zanzibrite", "--purge", "--yes")
+    assert cli.json("guard", "add", rule, *trigger, code=1)["error"]["code"] == "forgotten"
+    files = (path for path in home.rglob("*") if path.is_file())
+    assert [path for path in files if b"zanzibrite" in path.read_bytes().lower()] == []
+
+
 def test_a_retired_record_takes_none_and_another_projects_are_not_listed(
     cli, rule, make_repo, monkeypatch, repo
 ):

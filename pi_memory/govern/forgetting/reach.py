@@ -7,7 +7,6 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from pi_memory.govern.forgetting.guards import holds
 from pi_memory.govern.forgetting.needles import Needles
 from pi_memory.govern.forgetting.plan import EARLIER, GUARD, Item, Plan, item_of
 from pi_memory.model.enums import CandidateStatus
@@ -218,7 +217,7 @@ class _Purge:
         return [*(it for text in said for it in _gone([text], [self._trim(text)])), *renamed]
 
     def _lost_guards(self, guards: Iterable[Guard]) -> list[Guard]:
-        return [it for it in guards if holds(it, lambda text: self._trim(text) != text)]
+        return [it for it in guards if it.holds(lambda text: self._trim(text) != text)]
 
     def _without_guards(self, statement: S) -> S:
         """Without those that go."""
