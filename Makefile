@@ -3,22 +3,26 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-integration proof lint reference
+.PHONY: bytecode demo test test-integration proof lint reference
 
 demo: $(READY)
 	@$(BIN)/python examples/demo.py
 
-test: $(READY)
+test: bytecode
 	$(BIN)/pytest -n auto --dist worksteal --durations 10
 
 # Installs and drives real pi, Hindsight with PostgreSQL, and Chromium. The tests wait about half
 # of the time, so there are more workers than a small machine has cores.
-test-integration: $(READY)
+test-integration: bytecode
 	$(BIN)/pytest -m integration -n 4 --dist loadgroup --durations 10
 
 # The proofs that `make test` runs, at length and with a fresh seed.
-proof: $(READY)
+proof: bytecode
 	PROOF=long $(BIN)/pytest -n auto tests/proof
+
+# As pip does on installing. Where Python may not write it, each hook would compile every module.
+bytecode: $(READY)
+	@$(BIN)/python -m compileall -q pi_memory migrations
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -3,6 +3,7 @@
 python -m benchmarks.hooks [RECORDS]
 """
 
+import compileall
 import json
 import os
 import resource
@@ -11,6 +12,7 @@ import sys
 import tempfile
 from statistics import median
 
+import pi_memory
 from benchmarks import corpus
 from pi_memory import Memory
 from pi_memory.calls.making import make_guard
@@ -44,6 +46,8 @@ def cpu_ms(folder: str, *words: str, payload: object = None) -> float:
 
 
 def main(size: int) -> None:
+    # As pip does on installing.
+    compileall.compile_dir(pi_memory.__path__[0], quiet=1)
     times: dict[str, list[float]] = {name: [] for name in ("python -c pass", *HOOKS)}
     with tempfile.TemporaryDirectory() as folder:
         with Memory.open(f"{folder}/home", folder) as memory:

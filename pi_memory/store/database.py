@@ -3,11 +3,13 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from sqlalchemy import Executable, Row, Table, create_engine
+from sqlalchemy import Connection, Engine, Executable, Row, Table, create_engine
 from sqlalchemy.exc import DBAPIError, StatementError
 from sqlalchemy.pool import NullPool
 
@@ -30,6 +32,9 @@ _PRAGMAS = ("secure_delete = ON", "synchronous = FULL", "temp_store = MEMORY")
 
 AnyRow = Row[*tuple[Any, ...]]
 Parameters = Mapping[str, Any] | Sequence[Any]
+
+# The driver's connection that SQLAlchemy is to take over next.
+_opening: ContextVar[Any] = ContextVar("opening")
 
 
 class Database:
@@ -69,16 +74,7 @@ class Database:
                 raise
             self.raw, self._access = raw, access
             self.has_vectors = _load_vectors(raw)
-            self.connection = create_engine(
-                "sqlite://",
-                module=self._driver,
-                creator=lambda: raw,
-                poolclass=NullPool,
-                isolation_level="AUTOCOMMIT",
-                hide_parameters=True,
-                json_serializer=lambda value: msgspec.json.encode(value).decode(),
-                json_deserializer=msgspec.json.decode,
-            ).connect()
+            self.connection = _wrapped(raw, self._driver)
             # Only in SQLAlchemy's books, so that Alembic leaves committing to `transaction`.
             self.connection.begin()
 
@@ -209,6 +205,29 @@ def damaged(path: Path, cause: str) -> StoreDamaged:
     return StoreDamaged(
         f"{path} is damaged or is not a pi-memory store ({cause}). It was left as it is. "
         "Bring back a backup with `pi-memory restore FILE`."
+    )
+
+
+def _wrapped(raw: Any, module: Any) -> Connection:
+    token = _opening.set(raw)
+    try:
+        return _shared_engine(module).connect()
+    finally:
+        _opening.reset(token)
+
+
+@cache
+def _shared_engine(module: Any) -> Engine:
+    """One for the process, so that opening the store again compiles no statement again."""
+    return create_engine(
+        "sqlite://",
+        module=module,
+        creator=_opening.get,
+        poolclass=NullPool,
+        isolation_level="AUTOCOMMIT",
+        hide_parameters=True,
+        json_serializer=lambda value: msgspec.json.encode(value).decode(),
+        json_deserializer=msgspec.json.decode,
     )
 
 
