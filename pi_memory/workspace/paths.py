@@ -48,7 +48,9 @@ def globs_from_root(globs: Iterable[str], root: Path, cwd: Path) -> tuple[str, .
 
 def matches(globs: tuple[str, ...], paths: Iterable[str]) -> bool:
     """Whether a path matches a glob, by the rules of .gitignore."""
-    # Its module loads msgspec, which a hook that matches no glob can do without.
+    if not (paths := list(paths)):
+        return False
+    # Its module loads msgspec, which a hook that has nothing to match can do without.
     from pi_memory.model.values import encodable
 
     match = _matcher(globs)
