@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 _OWN: dict[str, dict[str, str]] = {
     "Recall": {"pi_memory.hosts.status": "status"},
     "Review": {"pi_memory.review.commands": "review"},
-    "Hosts": {"pi_memory.hosts.commands": "setup mcp hook bridge"},
+    "Hosts": {
+        "pi_memory.hosts.setup.commands": "setup",
+        "pi_memory.hosts.commands": "mcp hook bridge",
+    },
     "Upkeep": {"pi_memory.completion": "completion"},
 }
 _INTERRUPTED = 130
