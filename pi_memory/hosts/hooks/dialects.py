@@ -86,6 +86,11 @@ class HookEvent(NamedTuple):
     # Cursor says at the start that the agent runs with nobody at it.
     background: bool
 
+    @property
+    def takes_block(self) -> bool:
+        """What a hook adds before a call reaches the model with its result, but not in Cursor."""
+        return not (self.host == "cursor" and self.moment is Moment.CALL)
+
 
 class Reply:
     # For the model.

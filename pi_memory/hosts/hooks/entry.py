@@ -148,14 +148,15 @@ def _payload() -> Any:
 
 
 def _matters(event: HookEvent) -> bool:
-    if event.moment is Moment.CALL:
-        from pi_memory.calls.tool_call import read_call
-        from pi_memory.operations.precheck import may_stop
-
-        call = read_call(event.tool, event.tool_input, event.cwd)
-        return may_stop(call, event.conversation or "", event.subagent)
-    if event.moment is not Moment.ACTION:
+    if event.moment not in (Moment.CALL, Moment.ACTION):
         return event.moment is Moment.SUBAGENT or not event.subagent
-    from pi_memory.operations.precheck import may_call_up
+    from pi_memory.calls.tool_call import read_call
+    from pi_memory.operations.precheck import may_call_up, may_stop
 
-    return may_call_up(event.tool_input, event.conversation or "", event.subagent, event.cwd)
+    asker = (event.conversation or "", event.subagent)
+    if event.moment is Moment.CALL:
+        if may_stop(read_call(event.tool, event.tool_input, event.cwd), *asker):
+            return True
+        if not event.takes_block:
+            return False
+    return may_call_up(event.tool_input, *asker, event.cwd)

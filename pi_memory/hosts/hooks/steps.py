@@ -50,7 +50,8 @@ def take_step(
     ) as engine:
         if event.moment is Moment.CALL:
             _guard(engine, event, reply, host.attended)
-            return
+            if reply.permission or not event.takes_block:
+                return
         live = LiveConversation(engine, host)
         steps: dict[Moment, Callable[[], object]] = {
             Moment.START: lambda: live.start(event.source),
@@ -58,6 +59,7 @@ def take_step(
                 event.subagent, event.subagent_kind, event.text, event.source
             ),
             Moment.PROMPT: lambda: live.prompt(event.text),
+            Moment.CALL: lambda: live.action(event.tool_input, event.subagent),
             Moment.ACTION: lambda: live.action(event.tool_input, event.subagent),
             Moment.REPLY: lambda: live.prompt(event.text, steers=True),
             Moment.ANSWER: lambda: live.answer(event.text),
