@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from pi_memory.hosts.setup.plans import extension_is_outdated
+from pi_memory.hosts.setup.plans import Host, extension_is_outdated
+from pi_memory.hosts.setup.written import is_outdated, written
 from pi_memory.model.errors import ModelUnavailable
 from tests.support.agents import BRITISH
 
@@ -157,3 +158,16 @@ def test_a_time_out_that_the_user_raised_stays(cli, host):
 def test_setup_says_that_it_records_no_profile(cli):
     assert cli.json("setup", "cursor")["warnings"] == []
     assert "PI_MEMORY_PROFILE" in cli("setup", "cursor", "--profile", "work").out
+
+
+@pytest.mark.parametrize("host", list(Host))
+def test_entries_are_read_as_they_stand_and_compared_with_what_setup_writes(cli, host):
+    save(SETTINGS[host])
+    assert (written(host), is_outdated(host)) == (([], None), False)
+    cli("setup", host)
+    hooks, server = written(host)
+    assert (bool(hooks), server.shell, is_outdated(host)) == (host != "pi", False, False)
+    assert all(it.event in f"{it.command} {it.args}" for it in hooks)
+
+    server.file.write_text(server.file.read_text().replace(server.command, "/gone/pi-memory"))
+    assert (written(host).server.command, is_outdated(host)) == ("/gone/pi-memory", True)

@@ -92,6 +92,13 @@ def edit_toml(path: Path, change: Callable[[Settings], None]) -> Edit:
     return Edit(path, before, after.rstrip("\n") + "\n" if after.strip() else None)
 
 
+def read(path: Path) -> Settings:
+    """A missing file has no settings."""
+    found: dict[str, Any] = {}
+    (edit_toml if path.suffix == ".toml" else edit_json)(path, found.update)
+    return {key: it.unwrap() if hasattr(it, "unwrap") else it for key, it in found.items()}
+
+
 def write(edit: Edit) -> None:
     """The file keeps its line endings, and one that is a link is emptied and not removed."""
     path = edit.path

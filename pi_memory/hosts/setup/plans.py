@@ -113,10 +113,24 @@ def _extension(remove: bool) -> list[Edit]:
     return [*copies, edit_json(agent / "settings.json", list_package)]
 
 
-def _server(host: Host, remove: bool) -> Edit:
+def hooks_file(host: Host) -> Path:
+    return host_folder(host) / ("settings.json" if host is Host.CLAUDE_CODE else "hooks.json")
+
+
+def servers_file(host: Host) -> tuple[Path, str]:
+    """With the key of its table of MCP servers."""
     folder = host_folder(host)
+    if host is Host.CODEX:
+        return folder / "config.toml", "mcp_servers"
+    if host is Host.CURSOR:
+        return folder / "mcp.json", "mcpServers"
+    beside = folder if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
+    return beside / ".claude.json", "mcpServers"
+
+
+def _server(host: Host, remove: bool) -> Edit:
+    path, key = servers_file(host)
     entry = launch.server("mcp")
-    key = "mcp_servers" if host is Host.CODEX else "mcpServers"
 
     def list_server(settings: Settings) -> None:
         with section(settings, key, {}) as servers:
@@ -135,13 +149,11 @@ def _server(host: Host, remove: bool) -> Edit:
                         names.extend([name for name in _FORWARDED if name not in names])
 
     if host is Host.CODEX:
-        return edit_toml(folder / "config.toml", list_server)
+        return edit_toml(path, list_server)
     entry["type"] = "stdio"
     if host is Host.CURSOR:
         entry["args"].append("--project-dir=${workspaceFolder}")
-        return edit_json(folder / "mcp.json", list_server)
-    beside = folder if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
-    return edit_json(beside / ".claude.json", list_server)
+    return edit_json(path, list_server)
 
 
 def _hooks(host: Host, remove: bool) -> Edit:
@@ -158,8 +170,7 @@ def _hooks(host: Host, remove: bool) -> Edit:
         elif host is Host.CURSOR and had_hooks and list(settings) == ["version"]:
             settings.clear()
 
-    name = "settings.json" if host is Host.CLAUDE_CODE else "hooks.json"
-    return edit_json(host_folder(host) / name, list_hooks)
+    return edit_json(hooks_file(host), list_hooks)
 
 
 def _hook(host: Host, event: str) -> dict[str, Any]:
@@ -177,19 +188,19 @@ def _with_hook(entries: list[Any], wanted: dict[str, Any] | None) -> list[Any]:
     """Ours keeps its place in the list, because Codex remembers what it trusts by position."""
     result, unplaced = [], [wanted] if wanted else []
     for entry in entries:
-        handlers = _handlers(entry)
-        others = [handler for handler in handlers if not _is_our_hook(handler)]
+        handlers = handlers_in(entry)
+        others = [handler for handler in handlers if not is_our_hook(handler)]
         if others == handlers:
             result.append(entry)
         elif others:
             result.append({**entry, "hooks": others})
         elif unplaced:
             result.append(unplaced.pop())
-            _keep_longer_timeout(handlers[0], _handlers(result[-1])[0])
+            _keep_longer_timeout(handlers[0], handlers_in(result[-1])[0])
     return result + unplaced
 
 
-def _handlers(entry: Any) -> list[Any]:
+def handlers_in(entry: Any) -> list[Any]:
     """Claude Code and Codex group them under a matcher. In Cursor, each entry is one."""
     group = entry.get("hooks") if isinstance(entry, dict) else None
     return group if isinstance(group, list) else [entry]
@@ -200,5 +211,5 @@ def _keep_longer_timeout(old: dict[str, Any], new: dict[str, Any]) -> None:
         new["timeout"] = max(new["timeout"], old["timeout"])
 
 
-def _is_our_hook(handler: Any) -> bool:
+def is_our_hook(handler: Any) -> bool:
     return isinstance(handler, dict) and bool(_OUR_HOOK.search(str(handler.get("command"))))
