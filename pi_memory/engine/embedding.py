@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
-from pi_memory.model.errors import ModelUnavailable, StoreUnavailable
+from pi_memory.files import write_file
+from pi_memory.model.errors import ModelUnavailable, PiMemoryError, StoreUnavailable
 from pi_memory.model.values import batches
 from pi_memory.store.store import Collection, Store
-from pi_memory.text.embedder import Embedder, load_embedder
+from pi_memory.text.embedder import Embedder, load_embedder, missing_runtime
 
 if TYPE_CHECKING:
     from pi_memory.text.embedder import Vector
@@ -23,6 +25,10 @@ IN_PASSING = 200
 
 _MODEL = "vector_model"
 _BY_KEYWORD = "Recall is by keyword and new vectors are pending"
+# A download that was slow to fail leaves its reason in this file, and waits for a while.
+_FAILED = "download.failed"
+_SLOW_SECONDS = 2
+_WAIT_SECONDS = 3600
 
 
 def no_progress(_label: str, _total: int) -> AbstractContextManager[Callable[[int], None]]:
@@ -45,14 +51,16 @@ class Embedding:
         self._notify = notify
         self._progress = progress
         self._embed = lru_cache(maxsize=2 * IN_PASSING)(self._try_embed)
+        self._failed = store.path.with_name(_FAILED)
         self.problem: str | None = None
 
     @cached_property
     def model(self) -> Embedder | None:
         try:
-            return load_embedder(self._name, download=self._download, notify=self._notify)
+            return self._load()
         except ModelUnavailable as error:
-            self._give_up(f"{error} {_BY_KEYWORD} until `pi-memory reindex` can load it.")
+            until = "" if missing_runtime() else " until `pi-memory reindex` can load it"
+            self._give_up(f"{error} {_BY_KEYWORD}{until}.")
             return None
 
     @property
@@ -151,6 +159,33 @@ class Embedding:
             self._store.candidates.drop_vectors()
             self._store.meta.set(_MODEL, None)
         self.problem = None
+
+    def try_again(self) -> None:
+        """Let the model be downloaded now, however lately that failed."""
+        with suppress(OSError):
+            self._failed.unlink()
+        self.__dict__.pop("model", None)
+        self.problem = None
+
+    def _load(self) -> Embedder:
+        earlier, began = self._recent_failure(), time.monotonic()
+        download = self._download and not earlier
+        try:
+            return load_embedder(self._name, download=download, notify=self._notify)
+        except ModelUnavailable as error:
+            if earlier:
+                raise ModelUnavailable(earlier) from None
+            if download and time.monotonic() - began > _SLOW_SECONDS:
+                with suppress(OSError, PiMemoryError):
+                    write_file(self._failed, f"{self._name}\n{error}", private=True)
+            raise
+
+    def _recent_failure(self) -> str | None:
+        with suppress(OSError, ValueError):
+            if 0 <= time.time() - self._failed.stat().st_mtime < _WAIT_SECONDS:
+                name, _, reason = self._failed.read_text(encoding="utf-8").partition("\n")
+                return reason if name == self._name else None
+        return None
 
     def _try_embed(self, text: str) -> Vector | None:
         try:

@@ -76,6 +76,7 @@ def verify(engine: Engine) -> Verified:
 
 def reindex(engine: Engine) -> Reindexed:
     store, embedding = engine.store, engine.embedding
+    embedding.try_again()
     finished = finish_purge(engine)
     if store.db.has_vectors and embedding.model and not embedding.usable:
         embedding.start_over()

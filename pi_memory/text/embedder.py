@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import os
-import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pi_memory.model.errors import ModelUnavailable
+from pi_memory.text import hub
 
 if TYPE_CHECKING:
     import numpy as np
@@ -23,7 +24,6 @@ MAX_TOKENS = 256
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
-_HUB_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 # The tokenizer reads all that it is given before it truncates.
 _MAX_CHARS = MAX_TOKENS * 12
 
@@ -97,9 +97,12 @@ def load_embedder(
     notify: Callable[[str], None] = lambda _message: None,
 ) -> Embedder:
     """Load a model by its Hugging Face name or from a folder. One copy serves the process."""
-    files = _files_in(Path(name).expanduser()) or _files_in(_cached_snapshot(name))
+    if package := missing_runtime():
+        raise ModelUnavailable(f"No model can run here, since {package} is not installed.")
+    folders = [Path(name).expanduser(), *hub.snapshots(name)]
+    files = next(filter(None, map(_files_in, folders)), None)
     if files is None:
-        if not _HUB_NAME.fullmatch(name):
+        if not hub.is_name(name):
             raise ModelUnavailable(f"The folder {name} holds no model.onnx and {_TOKENIZER}.")
         if not download:
             raise ModelUnavailable(f"The model {name} has not been downloaded.")
@@ -112,48 +115,25 @@ def load_embedder(
         raise ModelUnavailable(f"The model {name} could not be loaded: {error}") from error
 
 
+def missing_runtime() -> str | None:
+    """A package that runs the model, and is left out on a platform that it has no wheel for."""
+    return next((name for name in ("onnxruntime", "tokenizers") if not find_spec(name)), None)
+
+
 @lru_cache(maxsize=2)
 def _load(name: str, weights: Path, tokenizer: Path) -> Embedder:
     return Embedder(name, weights, tokenizer)
 
 
-def _files_in(folder: Path | None) -> tuple[Path, Path] | None:
-    if folder is None or not (folder / _TOKENIZER).is_file():
+def _files_in(folder: Path) -> tuple[Path, Path] | None:
+    if not (folder / _TOKENIZER).is_file():
         return None
     weights = next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
     return (weights, folder / _TOKENIZER) if weights else None
 
 
-def _cached_snapshot(name: str) -> Path | None:
-    """Read the hub's documented cache layout, which spares each prompt its client's import."""
-    caches = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
-    home = Path(os.environ.get("HF_HOME") or caches / "huggingface")
-    hub = Path(os.environ.get("HF_HUB_CACHE") or home / "hub").expanduser()
-    model = hub / f"models--{name.replace('/', '--')}"
-    try:
-        return model / "snapshots" / (model / "refs" / "main").read_text().strip()
-    except OSError:
-        return None
-
-
 def _download(name: str) -> tuple[Path, Path]:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError
-
-    try:
-        tokenizer = Path(hf_hub_download(name, _TOKENIZER))
-        for weights in _WEIGHTS:
-            try:
-                return Path(hf_hub_download(name, weights)), tokenizer
-            except EntryNotFoundError:
-                continue
-    except Exception as error:  # the client's errors differ between its HTTP back ends
-        raise ModelUnavailable(
-            f"The model {name} could not be downloaded ({type(error).__name__})."
-        ) from error
-    raise ModelUnavailable(f"The model {name} has no ONNX weights.")
+    return hub.download(name, _TOKENIZER, _WEIGHTS)
 
 
 def _fingerprint(weights: Path) -> str:
