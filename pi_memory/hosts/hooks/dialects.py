@@ -54,7 +54,14 @@ CURSOR_SHELL = "beforeShellExecution"
 _UNASKING_MODES = ("dontAsk", "bypassPermissions")
 QUESTION_TOOLS = {"claude-code": "AskUserQuestion", "codex": "request_user_input"}
 # These decide where the store and the model are. A desktop app does not read the shell's profile.
-PINNED = ("PI_MEMORY_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
+PINNED = (
+    "PI_MEMORY_HOME",
+    "XDG_DATA_HOME",
+    "XDG_CACHE_HOME",
+    "HF_HOME",
+    "HF_HUB_CACHE",
+    "HUGGINGFACE_HUB_CACHE",
+)
 # Past 10,000 characters or 2,500 tokens, a host cuts the text or moves it to a file.
 CONTEXT_TOKENS = 2_400
 # When a hook gives up, which is before its host would.
