@@ -1,72 +1,196 @@
-"""What a hook costs its host, in CPU time and as a multiple of starting Python.
+"""How long a host waits for each hook, as a multiple of starting Python.
 
-python -m benchmarks.hooks [RECORDS]
+python -m benchmarks.hooks [RECORDS [TURNS]]
+
+Each hook is the whole process that `setup` writes, timed by the wall clock in a git repository,
+first with `pi-memory mcp` running and then without. Every prompt and answer is a new one.
 """
 
 import compileall
 import json
 import os
-import resource
 import subprocess
 import sys
 import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from statistics import median
 
 import pi_memory
 from benchmarks import corpus
 from pi_memory import Memory
 from pi_memory.calls.making import make_guard
+from pi_memory.hosts.hooks.hook_call import PROBE
+from pi_memory.hosts.setup.launch import program
 from pi_memory.operations.guards import add_guard
 from pi_memory.operations.opening import open_engine
 
-RUNS = 9
 GUARDS = 50
-HOOKS = {
-    "start": ("SessionStart", {}),
-    "before a call that passes": ("PreToolUse", {"tool_input": {"command": "git status | head"}}),
-    "before a call that is stopped": ("PreToolUse", {"tool_input": {"command": "git step-7"}}),
-    "tool call, no record speaks of it": ("PostToolUse", {"tool_input": {"command": "ls -la"}}),
-    "tool call that brings a record": ("PostToolUse", {"tool_input": {"file_path": "web/a.ts"}}),
-    "prompt": ("UserPromptSubmit", {"prompt": "Add a column to the orders table"}),
-    "end of an answer": ("Stop", {"last_assistant_message": "The column is added."}),
-}
+PYTHON = "python -c pass"
+IDLE_SECONDS = 5
 
 
-def cpu_ms(folder: str, *words: str, payload: object = None) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(
-        [sys.executable, *words],
-        input=json.dumps(payload).encode(),
-        env={**os.environ, "PI_MEMORY_HOME": f"{folder}/home", "PI_MEMORY_TIMEOUT": "600"},
-        stdout=subprocess.DEVNULL,
-        check=True,
+def prepare(home: Path, project: Path, records: int) -> None:
+    git = ("git", "-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com")
+    for step in ("init -q", "commit -q --allow-empty -m Start"):
+        subprocess.run([*git, *step.split()], cwd=project, check=True)
+    with Memory.open(home, project) as memory:
+        stored = memory.remember_many(corpus.records(records - 1))
+        memory.remember("Use pnpm, never npm.", paths=["web/**"])
+    with open_engine(home, project) as engine:
+        for number, record in enumerate(stored[:GUARDS]):
+            guard = make_guard(command=f"git step-{number}", level="block")
+            add_guard(engine, record, guard, by="python")
+
+
+class Conversation:
+    """Claude Code's side: it writes the transcript and runs the hooks."""
+
+    def __init__(self, project: Path, name: str, times: dict[str, list[float]]) -> None:
+        self._transcript = project.parent / f"{name}.jsonl"
+        self._common = {"session_id": name, "cwd": str(project)}
+        self._common["transcript_path"] = str(self._transcript)
+        self._times, self._lines = times, 0
+
+    def run(self, prompts: Iterator[str], exchanges: int) -> None:
+        self._hook("A start, with its briefing", "SessionStart", source="startup")
+        for number in range(exchanges):
+            prompt = next(prompts)
+            self._times[PYTHON].append(timed([sys.executable, "-c", "pass"]))
+            self._hook(
+                "A prompt" if number else "The first prompt", "UserPromptSubmit", prompt=prompt
+            )
+            self._write("user", prompt)
+            self._call("Before a tool call", "Bash", command="git status --short | head")
+            if not number:
+                self._call("Before one that a guard stops", "Bash", command="git step-7")
+                self._call("Before one that brings a record", "Read", file_path="web/a.ts")
+            answer = f"I looked into it. {next(prompts)} The tests pass."
+            self._write("assistant", answer)
+            self._hook("After an answer", "Stop", last_assistant_message=answer)
+
+    def _call(self, label: str, tool: str, **arguments: str) -> None:
+        self._hook(label, "PreToolUse", tool_name=tool, tool_input=arguments)
+
+    def _hook(self, label: str, event: str, **fields: object) -> None:
+        words = [*program(), "hook", "claude-code", event]
+        self._times[label].append(timed(words, self._common | fields))
+
+    def _write(self, role: str, text: str) -> None:
+        self._lines += 1
+        name = self._common["session_id"]
+        line = {
+            "type": role,
+            "sessionId": name,
+            "uuid": f"{name}-{self._lines}",
+            "parentUuid": f"{name}-{self._lines - 1}" if self._lines > 1 else None,
+            "timestamp": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+            "cwd": self._common["cwd"],
+            "message": {"role": role, "content": [{"type": "text", "text": text}]},
+        }
+        with self._transcript.open("a") as file:
+            file.write(json.dumps(line) + "\n")
+
+
+def timed(words: list[str], payload: object = None) -> float:
+    started = time.perf_counter()
+    done = subprocess.run(
+        words, input=json.dumps(payload).encode(), capture_output=True, check=True
     )
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+    taken = 1000 * (time.perf_counter() - started)
+    if done.stderr:
+        raise SystemExit(done.stderr.decode())
+    return taken
 
 
-def main(size: int) -> None:
+def answered() -> int | None:
+    """How many hooks a running server has answered."""
+    probe = [*program(), "hook", "claude-code", "Stop"]
+    said = subprocess.run(probe, input=json.dumps(PROBE).encode(), capture_output=True, check=True)
+    server = json.loads(said.stdout)["pi_memory"]["server"]
+    return server and sum(server["answered"].values())
+
+
+@contextmanager
+def server(project: Path) -> Iterator[int]:
+    """It has served a tool call too, so that all that it ever loads is in memory."""
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}}
+    hello["clientInfo"] = {"name": "benchmark", "version": "1"}
+    search = {"name": "memory_search", "arguments": {"query": "tests"}}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    started = time.perf_counter()
+    with subprocess.Popen([*program(), "mcp"], cwd=project, **pipes) as process:
+
+        def send(method: str, **more: object) -> None:
+            process.stdin.write(json.dumps({"jsonrpc": "2.0", "method": method, **more}) + "\n")
+            if "id" in more and "result" not in json.loads(process.stdout.readline()):
+                raise SystemExit(f"The server refused {method}.")
+
+        send("initialize", id=1, params=hello)
+        send("notifications/initialized")
+        send("tools/list", id=2)
+        print(f"The server listed its tools after {1000 * (time.perf_counter() - started):.0f} ms.")
+        send("tools/call", id=3, params=search)
+        while answered() is None:
+            time.sleep(0.1)
+        yield process.pid
+
+
+def report(title: str, times: dict[str, list[float]]) -> None:
+    python = median(times[PYTHON])
+    print(f"\n{title}")
+    for name, taken in times.items():
+        print(
+            f"  {name:32} {median(taken):7.1f} ms {median(taken) / python:5.1f}x  of {len(taken)}"
+        )
+
+
+def report_use(pid: int) -> None:
+    """From Linux's /proc."""
+    if (status := Path(f"/proc/{pid}/status")).exists():
+        peak = int(status.read_text().partition("VmHWM:")[2].split()[0])
+
+        def ticks() -> int:
+            return sum(
+                map(int, status.with_name("stat").read_text().rpartition(")")[2].split()[11:13])
+            )
+
+        before = ticks()
+        time.sleep(IDLE_SECONDS)
+        idle = ticks() - before
+        print(
+            f"  At most {peak / 1024:.0f} MB, and {idle} clock ticks in {IDLE_SECONDS} idle seconds."
+        )
+
+
+def measure(home: Path, project: Path) -> None:
+    os.environ.update(PI_MEMORY_HOME=str(home), PI_MEMORY_TIMEOUT="600")
     # As pip does on installing.
     compileall.compile_dir(pi_memory.__path__[0], quiet=1)
-    times: dict[str, list[float]] = {name: [] for name in ("python -c pass", *HOOKS)}
+    prompts, run = iter(corpus.queries()), os.urandom(4).hex()
+    served, alone = defaultdict(list), defaultdict(list)
+    with server(project) as pid:
+        for number in range(7):
+            Conversation(project, f"served-{run}-{number}", served).run(prompts, 6)
+        report("With the server running", served)
+        hooks = sum(len(taken) for name, taken in served.items() if name != PYTHON)
+        print(f"  It answered {answered()} of these {hooks} hooks.")
+        report_use(pid)
+    for number in range(3):
+        Conversation(project, f"alone-{run}-{number}", alone).run(prompts, 4)
+    report("With no server", alone)
+
+
+def main(records: int = 1000) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        with Memory.open(f"{folder}/home", folder) as memory:
-            records = memory.remember_many(corpus.records(size - 1))
-            memory.remember("Use pnpm, never npm.", paths=["web/**"])
-        with open_engine(f"{folder}/home", folder) as engine:
-            for number, record in enumerate(records[:GUARDS]):
-                guard = make_guard(command=f"git step-{number}", level="block")
-                add_guard(engine, record, guard, by="python")
-        hook = ("-m", "pi_memory", "hook", "claude-code")
-        for run in range(RUNS):
-            common = {"session_id": f"run-{run}", "cwd": folder}
-            times["python -c pass"].append(cpu_ms(folder, "-c", "pass"))
-            for name, (event, fields) in HOOKS.items():
-                times[name].append(cpu_ms(folder, *hook, event, payload=common | fields))
-    python = median(times["python -c pass"])
-    for name, taken in times.items():
-        print(f"{name:36} {median(taken):6.0f} ms {median(taken) / python:6.1f}x")
+        home, project = Path(folder, "home"), Path(folder, "project")
+        project.mkdir()
+        prepare(home, project, records)
+        measure(home, project)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 1000)
+    main(*map(int, sys.argv[1:]))

@@ -7,10 +7,13 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
 
+# Importing `typing` would take a hook longer than all the rest of its work.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
     from pi_memory.commands.framework.catalogue import Catalogue
     from pi_memory.commands.framework.declare import Command
     from pi_memory.engine import Engine
@@ -92,9 +95,9 @@ def _is_hook(words: list[str]) -> bool:
 
 def _hook(words: list[str]) -> int:
     """A hook parses its own arguments, since a usage error's exit code would block the prompt."""
-    from pi_memory.hosts.hooks import entry
+    from pi_memory.hosts.hooks import client
 
-    return entry.main(words)
+    return client.main(words)
 
 
 def _call(command: Command, words: list[str]) -> int:
@@ -108,7 +111,7 @@ def _call(command: Command, words: list[str]) -> int:
             arguments[parameter.name] = terminal.read_stdin()
     attended = not shared["--json"] and all(it and it.isatty() for it in (sys.stdin, sys.stderr))
     call = Call(
-        lambda: _open(shared),
+        lambda **options: _open(shared, **options),
         channel="cli",
         notify=terminal.notify,
         person=terminal.Prompts() if attended else None,
@@ -125,13 +128,13 @@ def _call(command: Command, words: list[str]) -> int:
     return int(outcome.failed)
 
 
-def _open(shared: dict[str, Any]) -> Engine:
+def _open(shared: dict[str, Any], **options: Any) -> Engine:
     from pi_memory.commands.framework import terminal
     from pi_memory.operations.opening import open_engine
 
     names = ("profile", "resource", "thread")
     scope: dict[str, Any] = {name: shared.get(f"--{name}") for name in names}
-    return open_engine(notify=terminal.notify, progress=terminal.progress, **scope)
+    return open_engine(notify=terminal.notify, progress=terminal.progress, **scope, **options)
 
 
 def _split_shared(words: list[str]) -> tuple[list[str], list[str]]:

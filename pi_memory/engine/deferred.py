@@ -30,14 +30,14 @@ def put(home: Path, event: Deferred) -> None:
     # Numbered, not timed, so that a wrong clock cannot reorder them.
     last = max((int(path.name[:12]) for path in _files(home)), default=0)
     name = f"{last + 1:012}-{os.urandom(4).hex()}.json"
-    write_file(home / DEFERRED / name, msgspec.json.encode(event), private=True)
+    write_file(home / DEFERRED / name, encoded(event), private=True)
 
 
 def waiting(home: Path) -> Iterator[tuple[Path, Deferred]]:
     """The oldest first."""
     for path in _files(home):
         try:
-            yield path, msgspec.json.decode(path.read_bytes(), type=Deferred)
+            yield path, decoded(path.read_bytes())
         except FileNotFoundError:  # another process has just stored it
             continue
         except msgspec.DecodeError:  # nothing can store it, and no purge could look into it
@@ -49,7 +49,15 @@ def scrub(home: Path, marks: TombstoneIndex) -> None:
         arrivals = [replace(it, turn=map_marked(it.turn, marks.scrub)) for it in event.arrivals]
         prompt = event.prompt and map_marked(event.prompt, marks.scrub)
         if (scrubbed := replace(event, arrivals=arrivals, prompt=prompt)) != event:
-            write_file(path, msgspec.json.encode(scrubbed), private=True)
+            write_file(path, encoded(scrubbed), private=True)
+
+
+def encoded(event: Deferred) -> bytes:
+    return msgspec.json.encode(event)
+
+
+def decoded(data: bytes) -> Deferred:
+    return msgspec.json.decode(data, type=Deferred)
 
 
 def _files(home: Path) -> list[Path]:

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from pi_memory.engine import identity, kept_apart, registry, whereabouts
 from pi_memory.engine.embedding import Embedding, Progress, no_progress
 from pi_memory.engine.home import BACKUPS, STORE, find_home
+from pi_memory.engine.kept import KeptStore
 from pi_memory.engine.screen import Screen
 from pi_memory.model.errors import BadInput, BadUsage
 from pi_memory.model.limits import LABEL_CHARS, check_text
@@ -47,7 +48,9 @@ class Engine:
         lock_seconds: float = LOCK_SECONDS,
         notify: Callable[[str], None] | None = None,
         progress: Progress = no_progress,
+        kept: KeptStore | None = None,
     ) -> None:
+        """With `kept`, it takes the store from there and leaves it open."""
         self.home = find_home(home)
         self.policy = load_policy(self.home)
         self.profile = _name(profile or os.environ.get("PI_MEMORY_PROFILE") or DEFAULT_PROFILE)
@@ -68,7 +71,9 @@ class Engine:
         # The project that this checkout's aliases were last saved for.
         self._registered: str | None = None
         self._screen: tuple[str | None, Screen] | None = None
-        self._use(Store(self.home / STORE, self.home / BACKUPS, lock_seconds))
+        self._kept = kept
+        opened = kept.open if kept else Store
+        self._use(opened(self.home / STORE, self.home / BACKUPS, lock_seconds))
 
     @property
     def checkout(self) -> Checkout:
@@ -185,7 +190,8 @@ class Engine:
         return other
 
     def close(self) -> None:
-        self.store.close()
+        if not (self._kept and self._kept.holds(self.store)):
+            self.store.close()
 
     def __enter__(self) -> Self:
         return self

@@ -25,7 +25,7 @@ def hook(
     `setup` writes these calls. A hook always exits 0; `doctor` explains any that failed.
     """
     # Declared for the help. The entry point goes straight there, since no error may exit with 2.
-    from pi_memory.hosts.hooks.entry import main
+    from pi_memory.hosts.hooks.client import main
 
     main([host, event])
 
@@ -36,8 +36,11 @@ def mcp(
     *,
     project_dir: Annotated[str | None, Arg("The project, if not the working one.", "PATH")] = None,
 ) -> None:
-    """Serve the agent's tools over MCP, on stdin and stdout."""
-    from pi_memory.hosts.mcp_server import serve
+    """Serve the agent's tools over MCP, on stdin and stdout.
+
+    While it runs, it also answers the hooks, which then need not load anything.
+    """
+    from pi_memory.hosts.mcp.process import serve
 
     # In a window with no folder, Cursor passes its placeholder as it is.
     given = project_dir if project_dir and not project_dir.startswith("${") else None
@@ -47,7 +50,7 @@ def mcp(
         # A home that was given as a relative path stays where it was.
         os.environ["PI_MEMORY_HOME"] = str(call.home)
         os.chdir(Path(folder).expanduser())
-    serve(lambda: call.engine)
+    serve(call.open_engine)
 
 
 @command("bridge", view=_silent, in_hosts=False)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from pi_memory.engine.deferred import Deferred
 from pi_memory.model.recall import Block, Loaded
 
 
@@ -35,3 +36,5 @@ class Host(Struct, frozen=True, kw_only=True):
     subagent_transcript: str | None = None
     # Takes what to do if the process has to stop before the event is stored, or None once it is.
     if_cut_short: Callable[[Callable[[], None] | None], None] = lambda _put_by: None
+    # Told of each event before it is stored, and after its block was sent. Raising stops that.
+    before_storing: Callable[[Deferred], None] = lambda _event: None

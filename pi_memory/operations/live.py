@@ -178,6 +178,7 @@ class LiveConversation:
             return replace(state, passed_over=tuple(dict.fromkeys((*state.passed_over, *sent))))
 
         if delivery.block.text or had:
+            self._host.before_storing(self._deferred(noted))
             with self._engine.store.if_free(_BOOKKEEPING_SECONDS):
                 self._store(noted, delivery)
 
@@ -292,9 +293,14 @@ class LiveConversation:
     def _note(self, delivery: Delivery, **changes: Any) -> None:
         """Only if that is quick: a block is not worth losing over it."""
         engine = self._engine
-        if is_worth_counting(engine, delivery) or replace(self.state, **changes) != self._stored:
+
+        def noted(state: Conversation) -> Conversation:
+            return replace(state, **changes)
+
+        if is_worth_counting(engine, delivery) or noted(self.state) != self._stored:
+            self._host.before_storing(self._deferred(noted))
             with engine.store.if_free(_BOOKKEEPING_SECONDS):
-                self._store(lambda state: replace(state, **changes), delivery)
+                self._store(noted, delivery)
 
     def _keep(
         self,
@@ -305,6 +311,7 @@ class LiveConversation:
     ) -> Captured | None:
         """Store an event. If the store cannot take it now, put it by and return None."""
         engine, event, captured = self._engine, self._deferred(change, said), None
+        self._host.before_storing(event)
         try:
             self._store(change, delivery)
             taking = Capture(engine, live=True, source=self._host.name, recalled=recalled)
@@ -331,7 +338,7 @@ class LiveConversation:
         home, event = self._engine.home, self._deferred(change, said)
         self._host.if_cut_short(lambda: deferred.put(home, event))
 
-    def _deferred(self, change: Change, said: Sequence[Arrival]) -> Deferred:
+    def _deferred(self, change: Change, said: Sequence[Arrival] = ()) -> Deferred:
         after = change(self.state)
         return Deferred(before=self._stored, after=after, arrivals=self._on_record(after, said))
 

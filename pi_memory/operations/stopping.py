@@ -1,6 +1,6 @@
 """What a guard does to a tool call that is about to run. It never grants a permission."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from pi_memory.calls.shell import as_typed
 from pi_memory.calls.tool_call import ToolCall, own_commands, read_call
 from pi_memory.engine import Engine
+from pi_memory.engine.deferred import Deferred
 from pi_memory.model.guard import Level
 from pi_memory.model.record import Record
 from pi_memory.operations.lifting import lifted_by
@@ -32,6 +33,10 @@ class Stop(Struct, frozen=True, kw_only=True):
     reason: str
     # For the person, who alone is told how to lift a guard.
     notice: str
+
+
+# Told of a stop before it is stored, and of what it changes in the conversation.
+BeforeStoring = Callable[[Stop, Deferred | None], None]
 
 
 class Firing(Struct, frozen=True, kw_only=True):
@@ -62,17 +67,34 @@ def check(engine: Engine, command: str) -> Checked:
     return Checked(verdict=firings[0].level.value, record_id=firings[0].record_id, fired=firings)
 
 
-def stop_for(engine: Engine, call: ToolCall, *, can_ask: bool, subagent: str = "") -> Stop | None:
+def stop_for(
+    engine: Engine,
+    call: ToolCall,
+    *,
+    can_ask: bool,
+    subagent: str = "",
+    before_storing: BeforeStoring = lambda _stop, _event: None,
+) -> Stop | None:
     """None lets the call go on to the host's own checks."""
     fired, lifting = _met(engine, call)
-    lifted = [record for record, _ in lifting]
     firm = [it for it in fired if it.guard.level is not Level.REMIND]
-    if not (firm or lifted):
-        return _reminder(engine, fired, subagent) if fired else None
+    if not (firm or lifting):
+        return _reminder(engine, fired, subagent, before_storing) if fired else None
     level = firm[0].guard.level if firm else Level.ASK
-    stopping = [it.record for it in firm if it.guard.level is level]
+    can_ask = can_ask and not conversation.current(engine).unattended
+    stop = _firm_stop(fired, lifting, level, can_ask)
+    before_storing(stop, None)
+    stopping = {it.record.id for it in firm if it.guard.level is level}
     with engine.store.if_free(_BOOKKEEPING_SECONDS), engine.store.write():
-        engine.store.stops.note({it.id for it in stopping}, level, engine.now())
+        engine.store.stops.note(stopping, level, engine.now())
+    return stop
+
+
+def _firm_stop(
+    fired: Sequence[Fired], lifting: Sequence[tuple[Record, str]], level: Level, can_ask: bool
+) -> Stop:
+    firm = [it for it in fired if it.guard.level is level]
+    stopping, lifted = [it.record for it in firm], [record for record, _ in lifting]
     first = (stopping or lifted)[0]
     rules = [*stopping, *lifted, *(it.record for it in fired)]
     rule = _briefly(first.text)
@@ -85,7 +107,7 @@ def stop_for(engine: Engine, call: ToolCall, *, can_ask: bool, subagent: str = "
     if stopping and lifted:
         # One answer lets the whole line run.
         rule += f" It would also end the guard of {_briefly(lifted[0].text)}"
-    if can_ask and not conversation.current(engine).unattended:
+    if can_ask:
         return _stop(
             wrapper.ASKED, rules, f"pi-memory asks before {what}. {why}: {rule}", asks=True
         )
@@ -107,24 +129,28 @@ def _met(engine: Engine, call: ToolCall) -> tuple[list[Fired], list[tuple[Record
         return fired_by(engine, guarded, call), list(lifted.values())
 
 
-def _reminder(engine: Engine, fired: Sequence[Fired], subagent: str) -> Stop | None:
+def _reminder(
+    engine: Engine, fired: Sequence[Fired], subagent: str, before_storing: BeforeStoring
+) -> Stop | None:
     """If it cannot be stored that it was given, it is not given: the retry could never pass."""
     keys = {reminder_of(subagent, it.record.id, it.number): it.record for it in fired}
     if keys.keys() <= set(conversation.current(engine).reminded):
         return None
     with engine.write():
-        given = conversation.current(engine).reminded
-        due = {key: record for key, record in keys.items() if key not in given}
+        state = conversation.current(engine)
+        due = {key: record for key, record in keys.items() if key not in state.reminded}
         # A rule that does not fit is still due at the retry.
         shown = _lines(due.values())
         due = {key: record for key, record in due.items() if record.id in shown}
-        conversation.change(engine, lambda state: replace(state, reminded=(*given, *due)))
-        engine.store.stops.note({it.id for it in due.values()}, Level.REMIND, engine.now())
-    if not (rules := list(due.values())):
-        return None
-    return _stop(
-        wrapper.REMINDED, rules, f"pi-memory reminded the agent: {_briefly(rules[0].text)}"
-    )
+        if not (rules := list(due.values())):
+            return None
+        notice = f"pi-memory reminded the agent: {_briefly(rules[0].text)}"
+        stop = _stop(wrapper.REMINDED, rules, notice)
+        before = engine.store.conversations.get(state.id)
+        after = conversation.change(engine, lambda it: replace(it, reminded=(*it.reminded, *due)))
+        engine.store.stops.note({it.id for it in rules}, Level.REMIND, engine.now())
+        before_storing(stop, Deferred(before=before, after=after))
+    return stop
 
 
 def _stop(lead: str, records: Sequence[Record], notice: str, asks: bool = False) -> Stop:

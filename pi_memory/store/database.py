@@ -129,6 +129,11 @@ class Database:
             self._connect(Access.READ_IN_PLACE)
             raise
 
+    def wait_for_locks(self, seconds: float) -> None:
+        with self._turn:
+            self.lock_seconds = seconds
+            self.rows(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+
     @contextmanager
     def lock_timeout(self, seconds: float) -> Iterator[None]:
         """Wait no longer than this for another process's lock."""
@@ -137,7 +142,7 @@ class Database:
             try:
                 yield
             finally:
-                self.rows(f"PRAGMA busy_timeout = {int(self.lock_seconds * 1000)}")
+                self.wait_for_locks(self.lock_seconds)
 
     def copy_to(self, target: "Database") -> None:
         """Copy a consistent snapshot into a new database."""

@@ -1,17 +1,19 @@
 """What an agent's tool is. Each is declared once, and offered by pi and over MCP alike."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec import Struct
 
-from pi_memory.engine import Engine
 from pi_memory.model.errors import BadUsage
 from pi_memory.model.values import without_none
-from pi_memory.operations.controls import require_agent_may
-from pi_memory.text.secrets.scan import redact
+
+if TYPE_CHECKING:
+    from pi_memory.engine import Engine
 
 
 class Arguments(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -56,6 +58,8 @@ class Tool(Struct, frozen=True):
         return schema
 
     def parse(self, given: dict[str, Any]) -> Any:
+        from pi_memory.text.secrets.scan import redact
+
         try:
             # Models send null for what they mean to leave out.
             return msgspec.convert(without_none(given), self.arguments, strict=False)
@@ -67,17 +71,13 @@ class Tool(Struct, frozen=True):
 
     def call(self, engine: Engine, given: dict[str, Any]) -> str:
         """For an agent, which the conversation's mode binds."""
+        from pi_memory.operations.controls import require_agent_may
+        from pi_memory.text.secrets.scan import redact
+
         arguments = self.parse(given)
         require_agent_may(engine, write=not (self.effect is Effect.READS or arguments.only_looks))
         result = self.run(engine, arguments)
         return redact(result if isinstance(result, str) else msgspec.json.encode(result).decode())
-
-
-def tool(
-    name: str, arguments: type[Arguments], effect: Effect
-) -> Callable[[Callable[[Engine, Any], str]], Tool]:
-    """The function's docstring is what the model is told of it."""
-    return lambda run: Tool(name, " ".join((run.__doc__ or "").split()), arguments, run, effect)
 
 
 def _plain(schema: Any, definitions: dict[str, Any]) -> Any:

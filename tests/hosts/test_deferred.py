@@ -91,16 +91,15 @@ def test_a_purge_reaches_what_was_put_by_before_it_and_during_it(cli, engine, ho
 
 
 @pytest.mark.parametrize("control", ["mode normal", "mode ignored", "next-opt-out"])
-@pytest.mark.parametrize("slow", ["live.recall", "steps.open_engine"])
+@pytest.mark.parametrize("slow", ["live.Sender", "steps.open_engine"])
 def test_a_hook_that_runs_out_of_time_keeps_the_prompt(cli, repo, home, slow, control):
     cli("conversation", *control.split(), "--thread", "c")
     stalls = (
-        "import sys, time; from pi_memory import cli\n"
-        "from pi_memory.hosts.hooks import entry, steps\n"
+        "import threading; from pi_memory import cli\n"
+        "from pi_memory.hosts.hooks import steps\n"
         "from pi_memory.operations import live\n"
-        "calls = []; made = entry._HookCall\n"
-        "entry._HookCall = lambda: calls.append(made()) or calls[0]\n"
-        f"{slow} = lambda *_, **__: calls[0].give_up()\n"
+        "timers = lambda: [it for it in threading.enumerate() if hasattr(it, 'interval')]\n"
+        f"{slow} = lambda *_, **__: timers()[0].function()\n"
         "cli.main(['hook', 'cursor', 'beforeSubmitPrompt'])"
     )
     prompt = f"{CORRECTION} The token is {(token := made_up_token())}."

@@ -26,7 +26,7 @@ class Person(Protocol):
 class Call:
     def __init__(
         self,
-        open_engine: Callable[[], Engine],
+        open_engine: Callable[..., Engine],
         *,
         channel: str,
         notify: Callable[[str], None],
@@ -40,13 +40,13 @@ class Call:
         self.person = person
         self.home = find_home(home)
         self.opened: Engine | None = None
-        self._open_engine = open_engine
+        self.open_engine = open_engine
         self._cwd = cwd or Path()
 
     @property
     def engine(self) -> Engine:
         """Opened on first use, as some commands must work when the store cannot be."""
-        self.opened = self.opened or self._open_engine()
+        self.opened = self.opened or self.open_engine()
         return self.opened
 
     def in_conversation(self) -> Engine:

@@ -13,14 +13,15 @@ from pi_memory.operations.caller import is_nested
 _CODEX_EXEC = re.compile(r"^\S*codex\S* (?!.*--experimental-json)(.* )?(exec|e|review)( |$)")
 
 
-def is_attended(event: HookEvent) -> bool:
+def is_attended(event: HookEvent, parent_id: int) -> bool:
+    """`parent_id` is that of the process which started the hook."""
     if event.background or is_nested(event.host, event.conversation):
         return False
     if event.host == "claude-code":
         return _claude_code_is_attended()
     if event.host == "codex" and not event.transcript:
         # Any other run shows in its transcript. A shell may stand between Codex and the hook.
-        parent, command = _process(str(os.getppid()))
+        parent, command = _process(str(parent_id))
         return not (_CODEX_EXEC.search(command) or _CODEX_EXEC.search(_process(parent)[1]))
     return True
 

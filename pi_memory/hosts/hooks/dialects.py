@@ -64,8 +64,6 @@ PINNED = (
 )
 # Past 10,000 characters or 2,500 tokens, a host cuts the text or moves it to a file.
 CONTEXT_TOKENS = 2_400
-# When a hook gives up, which is before its host would.
-SECONDS = 10.0
 
 
 class HookEvent(NamedTuple):

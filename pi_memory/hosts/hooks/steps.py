@@ -1,16 +1,24 @@
 """Passes a hook's event on to the live conversation."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from pi_memory.calls.tool_call import read_call
 from pi_memory.engine import Engine
 from pi_memory.engine.whereabouts import UNNAMED
 from pi_memory.hosts.hooks.attended import is_attended
-from pi_memory.hosts.hooks.dialects import CONTEXT_TOKENS, SECONDS, HookEvent, Moment, Reply
+from pi_memory.hosts.hooks.dialects import CONTEXT_TOKENS, HookEvent, Moment, Reply
+from pi_memory.hosts.hooks.wire import SECONDS
 from pi_memory.operations.host import Host
 from pi_memory.operations.live import LiveConversation
 from pi_memory.operations.opening import open_engine
-from pi_memory.operations.stopping import stop_for
+from pi_memory.operations.stopping import Stop, stop_for
+
+if TYPE_CHECKING:
+    from pi_memory.engine.deferred import Deferred
+    from pi_memory.hosts.hooks.hook_call import HookCall
 
 # What a lock keeps out for longer is put by, and stored later.
 _LOCK_SECONDS = 1.0
@@ -18,13 +26,8 @@ _LOCK_SECONDS = 1.0
 _LAST_DELIVERY_SECONDS = 1.0
 
 
-def take_step(
-    event: HookEvent,
-    reply: Reply,
-    complain: Callable[[str], None],
-    if_cut_short: Callable[[Callable[[], None] | None], None],
-    **scope: str,
-) -> None:
+def take_step(event: HookEvent, hook: HookCall) -> None:
+    reply = hook.reply
     is_subagents = event.host == "codex" and bool(event.subagent)
     host = Host(
         name=event.host,
@@ -36,8 +39,10 @@ def take_step(
         seconds=SECONDS,
         tokens=CONTEXT_TOKENS,
         has_id=bool(event.conversation),
-        attended=event.moment in (Moment.ACTION, Moment.SUBAGENT) or is_attended(event),
-        if_cut_short=if_cut_short,
+        attended=event.moment in (Moment.ACTION, Moment.SUBAGENT)
+        or is_attended(event, hook.parent_id),
+        if_cut_short=hook.if_cut_short,
+        before_storing=hook.before_storing,
     )
     with open_engine(
         cwd=event.cwd,
@@ -45,12 +50,13 @@ def take_step(
         download=False,
         upkeep=False,
         lock_seconds=_LOCK_SECONDS,
-        notify=complain,
-        **scope,
+        notify=hook.complain,
+        kept=hook.kept,
+        **hook.scope,
     ) as engine:
         if event.moment is Moment.CALL:
-            _guard(engine, event, reply, host.attended)
-            if reply.permission or not event.takes_block:
+            _guard(engine, event, hook, host.attended)
+            if hook.reply.permission or not event.takes_block:
                 return
         live = LiveConversation(engine, host)
         steps: dict[Moment, Callable[[], object]] = {
@@ -69,8 +75,19 @@ def take_step(
         steps[event.moment]()
 
 
-def _guard(engine: Engine, event: HookEvent, reply: Reply, attended: bool) -> None:
-    call = read_call(event.tool, event.tool_input, event.cwd)
-    if stop := stop_for(engine, call, can_ask=event.asks and attended, subagent=event.subagent):
+def _guard(engine: Engine, event: HookEvent, hook: HookCall, attended: bool) -> None:
+    def stopped(stop: Stop) -> Reply:
+        reply = Reply()
         reply.block, reply.notice = stop.reason, stop.notice
         reply.permission = "ask" if stop.asks else "deny"
+        return reply
+
+    def before_storing(stop: Stop, change: Deferred | None) -> None:
+        hook.before_storing(change, stopped(stop))
+
+    call = read_call(event.tool, event.tool_input, event.cwd)
+    can_ask = event.asks and attended
+    if stop := stop_for(
+        engine, call, can_ask=can_ask, subagent=event.subagent, before_storing=before_storing
+    ):
+        hook.reply = stopped(stop)

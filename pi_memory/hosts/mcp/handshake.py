@@ -1,0 +1,74 @@
+"""Answers a client's first requests without the SDK, which takes a second to import.
+
+Codex waits one second for a server's tools, and then starts without them. At the first request
+that is not answered here the SDK takes over, and is told the handshake again.
+"""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any, NamedTuple, TextIO
+
+from pi_memory.hosts.mcp.tools import INSTRUCTIONS, NAME, Tools
+
+# A client that asks for any other is answered by the SDK.
+VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+
+
+class Opening(NamedTuple):
+    """What the SDK has missed."""
+
+    lines: list[str]
+    # The id of the request among them that has had its answer.
+    answered: str | int | None
+
+
+def shake_hands(
+    incoming: TextIO, outgoing: TextIO, tools: Tools, listed: Callable[[], None]
+) -> Opening | None:
+    """None if the input has ended."""
+    missed: list[str] = []
+    initialized = None
+    for line in iter(incoming.readline, ""):
+        method, id_, params = _request(line)
+        result: dict[str, Any]
+        if not missed and method == "initialize" and id_ is not None and _is_known(params):
+            missed, initialized, result = [line], id_, _greeting(params["protocolVersion"])
+        elif missed and method == "notifications/initialized" and id_ is None:
+            missed.append(line)
+            continue
+        elif missed and method == "tools/list" and id_ is not None and not params.get("cursor"):
+            result = tools.listed()
+        elif missed and method == "ping" and id_ is not None:
+            result = {}
+        else:
+            return Opening([*missed, line], initialized)
+        outgoing.write(json.dumps({"jsonrpc": "2.0", "id": id_, "result": result}) + "\n")
+        outgoing.flush()
+        if method == "tools/list":
+            listed()
+    return None
+
+
+def _request(line: str) -> tuple[object, str | int | None, dict[str, Any]]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(it := json.loads(line), dict) and it.get("jsonrpc") == "2.0":
+            id_, params = it.get("id"), it.get("params") or {}
+            if type(id_) in (str, int, type(None)) and isinstance(params, dict):
+                return it.get("method"), id_, params
+    return None, None, {}
+
+
+def _is_known(params: dict[str, Any]) -> bool:
+    described = all(isinstance(params.get(key), dict) for key in ("capabilities", "clientInfo"))
+    return described and params.get("protocolVersion") in VERSIONS
+
+
+def _greeting(protocol: str) -> dict[str, Any]:
+    return {
+        "protocolVersion": protocol,
+        "capabilities": {"tools": {"listChanged": False}},
+        "serverInfo": {"name": NAME, "version": version(NAME)},
+        "instructions": INSTRUCTIONS,
+    }

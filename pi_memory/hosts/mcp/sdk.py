@@ -1,0 +1,64 @@
+"""The official SDK's server, which takes over from the handshake."""
+
+import asyncio
+import json
+from importlib.metadata import version
+from typing import Any, TextIO, cast
+
+import anyio
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from pi_memory.hosts.mcp.handshake import Opening
+from pi_memory.hosts.mcp.tools import INSTRUCTIONS, NAME, Tools
+
+
+class _Resumed:
+    """The client's streams, with what the SDK missed put back, and without a second answer."""
+
+    def __init__(self, incoming: TextIO, outgoing: TextIO, opening: Opening) -> None:
+        self._incoming, self._outgoing = incoming, outgoing
+        self._missed, self._answered = list(opening.lines), opening.answered
+        self.flush = outgoing.flush
+
+    def readline(self) -> str:
+        return self._missed.pop(0) if self._missed else self._incoming.readline()
+
+    def write(self, line: str) -> int:
+        if self._answered is not None and json.loads(line).get("id") == self._answered:
+            self._answered = None
+            return len(line)
+        return self._outgoing.write(line)
+
+
+def take_over(incoming: TextIO, outgoing: TextIO, tools: Tools, opening: Opening) -> None:
+    """Until the input ends."""
+
+    async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
+        return types.ListToolsResult.model_validate(await asyncio.to_thread(tools.listed))
+
+    async def call_tool(
+        context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        named = dict(context.meta or {}).get("sessionId")
+        text, failed = await asyncio.to_thread(
+            tools.call, params.name, params.arguments or {}, named
+        )
+        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
+
+    server: Server[Any] = Server(
+        NAME,
+        version=version(NAME),
+        instructions=INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+    async def run() -> None:
+        stream = anyio.wrap_file(cast(TextIO, _Resumed(incoming, outgoing, opening)))
+        async with stdio_server(stream, stream) as (requests, replies):
+            await server.run(requests, replies, server.create_initialization_options())
+
+    asyncio.run(run())
