@@ -161,9 +161,7 @@ def report_use(pid: int) -> None:
         before = ticks()
         time.sleep(IDLE_SECONDS)
         idle = ticks() - before
-        print(
-            f"  At most {peak / 1024:.0f} MB, and {idle} clock ticks in {IDLE_SECONDS} idle seconds."
-        )
+        print(f"  At most {peak / 1024:.0f} MB, and {idle} ticks of CPU in {IDLE_SECONDS} idle s.")
 
 
 def measure(home: Path, project: Path) -> None:
