@@ -38,7 +38,7 @@ def still_true(engine: Engine, held: Mapping[str, int]) -> dict[str, int]:
     candidates = engine.store.candidates.get_many(held)
     approved_as = (candidate.record_id or "" for candidate in candidates.values())
     records = engine.store.records.get_many({*held, *approved_as})
-    doubted = _in_doubt(engine, records.values())
+    doubted, project = _in_doubt(engine, records.values()), engine.place.project
 
     def stands(id_: str, version: int) -> bool:
         if id_ == GUIDANCE or id_.startswith("remote"):
@@ -50,7 +50,7 @@ def still_true(engine: Engine, held: Mapping[str, int]) -> dict[str, int]:
         if not (record and record.is_current and record.version == version):
             return False
         # Another project's conflicts cannot be judged from here.
-        is_here = record.scope.project in (None, engine.place.project)
+        is_here = record.scope.project in (None, project)
         return not is_here or (record.id in doubted) == (WARNED + record.id in held)
 
     return {id_: version for id_, version in held.items() if stands(id_, version)}
