@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 KINDS = (MatchKind.NEW, MatchKind.DUPLICATE, MatchKind.CONFLICT)
 
 # Records less similar than this are not read at all.
-_UNRELATED = 0.25
+UNRELATED = 0.25
 # Nor are those this far behind the most similar one.
 _BEHIND = 0.15
 _SMALL_CROWD = 3
@@ -175,7 +175,7 @@ def _judge(
     if kind := _evident(plain(new), plain(old)):
         return Verdict(kind, 0.0 if kind is MatchKind.NEW else 1.0)
     if embedder and (weights := weights_for("relation", embedder)):
-        if similarity is not None and similarity < _UNRELATED:
+        if similarity is not None and similarity < UNRELATED:
             return Verdict(MatchKind.NEW, 0.0)
         from pi_memory.judge.relation.features import features, read
 

@@ -9,7 +9,7 @@ from pi_memory.engine import Engine
 from pi_memory.govern.evidence import keep
 from pi_memory.govern.reinforce import reinforce
 from pi_memory.govern.retraction import overturned_by, retracted_by
-from pi_memory.judge.relation.verdict import relate
+from pi_memory.judge.relation.verdict import UNRELATED, relate
 from pi_memory.judge.worth.verdict import DANGEROUS, judge
 from pi_memory.model.enums import Decision, MatchKind, Outcome, Polarity, TrustClass
 from pi_memory.model.inbox import Candidate, Worth
@@ -31,6 +31,8 @@ from pi_memory.text.secrets.scan import REDACTED
 _COST_OF_A_MISS = 0.1
 # A product may be about pets or travel, so a sure rule is kept whatever its subject.
 _SURELY_LASTING = 0.8
+# Far more than a cosine moves by when a vector is stored in 8 bits.
+_ROUNDING = 0.01
 
 
 class Found(Struct, frozen=True):
@@ -187,5 +189,15 @@ class Miner:
 
     def _contradicts(self, text: str, record: Record) -> bool:
         embedding = self._engine.embedding
-        similarity = embedding.similarity(text, record.passage)
+        similarity = self._stored_similarity(text, record)
+        # Most records that the model has are about something else, and need no run of it.
+        if similarity is None or similarity >= UNRELATED - _ROUNDING:
+            similarity = embedding.similarity(text, record.passage)
         return relate(text, record.text, similarity, embedding.model)[0] is MatchKind.CONFLICT
+
+    def _stored_similarity(self, text: str, record: Record) -> float | None:
+        records, vector = self._engine.store.records, self._engine.embedding.vector(text)
+        if vector is None:
+            return None
+        stored = records.vectors.get(records.seqs([record.id]).values())
+        return next((float(it @ vector) for it in stored.values()), None)
