@@ -8,6 +8,8 @@ down_revision = "0008"
 STEPS = [
     "ALTER TABLE memories ADD COLUMN guards JSON NOT NULL DEFAULT '[]'",
     "CREATE INDEX memories_guarded ON memories (project) WHERE guards != '[]'",
+    "CREATE INDEX memories_contested ON memories (text_key) WHERE status = 'contested'",
+    "CREATE INDEX memories_citing ON memories (project) WHERE cites != '[]'",
     "ALTER TABLE candidates ADD COLUMN guard JSON",
     "ALTER TABLE conversations ADD COLUMN reminded JSON NOT NULL DEFAULT '[]'",
     """CREATE TABLE stops (

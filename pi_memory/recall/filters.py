@@ -42,18 +42,12 @@ class Filters:
         self._now = request.as_of or engine.now()
         self._dependencies = Dependencies(engine, place)
         self._host_files = HostFiles(request.loaded, place.root)
-        # By the key of a text, the records that have it and may be in doubt.
+        # By the key of a text, the records that have it.
         self._saying: dict[str, list[Record]] = {}
 
     def prepare(self, records: Collection[Record]) -> None:
         """Spares a query for each record, where many are to be judged."""
-        store = self._engine.store
         self._dependencies.prepare(records)
-        self._saying |= {text_key(record.text): [] for record in records}
-        in_doubt = store.records.get_many({*self._rivals, *self._taken_back})
-        in_doubt |= {it.id: it for it in store.records.all(self._place, status=Status.CONTESTED)}
-        for record in in_doubt.values():
-            self._saying.setdefault(text_key(record.text), []).append(record)
 
     def drop(self, record: Record) -> Drop | None:
         """The first filter that the record fails."""
@@ -146,10 +140,6 @@ class Filters:
         return self._in_doubt(record) or bool(self.contested_twins(record))
 
     def contested_among(self, records: Collection[Record]) -> list[str]:
-        """With one query for all their twins."""
-        self._saying |= {text_key(record.text): [] for record in records}
-        for twin in self._engine.store.records.saying(record.text for record in records):
-            self._saying.setdefault(text_key(twin.text), []).append(twin)
         return [it.id for it in records if it.is_current and self.contested(it)]
 
     def disowned(self, record: Record) -> bool:
@@ -158,9 +148,11 @@ class Filters:
 
     def contested_twins(self, record: Record) -> list[str]:
         """The contested records that have the same words and hold here, unless it is one itself."""
-        if self._in_doubt(record):
+        if not self._doubted or self._in_doubt(record):
             return []
-        if (key := text_key(record.text)) not in self._saying:
+        if (key := text_key(record.text)) not in self._doubted:
+            return []
+        if key not in self._saying:
             self._saying[key] = self._engine.store.records.saying([record.text])
         as_of = self._request.as_of
         twins = (it for it in self._saying[key] if not as_of or it.updated_at <= as_of)
@@ -250,6 +242,11 @@ class Filters:
     @cached_property
     def _deleted(self) -> frozenset[str]:
         return frozenset(self._engine.store.deleted_evidence())
+
+    @cached_property
+    def _doubted(self) -> set[str]:
+        """The keys of the texts that a record may be in doubt with."""
+        return self._engine.store.records.keys_in_doubt({*self._rivals, *self._taken_back})
 
     @cached_property
     def _taken_back(self) -> set[str]:

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-from sqlalchemy import func, select, true
+from sqlalchemy import func, select
 
 from pi_memory.model.enums import CandidateStatus
 from pi_memory.model.inbox import Candidate
@@ -44,17 +44,10 @@ class Candidates(Rows[Candidate]):
 
     def live(self, place: Place, limit: int) -> list[tuple[Candidate, Vector | None]]:
         """The newest pending ones in the user's own words, each with its vector if it has one."""
-        column = self.table.c
-        query = (
-            self.table.select()
-            .where(*self.visible(place), column.status == CandidateStatus.NEW)
-            .where(column.live == true())
-            .order_by(column.seq.desc())
-            .limit(limit)
-        )
+        where, parameters = self.where(place, status=CandidateStatus.NEW, live=True)
         return [
             (self.from_row(row), unpack(row.vector) if row.vector else None)
-            for row in self.db.rows(query)
+            for row in self.matching(f"{where} ORDER BY seq DESC LIMIT ?", *parameters, limit)
         ]
 
     def unapproved(self, place: Place, limit: int) -> list[Candidate]:

@@ -10,6 +10,7 @@ import msgspec
 from pi_memory.model.values import batches
 from pi_memory.store.database import Database
 from pi_memory.store.meta import Meta
+from pi_memory.store.shelves import indexed, phrase
 
 if TYPE_CHECKING:
     import numpy as np
@@ -44,7 +45,7 @@ class KeywordIndex:
         for batch in batches(entries):
             # The bare shelf is a term of every row, which makes the rows of a shelf countable.
             rows = [
-                (seq, " ".join(_on(shelf, term) for term in ("", *terms)))
+                (seq, " ".join(indexed(shelf, term) for term in ("", *terms)))
                 for seq, shelf, terms in batch
             ]
             self._db.rows(
@@ -63,9 +64,10 @@ class KeywordIndex:
         """The rows with any of the terms and their BM25 scores, best first."""
         if not terms:
             return []
+        # Ordering by `rank` would sort every match, and take twice as long.
         found = self._db.rows(
-            f"SELECT rowid, -rank FROM {self._table} WHERE {self._table} MATCH ? "
-            "ORDER BY rank LIMIT ?",
+            f"SELECT rowid, -bm25({self._table}) FROM {self._table} WHERE {self._table} MATCH ? "
+            "ORDER BY 2 DESC, 1 LIMIT ?",
             (_any_of(shelves, terms), limit),
         )
         return [(seq, score) for seq, score in found]
@@ -128,10 +130,5 @@ class KeywordIndex:
         return self._last
 
 
-def _on(shelf: int, term: str) -> str:
-    return f"{shelf:010x}{term}"
-
-
 def _any_of(shelves: Sequence[int], terms: Sequence[str]) -> str:
-    quoted = (_on(shelf, term).replace('"', '""') for shelf in shelves for term in terms)
-    return " OR ".join(f'"{term}"' for term in quoted)
+    return " OR ".join(phrase(shelf, term) for shelf in shelves for term in terms)

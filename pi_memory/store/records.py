@@ -87,6 +87,16 @@ class Records(Rows[Record]):
         rows = self.among("text_key", {text_key(text) for text in texts})
         return [self.from_row(row) for row in sorted(rows, key=lambda row: row.seq)]
 
+    def keys_in_doubt(self, ids: Collection[str]) -> set[str]:
+        """The `text_key` of each contested record, in any scope, and of each of these."""
+        found = self.db.rows(
+            "SELECT text_key FROM memories INDEXED BY memories_contested "
+            "WHERE status = 'contested' UNION ALL "
+            "SELECT text_key FROM memories WHERE id IN (SELECT value FROM json_each(?))",
+            (msgspec.json.encode(list(ids)).decode(),),
+        )
+        return {key for (key,) in found}
+
     def standing(self, place: Place) -> list[Record]:
         # Spelled as in the partial index, or SQLite could not use it.
         found = self.db.rows(

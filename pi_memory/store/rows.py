@@ -1,15 +1,16 @@
 """Keeps one kind of frozen value in one table."""
 
-import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections import namedtuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 from sqlalchemy import (
+    JSON,
+    Boolean,
     ColumnElement,
-    Executable,
     Table,
     bindparam,
     func,
@@ -22,7 +23,9 @@ from pi_memory.model.errors import Ambiguous, NotFound
 from pi_memory.model.prose import marked
 from pi_memory.model.scope import Place, Scope
 from pi_memory.model.values import batches, map_text
-from pi_memory.store.database import AnyRow, Database, damaged
+from pi_memory.store.database import AnyRow, Database, damaged, slots
+from pi_memory.store.shelves import number_of
+from pi_memory.store.tables import UtcTime, stamp
 from pi_memory.text.normalise import text_key
 from pi_memory.text.secrets.scan import redact
 
@@ -30,11 +33,17 @@ V = TypeVar("V", bound=msgspec.Struct)
 
 BATCH = 500
 
+_VISIBLE = "profile = ? AND resource = ? AND (project = ? OR project IS NULL)"
+_DECODERS: dict[type, tuple[type, Callable[[Any], Any]]] = {
+    JSON: (str, msgspec.json.decode),
+    UtcTime: (str, datetime.fromisoformat),
+    Boolean: (int, bool),
+}
+
 
 def shelf_of(scope: Scope) -> int:
     """The number under which the indexes keep one profile, resource and project apart."""
-    name = "\x1f".join(part or "" for part in scope.shelf)
-    return int.from_bytes(hashlib.blake2b(name.encode(errors="replace"), digest_size=5).digest())
+    return number_of(scope.shelf)
 
 
 def shelves_at(place: Place) -> tuple[int, int]:
@@ -76,7 +85,20 @@ class Rows(Generic[V]):
     def among(self, column: str, values: Iterable[Any]) -> Iterator[AnyRow]:
         """The rows whose column holds one of the values."""
         for batch in batches(values):
-            yield from self.db.rows(_among(self.table, column), {"values": batch})
+            yield from self.matching(f"[{column}] IN ({slots(batch)})", *batch)
+
+    def matching(self, where: str, *parameters: Any) -> list[AnyRow]:
+        """`where` is SQL. It is for hooks: SQLAlchemy takes ten times as long over a few rows."""
+        query, make, decoders = _reader(self.table)
+        found = []
+        with self.db.translated():
+            for stored in self.db.rows(f"{query} WHERE {where}", parameters):
+                values = list(stored)
+                for at, kind, decode in decoders:
+                    if type(value := values[at]) is kind:
+                        values[at] = decode(value)
+                found.append(make(values))
+        return found
 
     def find(self, prefix: str) -> V:
         """The one value whose id starts so. The part before the underscore may be left off."""
@@ -100,11 +122,26 @@ class Rows(Generic[V]):
 
     def all(self, place: Place | None = None, **equal: Any) -> list[V]:
         """Oldest first: those of this project and the global ones, or with no place, every one."""
-        return self.select(*self._where(place, equal))
+        where, parameters = self.where(place, **equal)
+        return [self.from_row(row) for row in self.matching(f"{where} ORDER BY seq", *parameters)]
 
     def count(self, place: Place | None = None, **equal: Any) -> int:
-        query = select(func.count()).select_from(self.table).where(*self._where(place, equal))
-        return int(self.db.scalar(query))
+        where, parameters = self.where(place, **equal)
+        query = f"SELECT count(*) FROM {self.table.name} WHERE {where}"
+        return int(self.db.scalar(query, parameters))
+
+    def where(self, place: Place | None = None, **equal: Any) -> tuple[str, tuple[Any, ...]]:
+        """The SQL and the parameters that choose what `all` returns."""
+        tests = [_VISIBLE if place else "1"]
+        parameters: list[Any] = [place.profile, place.resource, place.project] if place else []
+        for name, value in equal.items():
+            # Spelled out, so that a partial index can serve.
+            if value is None or isinstance(value, bool):
+                tests.append(f"[{name}] IS NULL" if value is None else f"[{name}] = {value:d}")
+            else:
+                tests.append(f"[{name}] = ?")
+                parameters.append(stamp(value) if isinstance(value, datetime) else value)
+        return " AND ".join(tests), tuple(parameters)
 
     def select(
         self, *where: ColumnElement[bool], limit: int | None = None, latest_by: str | None = None
@@ -146,15 +183,29 @@ class Rows(Generic[V]):
         except msgspec.ValidationError as error:
             raise damaged(self.db.path, f"a row of {self.table.name} is not valid") from error
 
-    def _where(self, place: Place | None, equal: dict[str, Any]) -> list[ColumnElement[bool]]:
-        same = [self.table.c[name] == value for name, value in equal.items()]
-        return [*self.visible(place), *same] if place else same
+    def _equal(self, values: dict[str, Any]) -> list[ColumnElement[bool]]:
+        return [self.table.c[name] == value for name, value in values.items()]
+
+
+class _Reader(NamedTuple):
+    query: str
+    make: Callable[[list[Any]], AnyRow]
+    # A column's position, the type that it is stored as, and what makes a value of that.
+    decoders: list[tuple[int, type, Callable[[Any], Any]]]
 
 
 @cache
-def _among(table: Table, column: str) -> Executable:
-    # Built once: building a statement takes longer than running it.
-    return table.select().where(table.c[column].in_(bindparam("values", expanding=True)))
+def _reader(table: Table) -> _Reader:
+    names = [column.name for column in table.c]
+    row: Any = namedtuple("Row", names)  # type: ignore[misc]
+    decoders = [
+        (at, *decoder)
+        for at, column in enumerate(table.c)
+        if (decoder := _DECODERS.get(type(column.type)))
+    ]
+    # In double quotes, the name of a column that is missing would be read as text.
+    listed = ", ".join(f"[{name}]" for name in names)
+    return _Reader(f"SELECT {listed} FROM {table.name}", row._make, decoders)
 
 
 def stream(

@@ -222,9 +222,12 @@ class Turns:
         return self._rows.select(*typed, *here, limit=limit, latest_by="created_at")
 
     def last_answer(self, place: Place, conversation: str) -> str:
-        own = (turns.c.conversation == conversation, turns.c.role == Role.ASSISTANT)
-        found = self._rows.select(*own, *self._here(place), limit=1, latest_by="seq")
-        return found[0].text if found else ""
+        query = (
+            f"SELECT text FROM turns WHERE {_HERE} AND conversation = ? AND role = ? "
+            "AND text != '' AND (live = 0 OR created_at >= ?) ORDER BY seq DESC LIMIT 1"
+        )
+        asked = (*place.scope.shelf, conversation, Role.ASSISTANT, stamp(self.kept_since()))
+        return self._db.scalar(query, asked) or ""
 
     def summaries(self, place: Place, limit: int | None) -> list[ConversationSummary]:
         """This project's conversations, the latest first."""
@@ -308,8 +311,9 @@ class Turns:
 
     def latest_stamps(self, among: int) -> list[tuple[int, datetime]]:
         """When each live one of the latest rows was stored, in the order in which they were."""
-        query = select(turns.c.seq, turns.c.created_at, turns.c.live).order_by(turns.c.seq.desc())
-        return [(seq, time) for seq, time, live in self._db.rows(query.limit(among)) if live][::-1]
+        query = "SELECT seq, created_at, live FROM turns ORDER BY seq DESC LIMIT ?"
+        latest = reversed(self._db.rows(query, (among,)))
+        return [(seq, datetime.fromisoformat(time)) for seq, time, live in latest if live]
 
     def restamp(self, seqs: list[int], time: datetime) -> None:
         self._db.rows(turns.update().where(turns.c.seq.in_(seqs)).values(created_at=time))

@@ -74,7 +74,7 @@ class SyncJobs(Rows[SyncJob]):
 
     def under_way(self, link: Link) -> bool:
         """Whether a write to this document is queued or in flight."""
-        same = self._where(None, {"document_id": link.document_id, "bank": link.bank})
+        same = self._equal({"document_id": link.document_id, "bank": link.bank})
         moving = _job.status.in_((Delivery.QUEUED, Delivery.SENT))
         return bool(self.select(*same, _job.server == link.server, moving, limit=1))
 

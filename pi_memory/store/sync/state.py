@@ -48,7 +48,7 @@ class Links(Rows[Link]):
 
     def under(self, target: SyncTarget) -> dict[str, Link]:
         """The documents of records."""
-        found = self.select(_OF_RECORD, *self._where(None, _address(target)))
+        found = self.select(_OF_RECORD, *self._equal(_address(target)))
         return {link.document_id: link for link in found}
 
     def starting(self, prefix: str) -> list[Link]:
