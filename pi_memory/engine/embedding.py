@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cached_property, lru_cache
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from pi_memory.files import write_file
@@ -24,7 +25,7 @@ Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 IN_PASSING = 200
 
 _MODEL = "vector_model"
-_BY_KEYWORD = "Recall is by keyword and new vectors are pending"
+BY_KEYWORD = "Recall is by keyword and new vectors are pending"
 # A download that was slow to fail leaves its reason in this file, and waits for a while.
 _FAILED = "download.failed"
 _SLOW_SECONDS = 2
@@ -33,6 +34,11 @@ _WAIT_SECONDS = 3600
 
 def no_progress(_label: str, _total: int) -> AbstractContextManager[Callable[[int], None]]:
     return nullcontext(lambda _steps: None)
+
+
+def left_out() -> str | None:
+    """A package that recall by meaning needs, and that is not installed where it has no wheel."""
+    return missing_runtime() or (None if find_spec("sqlite_vec") else "sqlite-vec")
 
 
 class Embedding:
@@ -60,14 +66,14 @@ class Embedding:
             return self._load()
         except ModelUnavailable as error:
             until = "" if missing_runtime() else " until `pi-memory reindex` can load it"
-            self._give_up(f"{error} {_BY_KEYWORD}{until}.")
+            self._give_up(f"{error} {BY_KEYWORD}{until}.")
             return None
 
     @property
     def usable(self) -> bool:
         """Whether this model's vectors can be stored and compared with the stored ones."""
         if not self._store.db.has_vectors:
-            self._give_up(f"This Python's SQLite cannot load sqlite-vec. {_BY_KEYWORD}.")
+            self._give_up(f"This Python's SQLite cannot load sqlite-vec. {BY_KEYWORD}.")
             return False
         if self.model is None:
             return False
@@ -75,7 +81,7 @@ class Embedding:
         if fingerprint not in ("", self.model.fingerprint):
             self._give_up(
                 f"The stored vectors come from the model {name}, but the model is now "
-                f"{self._name}. {_BY_KEYWORD} until you run `pi-memory reindex`."
+                f"{self._name}. {BY_KEYWORD} until you run `pi-memory reindex`."
             )
             return False
         return True
@@ -195,7 +201,7 @@ class Embedding:
             return None
 
     def failed(self, error: Exception) -> None:
-        self._give_up(f"The model {self._name} failed ({type(error).__name__}). {_BY_KEYWORD}.")
+        self._give_up(f"The model {self._name} failed ({type(error).__name__}). {BY_KEYWORD}.")
 
     def _give_up(self, problem: str) -> None:
         if self.problem is None:

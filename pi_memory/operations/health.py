@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from pi_memory.engine import Engine, hook_log
+from pi_memory.engine.embedding import BY_KEYWORD, left_out
 from pi_memory.govern.forgetting.purge import finish_purge
 from pi_memory.govern.patches.audit import audit
 from pi_memory.hindsight.settings.paths import may_be_on
@@ -64,7 +65,8 @@ def doctor(opened: Callable[[], Engine], home: Path) -> Health:
         name = {BadPolicy: "policy", GitFailed: "project"}.get(type(error), "store")
         checks.append(Check(name, False, str(error)))
     # These are in the past: a cause that is still there fails one of the checks above.
-    past = [Check("hooks", True, failure, warning=True) for failure in hook_log.explain(home)]
+    failures = [it for it in hook_log.explain(home) if not (BY_KEYWORD in it and left_out())]
+    past = [Check("hooks", True, failure, warning=True) for failure in failures]
     checks += past or [Check("hooks", True, "None has failed this week.")]
     return Health(all(check.ok for check in checks), home, checks)
 
@@ -100,11 +102,12 @@ def _checks(engine: Engine) -> Iterator[Check]:
         yield Check("joined", True, finding, warning=True)
     if wide := [it.id for it in engine.tombstones.tombstones if it.longer_words]:
         yield Check("tombstones", True, _TOO_WIDE.format(" ".join(wide)), warning=True)
-    usable = engine.embedding.usable
-    yield Check("model", usable, engine.embedding.problem or engine.policy.embedding.model)
+    yield _model(engine)
     for name, (check, healthy) in STORE_CHECKS.items():
         with store.read():
             found = sorted(dict.fromkeys(check(engine)), key=lambda each: each.severity)
+        if left_out():  # no `reindex` could make them
+            found = [it for it in found if it.code != "vectors_pending"]
         if found or healthy:
             yield _summed_up(name, found) if found else Check(name, True, healthy)
     if may_be_on(engine):
@@ -120,6 +123,17 @@ def _summed_up(name: str, found: list[Diagnosis]) -> Check:
     more = f" `pi-memory diagnostics` lists {len(found) - 1:,} more. {ids}" * (len(found) > 1)
     ok = first.severity is Severity.WARNING
     return Check(name, ok, f"{first.message} Run `{first.command}`.{more}".strip(), warning=ok)
+
+
+def _model(engine: Engine) -> Check:
+    if package := left_out():
+        detail = (
+            f"Recall is by keyword, as {package} is not installed. It is left out where it has no "
+            "wheel. If it has one for this Python, add it and run `pi-memory reindex`."
+        )
+        return Check("model", True, detail, warning=True)
+    usable = engine.embedding.usable
+    return Check("model", usable, engine.embedding.problem or engine.policy.embedding.model)
 
 
 def _privacy(engine: Engine) -> Check:

@@ -5,8 +5,12 @@ from enum import Enum, auto
 from pathlib import Path
 from types import ModuleType
 
+from pi_memory.model.errors import StoreUnavailable
+
 # Many Python builds ship a SQLite that cannot load extensions, so theirs comes last.
 _DRIVERS = ("pysqlite3.dbapi2", "sqlean.dbapi2", "sqlite3")
+# The first with RETURNING and DROP COLUMN. Only Python's own can be older.
+_OLDEST = (3, 35)
 
 
 class Access(Enum):
@@ -36,4 +40,10 @@ def driver() -> ModuleType:
             return importlib.import_module(name)
         except ImportError:
             continue
-    return importlib.import_module(_DRIVERS[-1])
+    own = importlib.import_module(_DRIVERS[-1])
+    if own.sqlite_version_info < _OLDEST:
+        raise StoreUnavailable(
+            f"This Python has SQLite {own.sqlite_version}, and the store needs 3.35 or later. "
+            "Install pi-memory with another Python."
+        )
+    return own
