@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ POLICIES = ("strict", "compatibility")
 
 def load_policy(home: Path) -> Policy:
     path = home / CONFIG
-    return _policy_with(_parse(_read(path), path), path)
+    return _policy_in(_read(path), path)
 
 
 def settings(policy: Policy) -> dict[str, Any]:
@@ -55,6 +56,11 @@ def set_override(home: Path, key: str, value: str | None) -> None:
         load_policy(home)  # a fault that the file had already is the one to name
         raise BadPolicy(str(error).replace(str(path), "Nothing was changed", 1)) from None
     write_file(path, document.as_string(), private=True)
+
+
+@lru_cache(maxsize=4)
+def _policy_in(text: str, path: Path) -> Policy:
+    return _policy_with(_parse(text, path), path)
 
 
 def _as_spelled(name: str, table: Iterable[str]) -> str:

@@ -3,10 +3,11 @@
 import copy
 import os
 import re
+import stat
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -20,6 +21,7 @@ _HISTORY_SECONDS = 120
 _COMPLAINT_CHARS = 300
 # A git hook sets these for its own repository, which need not be the one asked about.
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+_FINDS_GIT = ("PATH", "HOME", "XDG_CONFIG_HOME")
 _REMOTE = re.compile(
     r"(?:[a-z][a-z0-9+.-]*://)?(?:[^/]*@)?([^/:@]+)(?::\d+(?=/))?[:/]+(.+)", re.IGNORECASE
 )
@@ -65,6 +67,27 @@ def _answer(folder: Path, *arguments: str, seconds: float | None = None) -> str:
         said = " ".join(done.stderr.decode(errors="replace").split())[:_COMPLAINT_CHARS]
         cause = f"Get `git status` to work there. git says: {said or f'exit {done.returncode}'}"
     raise GitFailed(f"The project of {encodable(folder)} is not known. {cause}")
+
+
+def _settled(folder: Path, *arguments: str, files: Sequence[Path]) -> str:
+    """An answer that rests on these files alone. Git is asked again once one of them changes."""
+    told = [it for it in os.environ.items() if it[0].startswith("GIT_") or it[0] in _FINDS_GIT]
+    return _answer_while((*map(_state_of, files), *told), folder, *arguments)
+
+
+@lru_cache(maxsize=64)
+def _answer_while(_unchanged: object, folder: Path, *arguments: str) -> str:
+    return _answer(folder, *arguments)
+
+
+def _state_of(path: Path) -> tuple[int, ...]:
+    """A folder's times are left out: every `git status` changes them."""
+    try:
+        it = path.stat()
+    except OSError:
+        return ()
+    changed = () if stat.S_ISDIR(it.st_mode) else (it.st_ctime_ns, it.st_size)
+    return (it.st_dev, it.st_ino, it.st_mode, it.st_uid, *changed)
 
 
 def normalise_remote(url: str) -> str | None:
@@ -196,7 +219,8 @@ class Checkout:
     def _urls(self) -> dict[str, str]:
         if not self.is_git:
             return {}
-        lines = _answer(self.root, "config", "--get-regexp", r"^remote\..*\.url$").split("\n")
+        asked = ("config", "--get-regexp", r"^remote\..*\.url$")
+        lines = _settled(self.root, *asked, files=_settings_of(self.root)).split("\n")
         return dict(line.split(" ", 1) for line in lines if " " in line)
 
     @property
@@ -221,10 +245,11 @@ def _facts(cwd: Path) -> list[str]:
         return []
     asked = top if cwd.is_relative_to(top / ".git") else cwd
     try:
-        facts = _answer(
+        facts = _settled(
             asked,
             *("rev-parse", "--show-toplevel", "--absolute-git-dir"),
             *("--git-common-dir", "--is-shallow-repository"),
+            files=[asked, *_settings_of(top)],
         ).split("\n")
     except GitFailed as failure:
         # Not every `.git` makes a working tree: it may be a bare repository, or a stray folder.
@@ -238,6 +263,18 @@ def _facts(cwd: Path) -> list[str]:
     if len(facts) != 4:
         raise GitFailed(f"git's answer about {encodable(cwd)} is not understood. Update git.")
     return [*facts[:2], str(asked / facts[2]), facts[3]]
+
+
+def _settings_of(top: Path) -> list[Path]:
+    """The files that say what repository a working tree belongs to, and where that came from."""
+    own = shared = top / ".git"
+    # In a linked worktree or a submodule, `.git` is a file that names the folder.
+    with suppress(OSError):
+        own = shared = top / os.fsdecode(own.read_bytes()).removeprefix("gitdir:").strip()
+        shared = own / os.fsdecode((own / "commondir").read_bytes()).strip()
+    files = (own / "HEAD", own / "config.worktree", shared / "config", shared / "shallow")
+    users = (Path(os.path.expanduser(it)) for it in ("~/.gitconfig", "~/.config/git/config"))  # noqa: PTH111
+    return [top / ".git", shared / "objects", *files, *users]
 
 
 def ignored(root: Path, paths: Sequence[str]) -> set[str]:
