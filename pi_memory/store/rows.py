@@ -189,7 +189,7 @@ class Rows(Generic[V]):
 
 class _Reader(NamedTuple):
     query: str
-    make: Callable[[list[Any]], AnyRow]
+    make: Callable[[list[Any]], Any]
     # A column's position, the type that it is stored as, and what makes a value of that.
     decoders: list[tuple[int, type, Callable[[Any], Any]]]
 
