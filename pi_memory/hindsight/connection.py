@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from pi_memory.engine import Engine, identity
 from pi_memory.hindsight.api.client import Client, bank_path, check_bank
+from pi_memory.hindsight.api.waits import Waits
 from pi_memory.hindsight.errors import NotConfigured
 from pi_memory.hindsight.settings.consent import configuration
 from pi_memory.hindsight.settings.schema import PROJECT_BANK, Settings
@@ -73,7 +74,8 @@ class Connection:
         self.engine = engine
         self.settings = settings
         self.place = engine.place
-        self.client = Client(settings.url, settings.api_key, settings.timeout_ms / 1000)
+        waits = Waits(engine.home, settings.url, engine.now)
+        self.client = Client(settings.url, settings.api_key, settings.timeout_ms / 1000, waits)
 
     @cached_property
     def project_bank(self) -> Bank | None:

@@ -22,6 +22,22 @@ class Unauthorised(Outage):
     code = "hindsight_unauthorised"
 
 
+class Forbidden(Unauthorised):
+    """A 403, which may be about the key or about this one request."""
+
+
+class OverQuota(Outage):
+    """A 402. It passes once someone has paid, or the quota is renewed."""
+
+
+class Busy(Outage):
+    """`seconds` is how long the server asked to be left alone, or 0 if it did not say."""
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
 class Rejected(PiMemoryError):
     """The server answered this request with an error."""
 

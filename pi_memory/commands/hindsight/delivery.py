@@ -26,6 +26,8 @@ class Delivered(Struct, frozen=True):
     failed: int
     outage: str
     queue: Summary
+    # Why the last of those failed.
+    last_error: str
 
 
 class Queue(Struct, frozen=True, omit_defaults=True):
@@ -53,6 +55,8 @@ def _flushed(result: Delivered) -> Iterator[Line]:
     yield (tone(f"Sent {sent} and deleted {result.deleted:,}."), f" Queue: {left}.")
     if result.outage:
         yield caution(f"{result.outage} Nothing was lost.")
+    if result.last_error:
+        yield caution(result.last_error)
     if result.failed or left.dead:
         yield next_step("To see what failed", "hindsight queue --jobs")
     if left.unreadable:
@@ -128,7 +132,8 @@ def _outcome(connection: Connection, flushed: flushing.Flushed) -> Delivered:
     left = queue.summary(connection)
     stuck = left.queued or left.in_flight or left.dead or left.unchecked
     ok, outage = not (flushed.outage or stuck), str(flushed.outage or "")
-    return Delivered(ok, flushed.retained, flushed.deleted, flushed.failed, outage, left)
+    counts = (flushed.retained, flushed.deleted, flushed.failed)
+    return Delivered(ok, *counts, outage, left, flushed.last_error)
 
 
 def _not_ok(result: Delivered) -> bool:

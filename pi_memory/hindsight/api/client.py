@@ -5,15 +5,25 @@ from __future__ import annotations
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote, urlsplit
 
 import msgspec
 
-from pi_memory.hindsight.errors import NO_EXTRA, NotConfigured, Outage, Rejected, Unauthorised
+from pi_memory.hindsight.api.waits import Waits, in_words
+from pi_memory.hindsight.errors import (
+    NO_EXTRA,
+    Busy,
+    Forbidden,
+    NotConfigured,
+    Outage,
+    OverQuota,
+    Rejected,
+    Unauthorised,
+)
 from pi_memory.model.errors import BadInput, TooLarge
 from pi_memory.model.limits import check_text
 from pi_memory.text.secrets.scan import redact
@@ -28,7 +38,9 @@ ID_CHARS = 1_000
 BANK_BYTES = 192
 REPLY_BYTES = 64_000_000
 THREAD = "hindsight"
-_BUSY = (408, 429, 502, 503, 504)
+_BUSY = (429, 503)
+_LOST = (408, 502, 504)
+_REASON_CHARS = 300
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 
 
@@ -92,8 +104,9 @@ def in_background(work: Callable[[], T]) -> Future[T]:
 class Client:
     """Opens no socket before its first request, and follows no redirect."""
 
-    def __init__(self, url: str, key: str | None, seconds: float) -> None:
+    def __init__(self, url: str, key: str | None, seconds: float, waits: Waits) -> None:
         self.url = url
+        self._waits = waits
         self._key = key
         self._seconds = seconds
         self._deadline = float("inf")
@@ -110,18 +123,27 @@ class Client:
         finally:
             self._deadline = outer
 
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
     def request(self, method: str, path: str, **options: Any) -> Any:
         """The decoded reply. The options are httpx's: `params`, `json`, `data` and `files`."""
-        seconds = min(self._seconds, self._deadline - time.monotonic())
+        if left := self._waits.left(path):
+            raise Busy(f"Hindsight at {self.url} has asked for a pause. {_when(left)}", left)
+        seconds = min(self._seconds, self.seconds_left)
         late = Outage(f"Hindsight at {self.url} did not answer in time. Try again later.")
         if seconds <= 0:
             raise late
         try:
             # httpx times each read alone, and a name look-up not at all.
             exchange = in_background(lambda: self._exchange(method, path, seconds, options))
-            status, body = exchange.result(seconds)
+            status, headers, body = exchange.result(seconds)
         except TimeoutError:
             raise late from None
+        if status in _BUSY:
+            asked = self._waits.note(path, headers)
+            raise Busy(f"{self._says('is not available', status, body)} {_when(asked)}", asked)
         return self._reply(status, body)
 
     def find(self, method: str, path: str, **options: Any) -> Any:
@@ -151,7 +173,7 @@ class Client:
 
     def _exchange(
         self, method: str, path: str, seconds: float, options: dict[str, Any]
-    ) -> tuple[int, bytes]:
+    ) -> tuple[int, Mapping[str, str], bytes]:
         http, end, body = self._opened(), time.monotonic() + seconds, bytearray()
         import httpx
 
@@ -163,12 +185,12 @@ class Client:
                         raise TooLarge(f"The reply is over {REPLY_BYTES:,} bytes. Ask for less.")
                     if time.monotonic() > end:
                         raise TimeoutError
-                return response.status_code, bytes(body)
+                return response.status_code, response.headers, bytes(body)
         except httpx.TimeoutException:
             raise TimeoutError from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise Outage(
-                f"Hindsight at {self.url} could not be reached ({self._safe(str(error))}). "
+                f"Hindsight at {self.url} could not be reached ({self.safe(str(error))}). "
                 "Check that it is running."
             ) from None
 
@@ -190,13 +212,18 @@ class Client:
             return self._http
 
     def _reply(self, status: int, body: bytes) -> Any:
-        if status in (401, 403):
+        if status == 401:
             cause = "refused the API key" if self._key else "wants an API key"
-            raise Unauthorised(
-                f"Hindsight at {self.url} {cause} ({status}). Set HINDSIGHT_API_KEY to a valid one."
-            )
-        if status in _BUSY:
-            raise Outage(f"Hindsight at {self.url} is not available ({status}). Try again later.")
+            said = self._says(cause, status, body)
+            raise Unauthorised(f"{said} Set HINDSIGHT_API_KEY to a valid one.")
+        if status == 402:
+            said = self._says("wants payment or more quota", status, body)
+            raise OverQuota(f"{said} See to the account, and try again.")
+        if status == 403:
+            said = self._says("refused the request", status, body)
+            raise Forbidden(f"{said} Ask whoever runs it what this key may do.")
+        if status in _LOST:
+            raise Outage(f"{self._says('is not available', status, body)} Try again later.")
         try:
             reply = msgspec.json.decode(body)
         except (ValueError, msgspec.DecodeError, RecursionError):
@@ -205,9 +232,20 @@ class Client:
             reply = None
         if status < 300:
             return reply
-        detail = self._safe(_detail(reply)).rstrip(".") or "no reason given"
+        detail = self._reason(body) or "no reason given"
         advice = "See the server's log." if status >= 500 else "Check the ids and options."
         raise Rejected(f"Hindsight answered {status}: {detail}. {advice}", status)
+
+    def _says(self, what: str, status: int, body: bytes) -> str:
+        reason = self._reason(body)
+        return f"Hindsight at {self.url} {what} ({status}){f': {reason}' if reason else ''}."
+
+    def _reason(self, body: bytes) -> str:
+        """A proxy may give it as plain text. A web page is no reason."""
+        with suppress(ValueError, msgspec.DecodeError, RecursionError):
+            return self.safe(_detail(msgspec.json.decode(body))).rstrip(".")
+        text = self.safe(body[: _REASON_CHARS * 50].decode(errors="replace"))
+        return "" if text.startswith(("<", "{", "[{")) else text.rstrip(".")
 
     def _stranger(self, status: int | None = None) -> Outage:
         code = f" ({status})" if status else ""
@@ -216,19 +254,28 @@ class Client:
     def without_key(self, text: str) -> str:
         return redact(text.replace(self._key, "[api key]") if self._key else text)
 
-    def _safe(self, text: str) -> str:
-        return inert(self.without_key(text))[:300]
+    def safe(self, text: str) -> str:
+        """The server's words as one short line. The cut comes last, so it halves no secret."""
+        cleaned = self.without_key(inert(self.without_key(text[: _REASON_CHARS * 50])))
+        return cleaned if len(cleaned) <= _REASON_CHARS else f"{cleaned[:_REASON_CHARS]}…"
+
+
+def _when(seconds: float) -> str:
+    return f"Try again in {in_words(seconds)}." if seconds else "Try again later."
 
 
 def _detail(reply: Any) -> str:
     """The reason in an error. A 422 also echoes the payload, which is left out."""
-    detail = reply.get("detail") if isinstance(reply, dict) else None
-    if isinstance(detail, dict):
-        detail = detail.get("violations")
+    detail = reply
+    while isinstance(detail, dict):
+        names = ("detail", "violations", "message", "reason", "error")
+        detail = next(filter(None, map(detail.get, names)), None)
     if not isinstance(detail, list):
         return detail if isinstance(detail, str) else ""
-    return "; ".join(
-        f"{'.'.join(map(str, fault.get('loc', ())))} {fault.get('msg') or fault.get('message', '')}"
-        for fault in detail
-        if isinstance(fault, dict)
-    )
+    return "; ".join(_fault(fault) for fault in detail if isinstance(fault, dict))
+
+
+def _fault(fault: dict[str, Any]) -> str:
+    place = fault.get("loc")
+    where = ".".join(map(str, place)) if isinstance(place, list) else ""
+    return f"{where} {fault.get('msg') or fault.get('message', '')}"

@@ -18,7 +18,7 @@ from pi_memory.files import locked
 from pi_memory.hindsight.api.client import bank_path, document_path
 from pi_memory.hindsight.api.operations import operation, operation_path
 from pi_memory.hindsight.connection import Connection
-from pi_memory.hindsight.errors import Outage, Rejected, Unauthorised
+from pi_memory.hindsight.errors import Busy, Forbidden, Outage, OverQuota, Rejected, Unauthorised
 from pi_memory.hindsight.sync.erasures import carry_out
 from pi_memory.hindsight.sync.outgoing import UNKNOWN, Outgoing, SyncStep
 from pi_memory.hindsight.sync.purges import queue_rewrites
@@ -34,6 +34,8 @@ _OPERATIONS_AT_ONCE = 4
 _POLL_SECONDS = 0.2
 _FIRST_RETRY = timedelta(seconds=30)
 _HICCUPS = 3
+# A person who waits for the result is kept waiting through a pause of up to this long.
+_SHORT_PAUSE_SECONDS = 5
 _RUNNING = ("pending", "processing")
 
 
@@ -41,6 +43,7 @@ class Flushed(Struct, kw_only=True):
     retained: int = 0
     deleted: int = 0
     failed: int = 0
+    last_error: str = ""
     # Why it stopped early.
     outage: Outage | None = None
 
@@ -65,6 +68,10 @@ def sole_flusher(connection: Connection, seconds: float) -> AbstractContextManag
     return locked(connection.engine.home / "hindsight", seconds, "syncing with Hindsight")
 
 
+def _unsent(job: SyncJob) -> SyncJob:
+    return replace(job, status=Delivery.QUEUED, operation_id=None, revision=None)
+
+
 class _Flush:
     def __init__(self, connection: Connection, wait: float, document_id: str | None) -> None:
         self._connection = connection
@@ -77,6 +84,8 @@ class _Flush:
         # One flush uses up at most one attempt of a job.
         self._failed: set[str] = set()
         self._checked = False
+        # Nothing more is retained then, but deletions still go.
+        self._over_quota = False
         self.result = Flushed()
 
     def run(self) -> None:
@@ -86,7 +95,13 @@ class _Flush:
                 moved, running = self._round()
             except Outage as outage:
                 hiccups += 1
-                lasting = isinstance(outage, Unauthorised) or hiccups > _HICCUPS
+                lasting = isinstance(outage, Unauthorised | OverQuota) or hiccups > _HICCUPS
+                if isinstance(outage, Busy):
+                    patience = min(self._wait, self._client.seconds_left, _SHORT_PAUSE_SECONDS)
+                    if lasting or not 0 < outage.seconds <= patience:
+                        raise
+                    time.sleep(outage.seconds)
+                    continue
                 if lasting or not (self._wait and self._checked):
                     raise
                 # Only a reply was lost, unless this fails too.
@@ -132,7 +147,10 @@ class _Flush:
         for job, action in singles:
             self._attempt([job], action)
         for jobs in batches.values():
-            self._attempt(jobs, self._send)
+            if self._over_quota:
+                self._failed.update(job.id for job in jobs)
+            else:
+                self._attempt(jobs, self._send)
         return True
 
     def _step(self, job: SyncJob) -> SyncStep:
@@ -154,11 +172,29 @@ class _Flush:
             return action(jobs)
         except BadInput as error:
             self._fail(jobs, str(error), final=True)
+        except (Forbidden, OverQuota) as error:
+            # The operation that was asked about may exist.
+            if action == self._follow:
+                raise
+            self._declined(jobs, error)
         except Rejected as error:
             self._client.check_health()
             # After a 500 the operation may exist all the same.
             self._fail(jobs, str(error), final=error.status < 500, in_doubt=error.status >= 500)
         return True
+
+    def _declined(self, jobs: list[SyncJob], error: Outage) -> None:
+        """The server took none of them, so they must not hold up their documents' deletion."""
+        with self._engine.write():
+            stored = self._jobs.get_many(job.id for job in jobs).values()
+            self._jobs.replace(*(_unsent(job) for job in stored))
+        if isinstance(error, OverQuota):
+            self._failed.update(job.id for job in jobs)
+            self._over_quota, self.result.outage = True, error
+        else:
+            # If the key may not even read, the fault is not these jobs'.
+            self._client.find("GET", bank_path(jobs[0].bank, "tags"), params={"limit": 1})
+            self._fail(jobs, str(error), final=False)
 
     def _send(self, jobs: list[SyncJob]) -> bool:
         first = jobs[0]
@@ -201,20 +237,20 @@ class _Flush:
         found = operation(self._connection, bank, jobs[0].operation_id or "")
         children = found.child_operations or []
         if found.status == "not_found":
-            self._send(jobs)
+            self._attempt(jobs, self._send)
             return False
         # The child of a cancelled operation may still write.
         if found.status in _RUNNING or any(child.status in _RUNNING for child in children):
             return False
         for child in children:
             # A child keeps the text for ever. The parent holds only the id, and stays.
-            with suppress(Rejected):
+            with suppress(Rejected, Forbidden):
                 self._client.request("DELETE", f"{operation_path(bank, child.operation_id)}/delete")
         if found.status == "completed":
             self._delivered(jobs)
             self.result.retained += len(jobs)
         else:
-            reason = self._client.without_key(found.error_message or "")[:300]
+            reason = self._client.safe(found.error_message or "")
             problem = f"Hindsight reports the retain as {found.status}. {reason}".strip()
             self._fail(jobs, problem, final=found.status == "cancelled")
         return True
@@ -265,7 +301,7 @@ class _Flush:
                 in_flight = in_doubt and job.operation_id
                 job = replace(job, error=error)
                 if not in_flight:
-                    job = replace(job, status=Delivery.QUEUED, operation_id=None, revision=None)
+                    job = _unsent(job)
                 # One bad item fails its batch, so the others lose no attempt: each goes alone.
                 if len(jobs) == 1 or in_flight:
                     job = self._charged(job, final)
@@ -274,6 +310,7 @@ class _Flush:
     def _charged(self, job: SyncJob, final: bool) -> SyncJob:
         self._failed.add(job.id)
         self.result.failed += 1
+        self.result.last_error = job.error
         attempts = job.attempts + 1
         if final or attempts % ATTEMPTS == 0:
             return replace(job, attempts=attempts, status=Delivery.DEAD, retry_at=None)

@@ -50,7 +50,7 @@ def serving(handler):
 
 
 class Gate:
-    """`behind` turns a request into a status and a reply."""
+    """`behind` turns a request into a status and a reply, and perhaps headers."""
 
     url = ""
 
@@ -129,10 +129,12 @@ def gate_to(behind):
             reply = (gate.fault or gate.behind)(request)
             if reply is HANG_UP:
                 return
-            status, value = reply
+            status, value, *headers = reply
             data = value if isinstance(value, bytes) else json.dumps(value).encode()
             with suppress(ConnectionError):
                 self.send_response(status)
+                for header in dict(*headers).items():
+                    self.send_header(*header)
                 self.send_header("Content-Length", str(len(data)))
                 self.end_headers()
                 self.wfile.write(data)
