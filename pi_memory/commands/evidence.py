@@ -31,7 +31,13 @@ AnalysisKind = Literal[
     "duplication", "custom",
 ]  # fmt: skip
 
-_KIND_OF_TOOL = {"tsc": "typecheck", "eslint": "lint", "vitest": "test", "playwright": "e2e"}
+_KIND_OF_TOOL = {
+    "tsc": "typecheck",
+    "eslint": "lint",
+    "vitest": "test",
+    "jest": "test",
+    "playwright": "e2e",
+}
 
 
 class EvidenceList(Struct, frozen=True):
@@ -176,8 +182,9 @@ def add_codebase_analysis(
 ) -> AddedEvidence:
     """Keep the result of a linter, type checker or test run.
 
-    FILE may be SARIF, JUnit XML, ESLint JSON or the output of tsc. Without one, describe the run
-    with --tool. Nothing is executed, and no record is made.
+    FILE may be SARIF, JUnit XML, the output of tsc, or the JSON of ESLint, Vitest, Jest or
+    Playwright. Without one, describe the run with --tool. Nothing is executed, and no record is
+    made.
     """
     if output is None and not tool.strip():
         raise BadUsage("Name the tool's output file, or describe its run with --tool.")

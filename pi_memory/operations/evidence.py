@@ -1,10 +1,11 @@
 """Shows and deletes evidence, keeps a tool's run as evidence, and offers what rests on it."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -31,6 +32,7 @@ from pi_memory.text.wrapper import strip_recalled
 from pi_memory.workspace.citations import cite
 from pi_memory.workspace.paths import relative
 
+_FOLDER_DEPTH = 12
 _MOST_CITED = 5
 _MOST_QUOTED = 20
 _LINE_CHARS = 200
@@ -78,8 +80,9 @@ def add_analyses(
 
 def _add_analysis(engine: Engine, given: Analysis, summary: str, run: ToolRun | None) -> Evidence:
     """What the person gave wins over what the tool's output says of itself."""
-    placed = cache(lambda path: _in_project(engine, path))
-    problems = [replace(it, file=placed(it.file)) for it in run.worst_first()] if run else []
+    placed = cache(lambda path, folder="": _in_project(engine, path, folder))
+    found = run.worst_first() if run else []
+    problems = [replace(it, file=placed(it.file, it.folder)) for it in found]
     files = Counter(problem.file for problem in problems if problem.file)
     named = [placed(given.file)] if given.file else [it for it, _ in files.most_common(50)]
     analysis = replace(given, file=named[0] if named else None)
@@ -184,10 +187,18 @@ def _excerpt(lines: list[str], problems: list[Problem]) -> str:
     return "\n".join((*lines, f"And {rest:,} more.") if rest else lines)
 
 
-def _in_project(engine: Engine, path: str) -> str:
+def _in_project(engine: Engine, path: str, folder: str) -> str:
     """A tool names files from where it ran, and evidence names them from the project's root."""
     root, cwd = engine.checkout.root, engine.checkout.cwd
-    path = path.replace("\\", "/")
+    path, folder = path.replace("\\", "/"), folder.replace("\\", "/")
+    if path and folder:
+        whole = PurePosixPath(folder, path)
+        if not whole.is_relative_to(root.as_posix()):
+            # On another machine, some end of the folder was inside the checkout.
+            above = PurePosixPath(folder).parts[1:][-_FOLDER_DEPTH:]
+            ends = (root.joinpath(*above[n:], path) for n in range(len(above) + 1))
+            return relative(next(filter(os.path.isfile, ends), str(whole)), root)
+        path = str(whole)
     with suppress(OSError, ValueError):
         if path and (cwd / path).exists():
             return relative(cwd / path, root)

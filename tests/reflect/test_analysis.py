@@ -1,4 +1,4 @@
-"""The four formats of tool output."""
+"""The formats of tool output."""
 
 import json
 
@@ -158,6 +158,9 @@ def test_a_clean_run_is_a_pass(text, expected):
         "web:check: src/a.ts（1,1）:\u00a0error\u00a0TS1005: ';' expected.",
         '{"runs": [{"tool": {"driver": {"name": "x"}}}]}',
         "<testsuite><error>No module named shop</error></testsuite>",
+        '<testsuite tests="0" errors="1"/>',
+        '<testsuites><testsuite failures="2"/><testsuite><testcase/></testsuite></testsuites>',
+        '<testsuite name="pytest" tests="0"/>',
     ],
 )
 def test_a_run_that_broke_in_an_unusual_way_is_no_pass(text):
@@ -168,10 +171,10 @@ def test_a_run_that_broke_in_an_unusual_way_is_no_pass(text):
     ("text", "expected", "cause"),
     [
         ("", None, "is empty"),
-        ("All good!", None, "is not SARIF, JUnit XML, ESLint JSON or tsc output"),
+        ("All good!", None, "is not tsc output, JUnit XML, SARIF, or the JSON of"),
         ("sh: tsc: command not found", "tsc", "not the output of a clean run"),
         ('\n\n[{"filePath": "a", "messages": [', None, "not valid JSON.*line 3"),
-        ('{"name": "shop"}', None, "not SARIF or ESLint JSON"),
+        ('{"name": "shop"}', None, "not SARIF, or the JSON of ESLint"),
         ("[]\n[]", None, "more than one JSON document"),
         ('{"runs": []}', None, "holds no run"),
         (json.dumps(SARIF).replace('"error"', '"fatal"'), None, "not SARIF 2.1.*fatal"),
@@ -190,6 +193,43 @@ def test_other_input_is_refused_with_its_cause(text, expected, cause):
 def test_nesting_has_a_limit(opening):
     with pytest.raises(TooLarge, match=f"more than {MOST_DEPTH} deep"):
         read_runs(opening * 100_000, "f")
+
+
+def test_a_suite_that_only_counts_its_error_is_one_error():
+    text = '<testsuites errors="1"><testsuite name="db" errors="1"/></testsuites>'
+    (run,) = read_runs(text, "f")
+    assert (run.tally(), str(*run.problems)) == (
+        "no test ran; 1 error outside the tests.",
+        'error db: The suite reports errors="1", and no details.',
+    )
+
+
+@pytest.mark.parametrize("descriptor", [{"id": "sql"}, {"index": 0}])
+@pytest.mark.parametrize(
+    "bases",
+    [
+        {"PKG": {"uri": "pkg/", "uriBaseId": "ROOT"}},
+        {"PKG": {"uri": "pkg/", "uriBaseId": "ROOT"}, "ROOT": {"uri": "file:///D:/ci/shop/"}},
+        {"PKG": {"uri": "file:///home/ci/shop/pkg/"}},
+        {"PKG": {"uri": "HERE/pkg/"}},
+    ],
+)
+def test_sarif_follows_base_folders_and_overridden_levels(cli, repo, bases, descriptor):
+    (repo / "pkg").mkdir()
+    for name in ("a.py", "pkg/a.py"):
+        (repo / name).write_text("x = 1\n")
+    override = {"descriptor": descriptor, "configuration": {"level": "error"}}
+    result = {"ruleId": "sql", "message": {"text": "Bad."}}
+    run = {
+        "tool": {"driver": {"name": "Scanner", "rules": [{"id": "sql"}]}},
+        "originalUriBaseIds": bases,
+        "invocations": [{"ruleConfigurationOverrides": [override]}],
+        "results": [result | {"locations": place(uri="a.py", uriBaseId="PKG")}],
+    }
+    log = json.dumps({"runs": [run]}).replace("HERE", repo.as_uri())
+    (evidence,) = cli.json("evidence", "add-codebase-analysis", "-", stdin=log)["evidence"]
+    assert evidence["excerpt"].split("\n")[1] == "pkg/a.py:7 error sql: Bad."
+    assert [it["path"] for it in evidence["cites"]] == ["pkg/a.py"]
 
 
 def test_brackets_in_a_message_are_not_nesting():

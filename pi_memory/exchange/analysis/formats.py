@@ -8,16 +8,26 @@ from typing import Any, Literal
 import msgspec
 
 from pi_memory.exchange.analysis.eslint import read_eslint
+from pi_memory.exchange.analysis.jest import read_jest
 from pi_memory.exchange.analysis.junit import read_junit
-from pi_memory.exchange.analysis.run import MOST_BYTES, MOST_DEPTH, ToolRun
+from pi_memory.exchange.analysis.playwright import read_playwright
+from pi_memory.exchange.analysis.run import CONTROLS, MOST_BYTES, MOST_DEPTH, ToolRun
 from pi_memory.exchange.analysis.sarif import read_sarif
 from pi_memory.exchange.analysis.tsc import is_tsc, read_tsc
 from pi_memory.model.errors import BadInput, TooLarge
 
-Format = Literal["sarif", "junit", "eslint", "tsc"]
+Format = Literal["sarif", "junit", "eslint", "tsc", "vitest", "jest", "playwright"]
 
-# Colours and cursor moves, and the other controls that neither XML nor JSON allows.
-_CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x1bc|[\x00-\x08\x0b\x0c\x0e-\x1f\ufeff]")
+_TITLES = {
+    "sarif": "SARIF 2.1",
+    "eslint": "ESLint JSON",
+    "vitest": "Vitest or Jest JSON",
+    "jest": "Vitest or Jest JSON",
+    "playwright": "Playwright JSON",
+}
+# A field that only this format has at its top.
+_MARKS: dict[str, Format] = {"runs": "sarif", "testResults": "vitest", "suites": "playwright"}
+_ANY_JSON = "SARIF, or the JSON of ESLint, Vitest, Jest or Playwright"
 # `npm run` and its kin print a banner before a tool's output.
 _DOCUMENT = re.compile(r"^[ \t]*+(?:<[?!A-Za-z]|\{|\[(?=\s*+[]{\[]))", re.MULTILINE)
 _NOT_BRACKETS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^]["{}]++', re.DOTALL)
@@ -27,13 +37,13 @@ def read_runs(text: str, name: str, expected: Format | None = None) -> list[Tool
     """One run, or for SARIF as many as the log holds."""
     if len(text) > MOST_BYTES:
         raise TooLarge(f"{name} is over the limit of {MOST_BYTES:,} bytes. Split it up.")
-    text = _CONTROLS.sub("", text).replace("\r\n", "\n")
+    text = CONTROLS.sub("", text).replace("\r\n", "\n")
     start = _DOCUMENT.search(text)
     if expected == "tsc" or (not expected and is_tsc(text[: start.start()] if start else text)):
         return [read_tsc(text, name)]
     if start is None:
         raise BadInput(
-            f"{name} is not SARIF, JUnit XML, ESLint JSON or tsc output. Ask the tool for one of "
+            f"{name} is not tsc output, JUnit XML, {_ANY_JSON}. Ask the tool for one of "
             "those, or describe its run with --tool and --summary."
             if text.strip()
             else f"{name} is empty. If it is the output of a clean tsc run, add --format tsc."
@@ -43,11 +53,16 @@ def read_runs(text: str, name: str, expected: Format | None = None) -> list[Tool
     if expected == "junit" or (not expected and document.startswith("<")):
         return [read_junit(document, name, skipped)]
     data = _json("\n" * skipped + document, name)
-    is_sarif = expected == "sarif" or (not expected and isinstance(data, dict) and "runs" in data)
+    marked = (it for mark, it in _MARKS.items() if isinstance(data, dict) and mark in data)
+    found: Format | None = next(marked, None) if expected is None else expected
     try:
-        return read_sarif(data, name) if is_sarif else [read_eslint(data)]
+        if found == "sarif":
+            return read_sarif(data, name)
+        if found == "playwright":
+            return [read_playwright(data)]
+        return [read_jest(data) if found in ("vitest", "jest") else read_eslint(data)]
     except msgspec.ValidationError as error:
-        wanted = "SARIF 2.1" if is_sarif else "ESLint JSON" if expected else "SARIF or ESLint JSON"
+        wanted = _TITLES[found] if found else _ANY_JSON
         raise BadInput(f"{name} is not {wanted}: {error}. Check the tool's options.") from None
 
 

@@ -14,6 +14,10 @@ T = TypeVar("T")
 _Level = Literal["error", "warning", "note", "none"]
 
 _MOST_RUNS = 100
+# A chain of base folders that is longer than this goes in a circle.
+_MOST_BASES = 20
+_PATH_CHARS = 1_000
+_ABSOLUTE = re.compile(r"/|[A-Za-z][\w+.-]*:")
 _FILE_URI = re.compile(r"^file:(?://[^/]*)?(?:/(?=[A-Za-z]:))?")
 _PLACEHOLDER = re.compile(r"\{(\d{1,3})\}")
 
@@ -52,6 +56,7 @@ class _Tool(_Part, frozen=True):
 
 class _ArtifactLocation(_Part, frozen=True):
     uri: str | None = None
+    uri_base_id: str | None = None
     index: int | None = None
 
 
@@ -76,11 +81,26 @@ class _Suppression(_Part, frozen=True):
     status: str | None = None
 
 
+class _Provenance(_Part, frozen=True):
+    invocation_index: int | None = None
+
+
+class _Reference(_Part, frozen=True):
+    id: str | None = None
+    index: int | None = None
+
+
+class _Override(_Part, frozen=True):
+    descriptor: _Reference
+    configuration: _Configuration
+
+
 class _Result(_Part, frozen=True):
     message: _Message
     rule_id: str | None = None
     rule_index: int | None = None
-    rule: _Rule | None = None
+    rule: _Reference | None = None
+    provenance: _Provenance | None = None
     kind: str | None = None
     level: _Level | None = None
     baseline_state: str | None = None
@@ -90,6 +110,7 @@ class _Result(_Part, frozen=True):
 
 class _Invocation(_Part, frozen=True):
     execution_successful: bool | None = None
+    rule_configuration_overrides: tuple[_Override, ...] | None = None
 
 
 class _Run(_Part, frozen=True):
@@ -97,6 +118,7 @@ class _Run(_Part, frozen=True):
     results: tuple[_Result, ...] | None = None
     artifacts: tuple[_Artifact, ...] | None = None
     invocations: tuple[_Invocation, ...] | None = None
+    original_uri_base_ids: dict[str, _ArtifactLocation] | None = None
 
 
 class _Log(_Part, frozen=True):
@@ -117,7 +139,13 @@ def _run(run: _Run) -> ToolRun:
     rules = {
         it.id: it for part in (*(run.tool.extensions or ()), driver) for it in part.rules or ()
     }
-    problems = [_problem(result, run, rules) for result in run.results or () if _stands(result)]
+    levels = {
+        (number, rule_id): it.configuration.level
+        for number, invocation in enumerate(run.invocations or ())
+        for it in invocation.rule_configuration_overrides or ()
+        if (rule_id := it.descriptor.id or (_at(driver.rules, it.descriptor.index) or _Rule()).id)
+    }
+    problems = [_problem(it, run, rules, levels) for it in run.results or () if _stands(it)]
     # Without `results` the tool never got as far as looking. A clean run has an empty list.
     if run.results is None or any(it.execution_successful is False for it in run.invocations or ()):
         problems.append(Problem(message="The tool did not finish its analysis."))
@@ -134,10 +162,19 @@ def _stands(result: _Result) -> bool:
     return result.kind in (None, "fail") and result.baseline_state != "absent" and not suppressed
 
 
-def _problem(result: _Result, run: _Run, rules: dict[str | None, _Rule]) -> Problem:
+def _problem(
+    result: _Result,
+    run: _Run,
+    rules: dict[str | None, _Rule],
+    levels: dict[tuple[int, str], _Level | None],
+) -> Problem:
+    """`levels` holds what each invocation has made of a rule's level."""
     rule_id = result.rule_id or (result.rule.id if result.rule else None)
-    rule = rules.get(rule_id or "") or _at(run.tool.driver.rules, result.rule_index) or _Rule()
-    level = result.level or (rule.default_configuration or _Configuration()).level or "warning"
+    index = result.rule.index if result.rule and result.rule_index is None else result.rule_index
+    rule = rules.get(rule_id or "") or _at(run.tool.driver.rules, index) or _Rule()
+    invocation = (result.provenance or _Provenance()).invocation_index or 0
+    level = result.level or levels.get((invocation, rule.id or rule_id or ""))
+    level = level or (rule.default_configuration or _Configuration()).level or "warning"
     message, arguments = result.message, result.message.arguments
     text = message.text or (rule.message_strings or {}).get(message.id or "", message).text or ""
     if arguments:
@@ -146,13 +183,28 @@ def _problem(result: _Result, run: _Run, rules: dict[str | None, _Rule]) -> Prob
     file = place.artifact_location or _ArtifactLocation()
     if file.uri is None:
         file = (_at(run.artifacts, file.index) or _Artifact()).location or file
+    folder, path = _resolved(file, run.original_uri_base_ids or {})
     return Problem(
         message=text,
         is_error=level == "error",
-        file=unquote(_FILE_URI.sub("", file.uri or "")),
+        folder=unquote(_FILE_URI.sub("", folder)),
+        file=unquote(_FILE_URI.sub("", path)),
         line=place.region.start_line if place.region else None,
         rule=rule_id or rule.id or "",
     )
+
+
+def _resolved(file: _ArtifactLocation, bases: dict[str, _ArtifactLocation]) -> tuple[str, str]:
+    """The absolute folder that its bases lead to, if any, and its path from there."""
+    path = file.uri or ""
+    for _ in range(_MOST_BASES):
+        if not path or _ABSOLUTE.match(path) or not (base := bases.get(file.uri_base_id or "")):
+            break
+        file, folder = base, (base.uri or "")[:_PATH_CHARS]
+        if _ABSOLUTE.match(folder):
+            return folder, path
+        path = f"{folder.rstrip('/')}/{path}" if folder else path
+    return "", path
 
 
 def _at(items: tuple[T, ...] | None, index: int | None) -> T | None:
