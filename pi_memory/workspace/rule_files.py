@@ -7,11 +7,15 @@ from pi_memory.workspace.git import git
 
 _NAMES = {
     *("agents.md", "agents.override.md", "claude.md", "claude.local.md", "gemini.md"),
-    *("copilot-instructions.md", ".cursorrules", ".windsurfrules"),
+    *("copilot-instructions.md", ".cursorrules", ".windsurfrules", ".clinerules"),
 }
-_RULE_FOLDERS = re.compile(r"(?:^|/)\.(?:claude|cursor)/rules/.*\.md$")
+_RULE_FOLDERS = re.compile(
+    r"(?:^|/)\.(?:claude|cursor|windsurf)/rules/.*\.md$"
+    # Cline keeps what is run on request in the same folder.
+    r"|(?:^|/)\.clinerules/(?!(?:workflows|hooks|skills)/).*\.(?:md|txt)$"
+)
 # A rule file in one of these speaks for the folder around it.
-_HOST_FOLDERS = {".claude", ".cursor", ".github", ".codex", ".pi"}
+_HOST_FOLDERS = {".claude", ".cursor", ".github", ".codex", ".pi", ".windsurf", ".clinerules"}
 NOT_OURS = {".git", ".hg", ".venv", "venv", "node_modules", "site-packages", "vendor"}
 TEXT_SUFFIXES = {".md", ".mdc", ".markdown", ".txt", ".rst"}
 
@@ -35,13 +39,20 @@ def folder_of(path: Path, home: Path) -> str:
 def rule_files_of(folder: Path) -> list[Path]:
     """Those that speak for this very folder, whether or not git knows them."""
     places = ["*", *(f"{host}/*" for host in _HOST_FOLDERS), ".github/instructions/**/*"]
-    places += [".claude/rules/**/*", ".cursor/rules/**/*"]
-    return sorted(file for place in places for file in folder.glob(place) if is_rule_file(file))
+    places += [
+        ".claude/rules/**/*",
+        ".cursor/rules/**/*",
+        ".windsurf/rules/**/*",
+        ".clinerules/**/*",
+    ]
+    found = {file for place in places for file in folder.glob(place) if is_rule_file(file)}
+    # `.clinerules` may be either.
+    return sorted(file for file in found if not file.is_dir())
 
 
 def rule_files_in_git(root: Path) -> list[Path]:
     """Tracked or new, in any folder. Git finds them without walking what it ignores."""
-    names = (":(icase)*.md", ":(icase)*.mdc", ":(icase)*rules")
+    names = (":(icase)*.md", ":(icase)*.mdc", ":(icase)*rules", "*.clinerules/*")
     listed = git(root, "ls-files", "-z", "-co", "--exclude-standard", "--", *names).split("\0")
     files = (root / name for name in listed if NOT_OURS.isdisjoint(name.split("/")))
     return list(filter(is_rule_file, files))

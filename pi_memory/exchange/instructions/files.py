@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from pi_memory.exchange.instructions.inactive import why_inactive
 from pi_memory.model.errors import NotFound
 from pi_memory.recall.instructions.reader import InstructionFile, Reader
 from pi_memory.workspace.git import Checkout, ignored
@@ -25,7 +26,7 @@ def instruction_files(path: Path, root: Path) -> tuple[list[InstructionFile], li
     reader = Reader(root, home)
     if is_folder:
         for file in _walk(path):
-            reader.follow(file, folder_of(file, home), 0, relative(file, home))
+            reader.follow(file, folder_of(file, home), 0, relative(file, home), why_inactive)
     else:
         folder = folder_of(path, home) if home == root and is_rule_file(path) else ""
         reader.take(path.resolve(), folder, 0)

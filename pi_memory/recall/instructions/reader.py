@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -59,8 +59,11 @@ class Reader:
 
     def read(self, path: Path) -> InstructionFile:
         if path not in self.files:
-            self.files[path] = parsed(path, relative(path, self._root), read_text(path, FILE_BYTES))
+            self.files[path] = self._parsed(path)
         return self.files[path]
+
+    def _parsed(self, path: Path) -> InstructionFile:
+        return parsed(path, relative(path, self._root), read_text(path, FILE_BYTES))
 
     def take(self, path: Path, folder: str, depth: int) -> None:
         file = self.read(path)
@@ -71,7 +74,14 @@ class Reader:
                     (target, folder, depth + 1, f"{file.name}:{line}: @{target.name}")
                 )
 
-    def follow(self, path: Path, folder: str, depth: int, who: str) -> None:
+    def follow(
+        self,
+        path: Path,
+        folder: str,
+        depth: int,
+        who: str,
+        objection: Callable[[Path, InstructionFile], str] = lambda _path, _file: "",
+    ) -> None:
         """Take a file that nobody named. A cloned repository must not reach outside itself."""
         real = Path(os.path.realpath(path))
         if not real.is_relative_to(self._home) or ".git" in real.relative_to(self._home).parts:
@@ -84,7 +94,11 @@ class Reader:
             problem = f"is past the limit of {INCLUDE_DEPTH} nested includes. Import it by name"
         else:
             try:
-                return self.take(real, folder, depth)
+                file = self.files.get(real) or self._parsed(real)
+                if not (problem := objection(path, file)):
+                    self.files[real] = file
+                    return self.take(real, folder, depth)
+                problem += ". To import it all the same, name it"
             except PiMemoryError as error:
                 return self.problems.append(str(error))
         return self.problems.append(f"{who} {problem}.")

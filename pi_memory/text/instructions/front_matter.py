@@ -17,10 +17,15 @@ class FrontMatter(Struct, frozen=True):
     body: str
     description: str = ""
     globs: tuple[str, ...] = ()
-    # Cursor's `alwaysApply`, beside which it ignores the globs.
+    # Cursor's `alwaysApply` or Windsurf's `always_on`, beside which they ignore the globs.
     always: bool = False
     # Each field as it was written, by its name in lower case.
     fields: dict[str, str] = {}
+    # It has globs, even if they match everything or are ignored.
+    names_globs: bool = False
+
+    def word(self, name: str) -> str:
+        return _word(self.fields.get(name, ""))
 
 
 def front_matter(text: str) -> FrontMatter:
@@ -36,14 +41,22 @@ def front_matter(text: str) -> FrontMatter:
     if fields is None:
         return FrontMatter(text)
     globs = [glob for name in _GLOB_FIELDS for glob in _globs(fields.get(name, ""))]
-    always = fields.get("alwaysapply", "").partition("#")[0].strip() == "true"
+    trigger = _word(fields.get("trigger", ""))
+    always = _word(fields.get("alwaysapply", "")) == "true" or trigger == "always_on"
+    unbounded = always or trigger == "model_decision" or _EVERYTHING.intersection(globs)
     return FrontMatter(
         body="\n" * text.count("\n", 0, end) + text[end:],
         description=" ".join(fields.get("description", "").lstrip(" >|-").split()).strip("\"'"),
-        globs=() if always or _EVERYTHING.intersection(globs) else tuple(dict.fromkeys(globs)),
+        globs=() if unbounded else tuple(dict.fromkeys(globs)),
         always=always,
         fields=fields,
+        names_globs=bool(globs),
     )
+
+
+def _word(value: str) -> str:
+    """A value without its comments, quotes or case."""
+    return re.sub(r"#.*", "", value).strip().strip("\"'").lower()
 
 
 def _fields(lines: str) -> dict[str, str] | None:

@@ -166,3 +166,54 @@ def test_a_list_that_was_copied_from_a_web_page_is_still_a_list(cli, repo):
     rules = ["Run the linter before every commit.", "Store timestamps in UTC."]
     (repo / "AGENTS.md").write_text("".join(f"-\xa0{rule}\n" for rule in rules), encoding="utf-8")
     assert [it["text"] for it in cli.json("import", "instructions")["candidates"]] == rules
+
+
+RULE = "- Install packages with pnpm.\n"
+
+
+def headed(*lines):
+    return "\n".join(("---", *lines, "---", RULE))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "paths"),
+    [
+        (".cursor/rules/a.mdc", headed("alwaysApply: True", "globs: src/**"), ()),
+        (".cursor/rules/a.mdc", headed("alwaysApply: false", "globs: **/*"), ()),
+        (".cursor/rules/a.mdc", headed("alwaysApply: false", "description: Packages"), ()),
+        (".windsurf/rules/a.md", headed("trigger: glob", "globs: src/**"), ("src/**",)),
+        (".windsurf/rules/a.md", headed("trigger: always_on", "globs: src/**"), ()),
+        ("web/.windsurf/rules/a.md", RULE, ("web/**",)),
+        (".clinerules", RULE, ()),
+        (".clinerules/01-style.txt", RULE, ()),
+        (".clinerules/web/a.md", headed("paths:", "  - src/**"), ("src/**",)),
+        (".github/instructions/a.instructions.md", headed("excludeAgent: code-review"), ()),
+    ],
+)
+def test_each_hosts_rule_files_keep_their_meaning(engine, memory, repo, name, text, paths):
+    put(repo, name, text)
+    put(repo, "api/.clinerules/workflows/release.md", "- Always tag the release first.\n")
+    assert offered(engine, repo) == ([("Install packages with pnpm.", paths)], [])
+    import_instructions(engine, repo, apply=True)
+    approve_all(engine)
+    assert "pnpm" in memory.context("install packages with pnpm in src/a.ts and web/a.ts").text
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "reason"),
+    [
+        (".cursor/rules/a.mdc", headed("description:", "globs:", "alwaysApply: false"), "mentions"),
+        (".windsurf/rules/a.md", headed("trigger: manual", "globs: src/**"), "mentions"),
+        ("a.instructions.md", headed('excludeAgent: "coding-agent"'), "excludeAgent"),
+        ("a.instructions.md", headed("excludeAgent:", "  - cloud-agent"), "excludeAgent"),
+        (".clinerules/a.md", headed("paths: []"), "switched off"),
+        ("web/AGENTS.md", RULE, "replaced by the AGENTS.override.md"),
+    ],
+)
+def test_a_file_that_its_host_leaves_out_comes_only_by_name(engine, repo, name, text, reason):
+    path = put(repo, name, text)
+    put(repo, "web/AGENTS.override.md", "- Install packages with yarn.\n")
+    rules, (problem,) = offered(engine, repo)
+    assert rules == [("Install packages with yarn.", ("web/**",))]
+    assert (problem.startswith(name), reason in problem) == (True, True)
+    assert [text for text, _ in offered(engine, path)[0]] == ["Install packages with pnpm."]
