@@ -23,7 +23,7 @@ _MODES = {
 }
 
 
-def _shown(now: Controls) -> Iterator[Line]:
+def control_lines(now: Controls) -> Iterator[Line]:
     yield ("Conversation ", name(now.id), faint(f" in {now.host}" if now.host else ""))
     rows = [
         ("mode", f"{now.mode}: {_MODES[now.mode]}" if now.retain else now.mode),
@@ -59,13 +59,13 @@ conversation = group(
 )
 
 
-@command("conversation show", view=_shown)
+@command("conversation show", view=control_lines)
 def show(call: Call) -> Controls:
     """Show the conversation's controls."""
     return controls(call.engine)
 
 
-@command("conversation mode", slash="memory-mode", view=_shown)
+@command("conversation mode", slash="memory-mode", view=control_lines)
 def mode(call: Call, mode: Annotated[Mode, "The mode from now on."]) -> Controls:
     """Set the mode: normal, read-only or ignored.
 
@@ -75,19 +75,19 @@ def mode(call: Call, mode: Annotated[Mode, "The mode from now on."]) -> Controls
     return controls(call.in_conversation(), mode=mode)
 
 
-@command("conversation retain", slash="memory-retain", view=_shown)
+@command("conversation retain", slash="memory-retain", view=control_lines)
 def retain(call: Call, state: Annotated[Literal["on", "off"], "From now on."]) -> Controls:
     """Switch automatic capture on or off. The agent's tools still write."""
     return controls(call.in_conversation(), retain=state == "on")
 
 
-@command("conversation next-opt-out", slash="memory-next-opt-out", view=_shown)
+@command("conversation next-opt-out", slash="memory-next-opt-out", view=control_lines)
 def next_opt_out(call: Call) -> Controls:
     """Keep the next prompt and its answer out of memory."""
     return controls(call.in_conversation(), next_opt_out=True)
 
 
-@command("conversation tag", slash="memory-tag", view=_shown)
+@command("conversation tag", slash="memory-tag", view=control_lines)
 def tag(
     call: Call,
     action: Annotated[Literal["add", "remove"], "What to do with it."],

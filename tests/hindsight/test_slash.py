@@ -77,6 +77,24 @@ def test_every_command_of_pi_hindsight_works(laptop, server, transcript):
     assert server.requests == []
 
 
+def test_retain_on_says_what_else_is_needed(machine, server):
+    def needs(laptop):
+        now = laptop.json("hindsight", "auto-retain", "on", "--thread", "talk")
+        assert now["sends"] == (not now["needs"])
+        return " ".join(now["needs"])
+
+    laptop = machine("laptop")
+    assert "hindsight init --url" in needs(laptop)
+    laptop.join(server)
+    told = laptop("hindsight", "auto-retain", "on", "--thread", "talk").out
+    assert "Nothing that is said here is sent" in told
+    assert "hindsight config retain.enabled true" in needs(laptop)
+    laptop.set("retain.enabled", True)
+    assert needs(laptop) == ""
+    laptop("hindsight", "mode", "read-only", "--thread", "talk")
+    assert "hindsight mode normal" in needs(laptop)
+
+
 def test_the_menu_sets_up_edits_and_flushes(machine, server):
     fresh = machine("fresh")
     fresh.remember(RULE)
