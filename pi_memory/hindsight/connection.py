@@ -15,7 +15,7 @@ from pi_memory.hindsight.errors import NotConfigured
 from pi_memory.hindsight.settings.consent import configuration
 from pi_memory.hindsight.settings.schema import PROJECT_BANK, Settings
 from pi_memory.model.scope import DEFAULT_PROFILE, LOCAL_RESOURCE, Scope
-from pi_memory.model.sync import Link, SyncTarget
+from pi_memory.model.sync import Link, SyncJob, SyncTarget
 from pi_memory.store.sync.jobs import Selection
 
 _BY_COMMIT = "repo:repo-"
@@ -152,6 +152,15 @@ class Connection:
             for link in self.engine.store.sync.unchecked(self.place)
             if link.server == self.settings.url and (link.scope.project or link.bank == global_id)
         ]
+
+    def sent(self, bank: Bank, prefix: str) -> set[str]:
+        """The ids that start so, of the documents sent or queued from here. It opens no socket."""
+        sync, here = self.engine.store.sync, (bank.scope.shelf, self.settings.url, bank.id)
+        rows: list[Link | SyncJob] = [
+            *sync.links.starting(prefix),
+            *sync.jobs.waiting_under(prefix),
+        ]
+        return {it.document_id for it in rows if (it.scope.shelf, it.server, it.bank) == here}
 
     def observation_scopes(self, bank: Bank) -> list[list[str]] | None:
         if not self.settings.observations:

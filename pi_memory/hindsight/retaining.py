@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -13,10 +14,13 @@ from pi_memory.files import decode, read_bytes
 from pi_memory.hindsight import outbound
 from pi_memory.hindsight.api.client import bank_path, document_path
 from pi_memory.hindsight.connection import Bank, Connection, digest, session_key
+from pi_memory.hindsight.errors import Outage
 from pi_memory.hindsight.files import given_path, inside_project
+from pi_memory.hindsight.imports.seed_ids import PREFIX as SEED_PREFIX
+from pi_memory.hindsight.imports.seed_ids import other_spelling
 from pi_memory.hindsight.routing import route
 from pi_memory.hindsight.sync import queue
-from pi_memory.hindsight.sync.documents import Listed
+from pi_memory.hindsight.sync.documents import Listed, listed
 from pi_memory.hindsight.sync.flush import flush
 from pi_memory.hindsight.sync.outgoing import Outgoing
 from pi_memory.model.conversation import Conversation
@@ -67,13 +71,29 @@ def retain(
         tags=(f"session:{session}", *tags),
         **options,
     )
-    return _send(connection, job, wait=wait)
+    outbound.enqueue(engine, job)
+    return _deliver(connection, job, wait=wait)
 
 
 def delete_document(connection: Connection, bank: Bank, document_id: str) -> dict[str, Any]:
     """Through the queue, so that it waits for a retain that would bring the document back."""
     outbound.refuse_record(connection.engine, document_id)
-    return _send(connection, outbound.deletion_job(connection, bank, document_id), wait=True)
+    ids = [document_id, *_other_spellings(connection, bank, document_id)]
+    jobs = [outbound.deletion_job(connection, bank, id_) for id_ in ids]
+    outbound.enqueue(connection.engine, *jobs)
+    receipts = [_deliver(connection, job, wait=True) for job in jobs]
+    # The one that tells most: a deletion that is still to come, or else one that found something.
+    return max(receipts, key=lambda it: ("found" not in it, it.get("found", False)))
+
+
+def _other_spellings(connection: Connection, bank: Bank, document_id: str) -> set[str]:
+    """Only this project's: in a shared bank, another may have a file of the same name."""
+    if not (other := other_spelling(connection, document_id)):
+        return set()
+    known = connection.sent(bank, other)
+    with suppress(Outage):
+        known.update(listed(connection, bank, SEED_PREFIX) or ())
+    return known & {other}
 
 
 def retag(
@@ -90,8 +110,7 @@ def retag(
     return {"documentId": document_id, "before": before, "tags": list(after)}
 
 
-def _send(connection: Connection, job: SyncJob, *, wait: bool) -> dict[str, Any]:
-    outbound.enqueue(connection.engine, job)
+def _deliver(connection: Connection, job: SyncJob, *, wait: bool) -> dict[str, Any]:
     patience = connection.settings.timeout_ms / 1000 if wait else 0
     outage = flush(connection, wait=patience, document_id=job.document_id).outage
     job = connection.engine.store.sync.jobs.get(job.id) or job

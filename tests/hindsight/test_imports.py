@@ -4,12 +4,13 @@ import json
 import re
 from datetime import UTC, datetime
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 
 from pi_memory.model.conversation import Pause
 from pi_memory.retain import conversation
-from tests.support.hindsight.machines import SECRET, pi_session, write_lines
+from tests.support.hindsight.machines import OTHER, RULE, SECRET, pi_session, write_lines
 
 
 def call(name, **arguments):
@@ -147,9 +148,86 @@ def test_seed_content_is_previewed_then_replaced_by_path(laptop, server, tmp_pat
     (laptop.repo / "docs" / "ä b.md").write_text("Two.")
     laptop.tool("import_seed_content", paths=["docs"], dryRun=False)
     laptop.flush()
-    assert server.texts(laptop.bank) == {"pi-seed-import:docs%2F%C3%A4%20b.md": "Two."}
+    assert server.texts(laptop.bank) == {"pi-seed-import:docs/ä b.md": "Two."}
     for outside in ("docs/link.md", "../../private.md"):
         assert "not among the project's" in laptop.refusal("import_seed_content", paths=[outside])
+
+
+SEED = "docs/Größe & 日本/a b#1?.md"
+SPELLINGS = [f"pi-seed-import:{it}" for it in (SEED, quote(SEED, safe=""))]
+
+
+@pytest.fixture
+def seed(laptop):
+    """A file, which a release that percent-encoded its id has imported."""
+    (file := laptop.repo / SEED).parent.mkdir(parents=True)
+    file.write_text(f"{RULE}\n\n{OTHER}")
+    text = {"content": file.read_text(), "context": "A file", "async": False}
+    laptop.tool("retain", documentId=SPELLINGS[1], **text)
+    return file
+
+
+@pytest.mark.parametrize("outage", [False, True])
+def test_a_seed_takes_the_place_of_its_other_spelling(laptop, server, seed, outage):
+    if outage:
+        server.go_down()
+    assert laptop.json("hindsight", "import-seed", seed, "--apply")["removed"] == 1
+    server.recover()
+    laptop.flush()
+    assert server.texts(laptop.bank) == {SPELLINGS[0]: seed.read_text()}
+    assert OTHER in str(laptop.tool("get_document", documentId=SPELLINGS[0]))
+    assert laptop.json("hindsight", "import-seed", seed, "--apply")["unchanged"] == 1
+
+
+def test_a_seed_is_not_doubled_where_nothing_is_replaced(laptop, server, seed):
+    laptop.set("import.replaceExistingImportedDocs", False)
+    laptop("hindsight", "import-seed", seed, "--apply")
+    assert list(server.texts(laptop.bank)) == [SPELLINGS[1]]
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS, ids=["plain", "encoded"])
+def test_a_purge_and_a_deletion_reach_both_spellings(laptop, server, seed, spelling):
+    text = {"content": seed.read_text(), "context": "A file", "async": False}
+    laptop.tool("retain", documentId=SPELLINGS[0], **text)
+    laptop("forget", laptop.remember(RULE), "--purge", "--yes")
+    laptop.flush()
+    texts = server.texts(laptop.bank)
+    assert (sorted(texts), "ferrule" in str(texts)) == (sorted(SPELLINGS), False)
+
+    assert laptop.tool("delete_document", bank="project", documentId=spelling, confirm=True)[
+        "found"
+    ]
+    assert server.texts(laptop.bank) == {}
+
+
+def test_a_name_that_looks_encoded_is_a_file_of_its_own(laptop, server):
+    names = ["a b.md", "a%20b.md"]
+    for name in (*names, "tab\t.md"):
+        (laptop.repo / name).write_text(f"About {name}")
+        laptop("hindsight", "import-seed", name, "--apply")
+    laptop("hindsight", "import-seed", names[0], "--apply")
+    ids = [f"pi-seed-import:{it}" for it in (*names, "tab%09.md")]
+    assert sorted(server.texts(laptop.bank)) == ids
+    laptop.tool("delete_document", bank="project", documentId=ids[1], confirm=True)
+    assert sorted(server.texts(laptop.bank)) == [ids[0], ids[2]]
+
+
+def test_a_chat_log_takes_role_and_content_and_says_what_it_left_out(laptop, server, tmp_path):
+    lines = [
+        {"role": "system", "content": "Be brief."},
+        {"role": "user", "content": "I like tea."},
+        {"type": "assistant_reply", "text": "Noted."},
+        {"role": "assistant", "content": None, "tool_calls": [{"id": "1"}]},
+        {"role": "assistant", "content": [{"type": "output_text", "text": "Green?"}]},
+        {"role": "narrator", "content": "Later."},
+    ]
+    file = write_lines(tmp_path / "chat.jsonl", lines)
+    found = laptop.json("hindsight", "import-chat", file, "--bank", "project")
+    assert [it["content"] for it in messages(laptop, server)] == ["I like tea.", "Noted.", "Green?"]
+    assert found["skipped"] == [
+        'Line 6 was left out, as its "role" is not user, assistant, system or tool.',
+        "No words of a user or an assistant are in 2 lines, the first of which is line 1.",
+    ]
 
 
 def test_a_chat_log_goes_to_the_global_bank(laptop, server, tmp_path, global_bank):

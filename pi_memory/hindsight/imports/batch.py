@@ -43,6 +43,8 @@ class Batch(Struct, frozen=True, kw_only=True):
     prefix: str
     # Whether a document from an earlier import holds nothing that these do not.
     replaces: Callable[[Listed], bool] = lambda _listed: False
+    # By a document's id, the other one that an earlier import may have given it.
+    other_ids: dict[str, str] = {}
     kept: int = 0
     dropped: int = 0
     dropped_bytes: int = 0
@@ -176,10 +178,15 @@ def _needed(
     def differs(job: SyncJob) -> bool:
         known = there.get(job.document_id)
         same = known and known.content_hash == documents.content_hash(rendered(job.content))
+        if not replacing and batch.other_ids.get(job.document_id) in there:
+            return False
         return not known or (replacing and (not same or job.document_id in pending))
 
     needed, own = list(filter(differs, jobs)), {job.document_id for job in jobs}
     old = [id_ for id_, it in there.items() if replacing and id_ not in own and batch.replaces(it)]
+    if replacing and batch.other_ids:
+        sent = there.keys() | connection.sent(bank, batch.prefix)
+        old += [id_ for id_ in batch.other_ids.values() if id_ in sent]
     result.unchanged += len(jobs) - len(needed)
     result.removed += len(old)
     return [*needed, *(outbound.deletion_job(connection, bank, id_) for id_ in old)]

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from pi_memory.exchange.transcripts import chat
@@ -15,10 +16,13 @@ from pi_memory.hindsight import outbound
 from pi_memory.hindsight.connection import Connection, digest
 from pi_memory.hindsight.imports.batch import WHOLE_BYTES, Batch, Document, Message, chunks
 from pi_memory.hindsight.retaining import message_of
+from pi_memory.model.wording import count
+from pi_memory.text.secrets.scan import redact
 from pi_memory.text.secrets.turns import redact_turn
 
 _PREFIX = "pi-chat-import:"
 _ROLES = {"user_message": "user", "assistant_reply": "assistant", "process_end": "outcome"}
+_KIND = ("type", "event", "event_type", "kind")
 _LABELS = {
     "channel": ("channel", "channel_id"),
     "conversation": ("conversation_id", "conversationId", "thread_id", "session"),
@@ -26,20 +30,28 @@ _LABELS = {
 
 
 def chat_log(connection: Connection, path: Path) -> Batch:
-    lines, labels, found, total = Lines(path), dict[str, str](), [], 0
+    lines, labels, total = Lines(path), dict[str, str](), 0
+    # The messages by their line, and the lines that gave none.
+    found, others = dict[int, Message](), set[int]()
     for entry in lines:
         total += 1
         if message := _event(entry):
-            found.append(message)
+            found[lines.number] = message
             labels = {
                 name: it for name, keys in _LABELS.items() if (it := _first(entry, keys))
             } | labels
-    if not found and any(map(chat.is_turn, Lines(path))):
-        lines = Lines(path)
+        else:
+            others.add(lines.number)
+    if any(map(chat.is_turn, Lines(path))):
+        lines = _Plain(path)
         log_file = Transcript(path=path, format=Format.CHAT, conversation=path.stem)
-        turns = with_places(chat.turns(lines, path.stem), Format.CHAT)
-        found = [*map(message_of, filter(OnRecord(connection.engine, log_file).turn, turns))]
-    messages = outbound.cleaned(connection.engine, found)
+        kept = OnRecord(connection.engine, log_file)
+        for turn in with_places(chat.turns(lines, path.stem), Format.CHAT):
+            others.discard(lines.number)
+            if kept.turn(turn):
+                found[lines.number] = message_of(turn)
+        others -= {it.line for it in lines.bad}
+    messages = outbound.cleaned(connection.engine, (found[line] for line in sorted(found)))
     source = str(path.resolve())
     name = _PREFIX + digest(json.dumps([source, messages[:1], messages[-1:]]), 16)
     # Stays the same as the log grows, unlike the id.
@@ -64,11 +76,31 @@ def chat_log(connection: Connection, path: Path) -> Batch:
         kept=len(messages),
         dropped=total - len(messages),
         bad_lines=lines.bad_count,
+        skipped=[*map(redact, _reasons(lines, others))],
     )
 
 
+class _Plain(Lines):
+    """The lines that may be plain turns. Events are read apart, and others are only counted."""
+
+    def __iter__(self) -> Iterator[Entry]:
+        entries = super().__iter__()
+        return (
+            it for it in entries if not _event(it) and (chat.is_turn(it) or not _first(it, _KIND))
+        )
+
+
+def _reasons(lines: Lines, others: set[int]) -> Iterator[str]:
+    yield from (f"Line {it.line} was left out, as {it.reason}." for it in lines.bad)
+    if others:
+        yield (
+            f"No words of a user or an assistant are in {count(len(others), 'line')}, "
+            f"the first of which is line {min(others)}."
+        )
+
+
 def _event(entry: Entry) -> Message | None:
-    role = _ROLES.get(_first(entry, ("type", "event", "event_type", "kind")).lower())
+    role = _ROLES.get(_first(entry, _KIND).lower())
     if role is None:
         return None
     values = (entry.get(key) for key in ("content", "text", "message", "output", "status"))

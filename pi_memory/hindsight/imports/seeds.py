@@ -3,18 +3,17 @@
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from urllib.parse import quote
 
 from pi_memory.files import read_text
 from pi_memory.hindsight.connection import Connection
 from pi_memory.hindsight.files import given_path, inside_project
 from pi_memory.hindsight.imports.batch import Batch, Document
+from pi_memory.hindsight.imports.seed_ids import PREFIX, other_spelling, seed_id
 from pi_memory.hindsight.outbound import DOCUMENT_BYTES
 from pi_memory.model.errors import BadInput, NotFound, Refused, TooLarge
 from pi_memory.workspace.git import ignored
 
 SEED_FILES = 2_000
-_PREFIX = "pi-seed-import:"
 _SUFFIXES = (".md", ".txt", ".json")
 
 
@@ -33,7 +32,8 @@ def seeds(connection: Connection, paths: Sequence[str | Path], tags: Sequence[st
                 skipped.append(str(error))
     return Batch(
         documents=list(documents.values()),
-        prefix=_PREFIX,
+        prefix=PREFIX,
+        other_ids={id_: it for id_ in documents if (it := other_spelling(connection, id_))},
         kept=len(documents),
         dropped=len(skipped),
         skipped=skipped,
@@ -50,7 +50,7 @@ def _document(connection: Connection, path: Path, tags: Sequence[str]) -> Docume
     if "\0" in text or not (text := connection.engine.screen.clean(text)).strip():
         raise BadInput(f"{name} holds no text. Leave it out.")
     return Document(
-        id=_PREFIX + quote(name, safe="", errors="replace"),
+        id=seed_id(name),
         content=text,
         context=f"The project's file {name}",
         tags=("import:seed-content", *tags),
