@@ -33,7 +33,7 @@ def _is_named(program: Program, command: str, unless: str | None) -> bool:
     )
 
 
-_arguments = lru_cache(maxsize=64)(read_arguments)
+_arguments = lru_cache(maxsize=1024)(read_arguments)
 
 
 def _runs(program: Program, given: Arguments, words: list[str]) -> bool:
@@ -42,7 +42,7 @@ def _runs(program: Program, given: Arguments, words: list[str]) -> bool:
         return False
     if not _is_version(words[at], program):
         return False
-    wanted = read_arguments(program.name, words[at + 1 :])
+    wanted = _arguments(program.name, tuple(words[at + 1 :]))
     if "--" in words[at + 1 : -1]:
         # Before a path, the dashes may be left out.
         wanted = wanted._replace(options=wanted.options - {"--"})

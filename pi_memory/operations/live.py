@@ -147,10 +147,11 @@ class LiveConversation:
     def action(self, tool_input: Any, subagent: str = "") -> None:
         if not (self.state.recalls and self._host.send):
             return
-        state, owed, changes = self.state, Delivery(), dict[str, Any]()
+        state = replace(self.state, in_context=self._held(self.state))
+        owed, changes = Delivery(), dict[str, Any]()
         if not subagent:
             state, owed, changes = self._owed(state)
-        held = self._held(state) | held_by(owed.block)
+        held = state.in_context | held_by(owed.block)
         settled = settled_for(subagent, held, state.passed_over if self._host.has_id else ())
         sender = Sender(self._engine, self._host, state)
         delivery = sender.for_action((tool_input,), settled, owed.block.tokens).after(owed)
@@ -251,12 +252,12 @@ class LiveConversation:
     def _with_prompt(
         self, state: Conversation, words: str, opens: bool
     ) -> tuple[Delivery, dict[str, Any]]:
-        """All that goes with a prompt, and what that changes in the conversation."""
+        """All that goes with a prompt, and what that changes. What `state` holds is still true."""
         host, path = self._host, self._host.transcript
         if rewind := path and state.tip and rewind_since(path, state.tip):
             state = rewound(state, rewind)
         first, changes = self._briefing_if_due(state)
-        held = self._held(state) | held_by(first.block)
+        held = state.in_context | held_by(first.block)
         opens = opens and host.has_id and not state.under_way and is_real(words)
         delivery = Sender(self._engine, host, state).for_prompt(
             words, held, host.seconds, used=first.block.tokens, opens=opens
@@ -278,7 +279,7 @@ class LiveConversation:
 
     def _briefing_if_due(self, state: Conversation) -> tuple[Delivery, dict[str, Any]]:
         """No prompt may ever call up a rule that takes the place of a briefed one."""
-        held = self._held(state)
+        held = state.in_context
         kept = [id_ for id_ in state.briefed or () if id_ in held]
         if not state.briefing_due and len(kept) == len(state.briefed or ()):
             return Delivery(), {}

@@ -2,9 +2,14 @@
 
 import subprocess
 import sys
+from contextlib import closing
 
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
+
+from pi_memory.hosts.mcp import handshake
 from tests.support.agents import MIGRATIONS, PNPM, Codex
 from tests.support.mcp_client import ARGUMENTS, connected
+from tests.support.server import Server
 
 
 def test_a_client_uses_every_tool(repo, tmp_path, cli, claude, inbox):
@@ -61,3 +66,20 @@ def test_a_damaged_store_is_an_error_of_each_call_until_it_is_mended(repo, home)
 def test_the_server_ends_with_its_input(repo):
     done = subprocess.run([sys.executable, *ARGUMENTS], input=b"", capture_output=True, timeout=300)
     assert (done.returncode, done.stdout) == (0, b"")
+
+
+def test_the_tools_are_listed_before_anything_heavy_is_loaded(repo):
+    refuses = "import sys; sys.modules.update(dict.fromkeys(('mcp', 'sqlalchemy', 'numpy')))"
+    with closing(Server(repo, first=refuses)) as server:
+        assert len(server.greeted()[1]["tools"]) == 6
+
+
+def test_the_handshake_is_what_the_sdk_would_have_said(repo):
+    with closing(Server(repo)) as early, closing(Server(repo)) as late:
+        # The SDK answers all that follows a request out of turn.
+        late.ask("ping")
+        greeted = early.greeted()
+        assert greeted == late.greeted()
+        assert "Nothing was found" in early.call("memory_search", query="x")
+        assert early.ask("tools/list") == greeted[1]
+    assert set(handshake.VERSIONS) <= set(HANDSHAKE_PROTOCOL_VERSIONS)

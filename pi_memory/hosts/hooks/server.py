@@ -63,7 +63,7 @@ class Listener:
         signal.signal(signal.SIGALRM, _out_of_time)
         while True:
             line, _ = self._socket.accept()
-            with line, suppress(OSError, _Abandoned, _OutOfTime), alone() as is_alone:
+            with line, suppress(Exception, _Abandoned, _OutOfTime), alone() as is_alone:
                 if not self._is_current():
                     return
                 if is_alone:

@@ -39,6 +39,8 @@ class _Process:
     def __init__(self, open_engine: Callable[..., Engine]) -> None:
         self._kept, self._access = KeptStore(), Access()
         self._open_engine = partial(open_engine, kept=self._kept)
+        # Two threads that import one library at once can each get half of it.
+        self._loading = threading.Lock()
         self._listed = threading.Event()
         self._listener: Listener | None = None
 
@@ -70,7 +72,7 @@ class _Process:
         outgoing = io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8", newline="\n")
         # What a library prints must not reach the client.
         self._stdout, sys.stdout = sys.stdout, sys.stderr
-        tools = Tools(self._open_engine, self._access.shared)
+        tools = Tools(self._opened, self._access.shared)
         try:
             if opening := shake_hands(incoming, outgoing, tools, self._listed.set):
                 from pi_memory.hosts.mcp.sdk import take_over
@@ -79,8 +81,12 @@ class _Process:
         finally:
             self._quit(_LAST_HOOK_SECONDS)
 
+    def _opened(self) -> Engine:
+        with self._loading:
+            return self._open_engine()
+
     def _warm_up(self) -> None:
-        with self._access.shared(), suppress(Exception):
+        with self._access.shared(), self._loading, suppress(Exception):
             from pi_memory.hosts.hooks import steps  # noqa: F401
             from pi_memory.operations.warming import warm_up
 

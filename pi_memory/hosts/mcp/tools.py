@@ -46,10 +46,9 @@ class Tools:
         """Its text, and whether it failed. The calling conversation's controls apply."""
         with self._shared():
             try:
+                engine = self._opened().at(cwd=Path.cwd())
                 from pi_memory.operations.caller import in_calling_conversation
 
-                engine = self._opened()
-                engine = engine.at(cwd=Path.cwd())
                 if not engine.thread:
                     engine = in_calling_conversation(engine, conversation)
                 return memory_tools.named(engine, name).call(engine, arguments), False
