@@ -72,7 +72,10 @@ def test_a_served_conversation_is_the_same_as_any_other(
                 (agent.tries, "terraform apply"),
                 (agent.runs, "git push"),
                 (agent.answers, "Done."),
-                (agent.hears, f"{CORRECTION} That goes for {kind.host} too."),
+                (
+                    agent.hears,
+                    f"From now on, always lint the {kind.host} folder before you commit.",
+                ),
                 (agent.compacts,),
                 (agent.hears, "Go on."),
                 (agent.ends,),
@@ -90,7 +93,8 @@ def test_a_served_conversation_is_the_same_as_any_other(
     assert server.answered() == 31
     monkeypatch.setenv("PI_MEMORY_HOME", str(tmp_path / "other"))
     assert served == held(cli)
-    assert all(it in served for it in (BRITISH, PNPM, '"deny"', "noted, for your review"))
+    for shown in (BRITISH, PNPM, '"deny"', "noted, for your review"):
+        assert shown in served
 
 
 def test_the_callers_environment_and_folder_decide(cli, make_repo, talk, start, said):
