@@ -80,9 +80,17 @@ def _set_aside(record: SetAside) -> str:
 
 
 @command("doctor", slash="memory-doctor", view=_checked, fails=not_ok)
-def doctor(call: Call) -> Health:
-    """Check the store, the model and the hooks."""
-    return health.doctor(lambda: call.engine, call.home)
+def doctor(
+    call: Call, *, no_hosts: Annotated[bool, "Leave the agents' entries unchecked."] = False
+) -> Health:
+    """Check the store, the model and each agent's hooks.
+
+    It runs pi-memory's hooks as they are written in each agent's settings, and they store nothing.
+    """
+    from pi_memory.hosts.checks.findings import host_checks
+
+    hosts = [] if no_hosts else host_checks(call.home)
+    return health.doctor(lambda: call.engine, call.home, hosts)
 
 
 @command("verify", view=_verified, fails=not_ok)

@@ -1,6 +1,6 @@
 """Checks and repairs the store. `doctor` sums up the same checks that `diagnostics` lists."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -54,8 +54,8 @@ class Reindexed(Struct, frozen=True):
     pending: int
 
 
-def doctor(opened: Callable[[], Engine], home: Path) -> Health:
-    """A store that cannot be opened is one more finding."""
+def doctor(opened: Callable[[], Engine], home: Path, hosts: Sequence[Check] = ()) -> Health:
+    """A store that cannot be opened is one more finding. `hosts` is what was found of them."""
     checks: list[Check] = []
     try:
         # One at a time, so that a fault keeps the checks that came before it.
@@ -64,6 +64,7 @@ def doctor(opened: Callable[[], Engine], home: Path) -> Health:
     except PiMemoryError as error:
         name = {BadPolicy: "policy", GitFailed: "project"}.get(type(error), "store")
         checks.append(Check(name, False, str(error)))
+    checks += hosts
     # These are in the past: a cause that is still there fails one of the checks above.
     failures = [it for it in hook_log.explain(home) if not (BY_KEYWORD in it and left_out())]
     past = [Check("hooks", True, failure, warning=True) for failure in failures]
