@@ -17,6 +17,8 @@ def paths_in(text: str) -> list[str]:
     """The words of a text that look like paths, whether or not they exist."""
     found: dict[str, None] = {}
     for run in _RUN.finditer(text):
+        if run[0].isalnum():
+            continue
         word = run[0].rstrip(".").replace("\\", "/").removeprefix("./")
         if len(word) > 300 or "*" in word or word.startswith("//") or not word.strip("/."):
             continue
