@@ -22,8 +22,9 @@ class Matrix:
     def __init__(self) -> None:
         import numpy as np
 
-        # The last write that it holds the vectors of.
+        # The last write that it holds the vectors of, and the last removal that it knows of.
         self.stamp = 0
+        self.removals: str | None = None
         self._bytes = bytearray()
         self._seqs: Positions = np.empty(0, dtype=np.int64)
         self._scales: Vector = np.empty(0, dtype=np.float32)
@@ -31,11 +32,13 @@ class Matrix:
         self._row_of: Positions = np.full(1, -1)
 
     def extend(self, seqs: Sequence[int] | Positions, packed: bytes) -> None:
-        """Add rows, given as their 8-bit vectors end to end."""
+        """Add rows, given as their 8-bit vectors end to end, in place of any that they had."""
         import numpy as np
 
         if not len(seqs):
             return
+        known = self._row_of.take(seqs, mode="clip")
+        self._drop(known[known >= 0])
         rows = np.frombuffer(packed, dtype=np.int8).reshape(len(seqs), -1)
         lengths = np.sqrt(np.concatenate([np.vecdot(chunk, chunk) for _, chunk in _widened(rows)]))
         if (short := np.max(seqs) + 2 - len(self._row_of)) > 0:
@@ -44,6 +47,13 @@ class Matrix:
         self._seqs = np.append(self._seqs, seqs)
         self._scales = np.append(self._scales, 1 / np.maximum(lengths, 1))
         self._bytes += packed
+
+    def keep(self, seqs: Positions) -> bool:
+        """Drop every other row. False if it lacks any of these, as after a rollback."""
+        import numpy as np
+
+        self._drop(np.flatnonzero(~np.isin(self._seqs, seqs)))
+        return len(self._seqs) == len(seqs)
 
     def fill(self, vectors: Vector, seqs: Positions, wanted: Positions) -> Positions:
         """Write unit vectors at the `wanted` positions. Returns those whose seq it lacks."""
@@ -67,6 +77,21 @@ class Matrix:
         cosines *= self._scales
         closest = np.argpartition(cosines, -limit, axis=1)[:, -limit:]
         return list(self._seqs[closest.ravel()].tolist())
+
+    def _drop(self, rows: Positions) -> None:
+        """The last rows move into the gaps."""
+        import numpy as np
+
+        if not len(rows):
+            return
+        left, width = len(self._seqs) - len(rows), self._rows().shape[1]
+        gaps, last = rows[rows < left], np.setdiff1d(np.arange(left, len(self._seqs)), rows)
+        self._row_of[self._seqs[rows]] = -1
+        self._row_of[self._seqs[last]] = gaps
+        self._rows()[gaps] = self._rows()[last]
+        self._seqs[gaps], self._scales[gaps] = self._seqs[last], self._scales[last]
+        self._seqs, self._scales = self._seqs[:left], self._scales[:left]
+        del self._bytes[left * width :]
 
     def _rows(self) -> NDArray[np.int8]:
         import numpy as np

@@ -16,6 +16,7 @@ from pi_memory.store.matrix import Matrix
 from pi_memory.store.meta import Meta
 
 if TYPE_CHECKING:
+    from pi_memory.store.matrix import Positions
     from pi_memory.text.embedder import Vector
 
 _LARGEST_K = 256
@@ -31,6 +32,8 @@ class VectorIndex:
         self._meta = Meta(db)
         self._collection = collection
         self._table = f"{collection}_vectors"
+        # Renewed whenever a vector goes. "vector_epoch" is for when all may have changed.
+        self._removals = f"{collection}_vector_removals"
         self._probed = 0
         self._epoch: str | None = None
         self._matrices: dict[int, Matrix] = {}
@@ -50,7 +53,7 @@ class VectorIndex:
                 (self._collection, *batch),
             )
             if had_vectors := [seq for seq, stamp in gone if stamp is not None]:
-                self._meta.renew("vector_epoch")
+                self._meta.renew(self._removals)
                 self._delete(had_vectors)
 
     def pending(self, limit: int = -1, shelves: Sequence[int] = ()) -> list[int]:
@@ -186,11 +189,19 @@ class VectorIndex:
         if (epoch := self._meta.get("vector_epoch")) != self._epoch:
             self._epoch, self._matrices = epoch, {}
         stamp = int(self._meta.get("vector_stamp") or 0)
+        removals = self._meta.get(self._removals)
         for shelf in shelves:
             matrix = self._matrices.get(shelf)
-            if matrix is None or not self._catch_up(matrix, shelf, stamp):
-                matrix = self._matrices[shelf] = self._load(shelf)
-            matrix.stamp = stamp
+            if not (
+                matrix
+                and self._catch_up(matrix, shelf, stamp)
+                and (matrix.removals == removals or matrix.keep(self._current(shelf)))
+            ):
+                # The old one goes first, and the new one counts only once it is whole.
+                self._matrices.pop(shelf, None)
+                self._load(matrix := Matrix(), shelf)
+                self._matrices[shelf] = matrix
+            matrix.stamp, matrix.removals = stamp, removals
         return [self._matrices[shelf] for shelf in shelves]
 
     def _catch_up(self, matrix: Matrix, shelf: int, stamp: int) -> bool:
@@ -208,21 +219,26 @@ class VectorIndex:
         matrix.extend(list(stored), b"".join(stored.values()))
         return True
 
-    def _load(self, shelf: int) -> Matrix:
-        """Reads the chunks that sqlite-vec 0.1 stores. Row by row takes ten times as long."""
+    def _current(self, shelf: int) -> Positions:
+        """The seqs of the rows that have a vector."""
         import numpy as np
 
-        matrix = Matrix()
-        query = f"SELECT chunk_id FROM {self._table}_chunks WHERE partition00 = ?"
-        if not self._created() or not (chunks := self._db.rows(query, (shelf,))):
-            return matrix
-        # What was removed while sqlite-vec was away is still in the chunks.
         listed = self._db.scalar(
             "SELECT group_concat(seq) FROM embeddings "
             "WHERE collection = ? AND shelf = ? AND +stamp IS NOT NULL",
             (self._collection, shelf),
         )
-        current = np.fromstring(listed or "", dtype=np.int64, sep=",")
+        return np.fromstring(listed or "", dtype=np.int64, sep=",")
+
+    def _load(self, matrix: Matrix, shelf: int) -> None:
+        """Reads the chunks that sqlite-vec 0.1 stores. Row by row takes ten times as long."""
+        import numpy as np
+
+        query = f"SELECT chunk_id FROM {self._table}_chunks WHERE partition00 = ?"
+        if not self._created() or not (chunks := self._db.rows(query, (shelf,))):
+            return
+        # What was removed while sqlite-vec was away is still in the chunks.
+        current = self._current(shelf)
         is_current = np.zeros(current.max(initial=0) + 2, dtype=bool)
         is_current[current] = True
         for batch in batches((chunk for (chunk,) in chunks), _CHUNKS_AT_ONCE):
@@ -238,7 +254,6 @@ class VectorIndex:
             kept &= is_current.take(seqs, mode="clip")
             rows = np.frombuffer(packed, dtype=np.int8).reshape(len(seqs), -1)
             matrix.extend(seqs[kept], packed if kept.all() else rows[kept].tobytes())
-        return matrix
 
 
 def pack(vector: Vector) -> bytes:

@@ -66,3 +66,32 @@ def test_a_write_that_was_rolled_back_leaves_no_vector_in_memory(engine, index, 
         index.put({301: vectors[302]})
     assert nearest(index, vectors[302])[0] == 301
     assert dict(index.nearest([SHELF], vectors[301], 300))[301] < 0.9
+
+
+def test_a_removal_that_was_rolled_back_leaves_the_vector_in_memory(engine, index, vectors):
+    nearest(index, vectors[1])
+    with suppress(InterruptedError), engine.store.write():
+        index.remove([1])
+        assert 1 not in nearest(index, vectors[1])
+        raise InterruptedError
+    assert nearest(index, vectors[1])[0] == 1
+
+
+def test_memory_follows_another_writer_without_being_loaded_again(engine, index, vectors):
+    db, chance = engine.store.db, np.random.default_rng(1)
+    writer, turns = VectorIndex(db, "record"), VectorIndex(db, "turn")
+    nearest(index, vectors[1]), nearest(index, vectors[1])
+    for step in range(1, 30):
+        gone, changed = chance.choice(np.arange(1, 321), (2, step % 7), replace=False).tolist()
+        with engine.store.write():
+            writer.remove(gone)
+            writer.expect((seq, SHELF) for seq in changed)
+            writer.put({seq: vectors[seq + step] for seq in changed[1:]})
+            turns.expect([(1, SHELF)])
+            turns.put({1: vectors[step]})
+        statements = []
+        db.raw.set_trace_callback(statements.append)
+        kept = index.nearest([SHELF], vectors[step], 400)
+        db.raw.set_trace_callback(None)
+        assert not any("partition00 = 1" in it for it in statements)
+        assert kept == VectorIndex(db, "record").nearest([SHELF], vectors[step], 400)
