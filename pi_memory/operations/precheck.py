@@ -33,7 +33,8 @@ def may_call_up(tool_input: Any, conversation: str, subagent: str, cwd: Path) ->
             for id_, top, inputs in ((project, root, [tool_input]), *inner):
                 action = action_of(inputs, top, cwd)
                 cues = precheck.cues(query, (*stand.shelf[:2], id_), action.needles)
-                if action.text and cued_by(action, (it for it in cues if it.id not in settled)):
+                unsettled = (it for it in cues if it.id not in settled)
+                if action.text and any(cued_by(action, unsettled)):
                     return True
             return False
     return True

@@ -6,6 +6,7 @@ This runs after every tool call, so it goes by words and paths and loads no mode
 import os
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -79,14 +80,14 @@ class Action(NamedTuple):
         return "\n".join((*lines, *self.paths))
 
     @property
-    def needles(self) -> set[str]:
-        """A record's text holds one of these if it names the action."""
+    def needles(self) -> dict[str, list[str]]:
+        """A record's text holds one of these if it names the action. Each has its terms."""
         found = {name for call in self.calls for name in (call.program, *_rivals(call.program))}
         found |= {call.verb for call in self.calls if _is_topic(call)}
         for path in self.paths:
             first, slash, _ = path.partition("/")
             found |= {path.rpartition("/")[2], first + slash}
-        return {needle.lower() for needle in found if len(needle) > 1}
+        return {it.lower(): terms(it, stop_words=True) for it in found if len(it) > 1}
 
 
 class Step(NamedTuple):
@@ -164,47 +165,75 @@ def _under(folder: Path, names: list[str]) -> tuple[Path, ...]:
     return tuple(Path(path) for path in found if path)
 
 
-def cued_by(action: Action, statements: Iterable[Cues]) -> dict[str, str]:
-    """The ids of the statements that the action calls up, each with the reason."""
-    done = set(terms(action.text))
-    reasons = {statement.id: _reason(action, done, statement) for statement in statements}
-    return {id_: reason for id_, reason in reasons.items() if reason}
+def cued_by(action: Action, statements: Iterable[Cues]) -> Iterator[tuple[str, str]]:
+    """The id of each statement that the action calls up, with the reason."""
+    matcher = _Matcher(action)
+    return ((it.id, reason) for it in statements if (reason := matcher.reason(it)))
 
 
-def _reason(action: Action, done: set[str], statement: Cues) -> str:
-    if statement.paths:
-        # A record that is limited to some paths has nothing to say anywhere else.
-        return "its paths match the file" if matches(statement.paths, action.paths) else ""
-    if any((cue := set(terms(phrase))) and cue <= done for phrase in statement.applies_when):
-        return "its cue matches the action"
-    if any(_speaks_of(statement.text, call) for call in action.calls):
-        return "it speaks of the command"
-    named = (*statement.cites, *paths_in(statement.text))
-    if any(_names(name, path) for name in named for path in action.paths):
-        return "it names the file"
-    return ""
+class _Matcher:
+    """Works out once what each of many statements is compared with."""
 
+    def __init__(self, action: Action) -> None:
+        self._paths = action.paths
+        self._done = set(terms(action.text))
+        self._topics = {call.verb for call in action.calls if _is_topic(call)}
+        # By a program's name, the words that follow it where one of the calls is spelled out.
+        self._following: dict[str, set[str]] = {}
+        for call in action.calls:
+            words = {_SYNONYMS.get(call.verb, call.verb), *call.arguments[:1]}
+            for name in (call.program, *_rivals(call.program)):
+                self._following.setdefault(name, set()).update(words)
+        self._names = {name for path in action.paths for name in _names_of(path)}
 
-def _names(name: str, path: str) -> bool:
-    if "/" not in name.rstrip("/"):
-        return name == path.rpartition("/")[2] or (name[-1:] == "/" and path.startswith(name))
-    return f"{path}/".startswith(f"{name.rstrip('/')}/")
+    def reason(self, statement: Cues) -> str:
+        if statement.paths:
+            # A record that is limited to some paths has nothing to say anywhere else.
+            return "its paths match the file" if matches(statement.paths, self._paths) else ""
+        for phrase in statement.applies_when:
+            if (cue := set(terms(phrase))) and cue <= self._done:
+                return "its cue matches the action"
+        if self._following and self._speaks_of_a_call(statement.text):
+            return "it speaks of the command"
+        named = (*statement.cites, *paths_in(statement.text)) if self._paths else ()
+        return "" if self._names.isdisjoint(map(_as_named, named)) else "it names the file"
 
-
-def _speaks_of(text: str, call: Invocation) -> bool:
-    if _is_topic(call) and re.search(rf"(?i)(?<![\w-]){call.verb}(?:e?s|t?ing)?\b", text):
-        return True
-    verb = _SYNONYMS.get(call.verb, call.verb)
-    for name in (call.program, *_rivals(call.program)):
-        mention = rf"(`?)(?<![a-z0-9_./-]){re.escape(name)}(?![a-z0-9_/-]|\.\w)(?: ([\w-]+))?"
-        for quote, following in re.findall(mention, text, re.IGNORECASE):
-            if following and _SYNONYMS.get(following, following) in (verb, *call.arguments[:1]):
+    def _speaks_of_a_call(self, text: str) -> bool:
+        lower = text.lower()
+        for verb in self._topics:
+            if verb in lower and _topic(verb).search(text):
                 return True
-            # `npm publish` is about publishing; a bare npm is about all that npm does.
-            another_command = quote and following and not following.startswith("-")
-            if not another_command and (name not in _EVERYDAY or (quote and not following)):
-                return True
-    return False
+        for name, words in self._following.items():
+            for quote, following in _mention(name).findall(text) if name in lower else ():
+                if following and _SYNONYMS.get(following, following) in words:
+                    return True
+                # `npm publish` is about publishing; a bare npm is about all that npm does.
+                another_command = quote and following and not following.startswith("-")
+                if not another_command and (name not in _EVERYDAY or (quote and not following)):
+                    return True
+        return False
+
+
+def _names_of(path: str) -> set[str]:
+    """Its file's name, itself, and each folder that it is in, as `_as_named` spells them."""
+    folders = (f"{path}/"[: at + 1] for at, it in enumerate(f"{path}/") if it == "/")
+    return {path.rpartition("/")[2], *(it for it in folders if "/" in path)}
+
+
+def _as_named(name: str) -> str:
+    """A path ends in a slash, whether or not it is a folder's."""
+    return f"{name.rstrip('/')}/" if "/" in name.rstrip("/") else name
+
+
+@lru_cache(maxsize=len(_GIT_TOPICS))
+def _topic(verb: str) -> re.Pattern[str]:
+    return re.compile(rf"(?i)(?<![\w-]){verb}(?:e?s|t?ing)?\b")
+
+
+@lru_cache(maxsize=256)
+def _mention(name: str) -> re.Pattern[str]:
+    mention = rf"(`?)(?<![a-z0-9_./-]){re.escape(name)}(?![a-z0-9_/-]|\.\w)(?: ([\w-]+))?"
+    return re.compile(mention, re.IGNORECASE)
 
 
 def _is_topic(call: Invocation) -> bool:

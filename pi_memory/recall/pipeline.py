@@ -78,7 +78,7 @@ class Run:
     @cached_property
     def ranker(self) -> Ranker | CueMatcher:
         if self._action:
-            return CueMatcher(self.engine, self.place, self._action)
+            return CueMatcher(self.engine, self.place, self._action, self.request.in_context)
         return Ranker(self.engine, self.place, self.request)
 
     @property

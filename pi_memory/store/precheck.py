@@ -4,21 +4,23 @@ It only says whether opening the store properly is worth the time; nothing read 
 """
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pi_memory.store.driver import driver
+from pi_memory.store.shelves import Shelf, number_of, phrase
 
 Query = Callable[[str, tuple[Any, ...]], Iterable[Sequence[Any]]]
-Shelf = tuple[str, str, str | None]
 
 _LOCK_SECONDS = 0.1
-_SOURCES = (
-    "memories WHERE status IN ('active', 'contested')",
-    "candidates WHERE live AND status = 'new'",
-)
+_CUED = "applies_when != '[]' OR paths != '[]'"
+_CITING = "cites != '[]'"
+_INDEXED = f"""AND seq IN (
+    SELECT seq FROM memories INDEXED BY memories_cued WHERE {_CUED}
+    UNION ALL SELECT seq FROM memories INDEXED BY memories_citing WHERE {_CITING}
+    UNION ALL SELECT rowid FROM record_terms WHERE record_terms MATCH ?)"""
 
 
 class Cues(NamedTuple):
@@ -120,16 +122,40 @@ def is_paused(query: Query, conversation: str) -> bool:
     return any(query(f"SELECT 1 FROM conversations WHERE id = ? AND ({paused})", (conversation,)))
 
 
-def cues(query: Query, shelf: Shelf, needles: Collection[str]) -> Iterator[Cues]:
-    """What is recallable on a shelf or globally, and has cues, paths or one of the needles."""
+def cues(query: Query, shelf: Shelf, needles: Mapping[str, Sequence[str]]) -> Iterator[Cues]:
+    """What is recallable on a shelf or globally, and has cues, paths or one of the needles.
+
+    Each needle comes with its terms. Only for one that has none is every record read.
+    """
     mentions = "".join(" OR text LIKE '%' || ? || '%'" for _ in needles)
-    for source in _SOURCES:
+    narrowed, holding = (
+        (_INDEXED, [_holding(shelf, needles)]) if all(needles.values()) else ("", [])
+    )
+    for source, own in (
+        (f"memories WHERE status IN ('active', 'contested') {narrowed}", holding),
+        ("candidates WHERE live AND status = 'new'", []),
+    ):
         found = query(
             f"SELECT id, text, applies_when, paths, cites FROM {source} "
             "AND profile = ? AND resource = ? AND (project = ? OR project IS NULL) "
-            f"AND (applies_when != '[]' OR paths != '[]' OR cites != '[]'{mentions})",
-            (*shelf, *needles),
+            f"AND ({_CUED} OR {_CITING}{mentions})",
+            (*own, *shelf, *needles),
         )
-        for id_, text, *lists in found:
-            applies_when, paths, cites = (tuple(json.loads(value)) for value in lists)
-            yield Cues(id_, text, applies_when, paths, tuple(cite["path"] for cite in cites))
+        for id_, text, when, paths, cites in found:
+            cited = tuple(cite["path"] for cite in _listed(cites)) if cites != "[]" else ()
+            yield Cues(id_, text, _listed(when), _listed(paths), cited)
+
+
+def _holding(shelf: Shelf, needles: Mapping[str, Sequence[str]]) -> str:
+    """A name's first term is all of it. Within a longer name, only its parts are indexed."""
+    ways = [way for terms in needles.values() for way in (terms[:1], terms[1:]) if way]
+    asked = (
+        " AND ".join(phrase(number, term) for term in way)
+        for number in (number_of(shelf), number_of((*shelf[:2], None)))
+        for way in ways
+    )
+    return " OR ".join(f"({it})" for it in asked) or '""'
+
+
+def _listed(stored: str) -> tuple[Any, ...]:
+    return () if stored == "[]" else tuple(json.loads(stored))

@@ -97,6 +97,25 @@ class Records(Rows[Record]):
         )
         return {key for (key,) in found}
 
+    def by_claim(self, ids: Collection[str]) -> list[str]:
+        """The ids of these records: the narrowest first, then the surest, then the newest."""
+        found = self.db.rows(
+            "SELECT id FROM memories WHERE id IN (SELECT value FROM json_each(?)) ORDER BY "
+            "applies_when = '[]', paths = '[]', confidence DESC, updated_at DESC, id",
+            (msgspec.json.encode(list(ids)).decode(),),
+        )
+        return [id_ for (id_,) in found]
+
+    def outline(self, place: Place) -> list[tuple[str, str, bool]]:
+        """Of each current record here, oldest first: its id, its text and whether it is guarded."""
+        where, parameters = self.where(place)
+        found = self.db.rows(
+            f"SELECT id, text, guards != '[]' FROM memories WHERE {where} "
+            "AND status IN ('active', 'contested') ORDER BY seq",
+            parameters,
+        )
+        return [(id_, text, bool(guarded)) for id_, text, guarded in found]
+
     def standing(self, place: Place) -> list[Record]:
         # Spelled as in the partial index, or SQLite could not use it.
         found = self.db.rows(

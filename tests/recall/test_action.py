@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from pi_memory.model.recall import Request
+from pi_memory.operations.recall import recall
 from pi_memory.recall.action import action_of, cued_by
 from pi_memory.store.precheck import Cues
 from tests.support.agents import PNPM
@@ -11,10 +13,11 @@ ROOT = Path("/project")
 
 def is_cued(call, text="A rule.", when=(), paths=(), cites=()):
     action = action_of([call], ROOT, ROOT)
-    cued = bool(cued_by(action, [Cues("id", text, when, paths, cites)]))
-    # The store is searched for the needles first, so they must find all that the text would.
-    assert not cued or when or paths or cites or any(it in text.lower() for it in action.needles)
-    return cued
+    return any(cued_by(action, [Cues("id", text, when, paths, cites)]))
+
+
+def called_up(engine, call, held=()):
+    return recall(engine, Request(tool_inputs=(call,), in_context=frozenset(held))).block.ids
 
 
 @pytest.mark.parametrize(
@@ -31,10 +34,26 @@ def is_cued(call, text="A rule.", when=(), paths=(), cites=()):
         ('echo "built $(npm run build)"', "Use pnpm."),
         ("sort < config/app.toml", "config/app.toml is generated."),
         ("cat config/app.toml", "config/app.toml is generated."),
+        ("cat src/userStore.ts", "Nobody edits userStore.ts by hand."),
+        ("cat __/a.txt", "All of __/ is generated."),
+        ("docker-compose up", "We need docker-compose@2."),
+        ("git rebase main", "Rebases are done by the author."),
+        ("eslint .", "ESLint's cache is not shared."),
+        ("g++ main.cc", "Build with g++ and C++20."),
     ],
 )
-def test_a_command_calls_up_a_record_that_speaks_of_it(command, text):
-    assert is_cued({"command": command}, text)
+@pytest.mark.parametrize("everywhere", [False, True])
+def test_a_command_calls_up_a_record_that_speaks_of_it(engine, memory, command, text, everywhere):
+    record = memory.remember(text, everywhere=everywhere).record
+    assert called_up(engine, {"command": command}) == [record.id]
+
+
+def test_among_many_records_the_narrowest_comes_first_and_none_is_out_of_reach(engine, memory):
+    narrow = memory.remember("Freeze the lock file.", applies_when=["npm install"]).record
+    many = memory.remember_many(f"Package {number} is built with pnpm." for number in range(250))
+    call, ids = {"command": "npm install"}, sorted(record.id for record in many)
+    assert called_up(engine, call)[0] == narrow.id
+    assert called_up(engine, call, held=[narrow.id, *ids[:-1]]) == ids[-1:]
 
 
 @pytest.mark.parametrize(
