@@ -11,6 +11,7 @@ from pi_memory.model.recall import Request
 from pi_memory.operations.waiting import backlog, open_inquiries
 from pi_memory.recall.briefing import Briefing
 from pi_memory.recall.sayings import sayings_of
+from pi_memory.store.taught import reasserted
 
 
 class HostStatus(Struct, frozen=True, kw_only=True):
@@ -67,24 +68,25 @@ def status(engine: Engine, connected: Collection[str], known: Collection[str]) -
     """`known` are the hosts that can be connected. The most repeated rules come first."""
     store, now = engine.store, engine.now()
     with store.read():
-        current = [record for record in store.records.all(engine.place) if record.is_current]
-        sayings, delivered = sayings_of(engine, current), store.recalls.conversations()
+        current, delivered = store.records.outline(engine.place), store.recalls.conversations()
+        sayings = sayings_of(engine, reasserted(store, engine.place).values())
         stopped = store.stops.counts()
         briefing = Briefing(engine, Request(briefing=True)).block()
         heard = store.conversations.last_heard(engine.place)
         recent = store.conversations.heard_since(engine.place, now - WEEK)
         (counts, since), inquiries = backlog(engine), len(open_inquiries(engine))
+    briefed = set(briefing.ids)
     rules = [
         RuleStatus(
-            id=it.id,
-            text=it.text,
-            delivered=delivered.get(it.id, 0),
-            repeated=sayings[it.id].repeated,
-            stopped=stopped.get(it.id, 0),
-            guarded=bool(it.guards),
-            briefed=it.id in briefing.ids,
+            id=id_,
+            text=text,
+            delivered=delivered.get(id_, 0),
+            repeated=sayings[id_].repeated if id_ in sayings else 0,
+            stopped=stopped.get(id_, 0),
+            guarded=guarded,
+            briefed=id_ in briefed,
         )
-        for it in current
+        for id_, text, guarded in current
     ]
     spent = [tokens for it in recent if (tokens := sum(it.tokens_in_week(now).values()))]
     return Status(

@@ -104,7 +104,8 @@ class Briefing(Run):
         said = {seq: sayings[it.id] for seq, it in records.items() if not it.is_standing}
         # What was imported is taught once the person has said it too.
         seqs += sorted({seq for seq in said if said[seq].restated}.difference(seqs), reverse=True)
-        return sorted(seqs, key=lambda seq: -said[seq].again if seq in said else 0)
+        again = {seq: it.again for seq, it in said.items() if it.again}
+        return sorted(seqs, key=lambda seq: -again.get(seq, 0)) if again else seqs
 
 
 def _occasion(record: Record) -> list[str]:

@@ -1,5 +1,7 @@
 """Finds the records that a person taught, as against those that came in bulk."""
 
+import msgspec
+
 from pi_memory.model.record import Record
 from pi_memory.model.scope import Place
 from pi_memory.store.store import Store
@@ -9,7 +11,9 @@ _HERE = (
     "AND ifnull(project, :project) = :project"
 )
 # An export that nobody vouched for has an agent's trust at most, and only its patch tells it apart.
-_TAUGHT = f"""SELECT seq FROM memories WHERE {_HERE} AND layer != 'L1' AND NOT pinned
+_TAUGHT = f"""SELECT json_group_array(seq) FILTER (WHERE kind = 'instruction'),
+    json_group_array(seq) FILTER (WHERE kind != 'instruction')
+    FROM memories WHERE {_HERE} AND layer != 'L1' AND NOT pinned
     AND ifnull(branch, '') IN ('', :branch) AND ifnull(thread, '') IN ('', :thread)
     AND (:in_folder OR paths = '[]') AND origin IS NULL
     AND ifnull(trust_class, '') NOT IN (
@@ -17,8 +21,7 @@ _TAUGHT = f"""SELECT seq FROM memories WHERE {_HERE} AND layer != 'L1' AND NOT p
     AND (trust_class IN ('direct_user_instruction', 'user_correction') OR NOT EXISTS (
         SELECT 1 FROM versions JOIN ledger ON ledger.seq = entry
         JOIN patches ON patches.id = patch_id
-        WHERE record_id = memories.id AND versions.version = 1 AND source = 'import bundle'))
-    ORDER BY kind != 'instruction', seq DESC"""
+        WHERE record_id = memories.id AND versions.version = 1 AND source = 'import bundle'))"""
 _REASSERTED = f"""SELECT seq FROM memories INDEXED BY memories_reasserted
     WHERE json_array_length(evidence_ids) > 1 AND {_HERE}
     UNION SELECT seq FROM memories
@@ -27,7 +30,8 @@ _REASSERTED = f"""SELECT seq FROM memories INDEXED BY memories_reasserted
 
 def taught_seqs(store: Store, place: Place) -> list[int]:
     """Those that can hold here and are not standing: rules before facts, the newest first."""
-    return [seq for (seq,) in store.db.rows(_TAUGHT, _named(place))]
+    rules, facts = map(msgspec.json.decode, store.db.rows(_TAUGHT, _named(place))[0])
+    return sorted(rules, reverse=True) + sorted(facts, reverse=True)
 
 
 def reasserted(store: Store, place: Place) -> dict[int, Record]:
