@@ -11,6 +11,7 @@ from pi_memory.hindsight.settings.paths import may_be_on
 from pi_memory.model.errors import PiMemoryError
 
 if TYPE_CHECKING:
+    from pi_memory.exchange.transcripts.tool_use import ToolUse
     from pi_memory.hindsight.connection import Connection
     from pi_memory.model.conversation import Conversation
     from pi_memory.model.recall import Remote
@@ -39,15 +40,31 @@ def recall(engine: Engine, prompt: str, *, keep: bool, seconds: float = 60.0) ->
     return ()
 
 
-def retain_turns(engine: Engine, conversation: Conversation, turns: Sequence[Turn]) -> None:
-    """Queue new turns as an append to the conversation's document, if the user has opted in."""
+def retains(engine: Engine) -> bool:
+    """Whether the user has opted in to sending conversations."""
+    connection = connection_if_on(engine)
+    return bool(connection and connection.settings.retain)
+
+
+def retain_turns(
+    engine: Engine,
+    conversation: Conversation,
+    turns: Sequence[Turn],
+    uses: Sequence[ToolUse] = (),
+    *,
+    late: bool = False,
+) -> None:
+    """Queue new turns and tool use as an append to the conversation's document.
+
+    They are `late` if they were read from the transcript, after a hook passed on the answer.
+    """
     turns = [turn for turn in turns if turn.typed]
-    connection = connection_if_on(engine) if turns and conversation.captures else None
+    connection = connection_if_on(engine) if (turns or uses) and conversation.captures else None
     if connection and connection.settings.retain:
-        from pi_memory.hindsight.retaining import queue_turns
+        from pi_memory.hindsight.appends import queue_turns
 
         with _reported(engine):
-            queue_turns(connection, conversation, turns)
+            queue_turns(connection, conversation, turns, uses, late=late)
 
 
 def deliver(engine: Engine, seconds: float) -> None:

@@ -1,4 +1,4 @@
-"""Retains what is not a record: a text that was asked for, a conversation's turns, and files."""
+"""Retains what is not a record: a text that was asked for, and files."""
 
 import json
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from pi_memory.engine.screen import forgotten, sanitised
+from pi_memory.engine.screen import forgotten
 from pi_memory.files import decode, read_bytes
 from pi_memory.hindsight import outbound
 from pi_memory.hindsight.api.client import bank_path, document_path
@@ -18,19 +18,15 @@ from pi_memory.hindsight.errors import Outage
 from pi_memory.hindsight.files import given_path, inside_project
 from pi_memory.hindsight.imports.seed_ids import PREFIX as SEED_PREFIX
 from pi_memory.hindsight.imports.seed_ids import other_spelling
-from pi_memory.hindsight.routing import route
 from pi_memory.hindsight.sync import queue
 from pi_memory.hindsight.sync.documents import Listed, listed
 from pi_memory.hindsight.sync.flush import flush
 from pi_memory.hindsight.sync.outgoing import Outgoing
-from pi_memory.model.conversation import Conversation
 from pi_memory.model.errors import BadInput, Refused, TooLarge
 from pi_memory.model.limits import check_text
 from pi_memory.model.record import Statement
 from pi_memory.model.sync import RECORD_DOCUMENT, Delivery, Source, SyncJob
-from pi_memory.model.turn import Role, Turn
 from pi_memory.retain import conversation as conversations
-from pi_memory.text.secrets.turns import redact_turn
 
 UPLOAD_FILES = 10
 UPLOAD_BYTES = 100_000_000
@@ -119,37 +115,6 @@ def _deliver(connection: Connection, job: SyncJob, *, wait: bool) -> dict[str, A
     problem = job.error or str(outage or "")
     note = {"note": f"It stays queued, and will be sent later. {problem}"} if problem else {}
     return queue.receipt(job) | note
-
-
-def queue_turns(connection: Connection, conversation: Conversation, turns: Sequence[Turn]) -> None:
-    """The project bank gets the conversation. The router adds what the user says of themselves."""
-    routed = [(connection.project_bank, list(turns))]
-    if connection.settings.routing == "router":
-        words = (turn for turn in turns if turn.role is Role.USER)
-        personal = [turn for turn in words if route(turn.text).route in ("global", "both")]
-        routed.append((connection.global_bank, personal))
-    session = session_key(conversation.id)
-    for bank, chosen in routed:
-        messages = outbound.cleaned(connection.engine, map(message_of, chosen)) if bank else []
-        if bank and messages:
-            job = outbound.text_job(
-                connection,
-                bank,
-                Source.CONVERSATION,
-                f"pi-session:{session}",
-                messages,
-                context="A conversation between a developer and their coding agent",
-                tags=(f"session:{session}", *conversation.tags),
-                update_mode="append",
-            )
-            outbound.enqueue(connection.engine, job)
-
-
-def message_of(turn: Turn) -> dict[str, Any]:
-    time = turn.time and turn.time.isoformat(timespec="seconds")
-    fields = {"role": turn.role.value, "speaker": turn.speaker, "timestamp": time}
-    content = redact_turn(sanitised(turn.text))
-    return {name: value for name, value in fields.items() if value} | {"content": content}
 
 
 def upload(

@@ -8,14 +8,15 @@ from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.exchange.transcripts.transcript import NotATranscript, open_transcript
-from pi_memory.hindsight.live import retain_turns
+from pi_memory.hindsight.live import retain_turns, retains
 from pi_memory.model.conversation import Conversation, Pause
 from pi_memory.model.errors import NotFound
 from pi_memory.model.turn import Role, Turn
 from pi_memory.operations.deferred import catch_up
+from pi_memory.operations.live_tools import ToolWatch
 from pi_memory.retain import conversation
 from pi_memory.retain.capture.arrivals import arrival_of, aware
-from pi_memory.retain.capture.turns import capture, in_batches
+from pi_memory.retain.capture.turns import Captured, capture, in_batches
 
 _A_STAMP = timedelta(milliseconds=1)
 
@@ -32,7 +33,13 @@ def read_transcript(engine: Engine, unattended: bool = False) -> Conversation:
     except (NotFound, NotATranscript):  # hosts make the file late, or keep none
         return state
     # The controls go by the hook's id for the conversation, whatever id the file has.
-    for batch in in_batches(replace(turn, conversation=state.id) for turn in reading):
+    tools = (
+        ToolWatch(engine, replace(transcript, conversation=state.id)) if retains(engine) else None
+    )
+    read = tools.turns(reading) if tools else reading
+    for batch in in_batches(replace(turn, conversation=state.id) for turn in read):
+        uses, start = tools.take() if tools else [], state.transcript_offset
+        taking, new = state, Captured()
         if state.captures and not state.skips_transcript:
             # With no time, there is no telling whether it was said in a pause.
             timed = (turn for turn in batch if turn.time or not state.pauses)
@@ -41,12 +48,15 @@ def read_transcript(engine: Engine, unattended: bool = False) -> Conversation:
                 for turn in timed
                 if turn.typed or _was_heard(engine, turn, state.host)
             ]
-            retain_turns(engine, state, capture(engine, turns, live=True, source=state.host).turns)
+            new = capture(engine, turns, live=True, source=state.host)
         with engine.write():
             state = conversation.current(engine)
+            # Another hook may have read the same lines meanwhile.
+            uses = [] if taking.skips_transcript or state.transcript_offset != start else uses
             pauses = state.pauses if state.captures else _covering(state, batch)
             offset = reading.lines.offset
             state = conversation.update(engine, pauses=pauses, transcript_offset=offset)
+        retain_turns(engine, taking, new.turns, uses, late=True)
     return conversation.update(engine, skips_transcript=False) if state.skips_transcript else state
 
 

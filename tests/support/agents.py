@@ -133,6 +133,14 @@ class ClaudeCode(Agent):
         where = {"sessionId": self.id, "cwd": str(self.folder), "uuid": f"u{next(_NUMBERS)}"}
         self.writes({"type": role, "message": message, **where})
 
+    def saves_call(self, tool, arguments, output, failed=False, **more):
+        call = f"call_{next(_NUMBERS)}"
+        use = {"type": "tool_use", "id": call, "name": tool, "input": arguments}
+        result = {"type": "tool_result", "tool_use_id": call, "content": output, "is_error": failed}
+        for role, block in (("assistant", use), ("user", result)):
+            where = {"sessionId": self.id, "uuid": f"u{next(_NUMBERS)}"}
+            self.writes({"type": role, "message": {"content": [block]}, **where, **more})
+
 
 class Codex(ClaudeCode):
     host = "codex"
@@ -161,6 +169,15 @@ class Codex(ClaudeCode):
             )
         kind = "user_message" if role == "user" else "agent_message"
         self.writes({"type": "event_msg", "payload": {"type": kind, "message": text}})
+
+    def saves_call(self, tool, arguments, output, failed=False, **more):
+        call = {"call_id": f"call_{next(_NUMBERS)}"}
+        header = f"Chunk ID: 1\nWall time: 0.1 seconds\nProcess exited with code {int(failed)}\n"
+        for item in (
+            {"type": "function_call", "name": tool, "arguments": json.dumps(arguments)},
+            {"type": "function_call_output", "output": f"{header}Output:\n{output}"},
+        ):
+            self.writes({"type": "response_item", "payload": item | call, **more})
 
 
 class Cursor(Agent):

@@ -35,6 +35,14 @@ class Extension(Wire):
     def say(self, text):
         self.bridge.on_hear([self.event("prompt", text)])
 
+    def saves_call(self, tool, arguments, output, failed=False):
+        event, now = self.event("tools"), {"timestamp": system_clock().timestamp() * 1000}
+        call = {"type": "toolCall", "id": event["id"], "name": tool, "arguments": arguments}
+        result = {"toolCallId": event["id"], "toolName": tool, "isError": failed, "content": output}
+        messages = [{"role": "assistant", "content": [call]}, {"role": "toolResult"} | result]
+        # Twice, as after a reply that was lost.
+        self.bridge.on_hear([event | {"messages": [it | now for it in messages]}] * 2)
+
     def recall(self, *anchors):
         return self.bridge.on_recall(list(anchors), time.time() + 3600)
 

@@ -145,13 +145,21 @@ class _Import:
         return hashlib.sha256(which.encode()).hexdigest()[:32], state
 
 
-def with_places(reading: Iterable[Turn], format_: Format) -> Iterator[Turn]:
+class Places:
     """A turn that nothing tells from one like it takes its place in the conversation as its id."""
-    places: Counter[str] = Counter()
-    for turn in reading:
-        places[turn.conversation] += 1
-        named = turn.turn_id or (turn.time and format_ is not Format.CHAT)
-        yield turn if named else replace(turn, turn_id=f"#{places[turn.conversation]}")
+
+    def __init__(self, format_: Format) -> None:
+        self._format = format_
+        self._seen: Counter[str] = Counter()
+
+    def of(self, turn: Turn) -> Turn:
+        self._seen[turn.conversation] += 1
+        named = turn.turn_id or (turn.time and self._format is not Format.CHAT)
+        return turn if named else replace(turn, turn_id=f"#{self._seen[turn.conversation]}")
+
+
+def with_places(reading: Iterable[Turn], format_: Format) -> Iterator[Turn]:
+    return map(Places(format_).of, reading)
 
 
 def _size(path: Path) -> int:

@@ -21,6 +21,8 @@ class Part(NamedTuple):
     # A user's text without what pi put around it.
     typed: str = ""
     arguments: object = None
+    # The id that a call shares with its result.
+    call: str = ""
 
 
 def parts(entry: Entry) -> Iterator[Part]:
@@ -34,10 +36,12 @@ def parts(entry: Entry) -> Iterator[Part]:
             if (kind := word_at(block, "type")) == "thinking":
                 yield Part(kind, text_at(block, "thinking"))
             elif kind == "toolcall":
-                yield Part("toolCall", "", text_at(block, "name"), "", value_at(block, "arguments"))
+                tool, arguments = text_at(block, "name"), value_at(block, "arguments")
+                yield Part("toolCall", "", tool, arguments=arguments, call=text_at(block, "id"))
     elif role == "toolresult":
         kind = "toolError" if value_at(message, "isError") else "toolResult"
-        yield Part(kind, reply_in(content), text_at(message, "toolName"))
+        tool, call = text_at(message, "toolName"), text_at(message, "toolCallId")
+        yield Part(kind, reply_in(content), tool, call=call)
     elif role == "bashexecution":
         if not value_at(message, "excludeFromContext"):
             yield Part("shell", f"{text_at(message, 'command')}\n{text_at(message, 'output')}")

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from pi_memory.exchange.transcripts import pi
 from pi_memory.exchange.transcripts.content import time_in
 from pi_memory.exchange.transcripts.discovery import transcript_files
-from pi_memory.exchange.transcripts.lines import Entry, Lines, text_at, value_at, word_at
+from pi_memory.exchange.transcripts.lines import Lines, text_at, value_at, word_at
+from pi_memory.exchange.transcripts.tool_use import CALL, parts_in
 from pi_memory.exchange.transcripts.transcript import Format, Transcript
 from pi_memory.model.errors import BadInput, NotFound
 
@@ -36,9 +36,9 @@ def calls_in(transcript: Transcript) -> Iterator[PastCall]:
         if word_at(entry, "type") == "turn_context":
             folder = text_at(entry, "payload", "cwd") or folder
         folder = text_at(entry, "cwd") or folder
-        for tool, arguments in _calls(transcript.format, entry):
+        for call in (it for it in parts_in(transcript.format, entry) if it.role == CALL):
             time = time_in(entry.get("timestamp"), value_at(entry, "message", "timestamp"))
-            yield PastCall(tool, arguments, folder, time, transcript.conversation)
+            yield PastCall(call.tool, call.arguments, folder, time, transcript.conversation)
 
 
 def newest_calls(transcripts: Iterable[Transcript], most: int) -> list[PastCall]:
@@ -61,22 +61,6 @@ def newest_calls(transcripts: Iterable[Transcript], most: int) -> list[PastCall]
         dated = [(it.time.timestamp() if it.time else changed, it) for it in fresh]
         newest = nlargest(most, [*newest, *dated], key=lambda pair: pair[0])
     return [call for _, call in newest]
-
-
-def _calls(format_: Format, entry: Entry) -> Iterator[tuple[str, object]]:
-    if format_ is Format.PI:
-        yield from ((it.tool, it.arguments) for it in pi.parts(entry) if it.role == "toolCall")
-    elif format_ is Format.CLAUDE_CODE:
-        content = value_at(entry, "message", "content")
-        for block in content if isinstance(content, list) else ():
-            if word_at(block, "type") == "tool_use":
-                yield text_at(block, "name"), value_at(block, "input")
-    elif format_ is Format.CODEX and word_at(entry, "type") == "response_item":
-        item = entry.get("payload")
-        if (kind := word_at(item, "type")) == "local_shell_call":
-            yield "local_shell", value_at(item, "action")
-        elif kind in ("function_call", "custom_tool_call"):
-            yield text_at(item, "name"), value_at(item, "arguments") or value_at(item, "input")
 
 
 def _subagents(transcript: Transcript) -> Iterator[Transcript]:

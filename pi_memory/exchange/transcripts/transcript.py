@@ -1,6 +1,6 @@
 """Tells which host wrote a file, and reads its turns."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import StrEnum
 from pathlib import Path
 
@@ -97,18 +97,28 @@ class Reading:
         self._skipped = skipped
 
     def __iter__(self) -> Iterator[Turn]:
+        return self.turns()
+
+    def turns(self, after_each: Callable[[Entry], None] = lambda _entry: None) -> Iterator[Turn]:
+        """`after_each` is shown each of a host's entries once its turns have been taken."""
         transcript, lines = self._transcript, self.lines
         if transcript.subagent:
             return iter(())
         if transcript.format is Format.CHAT:
             return chat.turns(lines, transcript.conversation)
-        entries = (entry for entry in lines if lines.number not in self._skipped)
+        entries = self._entries(after_each)
         name = transcript.conversation
         if transcript.format is Format.CODEX:
             return codex.turns(entries, name, transcript.originator, transcript.attended)
         if transcript.format is Format.CLAUDE_CODE:
             return claude.turns(entries, name, self._unspoken)
         return pi.turns(entries, name)
+
+    def _entries(self, after_each: Callable[[Entry], None]) -> Iterator[Entry]:
+        for entry in self.lines:
+            if self.lines.number not in self._skipped:
+                yield entry
+                after_each(entry)
 
 
 def open_transcript(path: Path) -> Transcript:

@@ -1,44 +1,86 @@
-"""What an entry of a pi session contributes to an import, by the import's mode."""
+"""What a conversation's turns and tool calls become in a bank, imported or retained live."""
 
 import json
+import re
+from contextlib import suppress
+from datetime import datetime
 
 from pi_memory.engine import Engine
+from pi_memory.engine.screen import sanitised
 from pi_memory.exchange.transcripts import pi
 from pi_memory.exchange.transcripts.lines import Entry
+from pi_memory.exchange.transcripts.tool_use import CALL, ERROR, RESULT, ToolUse
 from pi_memory.hindsight.imports.batch import Message
 from pi_memory.hindsight.settings.schema import Settings
+from pi_memory.model.turn import Turn
 from pi_memory.text.secrets.turns import redact_turn
 
-# What these say is memory already, and must not come back as new.
-_MEMORY_TOOLS = ("hindsight_", "memory_", "session_search", "scratchpad")
+# What these say is memory already, and must not come back as new. Through MCP, a tool's name
+# comes after its server's.
+_MEMORY_TOOL = re.compile(r"(?:^|__|[-.:])(?:hindsight_|memory_|session_search|scratchpad)")
+# The same through a shell or a script, where the arguments may be what is being forgotten.
+_MEMORY_COMMAND = re.compile(r"""\bpi[-_]memory(?:\.exe)?(?:["',]*[ \t]+["']?[a-z-]|__)""")
 # Cleaned with room to spare, so that a cut cannot part a secret from its label.
 _MARGIN = 4_000
 
 
+def message_of(turn: Turn) -> Message:
+    speaker = {"speaker": turn.speaker} if turn.speaker else {}
+    content = redact_turn(sanitised(turn.text))
+    return {"role": turn.role.value} | speaker | _stamp(turn.time) | {"content": content}
+
+
 class Messages:
-    def __init__(self, engine: Engine, settings: Settings) -> None:
+    """Takes one conversation, in order. A `live` one is curated, and all its results are cut."""
+
+    def __init__(self, engine: Engine, settings: Settings, *, live: bool = False) -> None:
         self._engine = engine
         self._settings = settings
-        self._curated = settings.import_mode == "curated"
+        self._curated = live or settings.import_mode == "curated"
+        self._results = settings.tool_results if self._curated else "content"
+        self._whole_results = self._results == "content" and not live
+        # The tool of each call, by its id. That of a call which is left out is empty.
+        self._tools: dict[str, str] = {}
 
     def of(self, entry: Entry) -> list[Message]:
+        """For an entry of a pi session, by the import's mode."""
         time = pi.time_of(entry)
-        stamp = {"timestamp": time.isoformat(timespec="seconds")} if time else {}
-        wanted = filter(None, map(self._wanted, pi.parts(entry)))
-        return [message | stamp for message in wanted if message["content"].strip()]
+        found = filter(None, (self._of_part(part, time) for part in pi.parts(entry)))
+        return [message | _stamp(time) for message in found if message["content"].strip()]
 
-    def _wanted(self, part: pi.Part) -> Message | None:
+    def wanted(self, use: ToolUse) -> ToolUse | None:
+        """With its tool and its text. None for an unknown call's result, which may be memory."""
+        part = use.part
+        tool, text = self._tools.get(part.call, part.tool), part.text
+        if part.role == CALL:
+            named = _named(part.arguments)
+            commands = (named.get(it, "") for it in ("command", "cmd", "code", "input"))
+            memory = _MEMORY_TOOL.search(part.tool) or any(map(_MEMORY_COMMAND.search, commands))
+            tool = "" if memory else part.tool
+            text = (
+                "\n".join(f"{name}: {value}" for name, value in named.items()) or "(no arguments)"
+            )
+            if part.call:
+                self._tools[part.call] = tool
+        unwanted = (part.role, self._results) == (RESULT, "errors-only")
+        if unwanted or not tool or _MEMORY_TOOL.search(tool):
+            return None
+        return ToolUse(part._replace(tool=tool, text=text), use.time)
+
+    def of_tool(self, use: ToolUse) -> Message:
+        """For one that is `wanted`."""
+        part = use.part
+        brief = self._curated if part.role == CALL else not self._whole_results
+        message = self._said(part.role, part.text, brief=brief)
+        return message | {"tool": part.tool} | _stamp(use.time)
+
+    def _of_part(self, part: pi.Part, time: datetime | None) -> Message | None:
         role, curated = part.role, self._curated
         if role in ("user", "assistant"):
             return self._said(role, part.typed if curated and role == "user" else part.text)
-        if role in ("toolCall", "toolResult", "toolError"):
-            results = self._settings.tool_results if curated else "content"
-            if _is_memory_tool(part.tool) or (role, results) == ("toolResult", "errors-only"):
-                return None
-            called = role == "toolCall"
-            text = (_as_lines(part.arguments) or "(no arguments)") if called else part.text
-            brief = curated if called else results != "content"
-            return self._said(role, text, brief=brief) | {"tool": part.tool}
+        if role in (CALL, RESULT, ERROR):
+            use = self.wanted(ToolUse(part, time))
+            return self.of_tool(use) if use else None
         forensic = self._settings.import_mode == "forensic"
         kept = not curated if role in ("thinking", "shell") else forensic
         return self._said(role, part.text) if kept else None
@@ -50,15 +92,19 @@ class Messages:
         return {"role": role, "content": f"{kept[:limit]}…" if cut else kept}
 
 
-def _is_memory_tool(name: str) -> bool:
-    """Through MCP, a tool's name comes after its server's."""
-    return name.rpartition("__")[2].startswith(_MEMORY_TOOLS)
+def _stamp(time: datetime | None) -> dict[str, str]:
+    return {"timestamp": time.isoformat(timespec="seconds")} if time else {}
 
 
-def _as_lines(arguments: object) -> str:
+def _named(arguments: object) -> dict[str, str]:
     """Each value beside its name and unescaped, which is how secrets and purged text are found."""
+    if isinstance(text := arguments, str):
+        # Codex gives JSON as text, and a patch or a script as it is.
+        with suppress(ValueError, RecursionError):
+            arguments = json.loads(text)
+        arguments = arguments if isinstance(arguments, dict) else {"input": text}
     named = arguments.items() if isinstance(arguments, dict) else ()
-    return "\n".join(
-        f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+    return {
+        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         for name, value in named
-    )
+    }

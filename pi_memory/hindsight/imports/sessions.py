@@ -10,17 +10,18 @@ from msgspec import Struct
 from pi_memory.engine import Engine
 from pi_memory.exchange.transcripts import pi
 from pi_memory.exchange.transcripts.discovery import host_folders, transcript_files
-from pi_memory.exchange.transcripts.importer import with_places
+from pi_memory.exchange.transcripts.importer import Places
 from pi_memory.exchange.transcripts.lines import Lines
 from pi_memory.exchange.transcripts.on_record import OnRecord
 from pi_memory.exchange.transcripts.selection import is_ours
+from pi_memory.exchange.transcripts.tool_use import with_tool_use
 from pi_memory.exchange.transcripts.transcript import Format, Transcript, open_transcript
 from pi_memory.hindsight import outbound
 from pi_memory.hindsight.connection import Connection, session_key
 from pi_memory.hindsight.imports.batch import WHOLE_BYTES, Batch, Document, Message, chunks
-from pi_memory.hindsight.imports.messages import Messages
-from pi_memory.hindsight.retaining import message_of
+from pi_memory.hindsight.imports.messages import Messages, message_of
 from pi_memory.model.errors import BadInput, NotFound
+from pi_memory.model.turn import Turn
 from pi_memory.retain import conversation
 
 # The leaf of a transcript that has no tree.
@@ -104,8 +105,8 @@ def _read_pi(
     entries, start = {}, 0
     for entry in lines:
         if not pi.is_header(entry) and (lines.number in wanted or not leaves):
-            said = pi.turns([entry], transcript.conversation)
-            may_go = kept.at(pi.time_of(entry)) and all(map(kept.turn, said))
+            said = list(pi.turns([entry], transcript.conversation))
+            may_go = all(map(kept.turn, said)) if said else kept.tool_use(pi.time_of(entry))
             entries[lines.number] = _Entry(
                 messages.of(entry) if may_go else [], lines.offset - start
             )
@@ -121,12 +122,16 @@ def _read_pi(
 def _read_turns(
     connection: Connection, transcript: Transcript, all_leaves: bool, kept: OnRecord
 ) -> _Session:
-    """The other hosts' formats give only what was said."""
-    reading = transcript.read(all_leaves=all_leaves)
-    entries = {}
-    for number, turn in enumerate(with_places(reading, transcript.format)):
-        said = [message_of(turn)] if kept.turn(turn) else []
-        entries[number] = _Entry(outbound.cleaned(connection.engine, said), len(turn.text))
+    """The other hosts' formats give only what was said, and what the tools did."""
+    engine, reading = connection.engine, transcript.read(all_leaves=all_leaves)
+    messages, places, entries = Messages(engine, connection.settings), Places(transcript.format), {}
+    for number, step in enumerate(with_tool_use(transcript.format, reading)):
+        if isinstance(step, Turn):
+            said, size = [message_of(step)] if kept.turn(places.of(step)) else [], len(step.text)
+        else:
+            use = messages.wanted(step) if kept.tool_use(step.time) else None
+            said, size = [messages.of_tool(use)] if use else [], len(step.part.text)
+        entries[number] = _Entry(outbound.cleaned(engine, said), size)
     branches = {_ONLY: list(entries)}
     return _Session(entries=entries, branches=branches, bad_lines=reading.lines.bad_count)
 

@@ -49,10 +49,11 @@ def forget_turns(engine: Engine, turns: Sequence[StoredTurn]) -> None:
         copies = list(_documents(store, *others))
         if not (own or copies):
             continue
-        marks = marker.marks(erased, list(store.turns.of(place, conversation)))
+        every = list(store.turns.of(place, conversation))
+        marks, whole = marker.marks(erased, every), all(turn.id in ids for turn in every)
         for document in own:
             if not (turn_id := turn_in(document.id)):
-                _erase_from(store, marker, marks, document, now)
+                _erase_from(store, marker, marks, document, now, whole=whole)
             elif turn_id in ids:
                 _delete(store, document, now)
         # A fork goes its own way too, so only a message of the very same second is a copy.
@@ -94,18 +95,35 @@ def _kin(store: Store) -> dict[str, set[str]]:
 
 
 def _delete(store: Store, document: _Document, now: datetime) -> None:
-    jobs = store.sync.jobs
-    jobs.remove(job.id for job in document.jobs if not job.operation_id)
-    jobs.replace(*(replace(job, content=[]) for job in document.jobs if job.operation_id))
+    _empty(store, document.jobs)
     if document.link:
-        jobs.enqueue(job_for(document.link, Source.DELETION, now))
+        store.sync.jobs.enqueue(job_for(document.link, Source.DELETION, now))
+
+
+def _empty(store: Store, jobs: Sequence[SyncJob]) -> None:
+    store.sync.jobs.remove(job.id for job in jobs if not job.operation_id)
+    store.sync.jobs.replace(*(replace(job, content=[]) for job in jobs if job.operation_id))
+
+
+def _holds_no_turn(job: SyncJob) -> bool:
+    return isinstance(job.content, list) and not any(map(is_said, job.content))
 
 
 def _erase_from(
-    store: Store, marker: TurnMarker, marks: list[TurnMark], document: _Document, now: datetime
+    store: Store,
+    marker: TurnMarker,
+    marks: list[TurnMark],
+    document: _Document,
+    now: datetime,
+    *,
+    whole: bool = False,
 ) -> None:
+    """With the `whole` conversation go the tool calls that were appended without a turn."""
     left = _withdraw(store, marker, marks, document.jobs, was_sent=bool(document.link))
-    if document.link and any(mark.erased for mark in left):
+    appended = whole and document.id.startswith(CONVERSATION_DOCUMENT)
+    if appended:
+        _empty(store, [job for job in document.jobs if _holds_no_turn(job)])
+    if document.link and (appended or any(mark.erased for mark in left)):
         job = job_for(document.link, Source.ERASURE, now)
         store.sync.jobs.add(_with_marks(replace(job, update_mode="erase"), left))
 
@@ -174,7 +192,7 @@ def carry_out(connection: Connection, job: SyncJob) -> None:
                 rest, found = _without(marker, marks, job, rest)
                 left = [mark for n, mark in enumerate(marks) if not (mark.erased and n in found)]
                 jobs.replace(_with_marks(erasure, left))
-        if not rest:
+        if not any(map(is_said, rest)):
             jobs.replace(as_deletion(job))
         elif rest == document.content:
             jobs.remove([job.id])

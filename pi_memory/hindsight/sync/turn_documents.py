@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from pi_memory.engine import Engine
 from pi_memory.hindsight.connection import session_key
 from pi_memory.hindsight.sync.outgoing import rendered
-from pi_memory.hindsight.sync.turn_marks import Message, TurnMarker
+from pi_memory.hindsight.sync.turn_marks import Message, TurnMarker, is_said
 from pi_memory.model.sync import CONVERSATION_DOCUMENT, Delivery, Link, SyncJob
 from pi_memory.model.turn import StoredTurn
 from pi_memory.model.values import new_id
@@ -30,7 +30,8 @@ def content_for(turn: StoredTurn) -> list[Message]:
 
 def split(engine: Engine, append: SyncJob) -> Iterator[SyncJob]:
     """Call within a write. The jobs that take the place of an append."""
-    messages = append.content if isinstance(append.content, list) else []
+    # A tool call has no stored turn, so nothing could erase it there or check it for a purge.
+    messages = [*filter(is_said, append.content)] if isinstance(append.content, list) else []
     marker, turns = TurnMarker(engine.store.turns.key()), _unsent(engine, append)
     said = [marker.said(message) for message in messages]
     pairs = marker.pair(marker.marks(turns, turns), said, imported=False)

@@ -22,7 +22,10 @@ from pi_memory.commands.framework import Call
 from pi_memory.commands.framework.outcome import failure
 from pi_memory.engine import Engine, hook_log
 from pi_memory.engine.home import find_home
-from pi_memory.hindsight.live import status_line
+from pi_memory.exchange.transcripts.pi import time_of
+from pi_memory.exchange.transcripts.tool_use import ToolUse, parts_in
+from pi_memory.exchange.transcripts.transcript import Format
+from pi_memory.hindsight.live import retains, status_line
 from pi_memory.hosts.pi import slash
 from pi_memory.hosts.pi.wire import Dialogs, Wire
 from pi_memory.hosts.setup.plans import extension_is_outdated
@@ -35,6 +38,7 @@ from pi_memory.operations.consolidation import consolidate
 from pi_memory.operations.host import Host
 from pi_memory.operations.in_context import held_by, pruned
 from pi_memory.operations.live import LiveConversation
+from pi_memory.operations.live_tools import hear_tool_use
 from pi_memory.operations.opening import open_engine
 from pi_memory.operations.precheck import may_stop
 from pi_memory.operations.stopping import stop_for
@@ -54,10 +58,12 @@ _SLOW = "On a slow machine, set PI_MEMORY_TIMEOUT to more seconds."
 
 class Said(Struct, frozen=True):
     id: str
-    # A prompt, a steer (typed while the agent works), an answer, or idle.
+    # A prompt, a steer (typed while the agent works), an answer, tools, or idle.
     kind: str
     time: datetime
     text: str
+    # For tools: pi's message that called them, and their results.
+    messages: list[dict[str, Any]] = []
 
 
 class Anchor(Struct, frozen=True):
@@ -81,6 +87,8 @@ class Bridge:
         self._files: tuple[Loaded, ...] | None = None
         self._just_captured: set[str] = set()
         self._noticed: set[str] = set()
+        # An event may come again. The store knows a turn that it has, but keeps no tool call.
+        self._heard: set[str] = set()
 
     def serve(self) -> None:
         jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
@@ -215,6 +223,10 @@ class Bridge:
         live = self._live(engine)
         if said.kind == "answer":
             live.answer(said.text, said.time, said.id)
+        elif said.kind == "tools":
+            if said.id not in self._heard:
+                self._heard.add(said.id)
+                hear_tool_use(engine, live.state, _tool_use(said))
         elif said.kind == "idle":
             live.idle(said.time)
             self._status(engine)
@@ -253,6 +265,7 @@ class Bridge:
         )
         text = " · ".join(part for part in parts if part)
         self._wire.tell("status", text=text and f"memory: {text}")
+        self._wire.tell("follow", tools=retains(engine))
 
     def _complete(self, instructions: str, text: str) -> str:
         return str(self._wire.ask("complete", instructions=instructions, text=text))
@@ -300,6 +313,11 @@ class Bridge:
 def _apart(job: Callable[[], None]) -> None:
     """The child's exit does not wait for it. Its transaction is then rolled back."""
     threading.Thread(target=job, daemon=True).start()
+
+
+def _tool_use(said: Said) -> list[ToolUse]:
+    entries = ({"type": "message", "message": message} for message in said.messages)
+    return [ToolUse(it, time_of(entry)) for entry in entries for it in parts_in(Format.PI, entry)]
 
 
 def _described(tool: Tool) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """The real pi and the official MCP client, in front of the real server."""
 
 import json
-import time
 from uuid import uuid4
 
 import pytest
@@ -39,9 +38,7 @@ def test_pi_retains_recalls_and_runs_the_menu(here, server, start, model):  # no
     pi.run("/hindsight:next-opt-out")
     pi.say("This is off the record")
     assert len(offered()) == 55
-    # An import leaves out the whole second in which a pause ends.
-    eventually(lambda: here.json("conversation", "show")["captures"])
-    time.sleep(1)
+    model.will_call("bash", command="echo The cache is cold; exit 3")
     pi.say("Why does the staging deploy fail?")
     assert "Remote (from Hindsight" in model.seen()
 
@@ -50,6 +47,7 @@ def test_pi_retains_recalls_and_runs_the_menu(here, server, start, model):  # no
     assert "Queue: nothing queued" in pi.dialogs[-1]["title"]
     talk = "".join(text for id_, text in server.texts(here.bank).items() if "pi-session:" in id_)
     assert json.loads(talk)[0]["content"] == "Why does the staging deploy fail?"
+    assert [it["role"] for it in json.loads(talk)] == ["user", "toolCall", "toolError", "assistant"]
     assert "ferrule" not in talk
     assert "Would send 1 document" in pi.run("/hindsight:import-current --dry-run")
 

@@ -23,6 +23,8 @@ export default function (pi: ExtensionAPI) {
   let child: Child | undefined;
   let unsent: object[] = [];
   let files: object[] | null = null;
+  // Only Hindsight has a use for tool calls, so the child says whether to pass them on.
+  let followsTools = false;
   const pins = new Map<string, Pin>();
   const calls = new Map<string, object[]>();
   const offered = new Set<string>();
@@ -41,6 +43,8 @@ export default function (pi: ExtensionAPI) {
         return params.text && context.hasUI && show(params.text);
       case "status":
         return context.ui.setStatus("pi-memory", params.text || undefined);
+      case "follow":
+        return void (followsTools = params.tools);
       case "select":
         return select(params.title, params.options);
       case "confirm":
@@ -109,8 +113,8 @@ export default function (pi: ExtensionAPI) {
     });
   }
 
-  function hear(kind: "prompt" | "steer" | "answer" | "idle", text = "") {
-    unsent.push({ id: randomUUID(), kind, text, time: new Date().toISOString() });
+  function hear(kind: "prompt" | "steer" | "answer" | "tools" | "idle", text = "", more = {}) {
+    unsent.push({ ...more, id: randomUUID(), kind, text, time: new Date().toISOString() });
     return flush();
   }
 
@@ -207,6 +211,14 @@ export default function (pi: ExtensionAPI) {
   pi.on("message_end", ({ message }) => {
     const text = message.role === "assistant" && textOf(message.content);
     if (text) hear("answer", text);
+  });
+
+  pi.on("turn_end", ({ message, toolResults }) => {
+    if (!followsTools || !toolResults.length) return;
+    const results = toolResults.map(({ role, toolCallId, toolName, isError, timestamp, content }) => {
+      return { role, toolCallId, toolName, isError, timestamp, content: textOf(content) };
+    });
+    hear("tools", "", { messages: [message, ...results] });
   });
 
   // pi blocks a call whose handler throws, so a fault of ours has to be caught here.
