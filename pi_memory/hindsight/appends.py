@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.exchange.transcripts.tool_use import ToolUse
+from pi_memory.exchange.transcripts.tool_use import ERROR, ToolUse
 from pi_memory.hindsight import outbound
 from pi_memory.hindsight.connection import Connection, session_key
 from pi_memory.hindsight.imports.batch import WHOLE_BYTES, Message
@@ -20,6 +20,9 @@ from pi_memory.store.sync.jobs import document_key
 
 # Of one exchange's calls and results, the latest. A hook has no time to clean any number of them.
 TOOL_USES = 200
+# How much of their text is cleaned, at about 6 ms a thousand. The rest keep their first lines.
+TOOL_CHARS = 100_000
+_OPENING_CHARS = 200
 
 
 def queue_turns(
@@ -66,9 +69,22 @@ def _in_order(
         Messages(connection.engine, connection.settings, live=True),
     )
     wanted = [use for use in map(messages.wanted, uses) if use][-TOOL_USES:]
-    steps: list[Turn | ToolUse] = [*turns, *wanted]
+    steps: list[Turn | ToolUse] = [*turns, *_within_allowance(wanted, messages.chars_read)]
     for step in sorted(steps, key=lambda it: it.time or now):
         yield message_of(step) if isinstance(step, Turn) else messages.of_tool(step)
+
+
+def _within_allowance(uses: Sequence[ToolUse], chars_read: int) -> list[ToolUse]:
+    """Errors are served first, and then the latest."""
+    kept, left = list(uses), TOOL_CHARS
+    for index in sorted(range(len(uses)), key=lambda n: (uses[n].part.role != ERROR, -n)):
+        part, time = uses[index]
+        left -= min(len(part.text), chars_read)
+        if left < 0 and len(part.text) > _OPENING_CHARS:
+            # Whole lines only, since a cut could part a secret from its label.
+            opening = part.text[: part.text.rfind("\n", 0, _OPENING_CHARS) + 1]
+            kept[index] = ToolUse(part._replace(text=f"{opening}…"), time)
+    return kept
 
 
 def _joined(engine: Engine, job: SyncJob, *, late: bool) -> bool:

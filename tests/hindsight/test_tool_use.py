@@ -196,8 +196,11 @@ def test_feedback_on_a_rejected_call_is_sent_once_as_a_turn(talk, laptop, server
 @pytest.mark.parametrize("talk", [Codex], indirect=True)
 def test_a_long_exchange_keeps_its_latest_calls(talk, laptop, server, monkeypatch):
     monkeypatch.setattr(appends, "TOOL_USES", 2)
-    exchange(talk, "Count.", *(("Bash", {"n": number}, "") for number in range(5)))
-    assert [it["content"] for it in held(laptop, server)][1:-1] == ["n: 3", "n: 4"]
+    monkeypatch.setattr(appends, "TOOL_CHARS", 400)
+    text = "word " * 60
+    exchange(talk, "Count.", *(("Write", {"n": number, "text": text}, "") for number in range(5)))
+    sent = [it["content"].strip() for it in held(laptop, server)][1:-1]
+    assert sent == ["n: 3\n…", f"n: 4\ntext: {text}".strip()]
 
 
 @pytest.mark.parametrize("talk", [ClaudeCode], indirect=True)

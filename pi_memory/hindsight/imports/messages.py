@@ -39,6 +39,8 @@ class Messages:
         self._curated = live or settings.import_mode == "curated"
         self._results = settings.tool_results if self._curated else "content"
         self._whole_results = self._results == "content" and not live
+        # Of a text that is cut short.
+        self.chars_read = settings.tool_result_chars + _MARGIN
         # The tool of each call, by its id. That of a call which is left out is empty.
         self._tools: dict[str, str] = {}
 
@@ -87,7 +89,7 @@ class Messages:
 
     def _said(self, role: str, text: str, *, brief: bool = False) -> Message:
         limit = self._settings.tool_result_chars if brief else len(text)
-        kept = redact_turn(self._engine.screen.clean(text[: limit + _MARGIN]))
+        kept = redact_turn(self._engine.screen.clean(text[: self.chars_read] if brief else text))
         cut = brief and len(kept) > limit
         return {"role": role, "content": f"{kept[:limit]}…" if cut else kept}
 
