@@ -8,7 +8,8 @@ from pathlib import Path
 
 from pi_memory.model.errors import BadInput
 
-_RUN = re.compile(r"[A-Za-z0-9_@~./\\*+-]+")
+# A whole run of a path's characters, if it has a dot or a slash.
+_RUN = re.compile(r"(?<![\w@~./\\*+-])[\w@~*+-]*+[./\\][\w@~./\\*+-]*", re.ASCII)
 _FILE_NAME = re.compile(r"[\w@+-]*(?:\.[\w-]+)*\.[A-Za-z]\w{0,9}")
 _MOST_PATHS = 200
 
@@ -17,8 +18,6 @@ def paths_in(text: str) -> list[str]:
     """The words of a text that look like paths, whether or not they exist."""
     found: dict[str, None] = {}
     for run in _RUN.finditer(text):
-        if run[0].isalnum():
-            continue
         word = run[0].rstrip(".").replace("\\", "/").removeprefix("./")
         if len(word) > 300 or "*" in word or word.startswith("//") or not word.strip("/."):
             continue
