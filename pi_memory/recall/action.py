@@ -80,14 +80,27 @@ class Action(NamedTuple):
         return "\n".join((*lines, *self.paths))
 
     @property
+    def following(self) -> dict[str, set[str]]:
+        """By the name of each program and of its rivals, the next words that spell out the call."""
+        found: dict[str, set[str]] = {}
+        for call in self.calls:
+            meant = {_SYNONYMS.get(call.verb, call.verb), *call.arguments[:1]}
+            words = {it for it in (*meant, *_SYNONYMS) if it and _SYNONYMS.get(it, it) in meant}
+            for name in (call.program, *_rivals(call.program)):
+                found.setdefault(name, set()).update(words)
+        return found
+
+    @property
     def needles(self) -> dict[str, list[str]]:
-        """A record's text holds one of these if it names the action. Each has its terms."""
-        found = {name for call in self.calls for name in (call.program, *_rivals(call.program))}
-        found |= {call.verb for call in self.calls if _is_topic(call)}
+        """A record's text holds one of these if it names the action. Each has its name's terms."""
+        found = {call.verb: call.verb for call in self.calls if _is_topic(call)}
+        for name, words in self.following.items():
+            spelled = (f"`{name}", *(f"{name} {word}" for word in words))
+            found |= dict.fromkeys(spelled if name in _EVERYDAY else [name], name)
         for path in self.paths:
             first, slash, _ = path.partition("/")
-            found |= {path.rpartition("/")[2], first + slash}
-        return {it.lower(): terms(it, stop_words=True) for it in found if len(it) > 1}
+            found |= {it: it for it in (path.rpartition("/")[2], first + slash)}
+        return {it: terms(name, stop_words=True) for it, name in found.items() if len(name) > 1}
 
 
 class Step(NamedTuple):
@@ -178,12 +191,7 @@ class _Matcher:
         self._paths = action.paths
         self._done = set(terms(action.text))
         self._topics = {call.verb for call in action.calls if _is_topic(call)}
-        # By a program's name, the words that follow it where one of the calls is spelled out.
-        self._following: dict[str, set[str]] = {}
-        for call in action.calls:
-            words = {_SYNONYMS.get(call.verb, call.verb), *call.arguments[:1]}
-            for name in (call.program, *_rivals(call.program)):
-                self._following.setdefault(name, set()).update(words)
+        self._following = action.following
         self._names = {name for path in action.paths for name in _names_of(path)}
 
     def reason(self, statement: Cues) -> str:
@@ -205,7 +213,7 @@ class _Matcher:
                 return True
         for name, words in self._following.items():
             for quote, following in _mention(name).findall(text) if name in lower else ():
-                if following and _SYNONYMS.get(following, following) in words:
+                if following in words:
                     return True
                 # `npm publish` is about publishing; a bare npm is about all that npm does.
                 another_command = quote and following and not following.startswith("-")

@@ -148,7 +148,7 @@ def cues(query: Query, shelf: Shelf, needles: Mapping[str, Sequence[str]]) -> It
 
 def _holding(shelf: Shelf, needles: Mapping[str, Sequence[str]]) -> str:
     """A name's first term is all of it. Within a longer name, only its parts are indexed."""
-    ways = [way for terms in needles.values() for way in (terms[:1], terms[1:]) if way]
+    ways = {tuple(way) for terms in needles.values() for way in (terms[:1], terms[1:]) if way}
     asked = (
         " AND ".join(phrase(number, term) for term in way)
         for number in (number_of(shelf), number_of((*shelf[:2], None)))
