@@ -16,7 +16,7 @@ __all__ = ["Earlier", "earlier_conversation", "is_real"]
 
 # As much as this many terms that the project has never used. A short order has less.
 _LEAST_WEIGHT = 3.0
-# Bars for `_score`. A later conversation that does not say that it reopens a matter needs more.
+# Bars for `_reaches`. A later conversation that does not say that it reopens a matter needs more.
 _STRONG = 0.38
 _UNANNOUNCED = 0.5
 # A chore matches many conversations alike, so each one that comes near the best raises the bar.
@@ -73,7 +73,7 @@ def _latest_strong(
     compared = (it for it in by_time if it in (*fit[:_COMPARED], *by_time[:_COMPARED]))
     for match in compared:
         bar = _UNANNOUNCED if after and not _refers_back(engine, match) else _STRONG
-        if _score(engine, subject, match) >= bar + _PER_RIVAL * (len(near) - 1):
+        if _reaches(engine, subject, match, bar + _PER_RIVAL * (len(near) - 1)):
             return match
     return None
 
@@ -86,12 +86,10 @@ def _refers_back(engine: Engine, match: Match) -> bool:
     return any(words.search(asked_in(turn.text)) for turn in leading if turn.role is Role.USER)
 
 
-def _score(engine: Engine, subject: Subject, match: Match) -> float:
-    """The mean of its share of the terms and its cosine. Without the model, that share alone."""
-    vectors = engine.embedding.vectors([subject.gist, *match.passages])
-    if vectors is None:
-        return match.share
-    return (match.share + float((vectors[1:] @ vectors[0]).max())) / 2
+def _reaches(engine: Engine, subject: Subject, match: Match, bar: float) -> bool:
+    """By the mean of its share of the terms and its best cosine. Without the model, that share."""
+    cosines = (engine.embedding.similarity(subject.gist, it) for it in match.passages)
+    return any((match.share if it is None else (match.share + it) / 2) >= bar for it in cosines)
 
 
 def _own(engine: Engine) -> set[str]:

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from pi_memory.engine import Engine
@@ -57,11 +57,16 @@ class Matcher:
     @cached_property
     def pool(self) -> dict[int, StoredTurn]:
         """The turns that hold most of the subject, in conversations where the agent answered."""
-        held: dict[int, float] = defaultdict(float)
-        for term, rows in self._holders.items():
-            for seq in rows.tolist():
-                held[seq] += self._weights[term]
-        found = self._turns.at(sorted(held, key=lambda seq: (held[seq], seq))[-_POOL:])
+        import numpy as np
+
+        if not self._holders:
+            return {}
+        rows = list(self._holders.values())
+        held = np.bincount(
+            np.concatenate(rows), np.repeat(list(self._weights.values()), list(map(len, rows)))
+        )
+        seqs = np.flatnonzero(held)
+        found = self._turns.at(seqs[held[seqs].argsort(kind="stable")[-_POOL:]].tolist())
         names = {turn.conversation for turn in found.values()}.difference(self._left_out)
         answered = {name for name in names if self._turns.last_answer(self._place, name)}
         return {seq: turn for seq, turn in found.items() if turn.conversation in answered}
@@ -79,16 +84,16 @@ class Matcher:
         near = self._turns.neighbours(self.pool)
         turns = self._turns.at({seq for it in near.values() for seq in it[:2] if seq}) | self.pool
         cut = {seq: _passages(turn.text, copied) for seq, turn in turns.items()}
-        held = {it: self._weights.keys() & terms(it) for each in cut.values() for it in each}
+        held = cache(lambda passage: self._weights.keys() & terms(passage))
         whole, found = sum(self._weights.values()), []
         for seq, turn in self.pool.items():
             before, after = (cut.get(it or 0, []) for it in near[seq][:2])
             row = [*before[-1:], *cut[seq], *after[:1]]
             for at, passage in enumerate(cut[seq], len(before[-1:])):
                 window = (passage, *row[max(at - 1, 0) : at], *row[at + 1 : at + 2])
-                weight = self._weight(term for it in window for term in held[it])
+                weight = self._weight(term for it in window for term in held(it))
                 match = Match(turn, seq, window, weight, weight / whole)
-                found.append((weight + self._weight(held[passage]), match))
+                found.append((weight + self._weight(held(passage)), match))
         best: dict[str, Match] = {}
         for _, match in sorted(found, key=lambda it: (it[0], it[1].said_at), reverse=True):
             best.setdefault(match.turn.conversation, match)
