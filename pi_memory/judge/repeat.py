@@ -38,7 +38,12 @@ def restates(new: str, known: str, similarity: float | None) -> bool:
 
 def shares_terms(new: str, known: str) -> bool:
     ours, theirs = subject_of(new), subject_of(known)
-    return len(ours & theirs) >= max(2, _SHARED * max(len(ours), len(theirs)))
+    return len(ours & theirs) >= least_shared(max(len(ours), len(theirs)))
+
+
+def least_shared(terms: int) -> float:
+    """How many of a text's terms another has to have for `shares_terms`."""
+    return max(2, _SHARED * terms)
 
 
 def adds_nothing(new: str, known: str) -> bool:

@@ -7,7 +7,7 @@ harmless to refuse, since their own words can be recalled in its place.
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 from pi_memory.judge.worth.signals import has_signal
@@ -132,11 +132,12 @@ def same_subject(said: str, text: str) -> bool:
     return bool(fewer) and len(fewer & more) >= _SHARED * len(fewer)
 
 
-def subject_of(text: str) -> set[str]:
+@lru_cache(maxsize=64)
+def subject_of(text: str) -> frozenset[str]:
     """The terms that tell a rule from others."""
     plain = _pattern("negation").sub(" ", fold(text))
     # `terms` falls back on stop words when a text has nothing else, which "use" prevents.
-    return set(terms(f"use {plain}")) - _common_terms()
+    return frozenset(terms(f"use {plain}")) - _common_terms()
 
 
 def has(name: str, text: str) -> bool:

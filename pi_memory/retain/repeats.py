@@ -8,13 +8,21 @@ from pi_memory.engine import Engine
 from pi_memory.govern.evidence import keep
 from pi_memory.govern.reinforce import reinforce
 from pi_memory.govern.retraction import sharing_terms
-from pi_memory.judge.repeat import adds_nothing, agrees, repeats, restates, shares_terms
+from pi_memory.judge.repeat import (
+    adds_nothing,
+    agrees,
+    least_shared,
+    repeats,
+    restates,
+    shares_terms,
+)
 from pi_memory.judge.support import has, subject_of
 from pi_memory.judge.worth.signals import has_signal
 from pi_memory.model.enums import CandidateStatus
 from pi_memory.model.evidence import Evidence
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.record import Record, Statement
+from pi_memory.store.rows import shelves_at
 from pi_memory.text.normalise import text_key
 from pi_memory.text.terms import terms
 
@@ -24,6 +32,8 @@ _COMPARED = 3
 # Words with no term in common with a rule, and less like it than this, do not repeat it.
 _RELATED = 0.2
 _SENTENCES_READ = 12
+# Reading more records than this takes longer than ranking them.
+_READ_FIRST = 200
 # A shorter sentence, such as a command's name, only shares the words of a rule.
 _TELLING_WORDS = range(4, 60)
 
@@ -79,12 +89,26 @@ def restated_in(engine: Engine, said: Sequence[str]) -> dict[str, str]:
         for sentence in said[:_SENTENCES_READ]
         if len(sentence.split()) in _TELLING_WORDS and not has_signal(sentence, "question")
     ]
+    if not any(_may_restate(engine, sentence) for sentence in telling):
+        return {}
     found = {}
-    for record in sharing_terms(engine, " ".join(telling)) if telling else ():
+    for record in sharing_terms(engine, " ".join(telling)):
         for sentence in (it for it in telling if shares_terms(it, record.text)):
             if restates(sentence, record.text, engine.embedding.similarity(sentence, record.text)):
                 found[record.id] = sentence
     return found
+
+
+def _may_restate(engine: Engine, sentence: str) -> bool:
+    """In a large store this is far quicker than ranking every record that has a word of it."""
+    records, subject = engine.store.records, subject_of(sentence)
+    # Taking a denial out of a name can make a term that no index holds.
+    asked = subject.intersection(terms(sentence))
+    least = least_shared(len(subject)) - len(subject - asked)
+    seqs = records.keywords.holding(shelves_at(engine.place), list(asked), least)
+    if len(seqs) > _READ_FIRST:
+        return True
+    return any(shares_terms(sentence, it.text) for it in records.at(seqs).values())
 
 
 def alike_candidates(

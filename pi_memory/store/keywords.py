@@ -93,6 +93,15 @@ class KeywordIndex:
                 known.holders[term, most] = seqs if most is None or len(seqs) <= most else None
         return {term: rows for term in terms if (rows := known.holders[term, most]) is not None}
 
+    def holding(self, shelves: Sequence[int], terms: Sequence[str], least: float) -> list[int]:
+        """The rows that hold at least so many of the terms, and at least one."""
+        import numpy as np
+
+        if not terms:
+            return []
+        held = np.bincount(np.concatenate(list(self.holders(shelves, terms).values())))
+        return list(np.flatnonzero(held >= max(least, 1)).tolist())
+
     def size(self, shelves: Sequence[int]) -> int:
         return self._known(shelves).size
 

@@ -190,8 +190,8 @@ class Miner:
     def _contradicts(self, text: str, record: Record) -> bool:
         embedding = self._engine.embedding
         similarity = self._stored_similarity(text, record)
-        # Most records that the model has are about something else, and need no run of it.
-        if similarity is None or similarity >= UNRELATED - _ROUNDING:
+        # `relate` asks only which side of the bar it is on, so the record is seldom embedded.
+        if similarity is None or abs(similarity - UNRELATED) < _ROUNDING:
             similarity = embedding.similarity(text, record.passage)
         return relate(text, record.text, similarity, embedding.model)[0] is MatchKind.CONFLICT
 

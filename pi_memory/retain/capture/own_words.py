@@ -5,6 +5,7 @@ A turn is stored with all of those, because its id is a hash of its text.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from pi_memory.judge.worth.signals import has_signal
 from pi_memory.text.pastes import Paragraph, paragraphs
@@ -32,7 +33,13 @@ def is_generated(prompt: str) -> bool:
     return bool(_find("generated", prompt) or not _unwrapped(prompt).strip("\n`."))
 
 
-def own_paragraphs(prompt: str) -> Iterator[str]:
+@lru_cache(maxsize=2)
+def own_paragraphs(prompt: str) -> tuple[str, ...]:
+    """Kept, since recall, the reminder and capture all ask about the same prompt."""
+    return tuple(_own_paragraphs(prompt))
+
+
+def _own_paragraphs(prompt: str) -> Iterator[str]:
     text = _unwrapped(prompt.replace("\r\n", "\n").replace("\\\n", "\n"))
     if _find("generated", prompt) or _find("generated", text.replace(_CUT, "")):
         return
