@@ -5,7 +5,7 @@ from collections.abc import Container
 from functools import cached_property
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from pi_memory.engine import Engine
 from pi_memory.model.enums import BlockMode, Layer, MatchKind, Status
@@ -326,7 +326,7 @@ def search(engine: Engine, request: Request, limit: int) -> list[Hit]:
         run = Run(engine, request)
         return [
             Hit(
-                **{name: getattr(record, name) for name in Record.__struct_fields__},
+                **asdict(record),
                 score=round(scores.total, 4),
                 cautions=run.filters.cautions(record),
             )

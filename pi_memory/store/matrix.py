@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # This many rows fit the processor's cache as floats. Widening them there is quicker than reading
 # a matrix of floats from memory, and takes a quarter of the room.
-_CHUNK = 256
+_CHUNK = 512
 
 
 class Matrix:
@@ -57,9 +57,13 @@ class Matrix:
 
     def fill(self, vectors: Vector, seqs: Positions, wanted: Positions) -> Positions:
         """Write unit vectors at the `wanted` positions. Returns those whose seq it lacks."""
+        if not (len(wanted) and self._bytes):
+            return wanted
         rows = self._row_of.take(seqs[wanted], mode="clip")
         if len(held := rows[rows >= 0]):
-            vectors[wanted[rows >= 0]] = self._rows()[held] * self._scales[held, None]
+            widened = self._rows().take(held, axis=0).astype(vectors.dtype)
+            widened *= self._scales[held, None]
+            vectors[wanted[rows >= 0]] = widened
         return wanted[rows < 0]
 
     def around(self, probes: Vector, limit: int) -> list[int]:

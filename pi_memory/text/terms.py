@@ -83,7 +83,7 @@ def _analyse(token: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     )
 
 
-_cached = lru_cache(maxsize=50_000)(_analyse)
+_cached = lru_cache(maxsize=16_384)(_analyse)
 
 
 def _words(token: str) -> list[str]:

@@ -102,7 +102,11 @@ def _by_examples(
         aside = max(2 * aside - 1, 0.0) if named else aside
         asked = (votes[:-1] if has_paste else votes)[:, :-1].max(axis=0)
         voted = enumerate((_VOTE_GAIN * asked).clip(0, 1).tolist())
-        strengths = {it: max(strength, named.get(it, 0.0)) for it, strength in voted}
+        strengths = {
+            it: max(strength, named.get(it, 0.0))
+            for it, strength in voted
+            if strength >= _LEAST_STRENGTH or it in named
+        }
     chosen = _strongest({it: strength * (1 - aside**2) for it, strength in strengths.items()})
     plain = parts - _CENTRING * weights["usual"]
     # To a model of English, any two German sentences are alike for being German.

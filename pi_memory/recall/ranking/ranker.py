@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
@@ -163,15 +164,19 @@ class Ranker:
         import numpy as np
 
         lists = list(self._holders.values())
+        every = np.concatenate([*lists, np.empty(0, np.intp)])
+        is_held = np.zeros(every.max(initial=0) + 1, dtype=bool)
+        is_held[every] = True
+        holders, row_of = np.flatnonzero(is_held), np.empty(len(is_held), dtype=np.intp)
+        row_of[holders] = np.arange(len(holders))
+        rows, lengths = row_of[every], [len(seqs) for seqs in lists]
         # One last row holds nothing, so that a search for any seq ends on a row.
-        every = np.concatenate([*lists, [np.iinfo(np.int64).max]])
-        holders, rows = np.unique(every, return_inverse=True)
-        lengths = [len(seqs) for seqs in lists]
         sums = [
-            np.bincount(rows[:-1], np.repeat(column, lengths), len(holders))
+            np.bincount(rows, column.repeat(lengths), len(holders) + 1)
             for column in self._formula.weights.T
         ]
-        return holders, np.stack(sums, axis=1).astype(np.float32)
+        # Laid out by column, since numpy is slow across a short row.
+        return np.append(holders, sys.maxsize), np.array(sums, dtype=np.float32).T
 
     def _held_by(self, seq: int) -> set[str]:
         asked = ((it, self._holders[it].data) for it in self._prompt.terms if it in self._holders)

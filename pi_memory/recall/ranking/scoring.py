@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from pi_memory.recall.ranking.intent import Intent
@@ -62,7 +63,7 @@ class Formula:
         self._strengths = np.array(list(intent.actions.values()), dtype=np.float32)
         self.terms = list(counts)
         rarity = {term: _rarity(term, count, size) for term, count in counts.items()}
-        groups = (asked, *map(recalled_by, intent.actions))
+        groups = [set(it) for it in (asked, *map(recalled_by, intent.actions))]
         # A row for each term. Its columns are the prompt's own terms, then each action's.
         self.weights = np.array(
             [[rarity[term] * (term in group) for group in groups] for term in self.terms],
@@ -118,6 +119,7 @@ class Formula:
         return (products - self._intent.baseline) / (1 - self._intent.baseline)
 
 
+@lru_cache(maxsize=1024)
 def _rarity(term: str, count: int, size: int) -> float:
     """1 for a word that one record holds, and less the more of them do."""
     size = max(size, 1)
