@@ -15,6 +15,8 @@ class Reply(NamedTuple):
     arguments: str = "{}"
     # The tool takes plain text, as Codex's patches and scripts do.
     freeform: bool = False
+    # The other calls that it makes in the same message.
+    beside: tuple = ()
 
 
 class ScriptedModel(ThreadingHTTPServer):
@@ -35,6 +37,14 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def will_send(self, tool, text):
         self.script.append(Reply(tool=tool, arguments=text, freeform=True))
+
+    @contextmanager
+    def at_once(self):
+        """The calls that are scripted within are made side by side."""
+        earlier, self.script = self.script, deque()
+        yield
+        (first, *others), self.script = self.script, earlier
+        self.script.append(first._replace(beside=tuple(others)))
 
     @contextmanager
     def on_errand(self, errand):
@@ -69,10 +79,18 @@ def text_of(part):
     return part if isinstance(part, str) else "\n".join(map(text_of, part))
 
 
+def _parts(reply, number):
+    """Each with its place in the message, and an id."""
+    return [(at, f"{number}_{at}", part) for at, part in enumerate((reply, *reply.beside))]
+
+
 def _chat_completion(reply, number):
-    function = {"name": reply.tool, "arguments": reply.arguments}
-    call = {"index": 0, "id": f"call_{number}", "type": "function", "function": function}
-    delta = {"tool_calls": [call]} if reply.tool else {"content": reply.text}
+    calls = [
+        {"index": at, "id": f"call_{id_}", "type": "function"}
+        | {"function": {"name": part.tool, "arguments": part.arguments}}
+        for at, id_, part in _parts(reply, number)
+    ]
+    delta = {"tool_calls": calls} if reply.tool else {"content": reply.text}
     yield {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]}
     yield {
         "choices": [
@@ -85,31 +103,33 @@ def _chat_completion(reply, number):
 def _message(reply, number):
     usage = {"input_tokens": 100, "output_tokens": 10}
     message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": "scripted"}
-    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": reply.text}
-    if reply.tool:
-        block = {"type": "tool_use", "id": f"toolu_{number}", "name": reply.tool, "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": reply.arguments}
     yield {"type": "message_start", "message": {**message, "content": [], "usage": usage}}
-    yield {"type": "content_block_start", "index": 0, "content_block": block}
-    yield {"type": "content_block_delta", "index": 0, "delta": delta}
-    yield {"type": "content_block_stop", "index": 0}
+    for at, id_, part in _parts(reply, number):
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": part.text}
+        if part.tool:
+            block = {"type": "tool_use", "id": f"toolu_{id_}", "name": part.tool, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": part.arguments}
+        yield {"type": "content_block_start", "index": at, "content_block": block}
+        yield {"type": "content_block_delta", "index": at, "delta": delta}
+        yield {"type": "content_block_stop", "index": at}
     stop = {"stop_reason": "tool_use" if reply.tool else "end_turn"}
     yield {"type": "message_delta", "delta": stop, "usage": usage}
     yield {"type": "message_stop"}
 
 
 def _response(reply, number):
-    content = [{"type": "output_text", "text": reply.text}]
-    item = {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": content}
-    if reply.tool:
-        namespace, _, name = reply.tool.rpartition(".")
-        item = {"type": "function_call", "call_id": f"call_{number}", "name": name}
-        item |= {"arguments": reply.arguments, "namespace": namespace or None}
-    if reply.freeform:
-        item |= {"type": "custom_tool_call", "input": item.pop("arguments")}
     usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
     yield {"type": "response.created", "response": {"id": f"resp_{number}"}}
-    yield {"type": "response.output_item.done", "item": item}
+    for _, id_, part in _parts(reply, number):
+        content = [{"type": "output_text", "text": part.text}]
+        item = {"type": "message", "id": f"msg_{id_}", "role": "assistant", "content": content}
+        if part.tool:
+            namespace, _, name = part.tool.rpartition(".")
+            item = {"type": "function_call", "call_id": f"call_{id_}", "name": name}
+            item |= {"arguments": part.arguments, "namespace": namespace or None}
+        if part.freeform:
+            item |= {"type": "custom_tool_call", "input": item.pop("arguments")}
+        yield {"type": "response.output_item.done", "item": item}
     yield {"type": "response.completed", "response": {"id": f"resp_{number}", "usage": usage}}
 
 
