@@ -21,7 +21,7 @@ from tests.support.pi import Extension
 from tests.support.screen import Driver
 
 ROOT = Path(__file__).parent.parent
-FOREIGN_SETTINGS = ("PI_", "HINDSIGHT_", "CLAUDE", "CODEX_", "CURSOR_", "GIT_", "XDG_")
+FOREIGN_SETTINGS = ("PI_", "HINDSIGHT_", "CLAUDE", "CODEX_", "COPILOT_", "CURSOR_", "GIT_", "XDG_")
 
 # The model stays in the real cache, though each test's HOME moves.
 os.environ.setdefault(

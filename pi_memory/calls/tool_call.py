@@ -22,6 +22,8 @@ from pi_memory.workspace.paths import relative
 _RUNS = "bash shell shellcommand execcommand localshell container.exec powershell monitor"
 _WRITES = "edit multiedit write notebookedit applypatch strreplace delete editnotebook"
 _ACTING = frozenset(f"{_RUNS} {_WRITES}".split())
+# The `command` of the one file tool that Copilot gives some models. It is not a shell's.
+_EDITOR_VERBS = ("view", "create", "str_replace", "insert")
 
 
 class ToolCall(NamedTuple):
@@ -40,6 +42,9 @@ def read_call(tool: str, arguments: object, cwd: str | os.PathLike[str]) -> Tool
     given = {"input": given} if isinstance(given, str) else given
     if not isinstance(given, Mapping) or (kind and kind not in _ACTING):
         return ToolCall(start)
+    if "path" in given and given.get("command") in _EDITOR_VERBS:
+        kind = "read" if given["command"] == "view" else kind
+        given = {**given, "command": ""}
     folder = located(start, _text(given, "workdir", "working_directory", "cwd")) or start
     line, patch = (
         given.get("command") or given.get("cmd"),
@@ -77,7 +82,7 @@ def from_root(path: str | Path, root: Path) -> str:
 
 
 def _edits(file: str, given: Mapping[str, Any]) -> Iterator[Change]:
-    if content := _text(given, "content", "contents"):
+    if content := _text(given, "content", "contents", "file_text"):
         yield Change(file, "", content, Reach.FILE)
     mode = _text(given, "edit_mode")
     if (source := _text(given, "new_source")) and mode != "delete":
@@ -86,7 +91,8 @@ def _edits(file: str, given: Mapping[str, Any]) -> Iterator[Change]:
     edits = _decoded(given.get("edits"))
     for edit in (given, *(edits if isinstance(edits, list) else [edits])):
         if isinstance(edit, Mapping):
-            old, new = _text(edit, "old_string", "oldText"), _text(edit, "new_string", "newText")
+            old = _text(edit, "old_string", "oldText", "old_str")
+            new = _text(edit, "new_string", "newText", "new_str")
             yield from [Change(file, old, new)] if old or new else ()
 
 

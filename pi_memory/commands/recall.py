@@ -23,7 +23,7 @@ Files = Annotated[Sequence[str], Arg("A file that the work is about.", "PATH", "
 AsAction = Annotated[bool, "The text is a command that the agent ran, and --file one it touched."]
 After = Annotated[str, Arg("What the agent had just said.", "TEXT")]
 InHost = Annotated[
-    Literal["pi", "claude-code", "codex", "cursor"] | None,
+    Literal["pi", "claude-code", "codex", "cursor", "copilot"] | None,
     "Leave out what this host's own instruction files say.",
 ]
 

@@ -14,7 +14,7 @@ class Role(StrEnum):
 
 
 # These stamp a message to the millisecond and keep the stamp in a fork, while its id may change.
-TIMED_SOURCES = ("pi", "claude-code", "codex")
+TIMED_SOURCES = ("pi", "claude-code", "codex", "copilot")
 
 
 class Turn(Struct, frozen=True, kw_only=True):

@@ -20,6 +20,7 @@ Choose = Callable[[str, Sequence[str]], str | None]
 _NAMED_BY = {
     "claude-code": "CLAUDE_CODE_SESSION_ID",
     "codex": "CODEX_THREAD_ID",
+    "copilot": "COPILOT_AGENT_SESSION_ID",
     "pi": "PI_SESSION_ID",
 }
 # A window starts its next conversation as soon as the last one's hooks have run.
@@ -56,8 +57,8 @@ def addressed(engine: Engine, choose: Choose | None = None) -> Engine:
 
 
 def in_calling_conversation(engine: Engine, named: object) -> Engine:
-    """For an MCP call. Codex names its conversation, and Claude Code the one it started with."""
-    id_ = named if named and isinstance(named, str) else os.environ.get("CLAUDE_CODE_SESSION_ID")
+    """For an MCP call. Codex names its conversation, and others the one that started the server."""
+    id_ = named if named and isinstance(named, str) else _started_by(engine)
     own, seen = find(engine, id_ or ""), set()
     while own and own.ended and own.successor and own.id not in seen:
         seen.add(own.id)
@@ -81,6 +82,14 @@ def follow_on(engine: Engine, started: Conversation) -> None:
     with engine.store.if_free(_BOOKKEEPING_SECONDS), engine.write():
         if ended := conversations.last_ended(started.host, since, started.updated_at):
             conversations.save(replace(ended, successor=started.id))
+
+
+def _started_by(engine: Engine) -> str | None:
+    """A host that another's agent runs has both names. Its own conversation is the younger."""
+    ids = [id_ for by in ("claude-code", "copilot") if (id_ := os.environ.get(_NAMED_BY[by]))]
+    if len(ids) < 2:
+        return next(iter(ids), None)
+    return max(ids, key=lambda id_: it.created_at if (it := find(engine, id_)) else engine.now())
 
 
 def _in_full(engine: Engine, named: str) -> str:

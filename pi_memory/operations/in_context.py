@@ -7,10 +7,11 @@ from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.exchange.instructions.loaded.claude import FORK
-from pi_memory.exchange.transcripts.rewinds import Rewind, carried_over
+from pi_memory.exchange.transcripts.rewinds import Rewind, carried_over, interrupted_since
 from pi_memory.exchange.transcripts.tail import Tail
 from pi_memory.model.conversation import Conversation
 from pi_memory.model.enums import CandidateStatus
+from pi_memory.model.hosts import UNSURE
 from pi_memory.model.recall import WARNED, Block, Request, Tier
 from pi_memory.model.record import Record
 from pi_memory.recall.block import rendered
@@ -53,7 +54,28 @@ def still_true(engine: Engine, held: Mapping[str, int]) -> dict[str, int]:
         is_here = record.scope.project in (None, project)
         return not is_here or (record.id in doubted) == (WARNED + record.id in held)
 
-    return {id_: version for id_, version in held.items() if stands(id_, version)}
+    return {
+        id_: version for id_, version in held.items() if stands(id_.removeprefix(UNSURE), version)
+    }
+
+
+def unsure_of(held: Mapping[str, int], sent: Mapping[str, int]) -> dict[str, int]:
+    """With what was sent by a way that may not reach the model."""
+    return {**held, **sent, **{UNSURE + id_: it for id_, it in sent.items()}}
+
+
+def sure_of(held: Mapping[str, int], sent: Mapping[str, int]) -> dict[str, int]:
+    settled = {UNSURE + id_ for id_ in sent}
+    return {id_: it for id_, it in {**held, **sent}.items() if id_ not in settled}
+
+
+def uninterrupted(state: Conversation) -> dict[str, int]:
+    """What it has, less what went with tool calls if the person stopped one of them."""
+    called_up = {mark[1:] for mark in state.passed_over if mark.startswith("/")}
+    if not (called_up and state.transcript and interrupted_since(state.transcript, state.tip)):
+        return state.in_context
+    held = state.in_context.items()
+    return {id_: it for id_, it in held if id_.removeprefix(WARNED) not in called_up}
 
 
 def in_doubt(engine: Engine, ids: Iterable[str]) -> list[str]:

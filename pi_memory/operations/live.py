@@ -10,12 +10,19 @@ from msgspec.structs import replace
 from pi_memory.engine import Engine, deferred
 from pi_memory.engine.deferred import Deferred
 from pi_memory.exchange.transcripts.content import prompt_in, typed_words
+from pi_memory.exchange.transcripts.copilot import has_history, wait_for_end
 from pi_memory.exchange.transcripts.forks import opening_of
 from pi_memory.exchange.transcripts.rewinds import rewind_since, tip_of
 from pi_memory.exchange.transcripts.transcript import Format
 from pi_memory.hindsight.live import deliver, retain_turns
 from pi_memory.model.conversation import ALWAYS, Conversation, Pause, PauseReason
 from pi_memory.model.errors import StoreLocked, StoreUnwritable
+from pi_memory.model.hosts import (
+    LED_BY_PROMPTS,
+    SILENT_AFTER_COMPACTION,
+    UNSURE_OF_PROMPTS,
+    surely_held,
+)
 from pi_memory.model.recall import Block
 from pi_memory.model.turn import Arrival, Role, Turn
 from pi_memory.operations import forks
@@ -31,6 +38,9 @@ from pi_memory.operations.in_context import (
     resumed,
     rewound,
     still_true,
+    sure_of,
+    uninterrupted,
+    unsure_of,
 )
 from pi_memory.operations.live_transcript import read_transcript
 from pi_memory.operations.opening import keep_up
@@ -64,7 +74,7 @@ class LiveConversation:
         self._parents = forks.parents_of(engine, host.transcript, host.parent) if unsure else None
         self.state = self._placed(conversation.with_preset(engine, self._stored))
 
-    def start(self, origin: str = "") -> None:
+    def start(self, origin: str = "", briefs: bool = True) -> None:
         """`origin` is resume, fork, clear or compact. Any other word means a new context."""
         engine, host, now = self._engine, self._host, self._engine.now()
         changes: dict[str, Any] = {"ended": False, "successor": None, "passed_over": ()}
@@ -93,14 +103,14 @@ class LiveConversation:
         after = resumed(after, last_file) if origin == "resume" else emptied(after)
         held = self._held(after)
         if after.recalls:
-            if host.send:
+            if host.send and briefs:
                 delivery = Sender(engine, host, after).briefing(held, starting=True)
                 host.send(delivery.block)
             if origin != "compact" and (lines := opening_lines(engine, host.review_command)):
                 host.tell("\n".join(lines))
         held |= held_by(delivery.block)
         changes |= {"in_context": held, "briefed": tuple(held), "tip": None}
-        changes["briefing_due"] = not after.recalls
+        changes["briefing_due"] = not (after.recalls and briefs)
         if self.is_new and (origin in ("resume", "fork") or self._parents):
             changes["under_way"] = True
         if self._keep(begun, delivery) and origin in ("clear", "resume", "fork"):
@@ -115,10 +125,14 @@ class LiveConversation:
     ) -> list[str]:
         """Returns the ids of the candidates that it gave. One that `steers` opens no exchange."""
         engine, host, words, now = self._engine, self._host, typed_words(text), self._engine.now()
+        if host.name in LED_BY_PROMPTS and not steers:
+            self._before_prompt()
+            now = engine.now()
         # A hook also fires for the messages that the host writes itself.
         if host.send and not words:
             return []
-        held, delivery, changes = self._held(self.state), Delivery(), dict[str, Any]()
+        held = self._held(replace(self.state, in_context=uninterrupted(self.state)))
+        delivery, changes = Delivery(), dict[str, Any]()
 
         def prompted(state: Conversation) -> Conversation:
             if not engine.policy.capture.enabled:
@@ -151,13 +165,13 @@ class LiveConversation:
         owed, changes = Delivery(), dict[str, Any]()
         if not subagent:
             state, owed, changes = self._owed(state)
-        held = state.in_context | held_by(owed.block)
+        held = sure_of(state.in_context, held_by(owed.block))
         settled = settled_for(subagent, held, state.passed_over if self._host.has_id else ())
         sender = Sender(self._engine, self._host, state)
         delivery = sender.for_action((tool_input,), settled, owed.block.tokens).after(owed)
         self._host.send(delivery.block)
         passed = (f"{subagent}/{id_}" for id_ in delivery.cued if id_ not in settled)
-        changes["in_context"] = held if subagent else held | held_by(delivery.block)
+        changes["in_context"] = held if subagent else sure_of(held, held_by(delivery.block))
         self._note(delivery, **changes, passed_over=(*state.passed_over, *passed))
 
     def subagent(self, name: str, kind: str, task: str = "", origin: str = "") -> None:
@@ -211,6 +225,8 @@ class LiveConversation:
     def end(self, seconds: float = _DELIVERY_SECONDS) -> None:
         now = self._engine.now()
         if self._keep(lambda state: replace(state.heard(now), ended=True)):
+            if self._host.name in LED_BY_PROMPTS and self._host.transcript:
+                wait_for_end(Path(self._host.transcript))
             if self._host.send:
                 self.state = read_transcript(self._engine, not self._host.attended)
             if self.state.opted_out or self.state.answer_opted_out:
@@ -249,6 +265,14 @@ class LiveConversation:
     def in_context(self, held: Mapping[str, int]) -> None:
         self._note(Delivery(), in_context=dict(held))
 
+    def _before_prompt(self) -> None:
+        if self.is_new or self.state.ended:
+            goes_on = not self.is_new or has_history(Path(self._host.transcript or ""))
+            self.start("resume" if goes_on else "", briefs=False)
+        else:
+            with self._engine.store.if_free(_BOOKKEEPING_SECONDS):
+                read_transcript(self._engine, not self._host.attended)
+
     def _with_prompt(
         self, state: Conversation, words: str, opens: bool
     ) -> tuple[Delivery, dict[str, Any]]:
@@ -256,13 +280,17 @@ class LiveConversation:
         host, path = self._host, self._host.transcript
         if rewind := path and state.tip and rewind_since(path, state.tip):
             state = rewound(state, rewind)
-        first, changes = self._briefing_if_due(state)
+        first, changes = self._briefing_if_due(state, state.in_context)
         held = state.in_context | held_by(first.block)
         opens = opens and host.has_id and not state.under_way and is_real(words)
         delivery = Sender(self._engine, host, state).for_prompt(
             words, held, host.seconds, used=first.block.tokens, opens=opens
         )
-        changes |= {"in_context": held | held_by(delivery.block), "tip": path and tip_of(path)}
+        held |= held_by(delivery.block)
+        if host.name in UNSURE_OF_PROMPTS:
+            held = unsure_of(state.in_context, held_by(first.block, delivery.block))
+            changes = {"briefing_due": bool(changes)}
+        changes |= {"in_context": held, "tip": path and tip_of(path)}
         return delivery.after(first), changes | {"under_way": state.under_way or opens}
 
     def _owed(self, state: Conversation) -> tuple[Conversation, Delivery, dict[str, Any]]:
@@ -272,14 +300,14 @@ class LiveConversation:
             state = rewound(state, rewind)
             owed, changes = self._with_prompt(state, prompt_in(rewind.prompt), opens=False)
             return state, owed, changes | {"tip": None}
-        # The others start again after compaction, and are briefed then.
-        if state.briefing_due and self._host.name == "cursor":
-            return state, *self._briefing_if_due(state)
+        if state.briefing_due and self._host.name in SILENT_AFTER_COMPACTION:
+            return state, *self._briefing_if_due(state, surely_held(state.in_context))
         return state, Delivery(), {}
 
-    def _briefing_if_due(self, state: Conversation) -> tuple[Delivery, dict[str, Any]]:
+    def _briefing_if_due(
+        self, state: Conversation, held: Collection[str]
+    ) -> tuple[Delivery, dict[str, Any]]:
         """No prompt may ever call up a rule that takes the place of a briefed one."""
-        held = state.in_context
         kept = [id_ for id_ in state.briefed or () if id_ in held]
         if not state.briefing_due and len(kept) == len(state.briefed or ()):
             return Delivery(), {}

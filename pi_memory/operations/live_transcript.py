@@ -57,6 +57,8 @@ def read_transcript(engine: Engine, unattended: bool = False) -> Conversation:
             offset = reading.lines.offset
             state = conversation.update(engine, pauses=pauses, transcript_offset=offset)
         retain_turns(engine, taking, new.turns, uses, late=True)
+    if reading.lines.offset < state.transcript_offset:  # the host has cut its file short
+        state = conversation.update(engine, transcript_offset=reading.lines.offset)
     return conversation.update(engine, skips_transcript=False) if state.skips_transcript else state
 
 

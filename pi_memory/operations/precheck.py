@@ -9,6 +9,7 @@ from pi_memory.calls.firing import fires_on
 from pi_memory.calls.tool_call import ToolCall, own_commands
 from pi_memory.engine.home import STORE, find_home
 from pi_memory.exchange.transcripts.rewinds import rewind_since
+from pi_memory.model.hosts import SILENT_AFTER_COMPACTION
 from pi_memory.recall.action import Part, action_of, cued_by, parts_of, settled_for
 from pi_memory.recall.inner_projects import inner_projects, top_within
 from pi_memory.store import precheck
@@ -24,7 +25,8 @@ def may_call_up(tool_input: Any, conversation: str, subagent: str, cwd: Path) ->
         if stand := precheck.standpoint(query, conversation):
             if not stand.recalls:
                 return False
-            if not subagent and (stand.unbriefed or _was_rewound(stand)):
+            unbriefed = stand.briefing_due and stand.host in SILENT_AFTER_COMPACTION
+            if not subagent and (unbriefed or _was_rewound(stand)):
                 return True
             known, cwd = Aliases(query), cwd.resolve()
             project, root = _moved_to(known, stand.root, cwd) or (stand.shelf[2], stand.root)

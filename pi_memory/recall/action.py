@@ -15,6 +15,7 @@ from pi_memory.calls.arguments import leading_options
 from pi_memory.calls.changes import located
 from pi_memory.calls.programs import PREFIXES, Program
 from pi_memory.calls.tool_call import ToolCall, from_root, read_call
+from pi_memory.model.hosts import surely_held
 from pi_memory.store.precheck import Cues
 from pi_memory.text.terms import terms
 from pi_memory.workspace.paths import matches, paths_in
@@ -256,4 +257,4 @@ def settled_for(agent: str, in_context: Iterable[str], passed_over: Iterable[str
     """The ids that an action need not call up again. A subagent has a context of its own."""
     pairs = (mark.rpartition("/") for mark in passed_over)
     own = {id_ for whose, _, id_ in pairs if whose == agent}
-    return own if agent else own | set(in_context)
+    return own if agent else own | surely_held(in_context)

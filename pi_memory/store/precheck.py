@@ -55,8 +55,8 @@ class Standpoint(NamedTuple):
     recalls: bool
     in_context: list[str]
     passed_over: list[str]
-    # Cursor has no event after compaction, so its next one brings the briefing.
-    unbriefed: bool
+    host: str
+    briefing_due: bool
     # Its transcript and where that ended, if a rewind could have taken a block from the model.
     watched: tuple[str, tuple[int, str]] | None
 
@@ -74,16 +74,18 @@ def connected(path: Path) -> Iterator[Query]:
 def standpoint(query: Query, conversation: str) -> Standpoint | None:
     found = query(
         "SELECT profile, resource, project, root, mode, in_context, passed_over, "
-        "briefing_due AND host = 'cursor', transcript, tip, ifnull(briefed, '[]') "
+        "host, briefing_due, transcript, tip, ifnull(briefed, '[]') "
         "FROM conversations WHERE id = ? AND root != ''",
         (conversation,),
     )
-    for *shelf, root, mode, in_context, passed, due, transcript, tip, briefed in found:
+    for *shelf, root, mode, in_context, passed, host, due, transcript, tip, briefed in found:
         held = list(json.loads(in_context))
         at_stake = transcript and tip and set(held).difference(json.loads(briefed))
         watched = (transcript, tuple(json.loads(tip))) if at_stake else None
         recalls = mode != "ignored"
-        return Standpoint(tuple(shelf), Path(root), recalls, held, json.loads(passed), due, watched)
+        return Standpoint(
+            tuple(shelf), Path(root), recalls, held, json.loads(passed), host, due, watched
+        )
     return None
 
 

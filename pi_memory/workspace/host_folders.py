@@ -7,6 +7,7 @@ _FOLDERS = {
     "pi": ("PI_CODING_AGENT_DIR", ".pi/agent"),
     "claude-code": ("CLAUDE_CONFIG_DIR", ".claude"),
     "codex": ("CODEX_HOME", ".codex"),
+    "copilot": ("COPILOT_HOME", ".copilot"),
     "cursor": ("", ".cursor"),
 }
 

@@ -76,7 +76,7 @@ class ClaudeCode(Agent):
 
     def runs(self, command, **more):
         call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": "call_1"}
-        return self.fire("PostToolUse", tool_response="done", **call, **more)
+        return self.fire("PreToolUse", **call, **more)
 
     def tries(self, command, **more):
         return self.is_about_to("Bash", {"command": command}, **more)
@@ -97,7 +97,7 @@ class ClaudeCode(Agent):
 
     def edits(self, path):
         edit = {"file_path": str(self.folder / path), "old_string": "a", "new_string": "b"}
-        return self.fire("PostToolUse", tool_name="Edit", tool_input=edit, tool_response={})
+        return self.fire("PreToolUse", tool_name="Edit", tool_input=edit)
 
     def answers(self, text):
         self.saves("assistant", text)
@@ -150,7 +150,7 @@ class Codex(ClaudeCode):
 
     def edits(self, path):
         patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n-a\n+b\n*** End Patch"
-        return self.fire("PostToolUse", tool_name="apply_patch", tool_input={"command": patch})
+        return self.fire("PreToolUse", tool_name="apply_patch", tool_input={"command": patch})
 
     def tries_to_write(self, path, text="new", **more):
         patch = f"*** Begin Patch\n*** Add File: {path}\n+{text}\n*** End Patch"

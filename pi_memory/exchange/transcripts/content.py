@@ -25,6 +25,9 @@ _HOST_OPENINGS = (
     "[Request interrupted",
     "# AGENTS.md instructions for ",
     "This session is being continued from a previous conversation",
+    "[Scheduled prompt #",
+    "You have not yet marked the task as complete using the task_complete tool.",
+    "Analyze this codebase and create a .github/copilot-instructions.md file",
 )
 # pi expands a skill or an @file argument in front of the words that came with it.
 _EXPANSION = re.compile(r'\s*<(skill|file) name=["\'].*?(?:</\1>|\Z)', re.DOTALL)

@@ -28,6 +28,7 @@ def host_folders(root: Path) -> list[Path]:
         host_folder("claude-code") / "projects",
         codex / "sessions",
         codex / "archived_sessions",
+        host_folder("copilot") / "session-state",
     ]
     return list(dict.fromkeys(folder.resolve() for folder in folders if folder.is_dir()))
 

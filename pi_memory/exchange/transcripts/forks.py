@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from pi_memory.engine import Engine
+from pi_memory.exchange.transcripts import copilot
 from pi_memory.exchange.transcripts.discovery import host_folders
 from pi_memory.exchange.transcripts.lines import Lines, text_at, word_at
 from pi_memory.exchange.transcripts.transcript import Format, Transcript, open_transcript
@@ -16,9 +17,12 @@ _OPENING_LINES = 200
 
 
 def ancestors(engine: Engine, transcript: Transcript) -> list[Conversation]:
-    """The stored ones, the nearest first. pi and Codex name a parent, and Claude Code does not."""
+    """The stored ones, the nearest first. Every host but Claude Code names a parent."""
     if transcript.format is Format.CLAUDE_CODE:
         return _sharing_history(engine, transcript)
+    if transcript.format is Format.COPILOT:
+        parents = map(engine.store.conversations.get, copilot.parents_of(transcript.path))
+        return [it for it in parents if it]
     found: dict[str, Conversation | None] = {transcript.conversation: None}
     child: Transcript | None = transcript
     while child and child.forked_from and child.forked_from not in found:

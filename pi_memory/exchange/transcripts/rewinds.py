@@ -1,5 +1,6 @@
 """Notices that a running conversation was taken back to an earlier prompt.
 
+Copilot CLI cuts its file short, and notes that at the new end.
 Claude Code writes nothing at a rewind. Only the next prompt's line shows it, by its parent, and
 that is written after the prompt's hook. This runs after tool calls too, so it imports little.
 """
@@ -16,6 +17,9 @@ Tip = tuple[int, str]
 _TAIL_BYTES = 1 << 20
 # No more than this is read of what has been written since.
 _MOST_BYTES = 1 << 24
+_COPILOTS_FILE = "events.jsonl"
+# As Claude Code and Copilot CLI write them. Their bare quotes cannot match inside a text.
+_INTERRUPTIONS = (b'"text":"[Request interrupted by user', b'"type":"abort"')
 
 
 class Rewind(NamedTuple):
@@ -26,16 +30,22 @@ class Rewind(NamedTuple):
 
 
 def tip_of(transcript: str) -> Tip:
-    with suppress(OSError, ValueError), Path(transcript).open("rb") as file:
-        start = file.seek(max(file.seek(0, 2) - _TAIL_BYTES, 0))
-        whole = (tail := file.read())[: tail.rfind(b"\n") + 1]
-        last = next(filter(_is_message, _entries(reversed(whole.split(b"\n")))), {})
-        return start + len(whole), str(last.get("uuid", ""))
-    return 0, ""
+    start, whole = _end_of(transcript)
+    lines = (line for line in reversed(whole.split(b"\n")) if b'"parentUuid"' in line)
+    last = next(filter(_is_message, _entries(lines)), {})
+    return start + len(whole), str(last.get("uuid", ""))
+
+
+def interrupted_since(transcript: str, tip: Tip | None) -> bool:
+    """Whether the person stopped a call. Those hosts then drop what a hook had added to it."""
+    _, whole = _end_of(transcript, tip[0] if tip else 0)
+    return any(mark in whole for mark in _INTERRUPTIONS)
 
 
 def rewind_since(transcript: str, tip: Tip, *, first_prompt: bool = False) -> Rewind | None:
     """With `first_prompt`, it reads no further than the prompt that was sent at the tip."""
+    if Path(transcript).name == _COPILOTS_FILE:
+        return None if first_prompt else _copilots_rewind(transcript)
     offset, last = tip
     since_prompt = {last} if last else set()
     for entry in _entries(_lines(transcript, offset)):
@@ -61,6 +71,32 @@ def carried_over(old: str, new: str, ids: Iterable[str]) -> bool:
         kept = file.read(min(header["payload"]["history_base"]["end_byte_offset"], _MOST_BYTES))
         return all(id_.encode() in kept for id_ in ids)
     return False
+
+
+def _copilots_rewind(transcript: str) -> Rewind | None:
+    """Since the last prompt. A resume counts, as it drops what was added to tool calls."""
+    marks = (b'"user.message"', b'"session.resume"', b'"rewind"', b'"session.compaction_complete"')
+    lines = reversed(_end_of(transcript)[1].split(b"\n"))
+    found = None
+    for entry in _entries(line for line in lines if any(mark in line for mark in marks)):
+        kind, data = "" if entry.get("agentId") else entry.get("type"), entry.get("data")
+        if kind == "user.message":
+            return found and Rewind(to_start=False)
+        if kind == "session.compaction_complete":
+            break
+        if kind == "session.resume" or (
+            isinstance(data, dict) and data.get("infoType") == "rewind"
+        ):
+            found = Rewind(to_start=True)
+    return found
+
+
+def _end_of(transcript: str, offset: int = 0) -> tuple[int, bytes]:
+    """The last of a file, up to its last whole line, and where that part starts."""
+    with suppress(OSError, ValueError), Path(transcript).open("rb") as file:
+        start = file.seek(max(file.seek(0, 2) - _TAIL_BYTES, offset))
+        return start, (tail := file.read())[: tail.rfind(b"\n") + 1]
+    return 0, b""
 
 
 def _lines(transcript: str, offset: int) -> Iterator[bytes]:

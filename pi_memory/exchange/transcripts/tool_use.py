@@ -40,6 +40,8 @@ def parts_in(format_: Format, entry: Entry) -> Iterator[Part]:
         yield from filter(None, map(_claude_part, content if isinstance(content, list) else ()))
     elif format_ is Format.CODEX and word_at(entry, "type") == "response_item":
         yield from filter(None, [_codex_part(entry.get("payload"))])
+    elif format_ is Format.COPILOT:
+        yield from filter(None, [_copilot_part(word_at(entry, "type"), entry.get("data"))])
 
 
 def with_tool_use(format_: Format, reading: Reading) -> Iterator[Turn | ToolUse]:
@@ -49,7 +51,8 @@ def with_tool_use(format_: Format, reading: Reading) -> Iterator[Turn | ToolUse]
 
     def note(entry: Entry) -> None:
         # A result that holds the user's words is a turn, and can be erased as one.
-        if not entry.get("isSidechain") and reading.lines.number != answered:
+        is_subagents = entry.get("isSidechain") or entry.get("agentId")
+        if not is_subagents and reading.lines.number != answered:
             waiting.extend(ToolUse(it, pi.time_of(entry)) for it in parts_in(format_, entry))
 
     for turn in reading.turns(after_each=note):
@@ -68,6 +71,21 @@ def _claude_part(block: object) -> Part | None:
         return None
     role = ERROR if value_at(block, "is_error") else RESULT
     return Part(role, reply_in(value_at(block, "content")), call=text_at(block, "tool_use_id"))
+
+
+def _copilot_part(kind: str, data: object) -> Part | None:
+    tool, call = text_at(data, "toolName"), text_at(data, "toolCallId")
+    if kind == "tool.execution_start":
+        tool = "write" if tool == "create" else tool
+        return Part(CALL, "", tool, arguments=value_at(data, "arguments"), call=call)
+    if kind != "tool.execution_complete":
+        return None
+    if not value_at(data, "success"):
+        # The person's reason for a refusal follows it, and is a turn.
+        refusal = text_at(data, "error", "message").partition(" User feedback: ")[0]
+        return Part(ERROR, refusal, call=call)
+    role = ERROR if value_at(data, "shellExecution", "exitCode") else RESULT
+    return Part(role, text_at(data, "result", "content"), call=call)
 
 
 def _codex_part(item: object) -> Part | None:

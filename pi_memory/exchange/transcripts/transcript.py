@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from pi_memory.exchange.transcripts import chat, claude, codex, pi
+from pi_memory.exchange.transcripts import chat, claude, codex, copilot, pi
 from pi_memory.exchange.transcripts.lines import (
     OPENS_DOCUMENT,
     BadLine,
@@ -16,6 +16,7 @@ from pi_memory.exchange.transcripts.lines import (
     value_at,
     word_at,
 )
+from pi_memory.exchange.transcripts.tail import Tail
 from pi_memory.model.errors import BadInput, NotFound
 from pi_memory.model.turn import Turn
 
@@ -27,6 +28,7 @@ class Format(StrEnum):
     PI = "pi"
     CLAUDE_CODE = "claude-code"
     CODEX = "codex"
+    COPILOT = "copilot"
     CHAT = "chat"
 
 
@@ -61,10 +63,12 @@ class Transcript(Struct, frozen=True, kw_only=True):
         """The turns of the active branch, of every branch, or of the pi branch that ends at `leaf`.
 
         From the `offset` at which an earlier reading ended, it is every turn written since.
-        `unspoken` adds what Claude Code wrote in the user's name, which a prompt hook also hears.
+        `unspoken` adds what the host wrote in the user's name, which a prompt hook also hears.
         """
         if leaf is not None and leaf not in self.leaves():
             raise NotFound(f"{self.path} has no branch that ends at {leaf}. Check the id.")
+        if self.format is Format.COPILOT:
+            offset = copilot.continued_at(self.path, offset)
         skipped: set[int] = set()
         if not (all_leaves or offset):
             if self.format is Format.PI:
@@ -112,6 +116,9 @@ class Reading:
             return codex.turns(entries, name, transcript.originator, transcript.attended)
         if transcript.format is Format.CLAUDE_CODE:
             return claude.turns(entries, name, self._unspoken)
+        if transcript.format is Format.COPILOT:
+            earlier = copilot.system_prompt(Tail(transcript.path)) if lines.offset else ""
+            return copilot.turns(entries, name, copilot.is_attended(earlier), self._unspoken)
         return pi.turns(entries, name)
 
     def _entries(self, after_each: Callable[[Entry], None]) -> Iterator[Entry]:
@@ -142,8 +149,8 @@ def open_transcript(path: Path) -> Transcript:
     else:
         cause = "no line is a turn or a known header" if seen else "it has no whole line of JSON"
     raise NotATranscript(
-        f"{path} is not a transcript: {cause}. Give a pi, Claude Code or Codex transcript, "
-        'or JSON Lines with "session", "id", "role", "time" and "text" on each line.'
+        f"{path} is not a transcript: {cause}. Give a pi, Claude Code, Codex or Copilot CLI "
+        'transcript, or JSON Lines with "session", "id", "role", "time" and "text" on each line.'
     )
 
 
@@ -174,6 +181,9 @@ def _detect(path: Path, entry: Entry) -> Transcript | None:
             originator=originator,
             attended=codex.is_attended(entry, originator, so_far=True),
         )
+    if kind == "session.start" and (id_ := text_at(entry, "data", "sessionId")):
+        cwd = text_at(entry, "data", "context", "cwd") or None
+        return Transcript(path=path, format=Format.COPILOT, conversation=id_, cwd=cwd)
     if kind and ("sessionId" in entry or (kind in ("user", "assistant") and "message" in entry)):
         return Transcript(
             path=path,

@@ -1,1 +1,1 @@
-"""The hooks of Claude Code, Codex and Cursor."""
+"""The hooks of Claude Code, Codex, Copilot CLI and Cursor."""

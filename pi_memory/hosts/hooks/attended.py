@@ -4,13 +4,18 @@ import os
 import re
 import subprocess
 from contextlib import suppress
+from pathlib import Path
 
 from pi_memory.exchange.transcripts import claude
-from pi_memory.hosts.hooks.dialects import HookEvent
+from pi_memory.hosts.hooks.dialects import HookEvent, Moment
 from pi_memory.operations.caller import is_nested
 
 # Codex's SDK, through which people type, runs `exec` with this flag.
 _CODEX_EXEC = re.compile(r"^\S*codex\S* (?!.*--experimental-json)(.* )?(exec|e|review)( |$)")
+_COPILOT = re.compile(r"(\S*/|/.*/)?copilot( |$)")
+_COPILOT_PROMPT = re.compile(r" (-[a-z]*p|--prompt)([ =]|$)")
+# Editors and apps talk to it through a pipe, and people type in those.
+_COPILOT_SERVES = re.compile(r" --(acp|server|headless|stdio)\b")
 
 
 def is_attended(event: HookEvent, parent_id: int) -> bool:
@@ -23,7 +28,20 @@ def is_attended(event: HookEvent, parent_id: int) -> bool:
         # Any other run shows in its transcript. A shell may stand between Codex and the hook.
         parent, command = _process(str(parent_id))
         return not (_CODEX_EXEC.search(command) or _CODEX_EXEC.search(_process(parent)[1]))
+    if event.host == "copilot" and event.moment in (Moment.START, Moment.PROMPT):
+        return _copilot_is_attended(_process(str(parent_id))[0])  # a shell always stands between
     return True
+
+
+def _copilot_is_attended(pid: str) -> bool:
+    """What cannot be told here shows in its transcript, once the prompt has been sent."""
+    _, command = _process(pid)
+    if not _COPILOT.match(command) or _COPILOT_SERVES.search(command):
+        return True
+    with suppress(OSError):
+        if Path(f"/proc/{pid}/fd/0").is_fifo():
+            return False
+    return not _COPILOT_PROMPT.search(command)
 
 
 def _claude_code_is_attended() -> bool:

@@ -1,11 +1,13 @@
-"""How Claude Code, Codex and Cursor each speak to a hook."""
+"""How each host speaks to a hook."""
 
+import json
 import os
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pi_memory.model.errors import BadInput, BadUsage
+from pi_memory.workspace.host_folders import host_folder
 
 
 class Moment(Enum):
@@ -35,12 +37,14 @@ _CLAUDE_EVENTS = {
 EVENTS = {
     "claude-code": _CLAUDE_EVENTS | {"PostToolUseFailure": Moment.ACTION},
     "codex": _CLAUDE_EVENTS,
+    "copilot": _CLAUDE_EVENTS,
     "cursor": {
         "sessionStart": Moment.START,
         "beforeSubmitPrompt": Moment.PROMPT,
         "preToolUse": Moment.CALL,
         "beforeShellExecution": Moment.CALL,
         "postToolUse": Moment.ACTION,
+        "postToolUseFailure": Moment.ACTION,
         "afterAgentResponse": Moment.ANSWER,
         "stop": Moment.ANSWER,
         "preCompact": Moment.COMPACT,
@@ -52,7 +56,11 @@ CURSOR_SHELL = "beforeShellExecution"
 # Codex runs a call that a hook asks about. So, by their users' reports, do Cursor in its automatic
 # modes, which no payload names, and some versions of Claude Code when they bypass permissions.
 _UNASKING_MODES = ("dontAsk", "bypassPermissions")
-QUESTION_TOOLS = {"claude-code": "AskUserQuestion", "codex": "request_user_input"}
+QUESTION_TOOLS = {
+    "claude-code": "AskUserQuestion",
+    "codex": "request_user_input",
+    "copilot": "AskUserQuestion",
+}
 # These decide where the store and the model are. A desktop app does not read the shell's profile.
 PINNED = (
     "PI_MEMORY_HOME",
@@ -124,10 +132,9 @@ def read_event(host: str, name: str, payload: Any) -> HookEvent:
 
     said = text("prompt") if moment is Moment.PROMPT else text("last_assistant_message", "text")
     if moment is Moment.ACTION and text("tool_name") == QUESTION_TOOLS.get(host):
-        from pi_memory.exchange.transcripts.answers import claude_answers, codex_answers
+        from pi_memory.exchange.transcripts.answers import answers_in
 
-        answers = codex_answers if host == "codex" else claude_answers
-        moment, said = Moment.REPLY, answers(payload.get("tool_response"))
+        moment, said = Moment.REPLY, answers_in(host, payload)
     subagent = text("agent_id")[:100]
     # A subagent's start after compaction, and the task that Codex hands it as a prompt.
     if subagent and moment in (Moment.START, Moment.PROMPT):
@@ -135,38 +142,56 @@ def read_event(host: str, name: str, payload: Any) -> HookEvent:
     elif moment is Moment.SUBAGENT:
         subagent, said = subagent or "unnamed", ""
     conversation = text("conversation_id", "session_id") or None
+    # Cursor does not document the format of its file.
+    transcript = None if host == "cursor" else text("transcript_path") or None
+    if host == "copilot":
+        # A subagent's `session_id` is its own, and only some events name the file.
+        conversation = text("parent_agent_id", "session_id", "sessionId") or None
+        transcript = transcript or _copilots_file(conversation)
     return HookEvent(
         host=host,
         name=name,
         moment=moment,
         conversation=conversation,
-        cwd=_folder_of_exchange(moment, conversation) or _folder(host, payload),
-        # Cursor does not document the format of its file.
-        transcript=None if host == "cursor" else text("transcript_path") or None,
+        cwd=_folder_of_exchange(moment, conversation) or _folder(host, payload, conversation),
+        transcript=transcript,
         text=said.encode(errors="replace").decode(),
         source=text("source"),
         tool="Shell" if name == CURSOR_SHELL else text("tool_name"),
         tool_input=payload if name == CURSOR_SHELL else payload.get("tool_input"),
-        asks=host == "claude-code" and text("permission_mode") not in _UNASKING_MODES,
+        asks=host in ("claude-code", "copilot") and text("permission_mode") not in _UNASKING_MODES,
         subagent=subagent,
         subagent_kind=subagent and (text("agent_type") or "unnamed"),
-        rules=_rules(payload.get("attachments"))
-        if host == "cursor" and moment is Moment.PROMPT
-        else None,
+        rules=_attached(payload, "rule") if host == "cursor" and moment is Moment.PROMPT else None,
         background=payload.get("is_background_agent") is True,
     )
 
 
 def is_borrowed(host: str, payload: dict[str, Any]) -> bool:
-    """Cursor also runs Claude Code's hooks, which would then answer each event a second time."""
+    """Whether another hook answers this event, so that this one would do it a second time."""
+    if host == "copilot":
+        # It runs this start at the same time as the prompt's hook, which then does both.
+        return bool(payload.get("initial_prompt"))
+    # Cursor also runs Claude Code's hooks, and so does Copilot those of the folder it is in.
     in_cursor = "CURSOR_VERSION" in os.environ and "CLAUDECODE" not in os.environ
-    return host == "claude-code" and (in_cursor or "cursor_version" in payload)
+    return host == "claude-code" and (in_cursor or "cursor_version" in payload or _in_copilot())
 
 
-def _rules(attachments: Any) -> tuple[str, ...]:
-    found = attachments if isinstance(attachments, list) else ()
-    rules = (it for it in found if isinstance(it, dict) and it.get("type") == "rule")
-    return tuple(path for it in rules if isinstance(path := it.get("file_path"), str))[:200]
+def _in_copilot() -> bool:
+    """It sets this for its hooks alone, and not for a host that its agent starts."""
+    return "COPILOT_PROJECT_DIR" in os.environ
+
+
+def _copilots_file(conversation: str | None) -> str | None:
+    if not conversation:
+        return None
+    return str(host_folder("copilot") / "session-state" / conversation / "events.jsonl")
+
+
+def _attached(payload: dict[str, Any], kind: str) -> tuple[str, ...]:
+    found = attachments if isinstance(attachments := payload.get("attachments"), list) else ()
+    wanted = (it for it in found if isinstance(it, dict) and it.get("type") == kind)
+    return tuple(path for it in wanted if isinstance(path := it.get("file_path"), str))[:200]
 
 
 def _folder_of_exchange(moment: Moment, conversation: str | None) -> Path | None:
@@ -178,20 +203,51 @@ def _folder_of_exchange(moment: Moment, conversation: str | None) -> Path | None
     return root_at_last_prompt(conversation)
 
 
-def _folder(host: str, payload: dict[str, Any]) -> Path:
+def _folder(host: str, payload: dict[str, Any], conversation: str | None) -> Path:
     """Cursor runs a user's hooks in its own folder, and a `cwd` can be gone after a `cd`."""
-    roots = payload.get("workspace_roots")
-    workspace = roots[0] if isinstance(roots, list) and roots else None
+    workspace = _workspace(payload, conversation)
     choices = {
         "cursor": (workspace, os.environ.get("CURSOR_PROJECT_DIR"), payload.get("cwd")),
         "claude-code": (payload.get("cwd"), os.environ.get("CLAUDE_PROJECT_DIR")),
         "codex": (payload.get("cwd"),),
+        "copilot": (payload.get("cwd"), os.environ.get("COPILOT_PROJECT_DIR")),
     }[host]
     folders = (Path(choice) for choice in choices if choice and isinstance(choice, str))
     return next((folder for folder in folders if folder.is_dir()), None) or Path.cwd()
 
 
-def output(event: HookEvent, reply: Reply) -> dict[str, Any]:
+def _workspace(payload: dict[str, Any], conversation: str | None) -> str | None:
+    """Of Cursor's several roots, the one that the event is about, or else the chat's last."""
+    given = payload.get("workspace_roots")
+    roots = [it for it in given if isinstance(it, str)] if isinstance(given, list) else []
+    if len(roots) < 2:
+        return next(iter(roots), None)
+    from pi_memory.calls.tool_call import read_call
+    from pi_memory.operations.precheck import root_at_last_prompt
+
+    start = cwd if isinstance(cwd := payload.get("cwd"), str) and cwd else None
+    call = read_call("", payload.get("tool_input"), start or roots[0])
+    ran_in = call.folder if start or call.folder != roots[0] else None
+    last = root_at_last_prompt(conversation) if conversation else None
+    for path in filter(None, (call.file, ran_in, *_attached(payload, "file"), last)):
+        real = Path(os.path.realpath(path))
+        if around := [it for it in roots if real.is_relative_to(os.path.realpath(it))]:
+            return max(around, key=len)
+    return roots[0]
+
+
+def output(event: HookEvent, reply: Reply) -> str:
+    """What the hook prints."""
+    answer, lines = _answer(event, reply), []
+    if event.host == "copilot":
+        # It reads the nested fields only before a call, and shows only lines of progress.
+        answer |= answer.get("hookSpecificOutput", {}) if event.moment is not Moment.CALL else {}
+        if reply.notice and reply.permission != "ask" and _in_copilot():
+            lines.append({"type": "progress", "message": reply.notice})
+    return "".join(f"{json.dumps(line)}\n" for line in (*lines, answer) if line)
+
+
+def _answer(event: HookEvent, reply: Reply) -> dict[str, Any]:
     if reply.permission:
         return _stopping(event, reply)
     if event.host == "cursor":

@@ -108,11 +108,10 @@ class HookCall:
         return self.output(self.reply)
 
     def output(self, reply: Reply) -> str:
-        printed = self.event and dialects.output(self.event, reply)
         if self._probed:
             places = {"home": str(find_home()), "package": str(Path(pi_memory.__file__).parent)}
-            printed = {"pi_memory": places | {"server": self.server}}
-        return f"{json.dumps(printed)}\n" if printed else ""
+            return json.dumps({"pi_memory": places | {"server": self.server}}) + "\n"
+        return dialects.output(self.event, reply) if self.event else ""
 
 
 def _put_by_unheard(event: HookEvent, scope: dict[str, str]) -> None:

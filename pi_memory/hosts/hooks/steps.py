@@ -34,7 +34,7 @@ def take_step(event: HookEvent, hook: HookCall) -> None:
         transcript=None if is_subagents else event.transcript,
         subagent_transcript=event.transcript if is_subagents else None,
         instruction_files=event.rules,
-        tell=lambda notice: setattr(reply, "notice", notice),
+        tell=lambda notice: setattr(reply, "notice", f"{reply.notice}\n{notice}".lstrip()),
         send=lambda block: setattr(reply, "block", block.text),
         seconds=SECONDS,
         tokens=CONTEXT_TOKENS,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from pi_memory.exchange.instructions.loaded import claude, codex
+from pi_memory.exchange.instructions.loaded import claude, codex, copilot
 from pi_memory.exchange.instructions.loaded.disk import FILES, first_of, read, under, upwards
 from pi_memory.exchange.transcripts.tail import Tail
 from pi_memory.model.recall import Loaded
@@ -36,6 +36,10 @@ def loaded_by(
             files = claude.files(cwd, tail, subagent_type)
         case "codex":
             files = codex.files(cwd, Tail(Path(transcript)) if transcript else None)
+        case "copilot":
+            files = copilot.files(
+                cwd, Tail(Path(transcript)) if transcript else None, subagent_type
+            )
         case "pi":
             files = _pi(cwd) if named is None else (read(cwd / name) for name in named)
         case "cursor":
