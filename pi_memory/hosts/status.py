@@ -36,7 +36,7 @@ def _shown(result: Status) -> Iterator[Line]:
 
 def _hosts(result: Status) -> Iterator[Cell]:
     if not result.hosts:
-        yield (caution("None is connected. "), name("pi-memory setup HOST"), " connects one.")
+        yield (caution("None is connected. "), name("pi-memory setup"), " connects yours.")
     for host in result.hosts:
         heard = "not heard from yet"
         if host.last_heard:

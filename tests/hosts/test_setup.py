@@ -1,12 +1,16 @@
 import json
 import os
 import shlex
+import shutil
+import subprocess
 import tomllib
 from pathlib import Path
 
 import pytest
 
-from pi_memory.hosts.setup.plans import Host, extension_is_outdated
+from pi_memory.hosts.setup.extension import extension_is_outdated
+from pi_memory.hosts.setup.launch import windows_line
+from pi_memory.hosts.setup.plans import Host
 from pi_memory.hosts.setup.written import is_outdated, written
 from pi_memory.model.errors import ModelUnavailable
 from tests.support.agents import BRITISH
@@ -27,6 +31,7 @@ SETTINGS = {
         ".cursor/hooks.json": {"version": 1, "hooks": {"stop": [{"command": "./notify.sh"}]}},
         ".cursor/mcp.json": THEIR_SERVER,
     },
+    "copilot": {".copilot/mcp-config.json": THEIR_SERVER},
 }
 
 
@@ -123,7 +128,7 @@ def test_the_entries_of_an_installation_that_moved_are_replaced_where_they_stand
 
 def test_an_extension_from_another_version_is_noticed_and_renewed(cli):
     cli("setup", "pi")
-    save({".pi/agent/pi-memory/index.ts": "// older"})
+    save({".pi/agent/pi-memory-extension/index.ts": "// older"})
     assert extension_is_outdated()
     cli("setup", "pi")
     assert not extension_is_outdated()
@@ -171,3 +176,95 @@ def test_entries_are_read_as_they_stand_and_compared_with_what_setup_writes(cli,
 
     server.file.write_text(server.file.read_text().replace(server.command, "/gone/pi-memory"))
     assert (written(host).server.command, is_outdated(host)) == ("/gone/pi-memory", True)
+
+
+@pytest.mark.parametrize("name", ["jo", "Jo Doe", "O'Brien (x86) & co", "a$b `c' d", "Zoë;#~"])
+def test_a_line_for_windows_reaches_the_program_through_bash(tmp_path, name):
+    (program := tmp_path / name / "pi-memory.exe").parent.mkdir()
+    program.write_text('#!/bin/sh\nprintf "%s|" "$@"')
+    program.chmod(0o755)
+    line = windows_line([str(program).replace("/", "\\"), "hook", f"--env=HF_HOME=C:\\{name}"])
+    ran = subprocess.check_output(["bash", "-c", line], text=True)
+    assert ran == f"hook|--env=HF_HOME=C:/{name}|"
+    # PowerShell would take a word that opens with a quote for text, and run nothing.
+    assert line.startswith("/")
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "/old/bin/pi-memory",
+        "'/Users/Jo Doe/bin/pi-memory'",
+        "/usr/bin/python3 -P -m pi_memory",
+        r"C:\Users\jo\.local\bin\pi-memory.exe",
+        r'"C:\Users\Jo Doe\bin\pi-memory.exe"',
+        windows_line([r"C:\Users\Jo Doe\bin\pi-memory.exe"]),
+    ],
+)
+def test_earlier_entries_give_way_to_one_hook_for_a_tool_call(cli, program):
+    def entry(event):
+        handler = {"type": "command", "command": f"{program} hook claude-code {event}"}
+        return {"matcher": "Bash|Read", "hooks": [handler]}
+
+    hooks = {event: [entry(event)] for event in ("PostToolUse", "PostToolUseFailure", "Stop")}
+    save(earlier := {".claude/settings.json": {"hooks": hooks}})
+    cli("setup", "claude-code")
+    now = json.loads(saved()[".claude/settings.json"])["hooks"]
+    assert {len(entries) for entries in now.values()} == {1}
+    matchers = {event: it["matcher"].split("|") for event, (it,) in now.items() if "matcher" in it}
+    assert [event for event, tools in matchers.items() if {"Bash", "Read"} & set(tools)] == [
+        "PreToolUse"
+    ]
+    save(earlier)
+    cli("setup", "claude-code", "--remove")
+    assert saved() == {}
+
+
+@pytest.mark.parametrize("remove", [False, True])
+def test_the_extension_leaves_the_folder_that_holds_another_programs_data(cli, remove):
+    data = {".pi/agent/pi-memory/memory/L1.jsonl": "{}\n"}
+    ours = ("package.json", "index.ts", "child.ts", "launch.json")
+    save(data | {f".pi/agent/pi-memory/{name}": "{}" for name in ours})
+    save({".pi/agent/settings.json": {"packages": ["./pi-memory", "npm:other"]}})
+    assert extension_is_outdated()
+    cli("setup", "pi", *["--remove"] * remove)
+    assert [name for name in saved() if "/pi-memory/" in name] == list(data)
+    packages = json.loads(saved()[".pi/agent/settings.json"])["packages"]
+    assert packages == ["./pi-memory-extension", "npm:other"][remove:]
+    assert not extension_is_outdated()
+
+
+@pytest.fixture
+def programs(tmp_path, monkeypatch):
+    """The only folder on PATH."""
+    (folder := tmp_path / "programs").mkdir()
+    (folder / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(folder))
+    return folder
+
+
+def test_a_bare_setup_connects_each_host_that_it_finds_and_takes_them_out_again(cli, programs):
+    assert "pi-memory setup HOST" in cli("setup", code=1).err
+    assert "not set up in any host" in cli("setup", "--remove").out
+    (programs / "copilot").touch(0o755)
+    save(SETTINGS["codex"])
+    before = saved()
+    planned = cli.json("setup", "--dry-run")
+    assert (saved(), planned["not_found"]) == (before, ["pi", "claude-code", "cursor"])
+
+    shown = cli("setup").out
+    assert all(str(file["path"]) in shown for it in planned["hosts"] for file in it["files"])
+    assert (shown.count("are stored"), shown.count("Next, in ")) == (1, 2)
+    assert [it["name"] for it in cli.json("status")["hosts"]] == ["codex", "copilot"]
+    assert [it["host"] for it in cli.json("setup", "--remove")["hosts"]] == ["codex", "copilot"]
+    assert saved() == before
+
+
+def test_a_bare_setup_names_the_host_that_it_passes_over_and_connects_the_rest(cli, programs):
+    save({".claude/settings.json": "{,", **SETTINGS["cursor"]})
+    result = cli.json("setup", code=1)
+    assert [it["host"] for it in result["hosts"]] == ["cursor"]
+    (failed,) = result["failed"]
+    assert (failed["host"], "settings.json" in failed["error"]) == ("claude-code", True)
+    assert ".claude.json" not in saved()
+    assert "claude-code was passed over" in cli("setup", code=1).out

@@ -10,7 +10,7 @@ from tests.support.traces import plain_client
 def test_a_new_user_is_told_what_to_do(cli):
     assert (cli.json("status")["hosts"], cli.json("status")["rules"]) == ([], [])
     shown = cli("status").out
-    assert ("pi-memory setup HOST" in shown, "pi-memory remember" in shown) == (True, True)
+    assert ("pi-memory setup" in shown, "pi-memory remember" in shown) == (True, True)
 
 
 def test_hosts_are_listed_when_set_up_or_heard(cli, claude, machine_clock):

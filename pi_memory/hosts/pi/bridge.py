@@ -28,7 +28,7 @@ from pi_memory.exchange.transcripts.transcript import Format
 from pi_memory.hindsight.live import retains, status_line
 from pi_memory.hosts.pi import slash
 from pi_memory.hosts.pi.wire import Dialogs, Wire
-from pi_memory.hosts.setup.plans import extension_is_outdated
+from pi_memory.hosts.setup.extension import extension_is_outdated
 from pi_memory.model.conversation import Conversation, Mode
 from pi_memory.model.errors import PiMemoryError, StoreUnavailable
 from pi_memory.model.recall import Block, Loaded

@@ -9,11 +9,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.commands.framework import Call, command
+from pi_memory.commands.framework.outcome import failure
 from pi_memory.commands.lines import Line, Table, caution, faint, good, strong
 from pi_memory.engine import Engine
 from pi_memory.hosts.setup import plans
 from pi_memory.hosts.setup.plans import Host
-from pi_memory.model.errors import ModelUnavailable
+from pi_memory.model.errors import ModelUnavailable, NotFound, PiMemoryError
 from pi_memory.model.scope import DEFAULT_PROFILE, LOCAL_RESOURCE
 from pi_memory.policy.schema import CapturePolicy
 
@@ -34,51 +35,123 @@ class SetUp(Struct, frozen=True, kw_only=True):
     next_step: str = ""
 
 
-def _set_up(result: SetUp) -> Iterator[Line]:
+class Failed(Struct, frozen=True):
+    host: Host
+    error: str
+
+
+class SetUpAll(Struct, frozen=True, kw_only=True):
+    dry_run: bool
+    removed: bool
+    hosts: list[SetUp]
+    failed: list[Failed]
+    not_found: list[Host]
+    warnings: list[str] = []
+    notes: list[str] = []
+
+
+def _shown(result: SetUp | SetUpAll) -> Iterator[Line]:
+    done = [result] if isinstance(result, SetUp) else result.hosts
+    for each in done:
+        yield from _changes(each)
+    if isinstance(result, SetUpAll):
+        yield from _left_out(result)
+    yield from map(caution, result.warnings)
+    yield from result.notes
+    for each in (it for it in done if it.next_step):
+        yield (strong("Next: " if each is result else f"Next, in {each.host}: "), each.next_step)
+
+
+def _changes(result: SetUp) -> Iterator[Line]:
     if not result.files:
         state = "not set up" if result.removed else "set up already"
         yield f"pi-memory is {state} in {result.host}. Nothing needs to change."
-    elif result.dry_run:
-        yield "Nothing was changed. Without --dry-run, this would:"
+        return
+    if result.dry_run:
+        yield f"Nothing was changed in {result.host}. Without --dry-run, this would:"
     else:
         yield good(
             f"pi-memory is {'removed from' if result.removed else 'set up in'} {result.host}."
         )
-    if result.files:
-        yield Table([(faint(it.action), str(it.path)) for it in result.files], indent=2)
-    yield from map(caution, result.warnings)
-    yield from result.notes
-    if result.next_step:
-        yield (strong("Next: "), result.next_step)
+    yield Table([(faint(it.action), str(it.path)) for it in result.files], indent=2)
 
 
-@command("setup", view=_set_up, in_hosts=False)
+def _left_out(result: SetUpAll) -> Iterator[Line]:
+    for failed in result.failed:
+        yield (caution(f"{failed.host} was passed over. "), failed.error)
+    if result.removed and not (result.hosts or result.failed):
+        yield "pi-memory is not set up in any host. Nothing needs to change."
+    if result.not_found and not result.removed:
+        names = ", ".join(result.not_found)
+        yield faint(f"Not found: {names}. `pi-memory setup HOST` connects one all the same.")
+
+
+@command(
+    "setup",
+    view=_shown,
+    fails=lambda result: isinstance(result, SetUpAll) and bool(result.failed),
+    in_hosts=False,
+)
 def setup(
     call: Call,
-    host: Annotated[Host, "The agent to connect."],
+    host: Annotated[Host | None, "The agent to connect. The default is all that are found."] = None,
     *,
     dry_run: Annotated[bool, "List the files that would change, and change none."] = False,
     remove: Annotated[bool, "Take out what setup added. Your memory stays."] = False,
-) -> SetUp:
-    """Connect an agent, and fetch the embedding model.
+) -> SetUp | SetUpAll:
+    """Connect your agents, and fetch the embedding model.
 
-    Only pi-memory's own entries are added to the agent's settings, and only once.
+    Only pi-memory's own entries are added to an agent's settings, and only once.
     """
+    hosts = [host] if host else [it for it in Host if plans.is_installed(it)]
+    if not (hosts or remove):
+        raise NotFound(
+            f"None of {', '.join(Host)} was found, on PATH or by its settings folder. Install "
+            "one and run setup again, or name it: `pi-memory setup HOST`. Any other agent can "
+            "start `pi-memory mcp` as an MCP server."
+        )
     # The first hook then finds the store made. One that cannot be opened stops setup here.
     policy = None if dry_run or remove else call.engine.policy
-    edits = plans.plan(host, remove=remove)
-    changed = [Changed(edit.path, edit.action) for edit in edits]
-    result = SetUp(host=host, dry_run=dry_run, removed=remove, files=changed)
-    if dry_run:
+    result = _set_up(host, dry_run, remove) if host else _set_up_all(hosts, dry_run, remove)
+    done = [result] if isinstance(result, SetUp) else result.hosts
+    if dry_run or not done:
         return result
-    plans.carry_out(host, edits)
     if policy is None:
         return replace(result, notes=[f"Your memory is still in {call.home}."])
     return replace(
         result,
         warnings=_fetch_model(policy.embedding.model, call) + _unpinned(call.engine),
-        notes=_notes(host, policy.capture, call.home),
-        next_step=plans.NEXT_STEP[host],
+        notes=_notes([it.host for it in done], policy.capture, call.home),
+    )
+
+
+def _set_up(host: Host, dry_run: bool, remove: bool) -> SetUp:
+    edits = plans.plan(host, remove=remove)
+    if not dry_run:
+        plans.carry_out(host, edits)
+    return SetUp(
+        host=host,
+        dry_run=dry_run,
+        removed=remove,
+        files=[Changed(edit.path, edit.action) for edit in edits],
+        next_step="" if dry_run or remove else plans.NEXT_STEP[host],
+    )
+
+
+def _set_up_all(hosts: list[Host], dry_run: bool, remove: bool) -> SetUpAll:
+    """A file of one host that cannot be used does not hold up the others."""
+    done, failed = [], []
+    for host in hosts:
+        try:
+            done.append(_set_up(host, dry_run, remove))
+        except (PiMemoryError, OSError) as error:
+            failed.append(Failed(host, failure(error)["message"]))
+    return SetUpAll(
+        dry_run=dry_run,
+        removed=remove,
+        hosts=[it for it in done if it.files or not remove],
+        failed=failed,
+        not_found=[it for it in Host if it not in hosts],
     )
 
 
@@ -105,10 +178,11 @@ def _unpinned(engine: Engine) -> list[str]:
     ]
 
 
-def _notes(host: Host, capture: CapturePolicy, home: Path) -> list[str]:
+def _notes(hosts: list[Host], capture: CapturePolicy, home: Path) -> list[str]:
     stored = (
         f"Your prompts and the agent's answers are stored, redacted, in {home} for "
         f"{capture.turn_days} days. To stop that: pi-memory config set capture.enabled false"
     )
-    copies = "This agent saves recalled text in its own transcripts, which a purge cannot reach."
-    return [stored] * capture.enabled + [copies] * (host is not Host.PI)
+    saving = ", ".join(host for host in hosts if host is not Host.PI)
+    copies = f"Recalled text is saved in the transcripts of {saving}, which a purge cannot reach."
+    return [stored] * capture.enabled + [copies] * bool(saving)

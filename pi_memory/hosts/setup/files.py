@@ -116,6 +116,6 @@ def _read(path: Path) -> str | None:
 
 def _unusable(path: Path, error: Exception) -> BadInput:
     return BadInput(
-        f"{path} could not be understood: {error}. Nothing was changed. "
+        f"{path} could not be understood: {error}. Nothing was changed for this host. "
         "Repair the file and run setup again."
     )

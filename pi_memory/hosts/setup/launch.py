@@ -1,14 +1,18 @@
 """How a host starts this installation, whatever its PATH and environment."""
 
 import os
+import re
 import shlex
-import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 from typing import Any
 
 from pi_memory.hosts.hooks.dialects import PINNED
+
+_BARE = re.compile(r"[\w.:=+-]*")
+# What bash and PowerShell both expand between double quotes.
+_EXPANDED = re.compile(r"([$`]+)")
 
 
 def program() -> list[str]:
@@ -30,6 +34,28 @@ def server(*arguments: str) -> dict[str, Any]:
 
 
 def hook_line(host: str, event: str) -> str:
+    """It is one line, and not a program with `args`, though Claude Code takes those too.
+
+    Cursor, which runs Claude Code's hooks, and Claude Code before 2.1.139 drop the `args`.
+    """
     pinned = (f"--env={name}={value}" for name, value in environment().items())
     words = [*program(), "hook", host, event, *pinned]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    line = windows_line(words) if os.name == "nt" else shlex.join(words)
+    # Copilot denies the call if its hook fails, as it would once this program is uninstalled.
+    return f"{line}; exit 0" if host == "copilot" else line
+
+
+def windows_line(words: list[str]) -> str:
+    """The same to Git Bash and PowerShell, since each host may pick either.
+
+    Bash drops backslashes, and PowerShell takes a word that opens with a quote for mere text.
+    So the quotes go around the names within a path: `C:/Users/"Jo Doe"/pi-memory.exe`.
+    """
+    return " ".join("/".join(map(_quoted, re.split(r"[\\/]", word))) for word in words)
+
+
+def _quoted(name: str) -> str:
+    if _BARE.fullmatch(name):
+        return name
+    parts = filter(None, _EXPANDED.split(name))
+    return "".join(f"'{part}'" if _EXPANDED.match(part) else f'"{part}"' for part in parts)

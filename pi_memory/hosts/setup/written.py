@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pi_memory.hosts.setup import plans
+from pi_memory.hosts.setup import extension, plans
 from pi_memory.hosts.setup.files import read
 from pi_memory.hosts.setup.plans import NAME, Host
-from pi_memory.workspace.host_folders import host_folder
 
 
 class Entry(NamedTuple):
@@ -29,7 +28,7 @@ class Written(NamedTuple):
 
 def written(host: Host) -> Written:
     if host is Host.PI:
-        path = host_folder(host) / NAME / "launch.json"
+        path = extension.folder() / extension.LAUNCH
         return Written([], _server(path, read(path)))
     path, key = plans.servers_file(host)
     return Written(_hooks(host), _server(path, _table(read(path).get(key)).get(NAME)))

@@ -11,6 +11,7 @@ from filelock import FileLock
 PI = ("@earendil-works/pi-coding-agent", "1.10.0")
 CLAUDE_CODE = ("@anthropic-ai/claude-code", "2.1.358")
 CODEX = ("@openai/codex", "0.177.3")
+COPILOT = ("@github/copilot", "1.0.102")
 OLDEST_NODE = (22, 19)
 CACHE = Path(__file__).parents[3] / ".cache" / "hosts"
 
@@ -28,6 +29,11 @@ def claude_code():
     """The program comes in a package for this platform, beside the one that was asked for."""
     _, package = _installed(*CLAUDE_CODE)
     return [str(min(package.parent.glob("claude-code-*/claude")))]
+
+
+def copilot():
+    _, package = _installed(*COPILOT)
+    return [str(min(package.parent.glob("copilot-*/copilot")))]
 
 
 def _script(name, version, command):
