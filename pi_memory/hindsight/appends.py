@@ -7,9 +7,10 @@ from msgspec.structs import replace
 from pi_memory.engine import Engine
 from pi_memory.exchange.transcripts.tool_use import ERROR, ToolUse
 from pi_memory.hindsight import outbound
-from pi_memory.hindsight.connection import Connection, session_key
+from pi_memory.hindsight.connection import Connection
 from pi_memory.hindsight.imports.batch import WHOLE_BYTES, Message
 from pi_memory.hindsight.imports.messages import Messages, message_of
+from pi_memory.hindsight.names import session_key
 from pi_memory.hindsight.routing import route
 from pi_memory.hindsight.sync.outgoing import rendered
 from pi_memory.hindsight.sync.turn_marks import is_said

@@ -1,6 +1,5 @@
 """One project's view of a Hindsight server: its banks, its tags and a client."""
 
-import hashlib
 import re
 from collections.abc import Iterable
 from functools import cached_property
@@ -12,6 +11,7 @@ from pi_memory.engine import Engine, identity
 from pi_memory.hindsight.api.client import Client, bank_path, check_bank
 from pi_memory.hindsight.api.waits import Waits
 from pi_memory.hindsight.errors import NotConfigured
+from pi_memory.hindsight.names import digest, session_key
 from pi_memory.hindsight.settings.consent import configuration
 from pi_memory.hindsight.settings.schema import PROJECT_BANK, Settings
 from pi_memory.model.scope import DEFAULT_PROFILE, LOCAL_RESOURCE, Scope
@@ -52,14 +52,6 @@ class Bank(Struct, frozen=True, kw_only=True):
 def _remote_names(tags: Iterable[str]) -> set[str]:
     named = (tag for tag in tags if tag.startswith("repo:") and not tag.startswith(_BY_COMMIT))
     return {tag.rpartition("-")[0] for tag in named}
-
-
-def digest(text: str, digits: int) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:digits]
-
-
-def session_key(conversation_id: str) -> str:
-    return digest(conversation_id, 16) if conversation_id else "manual"
 
 
 def connect(engine: Engine) -> "Connection":

@@ -13,7 +13,8 @@ from pi_memory.engine import Engine
 from pi_memory.hindsight import snapshot
 from pi_memory.hindsight.api.client import bank_path, in_background
 from pi_memory.hindsight.api.replies import is_forgotten
-from pi_memory.hindsight.connection import Bank, Connection, digest, session_key
+from pi_memory.hindsight.connection import Bank, Connection
+from pi_memory.hindsight.names import digest, session_key
 from pi_memory.hindsight.sync import documents
 from pi_memory.hindsight.sync.documents import record_of
 from pi_memory.model.enums import CandidateStatus

@@ -13,11 +13,12 @@ from pi_memory.engine.screen import forgotten
 from pi_memory.files import decode, read_bytes
 from pi_memory.hindsight import outbound
 from pi_memory.hindsight.api.client import bank_path, document_path
-from pi_memory.hindsight.connection import Bank, Connection, digest, session_key
+from pi_memory.hindsight.connection import Bank, Connection
 from pi_memory.hindsight.errors import Outage
 from pi_memory.hindsight.files import given_path, inside_project
 from pi_memory.hindsight.imports.seed_ids import PREFIX as SEED_PREFIX
 from pi_memory.hindsight.imports.seed_ids import other_spelling
+from pi_memory.hindsight.names import digest, session_key
 from pi_memory.hindsight.sync import queue
 from pi_memory.hindsight.sync.documents import Listed, listed
 from pi_memory.hindsight.sync.flush import flush

@@ -10,7 +10,7 @@ from pi_memory.engine import Engine
 from pi_memory.engine.home import REPORTS
 from pi_memory.files import write_file
 from pi_memory.hindsight.api.replies import is_forgotten
-from pi_memory.hindsight.connection import digest
+from pi_memory.hindsight.names import digest
 from pi_memory.model.conversation import LastRecall
 from pi_memory.model.errors import NotFound
 from pi_memory.model.recall import Remote

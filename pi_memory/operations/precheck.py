@@ -76,6 +76,16 @@ def _may_fire(
     return any(fires_on(it, part.call, root) for it in triggers for root in roots)
 
 
+def is_retained(conversation: str) -> bool:
+    """Whether its turns go to Hindsight, which then has a use for its tool calls too."""
+    with suppress(Exception), precheck.connected(find_home() / STORE) as query:
+        if keys := precheck.retained_conversations(query):
+            from pi_memory.hindsight.names import session_key
+
+            return session_key(conversation) in keys
+    return False
+
+
 def root_at_last_prompt(conversation: str) -> Path | None:
     with suppress(Exception), precheck.connected(find_home() / STORE) as query:
         root = precheck.root_of(query, conversation)

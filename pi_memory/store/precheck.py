@@ -118,6 +118,16 @@ def root_of(query: Query, conversation: str) -> Path | None:
     return next((Path(root) for (root,) in found), None)
 
 
+def retained_conversations(query: Query) -> list[str]:
+    """The keys of those that have lately been queued for Hindsight."""
+    found = query(
+        "SELECT DISTINCT document_id FROM sync_jobs "
+        "WHERE document_id > 'pi-session:' AND document_id < 'pi-session;'",
+        (),
+    )
+    return [document_id.split(":")[1] for (document_id,) in found]
+
+
 def is_paused(query: Query, conversation: str) -> bool:
     """Also in a store that waits for its upgrade."""
     paused = "mode != 'normal' OR NOT retain OR next_opt_out"

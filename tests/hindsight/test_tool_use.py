@@ -7,7 +7,7 @@ import pytest
 from pi_memory.exchange.transcripts.tool_use import parts_in
 from pi_memory.exchange.transcripts.transcript import Format
 from pi_memory.hindsight import appends
-from tests.support.agents import ClaudeCode, Codex
+from tests.support.agents import ClaudeCode, Codex, Cursor
 from tests.support.hindsight.machines import RULE, SECRET
 from tests.support.pi import Extension
 from tests.support.traces import files_holding
@@ -38,7 +38,7 @@ def retaining(laptop):
     return laptop
 
 
-@pytest.fixture(params=[ClaudeCode, Codex, Pi])
+@pytest.fixture(params=[ClaudeCode, Codex, Cursor, Pi])
 def talk(request, retaining, tmp_path, monkeypatch):
     monkeypatch.setattr("pi_memory.hosts.pi.bridge._apart", lambda job: job())
     kind = request.param
@@ -126,7 +126,7 @@ def test_calls_off_the_record_stay_here(talk, laptop, server, pause, end):
         laptop(*end.split())
     exchange(talk, "Now lint.", ("Bash", {"command": "make lint"}, ""))
     assert [it["role"] for it in held(laptop, server)] == ["user", "toolCall", "assistant"]
-    if not isinstance(talk, Pi) and "conversation" in pause:
+    if isinstance(talk, ClaudeCode) and "conversation" in pause:
         laptop("hindsight", "import-file", talk.transcript)
     assert "Quillfeather" not in server.heard
 
@@ -210,6 +210,15 @@ def test_a_bank_that_keeps_no_text_gets_no_calls(talk, laptop, server):
     laptop.flush()
     facts = server.facts(laptop.bank)
     assert (len(facts), "Quillfeather" in str(facts)) == (2, False)
+
+
+@pytest.mark.parametrize("talk", [Cursor], indirect=True)
+def test_cursor_passes_on_a_failure_in_a_hook_of_its_own(talk, laptop, server):
+    talk.hears("Build it.")
+    call = {"tool_name": "Shell", "tool_input": {"command": "make"}}
+    talk.fire("postToolUseFailure", **call, error_message="Timed out", failure_type="timeout")
+    said = [(it["role"], it["content"]) for it in held(laptop, server)]
+    assert said[1:] == [("toolCall", "command: make"), ("toolError", "Timed out")]
 
 
 def test_pi_passes_on_calls_only_where_they_are_retained(laptop, monkeypatch):

@@ -214,6 +214,10 @@ class Cursor(Agent):
         self.fire("preToolUse", tool_name="Write", tool_input=write, cwd=str(self.folder))
         return self._decision()
 
+    def saves_call(self, tool, arguments, output, failed=False):
+        result = json.dumps({"exitCode": int(failed), "stdout": output})
+        self.fire("postToolUse", tool_name=tool, tool_input=arguments, tool_output=result)
+
     def _decision(self):
         self.told, self.shown = (self.output.get(f"{it}_message", "") for it in ("agent", "user"))
         return self.output.get("permission", "")

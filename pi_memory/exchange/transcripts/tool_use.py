@@ -63,6 +63,17 @@ def with_tool_use(format_: Format, reading: Reading) -> Iterator[Turn | ToolUse]
     yield from waiting
 
 
+def cursor_parts(tool: str, arguments: object, output: str, failed: bool) -> list[Part]:
+    """From a hook after a call. To Cursor, a command that exits with an error has succeeded."""
+    with suppress(ValueError, RecursionError):
+        result = json.loads(output)
+        if code := value_at(result, "exitCode"):
+            printed = filter(None, (text_at(result, it) for it in ("stderr", "stdout", "output")))
+            output, failed = "\n".join((f"Exit code {code}", *printed)), True
+    call = Part(CALL, "", tool, arguments=arguments, call=tool)
+    return [call, Part(ERROR if failed else RESULT, output, call=tool)]
+
+
 def _claude_part(block: object) -> Part | None:
     if (kind := word_at(block, "type")) == "tool_use":
         tool, arguments = text_at(block, "name"), value_at(block, "input")

@@ -3,7 +3,6 @@
 Each wait is a file, so that it can be noted from any thread and while the store is locked.
 """
 
-import hashlib
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -12,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from pi_memory.files import write_file
+from pi_memory.hindsight.names import digest
 from pi_memory.model.errors import BadInput
 from pi_memory.model.wording import count
 
@@ -47,8 +47,7 @@ class Waits:
 
     def _file(self, path: str) -> Path:
         lane = _OWN_LANE.search(path)
-        name = f"{self._url} {lane[0] if lane else ''}"
-        return self._folder / hashlib.sha256(name.encode(errors="replace")).hexdigest()[:16]
+        return self._folder / digest(f"{self._url} {lane[0] if lane else ''}", 16)
 
 
 def in_words(seconds: float) -> str:

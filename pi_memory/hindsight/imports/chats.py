@@ -13,9 +13,10 @@ from pi_memory.exchange.transcripts.lines import Entry, Lines, value_at
 from pi_memory.exchange.transcripts.on_record import OnRecord
 from pi_memory.exchange.transcripts.transcript import Format, Transcript
 from pi_memory.hindsight import outbound
-from pi_memory.hindsight.connection import Connection, digest
+from pi_memory.hindsight.connection import Connection
 from pi_memory.hindsight.imports.batch import WHOLE_BYTES, Batch, Document, Message, chunks
 from pi_memory.hindsight.imports.messages import message_of
+from pi_memory.hindsight.names import digest
 from pi_memory.model.wording import count
 from pi_memory.text.secrets.scan import redact
 from pi_memory.text.secrets.turns import redact_turn

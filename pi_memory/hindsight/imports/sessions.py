@@ -17,9 +17,10 @@ from pi_memory.exchange.transcripts.selection import is_ours
 from pi_memory.exchange.transcripts.tool_use import with_tool_use
 from pi_memory.exchange.transcripts.transcript import Format, Transcript, open_transcript
 from pi_memory.hindsight import outbound
-from pi_memory.hindsight.connection import Connection, session_key
+from pi_memory.hindsight.connection import Connection
 from pi_memory.hindsight.imports.batch import WHOLE_BYTES, Batch, Document, Message, chunks
 from pi_memory.hindsight.imports.messages import Messages, message_of
+from pi_memory.hindsight.names import session_key
 from pi_memory.model.errors import BadInput, NotFound
 from pi_memory.model.turn import Turn
 from pi_memory.retain import conversation

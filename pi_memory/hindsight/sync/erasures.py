@@ -12,7 +12,8 @@ import msgspec
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.hindsight.connection import Connection, session_key
+from pi_memory.hindsight.connection import Connection
+from pi_memory.hindsight.names import session_key
 from pi_memory.hindsight.sync.held import as_deletion, job_for, read_back, rewritten
 from pi_memory.hindsight.sync.outgoing import PARENT_TAG, parent_tag, rendered
 from pi_memory.hindsight.sync.turn_documents import turn_in

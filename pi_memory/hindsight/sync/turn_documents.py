@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.hindsight.connection import session_key
+from pi_memory.hindsight.names import session_key
 from pi_memory.hindsight.sync.outgoing import rendered
 from pi_memory.hindsight.sync.turn_marks import Message, TurnMarker, is_said
 from pi_memory.model.sync import CONVERSATION_DOCUMENT, Delivery, Link, SyncJob

@@ -89,6 +89,8 @@ class HookEvent(NamedTuple):
     source: str
     tool: str
     tool_input: Any
+    # The result of a call of the agent's own, from Cursor. The other hosts' are in their files.
+    tool_output: str | None
     # Whether the host puts a hook's question to the person, if one is there.
     asks: bool
     # A subagent has the conversation's id but not its context, and its prompts are not the user's.
@@ -159,6 +161,9 @@ def read_event(host: str, name: str, payload: Any) -> HookEvent:
         source=text("source"),
         tool="Shell" if name == CURSOR_SHELL else text("tool_name"),
         tool_input=payload if name == CURSOR_SHELL else payload.get("tool_input"),
+        tool_output=text("error_message", "tool_output")
+        if host == "cursor" and moment is Moment.ACTION and not subagent
+        else None,
         asks=host in ("claude-code", "copilot") and text("permission_mode") not in _UNASKING_MODES,
         subagent=subagent,
         subagent_kind=subagent and (text("agent_type") or "unnamed"),

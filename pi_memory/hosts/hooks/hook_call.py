@@ -149,7 +149,7 @@ def _matters(event: HookEvent) -> bool:
     if event.moment not in (Moment.CALL, Moment.ACTION):
         return event.moment is Moment.SUBAGENT or not event.subagent
     from pi_memory.calls.tool_call import read_call
-    from pi_memory.operations.precheck import may_call_up, may_stop
+    from pi_memory.operations.precheck import is_retained, may_call_up, may_stop
 
     asker = (event.conversation or "", event.subagent)
     if event.moment is Moment.CALL:
@@ -157,4 +157,6 @@ def _matters(event: HookEvent) -> bool:
             return True
         if not event.takes_block:
             return False
+    if event.tool_output is not None and is_retained(asker[0]):
+        return True
     return may_call_up(event.tool_input, *asker, event.cwd)

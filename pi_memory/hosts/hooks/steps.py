@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 from pi_memory.calls.tool_call import read_call
 from pi_memory.engine import Engine
 from pi_memory.engine.whereabouts import UNNAMED
+from pi_memory.exchange.transcripts.tool_use import ToolUse, cursor_parts
 from pi_memory.hosts.hooks.attended import is_attended
 from pi_memory.hosts.hooks.dialects import CONTEXT_TOKENS, HookEvent, Moment, Reply
 from pi_memory.hosts.hooks.wire import SECONDS
 from pi_memory.operations.host import Host
 from pi_memory.operations.live import LiveConversation
+from pi_memory.operations.live_tools import hear_tool_use
 from pi_memory.operations.opening import open_engine
 from pi_memory.operations.stopping import Stop, stop_for
 
@@ -73,6 +75,10 @@ def take_step(event: HookEvent, hook: HookCall) -> None:
             Moment.END: lambda: live.end(_LAST_DELIVERY_SECONDS),
         }
         steps[event.moment]()
+        if event.tool_output is not None:
+            failed = event.name == "postToolUseFailure"
+            parts = cursor_parts(event.tool, event.tool_input, event.tool_output, failed)
+            hear_tool_use(engine, live.state, [ToolUse(part, engine.now()) for part in parts])
 
 
 def _guard(engine: Engine, event: HookEvent, hook: HookCall, attended: bool) -> None:
