@@ -8,6 +8,7 @@ from pi_memory.exchange.transcripts.tool_use import parts_in
 from pi_memory.exchange.transcripts.transcript import Format
 from pi_memory.hindsight import appends
 from tests.support.agents import ClaudeCode, Codex, Cursor
+from tests.support.copilot import Copilot
 from tests.support.hindsight.machines import RULE, SECRET
 from tests.support.pi import Extension
 from tests.support.traces import files_holding
@@ -155,6 +156,20 @@ def test_the_prompt_that_ends_a_pause_is_imported_with_its_calls(talk, laptop, s
     for kind in ("pi-session:", "pi-import:"):
         said = [it["content"] for it in held(laptop, server, kind)]
         assert said == ["Now lint.", "command: make lint", "Clean."]
+
+
+def test_copilots_calls_follow_their_prompt(retaining, server):
+    laptop, talk = retaining, Copilot(retaining, retaining.repo)
+    exchange(talk, "Hello.")
+    laptop("conversation", "retain", "off")
+    exchange(talk, "Who is late?", PRIVATE)
+    laptop("conversation", "retain", "on")
+    exchange(talk, "Now lint.", ("bash", {"command": "make lint"}, "Too long", True))
+    talk.ends()
+    laptop("hindsight", "import-file", talk.transcript)
+    for kind in ("pi-session:", "pi-import:"):
+        said = [it["content"] for it in held(laptop, server, kind)]
+        assert said[2:] == ["Now lint.", "command: make lint", "Too long", "Done: Now lint."]
 
 
 def test_a_purge_and_an_erasure_reach_the_calls_on_the_server(retaining, server, tmp_path):

@@ -39,6 +39,12 @@ class Copilot(Agent):
         self.fire("Stop", transcript_path=str(self.transcript), stop_reason="end_turn")
         self.saves("assistant.message", content=text)
 
+    def saves_call(self, tool, arguments, output, failed=False):
+        call = {"toolCallId": str(uuid4())}
+        self.saves("tool.execution_start", toolName=tool, arguments=arguments, **call)
+        result = {"result": {"content": output}, "shellExecution": {"exitCode": int(failed)}}
+        self.saves("tool.execution_complete", success=True, **result, **call)
+
     def ends(self):
         self.saves("hook.start", hookType="sessionEnd")
         self.fire("SessionEnd", reason="user_exit")

@@ -77,7 +77,7 @@ def import_current(
 @_importing("import-file")
 def import_file(
     call: Call,
-    file: Annotated[Path, "A pi, Claude Code or Codex transcript."],
+    file: Annotated[Path, "A pi, Claude Code, Codex or Copilot CLI transcript."],
     *,
     dry_run: DryRun = False,
     all_leaves: AllLeaves = False,

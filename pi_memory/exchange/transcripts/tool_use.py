@@ -56,11 +56,17 @@ def with_tool_use(format_: Format, reading: Reading) -> Iterator[Turn | ToolUse]
             waiting.extend(ToolUse(it, pi.time_of(entry)) for it in parts_in(format_, entry))
 
     for turn in reading.turns(after_each=note):
-        while waiting:
+        # Copilot's reader holds a prompt back until the answer, past the calls that it led to.
+        is_late = format_ is Format.COPILOT and turn.role is Role.USER
+        while waiting and not (is_late and _follows(waiting[0], turn)):
             yield waiting.popleft()
         answered = reading.lines.number if turn.role is Role.USER else answered
         yield turn
     yield from waiting
+
+
+def _follows(use: ToolUse, turn: Turn) -> bool:
+    return bool(use.time and turn.time and use.time >= turn.time)
 
 
 def cursor_parts(tool: str, arguments: object, output: str, failed: bool) -> list[Part]:

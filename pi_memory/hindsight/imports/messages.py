@@ -20,6 +20,8 @@ from pi_memory.text.secrets.turns import redact_turn
 _MEMORY_TOOL = re.compile(r"(?:^|__|[-.:])(?:hindsight_|memory_|session_search|scratchpad)")
 # The same through a shell or a script, where the arguments may be what is being forgotten.
 _MEMORY_COMMAND = re.compile(r"""\bpi[-_]memory(?:\.exe)?(?:["',]*[ \t]+["']?[a-z-]|__)""")
+# Copilot's. What the user answers is a turn, and can be erased as one.
+_QUESTION = "ask_user"
 # Cleaned with room to spare, so that a cut cannot part a secret from its label.
 _MARGIN = 4_000
 
@@ -64,7 +66,7 @@ class Messages:
             )
             if part.call:
                 self._tools[part.call] = tool
-        unwanted = (part.role, self._results) == (RESULT, "errors-only")
+        unwanted = part.role == RESULT and (self._results == "errors-only" or tool == _QUESTION)
         if unwanted or not tool or _MEMORY_TOOL.search(tool):
             return None
         return ToolUse(part._replace(tool=tool, text=text), use.time)
