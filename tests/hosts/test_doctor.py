@@ -147,6 +147,13 @@ def test_claude_codes_switch_is_read_with_the_projects_settings_first(cli, repo)
     cli("doctor")
 
 
+def test_copilots_switch_is_read_in_the_project(cli, repo):
+    cli("setup", "copilot")
+    (path := repo / ".github" / "copilot" / "settings.json").parent.mkdir(parents=True)
+    path.write_text('{"disableAllHooks": true}')
+    assert f"`disableAllHooks` out of {path}" in findings(cli, "copilot", code=1)
+
+
 def test_codexs_hooks_need_trust_again_once_they_change(cli):
     cli("setup", "codex")
     assert "not trusted" in findings(cli, "codex", code=0)

@@ -113,4 +113,4 @@ def _shell(host: Host) -> list[str]:
         return ["powershell", "-NoProfile", "-Command"]
     if host is Host.CODEX:
         return [os.environ.get("SHELL") or "/bin/sh", "-c"]
-    return ["/bin/sh", "-c"]
+    return ["bash", "--norc", "--noprofile", "-c"] if host is Host.COPILOT else ["/bin/sh", "-c"]

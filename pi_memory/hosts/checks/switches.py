@@ -24,11 +24,14 @@ class Switch(NamedTuple):
 
 def switched_off(host: Host) -> Iterator[Switch]:
     """For a conversation that starts in the working folder."""
-    if host is Host.CLAUDE_CODE:
-        with suppress(FileNotFoundError):  # the folder is gone, as another check says
+    with suppress(FileNotFoundError):  # the folder is gone, as another check says
+        if host is Host.CLAUDE_CODE:
             yield from _claude_code(Path.cwd())
-    elif host is Host.CODEX:
-        yield from _codex()
+        elif host is Host.COPILOT:
+            yield from _all_hooks_off(plans.hooks_file(host))
+            yield from _all_hooks_off(*_in_project(".github/copilot"), *_in_project(".claude"))
+        elif host is Host.CODEX:
+            yield from _codex()
 
 
 def codex_hashes() -> dict[str, str]:
@@ -47,15 +50,21 @@ def codex_hashes() -> dict[str, str]:
     return hashes
 
 
-def _claude_code(folder: Path) -> Iterator[Switch]:
-    own = folder / ".claude"
-    # The first that says either way decides.
-    files = (own / "settings.local.json", own / "settings.json", plans.hooks_file(Host.CLAUDE_CODE))
+def _in_project(folder: str) -> list[Path]:
+    return [Path.cwd() / folder / name for name in ("settings.local.json", "settings.json")]
+
+
+def _all_hooks_off(*files: Path) -> Iterator[Switch]:
+    """The first file that says either way decides."""
     for path in files:
         if (is_off := read(path).get("disableAllHooks")) is not None:
             if is_off:
                 yield Switch(f"No hook runs. Take `disableAllHooks` out of {path}.")
-            break
+            return
+
+
+def _claude_code(folder: Path) -> Iterator[Switch]:
+    yield from _all_hooks_off(*_in_project(".claude"), plans.hooks_file(Host.CLAUDE_CODE))
     project = _at(read(plans.servers_file(Host.CLAUDE_CODE)[0]), "projects", folder.as_posix())
     if isinstance(disabled := project.get("disabledMcpServers"), list) and NAME in disabled:
         yield Switch(f"The tools are switched off in {folder}. Type /mcp there, and enable {NAME}.")
