@@ -64,9 +64,10 @@ def _of_host(host: Host, probes: _Probes, home: Path) -> Iterator[Check]:
     for (file, fault), entries in faults.items():
         yield Check(host, False, f"{_named(host, entries)} in {file} {fault}. {setup}")
     # Setup would also change any entry that has a fault, which need not be said twice.
-    outdated = not faults and (not probes or is_outdated(host))
+    outdated = not faults and (is_outdated(host) if probes else bool(plans.plan(host)))
     if outdated:
-        files = " and ".join(str(edit.path) for edit in plans.plan(host))
+        first, *others = plans.plan(host)
+        files = f"{first.path} and {len(others)} more" if others else first.path
         detail = f"Its entries are outdated: setup would now change {files}. {setup}"
         yield Check(host, False, detail)
     off = list(switched_off(host))
