@@ -24,7 +24,7 @@ from benchmarks import corpus
 from pi_memory import Memory
 from pi_memory.calls.making import make_guard
 from pi_memory.hosts.hooks.hook_call import PROBE
-from pi_memory.hosts.setup.launch import program
+from pi_memory.hosts.setup.launch import hook_line, program
 from pi_memory.operations.guards import add_guard
 from pi_memory.operations.opening import open_engine
 
@@ -76,7 +76,7 @@ class Conversation:
         self._hook(label, "PreToolUse", tool_name=tool, tool_input=arguments)
 
     def _hook(self, label: str, event: str, **fields: object) -> None:
-        words = [*program(), "hook", "claude-code", event]
+        words = ["sh", "-c", hook_line("claude-code", event)]
         self._times[label].append(timed(words, self._common | fields))
 
     def _write(self, role: str, text: str) -> None:

@@ -1,22 +1,17 @@
 """A running conversation, in any host: what the model is sent, and what is kept of what is said."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
-from pi_memory.engine import Engine, deferred
-from pi_memory.engine.deferred import Deferred
 from pi_memory.exchange.transcripts.content import prompt_in, typed_words
 from pi_memory.exchange.transcripts.copilot import has_history, wait_for_end
-from pi_memory.exchange.transcripts.forks import opening_of
 from pi_memory.exchange.transcripts.rewinds import rewind_since, tip_of
-from pi_memory.exchange.transcripts.transcript import Format
-from pi_memory.hindsight.live import deliver, retain_turns
-from pi_memory.model.conversation import ALWAYS, Conversation, Pause, PauseReason
-from pi_memory.model.errors import StoreLocked, StoreUnwritable
+from pi_memory.hindsight.live import deliver
+from pi_memory.model.conversation import Conversation
 from pi_memory.model.hosts import (
     LED_BY_PROMPTS,
     SILENT_AFTER_COMPACTION,
@@ -24,12 +19,10 @@ from pi_memory.model.hosts import (
     surely_held,
 )
 from pi_memory.model.recall import Block
-from pi_memory.model.turn import Arrival, Role, Turn
+from pi_memory.model.turn import Role
 from pi_memory.operations import forks
 from pi_memory.operations.caller import follow_on
-from pi_memory.operations.deferred import as_deferred, catch_up
-from pi_memory.operations.delivery import Delivery, Sender, counted, is_typed, is_worth_counting
-from pi_memory.operations.host import Host
+from pi_memory.operations.delivery import Delivery, Sender
 from pi_memory.operations.in_context import (
     emptied,
     held_by,
@@ -42,37 +35,23 @@ from pi_memory.operations.in_context import (
     uninterrupted,
     unsure_of,
 )
+from pi_memory.operations.live_state import BOOKKEEPING_SECONDS, LiveState
 from pi_memory.operations.live_transcript import read_transcript
 from pi_memory.operations.opening import keep_up
 from pi_memory.operations.waiting import opening_lines
 from pi_memory.recall.action import settled_for
 from pi_memory.recall.turns.earlier import is_real
 from pi_memory.retain import conversation
-from pi_memory.retain.capture.arrivals import cleaned, just_said
 from pi_memory.retain.capture.expiry import expire_in_passing
-from pi_memory.retain.capture.turns import Capture, Captured
-from pi_memory.retain.conversation import Change
 from pi_memory.text.wrapper import inert
 
-_BOOKKEEPING_SECONDS = 0.3
 # How long a host waits for Hindsight at the end of an exchange. What is left stays queued.
 _DELIVERY_SECONDS = 2.0
 _IDLE_VECTORS = 32
-# How many of other conversations' deferred events one event takes on.
-_CAUGHT_UP = 10
 
 
-class LiveConversation:
+class LiveConversation(LiveState):
     """One event's view of the conversation that the engine's thread names."""
-
-    def __init__(self, engine: Engine, host: Host) -> None:
-        self._engine = engine
-        self._host = host
-        self._stored = as_deferred(engine)
-        self.is_new = not (self._stored and self._stored.host)
-        unsure = self.is_new or (self._stored and self._stored.parent_unknown)
-        self._parents = forks.parents_of(engine, host.transcript, host.parent) if unsure else None
-        self.state = self._placed(conversation.with_preset(engine, self._stored))
 
     def start(self, origin: str = "", briefs: bool = True) -> None:
         """`origin` is resume, fork, clear or compact. Any other word means a new context."""
@@ -113,7 +92,7 @@ class LiveConversation:
         changes["briefing_due"] = not (after.recalls and briefs)
         if self.is_new and (origin in ("resume", "fork") or self._parents):
             changes["under_way"] = True
-        if self._keep(begun, delivery) and origin in ("clear", "resume", "fork"):
+        if self._keep(begun, delivery, is_last=briefs) and origin in ("clear", "resume", "fork"):
             follow_on(engine, self.state)
 
     def prompt(
@@ -154,7 +133,7 @@ class LiveConversation:
         if captured.candidates:
             noted = (inert(found.text) for found in captured.candidates)
             host.tell("\n".join(f"pi-memory noted, for your review: {it}" for it in noted))
-        with engine.store.if_free(_BOOKKEEPING_SECONDS):
+        with engine.store.if_free(BOOKKEEPING_SECONDS):
             expire_in_passing(engine, at_prompt=True)
         return [found.id for found in captured.candidates if found.id]
 
@@ -194,7 +173,7 @@ class LiveConversation:
 
         if delivery.block.text or had:
             self._host.before_storing(self._deferred(noted))
-            with self._engine.store.if_free(_BOOKKEEPING_SECONDS):
+            with self._engine.store.if_free(BOOKKEEPING_SECONDS):
                 self._store(noted, delivery)
 
     def answer(self, text: str, at: datetime | None = None, turn_id: str | None = None) -> None:
@@ -270,7 +249,7 @@ class LiveConversation:
             goes_on = not self.is_new or has_history(Path(self._host.transcript or ""))
             self.start("resume" if goes_on else "", briefs=False)
         else:
-            with self._engine.store.if_free(_BOOKKEEPING_SECONDS):
+            with self._engine.store.if_free(BOOKKEEPING_SECONDS):
                 read_transcript(self._engine, not self._host.attended)
 
     def _with_prompt(
@@ -318,93 +297,3 @@ class LiveConversation:
 
     def _held(self, state: Conversation) -> dict[str, int]:
         return still_true(self._engine, state.in_context if self._host.has_id else {})
-
-    def _note(self, delivery: Delivery, **changes: Any) -> None:
-        """Only if that is quick: a block is not worth losing over it."""
-        engine = self._engine
-
-        def noted(state: Conversation) -> Conversation:
-            return replace(state, **changes)
-
-        if is_worth_counting(engine, delivery) or noted(self.state) != self._stored:
-            self._host.before_storing(self._deferred(noted))
-            with engine.store.if_free(_BOOKKEEPING_SECONDS):
-                self._store(noted, delivery)
-
-    def _keep(
-        self,
-        change: Change,
-        delivery: Delivery | None = None,
-        said: Sequence[Arrival] = (),
-        recalled: Iterable[str] | None = None,
-    ) -> Captured | None:
-        """Store an event. If the store cannot take it now, put it by and return None."""
-        engine, event, captured = self._engine, self._deferred(change, said), None
-        self._host.before_storing(event)
-        try:
-            self._store(change, delivery)
-            taking = Capture(engine, live=True, source=self._host.name, recalled=recalled)
-            on_record = self._on_record(self.state, said)
-            captured = taking.keep(on_record) if on_record else Captured()
-        except (StoreLocked, StoreUnwritable):
-            deferred.put(engine.home, event)
-            self.state = self._stored = event.after
-        self._host.if_cut_short(None)
-        retain_turns(engine, self.state, captured.turns if captured else ())
-        return captured
-
-    def _store(self, change: Change, delivery: Delivery | None) -> None:
-        engine = self._engine
-        catch_up(engine, _CAUGHT_UP)
-
-        def changed(stored: Conversation) -> Conversation:
-            state = change(self._placed(stored))
-            return counted(engine, state, delivery) if delivery and delivery.trigger else state
-
-        self.state = self._stored = conversation.change(engine, changed)
-
-    def _unless_kept(self, change: Change, said: Sequence[Arrival] = ()) -> None:
-        home, event = self._engine.home, self._deferred(change, said)
-        self._host.if_cut_short(lambda: deferred.put(home, event))
-
-    def _deferred(self, change: Change, said: Sequence[Arrival] = ()) -> Deferred:
-        after = change(self.state)
-        return Deferred(before=self._stored, after=after, arrivals=self._on_record(after, said))
-
-    def _arrivals(
-        self, role: Role, text: str, at: datetime | None, turn_id: str | None
-    ) -> list[Arrival]:
-        engine, source = self._engine, self._host.name
-        if not engine.policy.capture.enabled:
-            return []
-        turn = Turn(conversation=self.state.id, role=role, text=text, turn_id=turn_id, time=at)
-        turn = replace(turn, typed=role is not Role.USER or is_typed(self._host, self.state))
-        arrival = just_said(engine.store.turns, turn, engine.now(), source)
-        return [cleaned(arrival, engine.tombstones)] if arrival else []
-
-    def _on_record(self, state: Conversation, said: Sequence[Arrival]) -> list[Arrival]:
-        now = self._engine.now()
-        return [
-            it
-            for it in said
-            if state.keeps(it.turn.time or now, now, prompt=it.turn.role is Role.USER)
-        ]
-
-    def _placed(self, state: Conversation) -> Conversation:
-        """With where it runs, and with what it inherits once its parent is known."""
-        engine, host, place = self._engine, self._host, self._engine.place
-        if self._parents is not None and (state.parent_unknown or not state.host):
-            state = conversation.with_preset(engine, forks.inheriting(state, self._parents))
-        if host.transcript and host.transcript != state.transcript:
-            if state.transcript and state.scope.project != place.project:
-                # Its new file starts with what was said in the other project.
-                copied = Pause(ALWAYS, state.updated_at, PauseReason.COPIED)
-                state = replace(state, pauses=(*state.pauses, copied))
-            state = replace(state, transcript=host.transcript, transcript_offset=0)
-        if host.name == Format.CLAUDE_CODE and host.transcript and not state.opening:
-            state = replace(state, opening=opening_of(Path(host.transcript)))
-        if state.briefed is not None and state.scope.project != place.project:
-            state = replace(state, briefing_due=True)
-        if host.instruction_files is not None:
-            state = replace(state, instruction_files=host.instruction_files)
-        return replace(state, host=host.name, root=str(place.root), scope=place.scope)

@@ -78,6 +78,7 @@ def take_step(event: HookEvent, hook: HookCall) -> None:
         if event.tool_output is not None:
             failed = event.name == "postToolUseFailure"
             parts = cursor_parts(event.tool, event.tool_input, event.tool_output, failed)
+            hook.before_storing(None)
             hear_tool_use(engine, live.state, [ToolUse(part, engine.now()) for part in parts])
 
 
