@@ -1,4 +1,4 @@
-"""What a hook asks before it opens the store. It loads neither SQLAlchemy nor the model."""
+"""What a hook asks before it opens the store. It loads no SQLAlchemy."""
 
 import os
 from contextlib import suppress
@@ -84,6 +84,15 @@ def is_retained(conversation: str) -> bool:
 
             return session_key(conversation) in keys
     return False
+
+
+def get_ready_for_prompt() -> None:
+    """The model then loads while the rest is imported. What fails here is reported later."""
+    from pi_memory.policy.files import load_policy
+    from pi_memory.text.embedder import load_meanwhile
+
+    with suppress(Exception):
+        load_meanwhile(load_policy(find_home()).embedding.model)
 
 
 def root_at_last_prompt(conversation: str) -> Path | None:

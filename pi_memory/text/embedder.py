@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import os
+import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from pi_memory.model.errors import ModelUnavailable
@@ -27,16 +30,14 @@ _TOKENIZER = "tokenizer.json"
 # The tokenizer reads all that it is given before it truncates.
 _MAX_CHARS = MAX_TOKENS * 12
 
+_loading = threading.Lock()
+
 
 class Embedder:
     """Each text is run alone: a quantized model's output depends on the rest of its batch."""
 
     def __init__(self, name: str, weights: Path, tokenizer: Path) -> None:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
-        from tokenizers import Tokenizer
-
-        onnxruntime.disable_telemetry_events()
+        onnxruntime, tokenizers = _runtime()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
         options.intra_op_num_threads = 1
@@ -44,7 +45,7 @@ class Embedder:
             str(weights), options, providers=["CPUExecutionProvider"]
         )
         self._inputs = {node.name for node in self._session.get_inputs()}
-        self._tokenizer = Tokenizer.from_file(str(tokenizer))
+        self._tokenizer = tokenizers.Tokenizer.from_file(str(tokenizer))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MAX_TOKENS)
         # A new statement is read twice: for its vector, and word by word beside its neighbour.
@@ -110,14 +111,37 @@ def load_embedder(
         notify(f"Downloading the model {name}. This happens once.")
         files = _download(name)
     try:
-        return _load(name, *files)
+        with _loading:
+            return _load(name, *files)
     except Exception as error:  # onnxruntime and tokenizers share no narrower class
         raise ModelUnavailable(f"The model {name} could not be loaded: {error}") from error
+
+
+def load_meanwhile(name: str) -> None:
+    """Start on a model that is at hand. onnxruntime lets other threads run while it loads one."""
+
+    def load() -> None:
+        with suppress(ModelUnavailable):
+            load_embedder(name, download=False)
+
+    if not (missing_runtime() or _load.cache_info().currsize):
+        # Here, since two threads that import at once can each get half of a package.
+        _runtime()
+        threading.Thread(target=load).start()
 
 
 def missing_runtime() -> str | None:
     """A package that runs the model, and is left out on a platform that it has no wheel for."""
     return next((name for name in ("onnxruntime", "tokenizers") if not find_spec(name)), None)
+
+
+def _runtime() -> tuple[ModuleType, ModuleType]:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+    import tokenizers
+
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime, tokenizers
 
 
 @lru_cache(maxsize=2)

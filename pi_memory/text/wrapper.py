@@ -58,12 +58,9 @@ _FIXED: tuple[str, ...] = (
     COUNTS,
 )
 _FIXED += (TAUGHT, GUIDANCE, REMINDER, REMINDED, BLOCKED, ASKED, UNASKED)
-_BLOCK_LINE = re.compile(
-    r"[\s>]{0,20}(?:(?:[-*] )?\[(?:(?:mem|cap)_[\w.-]{1,80}|remote[\w:.-]{0,200})\] .*|(?:"
-    + "|".join(re.escape(line).replace(r"\{\}", r"\d+") for line in _FIXED)
-    + "|"
-    + re.escape(EARLIER).replace(r"\{\}", ".{1,1300}")
-    + r")\s*)"
+_PIECES = {fixed: max(fixed.split("{}"), key=len) for fixed in (*_FIXED, EARLIER)}
+_ENTRY = re.compile(
+    r"[\s>]{0,20}(?:[-*] )?\[(?:(?:mem|cap)_[\w.-]{1,80}|remote[\w:.-]{0,200})\] .*"
 )
 # The last range is Unicode's tags: ASCII that a model reads and a reviewer cannot see.
 _CONTROL = re.compile(
@@ -80,7 +77,7 @@ def strip_recalled(text: str) -> str:
         kept.append(text[position : start.start()])
         position = end.end()
     lines = ("".join(kept) + text[position:]).split("\n")
-    own = [line for line in lines if not _BLOCK_LINE.fullmatch(line)]
+    own = [line for line in lines if not _is_of_block(line)]
     if position == 0 and len(own) == len(lines):
         return text
     return _CLOSING.sub("", _OPENING.sub("", "\n".join(own))).strip()
@@ -99,3 +96,14 @@ def printable(text: str) -> str:
 
 def line(id_: str, text: str) -> str:
     return inert(f"- [{id_}] {text}")
+
+
+def _is_of_block(line: str) -> bool:
+    # The fixed lines take milliseconds to compile, and hardly any text holds a piece of one.
+    met = (fixed for fixed, piece in _PIECES.items() if piece in line)
+    return bool(_ENTRY.fullmatch(line)) or any(re.fullmatch(_spelled(it), line) for it in met)
+
+
+def _spelled(fixed: str) -> str:
+    filled = re.escape(fixed).replace(r"\{\}", ".{1,1300}" if fixed == EARLIER else r"\d+")
+    return rf"[\s>]{{0,20}}{filled}\s*"

@@ -18,6 +18,12 @@ def findings(cli, host, code):
     return " ".join(it["detail"] for it in checks if it["name"] == host)
 
 
+def move(path, program):
+    """Have the file's entries name another program."""
+    ours = (launch.program()[0], launch.hook_program()[0])
+    edit(path, next(it for it in ours if it in path.read_text()), program)
+
+
 def edit(path, old, new):
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))
@@ -70,7 +76,7 @@ def test_a_program_that_is_gone_is_named_for_each_file_and_setup_mends_it(cli, h
     hooks, server = written(host)
     files = {entry.file for entry in (*hooks, server)}
     for path in files:
-        edit(path, launch.program()[0], f"{tmp_path}/old/bin/pi-memory")
+        move(path, f"{tmp_path}/old/bin/pi-memory")
     said = findings(cli, host, code=1)
     assert said.count(f"{tmp_path}/old/bin/pi-memory, which is gone") == len(files)
     assert f"`pi-memory setup {host}`" in said
@@ -82,7 +88,7 @@ def test_another_installation_is_named_and_is_not_run(cli, tmp_path):
     other = script(tmp_path / "other" / "pi-memory", f"touch {tmp_path}/ran")
     cli("setup", "cursor")
     for path in (plans.hooks_file(Host.CURSOR), plans.servers_file(Host.CURSOR)[0]):
-        edit(path, launch.program()[0], str(other))
+        move(path, str(other))
     assert findings(cli, "cursor", code=1).count("is not this installation") == 2
     assert not (tmp_path / "ran").exists()
 
@@ -190,5 +196,5 @@ def test_it_says_when_a_running_server_answers_the_hooks(cli):
 
 def test_the_slash_command_gives_the_same(pi, cli, tmp_path):
     cli("setup", "cursor")
-    edit(plans.hooks_file(Host.CURSOR), launch.program()[0], f"{tmp_path}/pi-memory")
+    move(plans.hooks_file(Host.CURSOR), f"{tmp_path}/pi-memory")
     assert "which is gone" in pi.run("memory-doctor")

@@ -99,7 +99,7 @@ def _check_is_this_installation(program: list[str]) -> None:
     if not (found := shutil.which(os.path.expandvars(os.path.expanduser(name)))):  # noqa: PTH111
         gone = "cannot be run" if Path(name).exists() else "is gone"
         raise Broken(f"names {name}, which {gone}")
-    if leading == ["-P", "-m", "pi_memory"]:
+    if tuple(leading) in (launch.AS_MODULE, launch.AS_HOOK):
         # The Pythons of two environments are links to one file, so their folders decide.
         is_ours = Path(found).parent.samefile(Path(sys.executable).parent)
     else:

@@ -70,6 +70,10 @@ class HookCall:
         # Any other host has the prompt in its transcript.
         unheard = partial(_put_by_unheard, event, self.scope)
         self._put_by = unheard if event.moment is Moment.PROMPT and event.host == "cursor" else None
+        if event.moment is Moment.PROMPT:
+            from pi_memory.operations.precheck import get_ready_for_prompt
+
+            get_ready_for_prompt()
         from pi_memory.hosts.hooks.steps import take_step
 
         try:

@@ -10,6 +10,11 @@ from typing import Any
 
 from pi_memory.hosts.hooks.dialects import PINNED
 
+# -P keeps the user's project, where the host starts this, off the import path.
+AS_MODULE = ("-P", "-m", "pi_memory")
+# The name is there for whoever reads the host's list of hooks.
+AS_HOOK = ("-P", "-c", "import sys, pi_memory.cli as c; del sys.argv[0]; c.main()", "pi-memory")
+
 _BARE = re.compile(r"[\w.:=+-]*")
 # What bash and PowerShell both expand between double quotes.
 _EXPANDED = re.compile(r"([$`]+)")
@@ -18,8 +23,12 @@ _EXPANDED = re.compile(r"([$`]+)")
 def program() -> list[str]:
     name = "pi-memory.exe" if os.name == "nt" else "pi-memory"
     script = Path(sysconfig.get_path("scripts"), name)
-    # -P keeps the user's project, where the host starts this, off the import path.
-    return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "pi_memory"]
+    return [str(script)] if script.is_file() else [sys.executable, *AS_MODULE]
+
+
+def hook_program() -> list[str]:
+    """The script that some installers write imports `re`, a fifth of a served hook's time."""
+    return program() if os.name == "nt" else [sys.executable, *AS_HOOK]
 
 
 def environment() -> dict[str, str]:
@@ -39,7 +48,7 @@ def hook_line(host: str, event: str) -> str:
     Cursor, which runs Claude Code's hooks, and Claude Code before 2.1.139 drop the `args`.
     """
     pinned = (f"--env={name}={value}" for name, value in environment().items())
-    words = [*program(), "hook", host, event, *pinned]
+    words = [*hook_program(), "hook", host, event, *pinned]
     line = windows_line(words) if os.name == "nt" else shlex.join(words)
     # Copilot denies the call if its hook fails, as it would once this program is uninstalled.
     return f"{line}; exit 0" if host == "copilot" else line

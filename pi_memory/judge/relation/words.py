@@ -15,15 +15,13 @@ Phrase = tuple[str, ...]
 
 _READ_CHARS = 600
 _LONGEST_PHRASE = 3
-_TOKEN = re.compile(
-    rf"""不要|不需要|不用|不得|不能|禁止|无需|ない|ません|않|금지|[{CJK}]
+# Compiled on first use, as its ranges take milliseconds.
+_TOKEN = rf"""(?x)不要|不需要|不用|不得|不能|禁止|无需|ない|ません|않|금지|[{CJK}]
     |(?<![\w-])--?[a-z][\w-]*
     |(?<![\w.])v?\d+(?:[.:]\d+|,\d{{3}}(?!\d))*(?:e-?\d+)?
     |[a-z]+(?:-[a-z]+){{0,3}}-\d\w*|[^\W{CJK}]+/(?![\w.])
     |[~./@\#]*[^\W{CJK}]+(?:['./@:][^\W{CJK}]+)*(?:\+\+|\#)?
-    |[,;.!?:()%—–。]|(?<=\s)-(?=\s)""",
-    re.VERBOSE,
-)
+    |[,;.!?:()%—–。]|(?<=\s)-(?=\s)"""
 _NUMBER = re.compile(r"v?\d+(?:[.:,]\d+)*(?:e-?\d+)?")
 _LITERAL = re.compile(r"^-|[./@#_\d]")
 
@@ -56,7 +54,7 @@ def plain(text: str) -> str:
 @lru_cache(maxsize=64)
 def content_words(text: str) -> list[Word]:
     """`text` is the result of `plain`."""
-    tokens = list(_TOKEN.finditer(text))
+    tokens = list(re.finditer(_TOKEN, text))
     spelled = [token[0] for token in tokens]
     stems = [_stem(word) for word in spelled]
     denied = list(_denials(spelled))
@@ -99,7 +97,7 @@ def choices() -> Choices:
 
 def _enter(entry: str, keys: dict[Phrase, str]) -> str:
     spellings = (re.sub(r"(?<=\w)\+(?=\w)", " ", spelling) for spelling in entry.split("/"))
-    phrases = [tuple(map(_stem, _TOKEN.findall(spelling))) for spelling in spellings]
+    phrases = [tuple(map(_stem, re.findall(_TOKEN, spelling))) for spelling in spellings]
     key = keys.get(phrases[0], " ".join(phrases[0]))
     for phrase in phrases:
         keys.setdefault(phrase, key)

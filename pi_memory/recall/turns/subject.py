@@ -66,9 +66,15 @@ def _runs(text: str) -> Iterator[tuple[str, ...]]:
 
 def _terms_without(text: str, table: str) -> list[str]:
     found = dict.fromkeys(terms(text))
-    return [term for term in found if not is_stop_term(term) and term not in _listed_terms(table)]
+    return [
+        term
+        for term in found
+        if not is_stop_term(term) and term not in _listed_terms(table, term.isascii())
+    ]
 
 
 @cache
-def _listed_terms(table: str) -> frozenset[str]:
-    return frozenset(terms(" ".join(listed("openings")[table].values())))
+def _listed_terms(table: str, ascii_only: bool) -> frozenset[str]:
+    """Other scripts are slow to read."""
+    words = " ".join(listed("openings")[table].values()).split()
+    return frozenset(terms(" ".join(it for it in words if it.isascii() or not ascii_only)))

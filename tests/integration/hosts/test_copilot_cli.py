@@ -151,7 +151,7 @@ def test_a_headless_run_and_its_subagent_are_guarded_and_teach_nothing(run, host
 
 def test_calls_go_through_once_our_program_is_gone(run, host, model):
     for file in (Path.home() / host.hooks, Path.home() / ".copilot/mcp-config.json"):
-        file.write_text(file.read_text().replace(launch.program()[0], "/gone/pi-memory"))
+        file.write_text(file.read_text().replace(str(Path(launch.program()[0]).parent), "/gone"))
     assert "PreToolUse" in json.loads((Path.home() / host.hooks).read_text())["hooks"]
     host.will_run(model, "npm install")
     run("-p", "Install")
