@@ -14,6 +14,9 @@ from pi_memory.hosts.mcp.tools import INSTRUCTIONS, NAME, Tools
 
 # A client that asks for any other is answered by the SDK.
 VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+# This one has no handshake: each request names it. Claude Code and Codex try it first.
+STATELESS = "2026-07-28"
+_META = "io.modelcontextprotocol/"
 
 
 class Opening(NamedTuple):
@@ -42,6 +45,8 @@ def shake_hands(
             result = tools.listed()
         elif missed and method == "ping" and id_ is not None:
             result = {}
+        elif not missed and id_ is not None and _opens_stateless(method, params):
+            result = _stateless(tools.listed() if method == "tools/list" else _discovered())
         else:
             return Opening([*missed, line], initialized)
         outgoing.write(json.dumps({"jsonrpc": "2.0", "id": id_, "result": result}) + "\n")
@@ -72,3 +77,22 @@ def _greeting(protocol: str) -> dict[str, Any]:
         "serverInfo": {"name": NAME, "version": version(NAME)},
         "instructions": INSTRUCTIONS,
     }
+
+
+def _opens_stateless(method: object, params: dict[str, Any]) -> bool:
+    meta = params.get("_meta")
+    is_named = isinstance(meta, dict) and meta.get(f"{_META}protocolVersion") == STATELESS
+    return is_named and method in ("server/discover", "tools/list") and not params.get("cursor")
+
+
+def _discovered() -> dict[str, Any]:
+    return {
+        "supportedVersions": [STATELESS],
+        "capabilities": {"tools": {"listChanged": False}},
+        "instructions": INSTRUCTIONS,
+    }
+
+
+def _stateless(result: dict[str, Any]) -> dict[str, Any]:
+    server = {f"{_META}serverInfo": {"name": NAME, "version": version(NAME)}}
+    return result | {"resultType": "complete", "cacheScope": "private", "ttlMs": 0, "_meta": server}
