@@ -1,9 +1,13 @@
 import os
 import subprocess
-from pathlib import Path
+from collections import Counter
 
 import pytest
 
+from pi_memory.hosts.checks.probe import probe
+from pi_memory.hosts.setup.plans import Host
+from pi_memory.hosts.setup.written import written
+from tests.integration.hosts.leftovers import assert_none_left
 from tests.integration.hosts.model import ScriptedModel
 from tests.integration.hosts.pi import PATIENCE
 from tests.integration.hosts.programs import ClaudeCode, Codex, Window
@@ -30,26 +34,39 @@ def env(tmp_path):
 
 
 @pytest.fixture(params=[ClaudeCode, Codex], ids=lambda kind: kind.name)
-def host(request, programs):
+def host(request):
     host = request.param()
-    host.program = programs[host.name]
+    host.program = host.install()
     return host
-
-
-@pytest.fixture(scope="session")
-def programs():
-    return {kind.name: kind.install() for kind in (ClaudeCode, Codex)}
 
 
 @pytest.fixture
 def host_env(host, model, env, repo, cli):
-    """That of a host which has been set up."""
+    """That of a host exactly as `setup` leaves it, with no longer deadline either."""
+    del env["PI_MEMORY_TIMEOUT"]
     env |= host.connect(model)
     cli("setup", host.name)
     host.trust(repo)
-    hooks = Path.home() / host.hooks
-    hooks.write_text(hooks.read_text().replace('"timeout": 15', f'"timeout": {PATIENCE}'))
     return env
+
+
+@pytest.fixture
+def served(host, model):
+    """At each request to the model, the hooks that the running server had answered so far.
+
+    The model takes its time until the server has loaded, since until then a hook does its own work.
+    """
+    counts, reply_to = [], model.reply_to
+
+    def ask_first(request):
+        hook = written(Host(host.name)).hooks[0]
+        servers = (probe(Host(host.name), hook).server for _ in range(100))
+        server = next(filter(None, servers), None)
+        counts.append(Counter(server.answered if server else ()))
+        return reply_to(request)
+
+    model.reply_to = ask_first
+    return counts
 
 
 @pytest.fixture
@@ -75,7 +92,7 @@ def headless(host, host_env, repo):
 
     def headless(prompt, *flags):
         done = subprocess.run(
-            [*host.program, host.headless, *host.arguments, *flags, prompt],
+            [*host.program, *host.arguments, host.headless, *flags, prompt],
             cwd=repo,
             env=host_env,
             stdin=subprocess.DEVNULL,
@@ -83,5 +100,6 @@ def headless(host, host_env, repo):
             timeout=PATIENCE,
         )
         assert done.returncode == 0, done
+        assert_none_left(host)
 
     return headless

@@ -10,6 +10,7 @@ class Copilot:
     name, hooks = "copilot", ".copilot/hooks/pi-memory.json"
     install = staticmethod(install.copilot)
     arguments = ("--allow-tool=shell(npm:*)", "--allow-tool=write", "--allow-tool=pi-memory")
+    headless, in_terminal = "-p", ()
     search, write = "pi-memory-memory_search", "pi-memory-memory_write"
     ready, leave = "tab next tab", "/exit"
     transcripts = ".copilot/session-state/*/events.jsonl"
@@ -31,9 +32,6 @@ class Copilot:
     def trust(self, folder):
         answers = {"trustedFolders": [str(folder)]}
         (Path.home() / ".copilot" / "config.json").write_text(json.dumps(answers))
-
-    def wait_for_tools(self, window):
-        """It holds a prompt until its servers are up."""
 
     def will_run(self, model, command):
         model.will_call("bash", command=command, description="A command")

@@ -4,8 +4,9 @@ import glob
 import json
 from pathlib import Path
 
+from pi_memory.hosts.checks.switches import codex_hashes
 from tests.integration.hosts import install
-from tests.integration.hosts.pi import PATIENCE
+from tests.integration.hosts.leftovers import assert_none_left
 from tests.integration.hosts.terminal import ENTER, Terminal
 
 CODEX_SETTINGS = """\
@@ -21,11 +22,6 @@ name = "scripted"
 base_url = "{url}/v1"
 wire_api = "responses"
 """
-CODEX_WAITS = f"""
-[mcp_servers.pi-memory]
-required = true
-startup_timeout_sec = {PATIENCE}
-"""
 
 
 class ClaudeCode:
@@ -33,6 +29,7 @@ class ClaudeCode:
     install = staticmethod(install.claude_code)
     # Its automatic mode needs a check that only Anthropic's own servers make.
     arguments = ("--permission-mode=default", "--allowedTools=Bash(npm *),mcp__pi-memory")
+    in_terminal = ()
     headless, unsaved = "-p", "--no-session-persistence"
     search, write = "mcp__pi-memory__memory_search", "mcp__pi-memory__memory_write"
     ready, leave = "for shortcuts", "/exit"
@@ -40,12 +37,11 @@ class ClaudeCode:
     typed = "{}"
     instructions, compacted = "CLAUDE.md", '"compact_boundary"'
 
-    def connect(self, model, *, memory=True):
+    def connect(self, model):
         switches = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY")
         return dict.fromkeys(switches, "1") | {
             "ANTHROPIC_BASE_URL": model.url,
             "ANTHROPIC_API_KEY": "none",
-            "MCP_TIMEOUT": f"{PATIENCE}000",
         }
 
     def trust(self, folder):
@@ -58,11 +54,6 @@ class ClaudeCode:
         }
         path.write_text(json.dumps(json.loads(path.read_text()) | answers))
 
-    def wait_for_tools(self, window):
-        """It takes prompts while its MCP servers still start."""
-        logs = "**/mcp-logs-pi-memory/*"
-        window.until(lambda: window.gained(logs, "Connection established"))
-
     def will_run(self, model, command):
         model.will_call("Bash", command=command)
 
@@ -73,8 +64,9 @@ class ClaudeCode:
 class Codex:
     name, hooks = "codex", ".codex/hooks.json"
     install = staticmethod(install.codex)
-    # This flag stands in for the person who trusts the hooks in /hooks.
-    arguments = ("--dangerously-bypass-hook-trust",)
+    arguments = ()
+    # Or else a terminal leaves a daemon of Codex's own running. One test has it so.
+    in_terminal = ("--no-daemon",)
     headless, unsaved = "exec", "--ephemeral"
     search, write = "mcp__pi_memory.memory_search", "mcp__pi_memory.memory_write"
     ready, leave = "scripted default", "/quit"
@@ -83,18 +75,19 @@ class Codex:
     typed = "\x1b[200~{}\x1b[201~"
     instructions, compacted = "AGENTS.md", '"type":"compacted"'
 
-    def connect(self, model, *, memory=True):
+    def connect(self, model):
         (Path.home() / ".codex").mkdir(exist_ok=True)
-        settings = CODEX_SETTINGS.format(url=model.url) + CODEX_WAITS * memory
+        settings = CODEX_SETTINGS.format(url=model.url)
         (Path.home() / ".codex" / "config.toml").write_text(settings)
         return {}
 
     def trust(self, folder):
+        """What it saves when a person trusts the folder, and then the hooks in /hooks."""
+        hooks = codex_hashes()
         with (Path.home() / ".codex" / "config.toml").open("a") as settings:
             settings.write(f'\n[projects."{folder}"]\ntrust_level = "trusted"\n')
-
-    def wait_for_tools(self, window):
-        """It holds a prompt until a required server is up."""
+            for key, digest in hooks.items():
+                settings.write(f'\n[hooks.state."{key}"]\ntrusted_hash = "{digest}"\n')
 
     def will_run(self, model, command):
         model.will_call("exec_command", cmd=command, login=False)
@@ -104,18 +97,17 @@ class Codex:
 
 
 class Window(Terminal):
-    """One conversation. Use it in `with`, which leaves by the host's own command."""
+    """One conversation. Use it in `with`, which leaves by the host's own command, cleanly."""
 
     def __init__(self, host, folder, env):
         self._host = host
         self._earlier = _files("**/*.jsonl")
         self._answers = 0
-        super().__init__([*host.program, *host.arguments], folder, env)
+        super().__init__([*host.program, *host.arguments, *host.in_terminal], folder, env)
 
     def __enter__(self):
         try:
             self.wait_for(self._host.ready)
-            self._host.wait_for_tools(self)
         except BaseException:
             self.close()
             raise
@@ -126,6 +118,7 @@ class Window(Terminal):
             if not failure:
                 self.enter(self._host.leave)
                 self.until(lambda: self.process.poll() is not None)
+                assert_none_left(self._host)
         finally:
             self.close()
 
@@ -161,3 +154,8 @@ def _files(pattern):
     """Unlike `Path.glob`, this passes over a lock folder that vanishes meanwhile."""
     found = glob.glob(pattern, root_dir=Path.home(), recursive=True, include_hidden=True)  # noqa: PTH207
     return {Path.home() / name for name in found}
+
+
+def has_the_tools(request):
+    offered = json.dumps(request["tools"])
+    return all(f'{name}"' in offered for name in ("memory_search", "memory_write"))

@@ -35,15 +35,6 @@ def _taught(cli, repo):
     cli("remember", STYLE)
 
 
-@pytest.fixture
-def host_env(host, model, env, repo, cli):
-    """With the host's settings exactly as `setup` leaves them."""
-    env |= host.connect(model, memory=False)
-    cli("setup", host.name)
-    host.trust(repo)
-    return env
-
-
 def counts(request, *texts):
     return [said_in(request).count(text) for text in texts or (STYLE, *RULES.values())]
 

@@ -33,15 +33,6 @@ def _guarded(cli):
         cli("guard", "add", cli.json("remember", rule)["record"]["id"], *trigger, "--level", level)
 
 
-@pytest.fixture
-def host_env(host, model, env, repo, cli):
-    """With the host's settings exactly as `setup` leaves them."""
-    env |= host.connect(model, memory=False)
-    cli("setup", host.name)
-    host.trust(repo)
-    return env
-
-
 def touch(level, mark):
     """It leaves `mark` behind if it runs."""
     return f"touch {level} {mark}.ran"

@@ -1,15 +1,21 @@
 """The real Claude Code and Codex, as `setup` leaves them, against a scripted model."""
 
 import json
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
 from pi_memory.text.wrapper import GUIDANCE, REMINDER
-from tests.integration.hosts.programs import ClaudeCode, Codex
+from tests.integration.hosts.copilot import Copilot
+from tests.integration.hosts.programs import ClaudeCode, Codex, has_the_tools
 from tests.support.agents import ASIDE, BRITISH, CORRECTION, MIGRATIONS, PNPM, TASK, WORDED
 
 pytestmark = pytest.mark.integration
+every_host = pytest.mark.parametrize(
+    "host", [ClaudeCode, Codex, Copilot], indirect=True, ids=lambda kind: kind.name
+)
 
 
 def test_a_correction_is_captured_once_and_reaches_the_next_conversation(converse, model, cli):
@@ -25,13 +31,14 @@ def test_a_correction_is_captured_once_and_reaches_the_next_conversation(convers
 
 
 def test_the_agent_is_reminded_writes_and_is_heard_in_the_next_conversation(
-    window, converse, host, model, cli
+    window, converse, served, host, model, cli
 ):
     with window() as terminal:
         terminal.say("Hello")
         assert (model.seen().count(GUIDANCE), model.seen().count(REMINDER)) == (1, 0)
         model.will_call(host.write, content=WORDED, quote=ASIDE)
         terminal.say(ASIDE)
+    assert f"{host.name} UserPromptSubmit" in served[-1] - served[0]
     assert (model.seen().count(GUIDANCE), model.seen().count(REMINDER)) == (1, 1)
     [candidate] = cli.json("inbox")["candidates"]
     assert (candidate["text"], candidate["quote"], candidate["before"]) == (WORDED, ASIDE, "Done.")
@@ -40,7 +47,8 @@ def test_the_agent_is_reminded_writes_and_is_heard_in_the_next_conversation(
     assert (ASIDE in model.seen(), WORDED in model.seen()) == (True, False)
 
 
-def test_a_rule_arrives_with_an_action_and_the_tools_answer(converse, host, model, cli):
+@every_host
+def test_a_rule_arrives_with_an_action_and_the_tools_answer(converse, served, host, model, cli):
     cli("remember", PNPM)
     cli("remember", MIGRATIONS)
     cli("config", "set", "recall.briefing_budget", 0)
@@ -51,17 +59,43 @@ def test_a_rule_arrives_with_an_action_and_the_tools_answer(converse, host, mode
     requests = [json.dumps(request) for request in model.requests]
     assert [it.count(PNPM) for it in requests] == [0, 1, 1]
     assert [it.count(MIGRATIONS) for it in requests] == [0, 0, 1]
+    assert has_the_tools(model.requests[0])
+    assert f"{host.name} PreToolUse" in served[-1] - served[0]
 
 
-def test_a_headless_run_gets_memory_and_teaches_nothing(headless, host, model, cli):
+@every_host
+def test_a_headless_run_gets_memory_and_teaches_nothing(headless, served, host, model, cli):
     cli("remember", BRITISH, "--pin")
+    host.will_run(model, "npm install")
     headless(CORRECTION)
+    assert has_the_tools(model.requests[0])
+    assert f"{host.name} PreToolUse" in served[-1] - served[0]
     assert BRITISH in model.seen()
     assert (GUIDANCE in model.seen(), REMINDER in model.seen()) == (False, False)
-    headless(CORRECTION, host.unsaved)
+    if can_go_unsaved := hasattr(host, "unsaved"):
+        headless(CORRECTION, host.unsaved)
 
-    assert len(cli.json("sessions", "list")["results"]) == 2
+    assert len(cli.json("sessions", "list")["results"]) == 1 + can_go_unsaved
     assert cli.json("inbox")["candidates"] == []
+
+
+@pytest.mark.parametrize("host", [Codex], indirect=True)
+def test_codexs_daemon_ends_the_server_when_it_unloads_the_conversation(
+    converse, served, host, host_env, model, cli
+):
+    host.in_terminal = ()
+    settings = Path.home() / ".codex" / "config.toml"
+    settings.write_text(f"thread_unload_delay_secs = 1\n{settings.read_text()}")
+    (daemon := settings.with_name("app-server-daemon")).mkdir(mode=0o700)
+    (daemon / "settings.json").write_text('{"updater": {"autoUpdateEnabled": false}}')
+    try:
+        converse("Hello", CORRECTION)
+        assert [it.name for it in daemon.glob("*.pid")] == ["daemon.pid"]
+    finally:
+        subprocess.run([*host.program, "app-server", "daemon", "stop"], env=host_env, check=True)
+    assert has_the_tools(model.requests[0])
+    assert "codex UserPromptSubmit" in served[-1] - served[0]
+    assert [it["trust_class"] for it in cli.json("inbox")["candidates"]] == ["user_correction"]
 
 
 @pytest.mark.parametrize("host", [ClaudeCode], indirect=True)

@@ -29,7 +29,7 @@ def ask(model, env, repo):
             command, more = [*install.pi(), "-p"], connect(model)
         else:
             host = Codex() if name == "codex" else ClaudeCode()
-            command, more = [*host.install(), host.headless], host.connect(model, memory=False)
+            command, more = [*host.install(), host.headless], host.connect(model)
             (Path.home() / ".claude.json").write_text(json.dumps(answers or {}))
             if not answers:
                 host.trust(repo)

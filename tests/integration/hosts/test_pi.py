@@ -14,8 +14,11 @@ from pi_memory.commands.framework.catalogue import Catalogue
 from pi_memory.commands.framework.slash import slash_commands
 from pi_memory.text.wrapper import GUIDANCE, REMINDER
 from tests.integration.hosts import install
+from tests.integration.hosts.leftovers import assert_none_left, processes
 from tests.integration.hosts.model import text_of
 from tests.integration.hosts.pi import PATIENCE, Pi, connect
+from tests.integration.hosts.programs import has_the_tools
+from tests.integration.hosts.terminal import ENTER, Terminal
 from tests.support.agents import ASIDE, BRITISH, CORRECTION, MIGRATIONS, PNPM, TASK, WORDED
 
 pytestmark = pytest.mark.integration
@@ -66,7 +69,10 @@ def test_a_correction_reaches_the_next_conversation_and_not_its_transcript(start
     first = start()
     first.say(CORRECTION)
     assert "Unreviewed" not in model.seen()
+    assert has_the_tools(model.requests[0])
+    assert list(processes()) == first.children()
     first.quit()
+    assert_none_left()
 
     second = start()
     second.say("Install lodash as a dependency with npm")
@@ -268,7 +274,9 @@ def test_with_a_damaged_store_pi_works_and_doctor_says_why(start, model, home):
     pi = start()
     pi.say("Hello")
     assert model.seen("user") == "Hello"
-    assert "is damaged" in pi.run("/memory-doctor")
+    said = " ".join(pi.run("/memory-doctor").split())
+    assert "is damaged" in said
+    assert "The extension is current" in said
 
 
 def test_print_mode_recalls_teaches_nothing_and_exits(program, repo, env, model, cli):
@@ -283,6 +291,27 @@ def test_print_mode_recalls_teaches_nothing_and_exits(program, repo, env, model,
         timeout=PATIENCE,
     )
     assert (done.returncode, done.stdout, done.stderr) == (0, "Done.\n", "")
+    assert_none_left()
+    assert has_the_tools(model.requests[0])
     assert BRITISH in model.seen()
     assert [it["turns"] for it in cli.json("sessions", "list")["results"]] == [2]
     assert cli.json("inbox")["candidates"] == []
+
+
+def test_in_a_terminal_the_first_request_has_the_tools_and_nothing_outlives_pi(
+    program, repo, env, model, cli
+):
+    remember(cli, BRITISH, "--pin")
+    terminal = Terminal([*program, "Hello"], repo, env)
+    try:
+        terminal.wait_for("Done.")
+        assert len(processes()) == 1
+        terminal.press("/quit")
+        terminal.settle()
+        terminal.press(ENTER)
+        terminal.until(lambda: terminal.process.poll() is not None)
+        assert_none_left()
+    finally:
+        terminal.close()
+    assert has_the_tools(model.requests[0])
+    assert BRITISH in model.seen()

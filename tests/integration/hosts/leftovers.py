@@ -1,0 +1,35 @@
+"""What of pi-memory's outlives a host. Each test's processes work in its own scratch folder."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+# A host need not wait for the children that it has told to end.
+_GRACE_SECONDS = 20
+
+
+def processes():
+    """The command line of each that runs pi-memory, by its id."""
+    scratch, found = Path.home().parent, {}
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if (process / "cwd").readlink().is_relative_to(scratch):
+                words = (process / "cmdline").read_text().split("\0")
+                if any(Path(word).name in ("pi-memory", "pi_memory") for word in words):
+                    found[int(process.name)] = " ".join(words)
+    return found
+
+
+def sockets():
+    return [it for it in Path(os.environ["PI_MEMORY_HOME"]).glob("sockets/*") if it.is_socket()]
+
+
+def assert_none_left(host=None):
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while processes() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    # Copilot's SIGKILL follows its SIGTERM within 10 ms, so a busy server leaves a dead socket.
+    is_killed = host and host.name == "copilot"
+    left = [*processes().items(), *([] if is_killed else sockets())]
+    assert not left, left
