@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 # The commands that only a terminal or a process of their own can run.
 _OWN: dict[str, dict[str, str]] = {
-    "Recall": {"pi_memory.hosts.status": "status"},
     "Review": {"pi_memory.review.commands": "review"},
     "Hosts": {
         "pi_memory.hosts.setup.commands": "setup",
@@ -63,8 +62,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def catalogue() -> Catalogue:
     from pi_memory.commands.framework.catalogue import Catalogue
+    from pi_memory.hosts import REPORTS
 
-    return Catalogue(_OWN)
+    return Catalogue(REPORTS, _OWN)
 
 
 def _run(words: list[str]) -> int:

@@ -1,4 +1,4 @@
-"""doctor, verify, reindex, backup and restore."""
+"""verify, reindex, backup and restore."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,12 +8,12 @@ from msgspec import Struct
 
 from pi_memory.commands.arguments import Yes
 from pi_memory.commands.framework import Arg, Call, command
-from pi_memory.commands.lines import Line, Span, Table, bad, caution, faint, good, next_step
+from pi_memory.commands.lines import Line, bad, caution, faint, good, next_step
 from pi_memory.engine.home import BACKUPS
 from pi_memory.model.wording import count
 from pi_memory.operations import backups, health
 from pi_memory.operations import restore as restoring
-from pi_memory.operations.health import Check, Health, Reindexed, Verified
+from pi_memory.operations.health import Health, Reindexed, Verified
 from pi_memory.operations.restore import Restored, SetAside
 from pi_memory.text.secrets.scan import redact
 from pi_memory.text.wrapper import printable
@@ -29,14 +29,6 @@ class Backups(Struct, frozen=True):
 
 def not_ok(result: Verified | Reindexed | Health) -> bool:
     return not result.ok
-
-
-def _checked(result: Health) -> Iterator[Line]:
-    yield Table([(_verdict(check), check.name, check.detail) for check in result.checks])
-
-
-def _verdict(check: Check) -> Span:
-    return bad("FAULT") if not check.ok else caution("note") if check.warning else good("ok")
 
 
 def _verified(result: Verified) -> Iterator[Line]:
@@ -77,20 +69,6 @@ def _restored(result: Restored) -> Iterator[Line]:
 def _set_aside(record: SetAside) -> str:
     back = " (goes back to an earlier state)" if record.in_backup else ""
     return f"  {record.id}{back}: {' '.join(record.text.split())}"
-
-
-@command("doctor", slash="memory-doctor", view=_checked, fails=not_ok)
-def doctor(
-    call: Call, *, no_hosts: Annotated[bool, "Leave the agents' entries unchecked."] = False
-) -> Health:
-    """Check the store, the model and each agent's hooks.
-
-    It runs pi-memory's hooks as they are written in each agent's settings, and they store nothing.
-    """
-    from pi_memory.hosts.checks.findings import host_checks
-
-    hosts = [] if no_hosts else host_checks(call.home)
-    return health.doctor(lambda: call.engine, call.home, hosts)
 
 
 @command("verify", view=_verified, fails=not_ok)

@@ -4,12 +4,13 @@ import subprocess
 import sys
 from contextlib import closing
 
+import pytest
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 from pi_memory.hosts.mcp import handshake
 from tests.support.agents import MIGRATIONS, PNPM, Codex
 from tests.support.mcp_client import ARGUMENTS, connected
-from tests.support.server import Server
+from tests.support.server import HELLO, Server
 
 
 def test_a_client_uses_every_tool(repo, tmp_path, cli, claude, inbox):
@@ -68,10 +69,24 @@ def test_the_server_ends_with_its_input(repo):
     assert (done.returncode, done.stdout) == (0, b"")
 
 
-def test_the_tools_are_listed_before_anything_heavy_is_loaded(repo):
+STATELESS = {
+    "_meta": {
+        "io.modelcontextprotocol/protocolVersion": handshake.STATELESS,
+        "io.modelcontextprotocol/clientInfo": HELLO["clientInfo"],
+        "io.modelcontextprotocol/clientCapabilities": {},
+    }
+}
+
+
+def discovered(server):
+    return server.ask("server/discover", **STATELESS), server.ask("tools/list", **STATELESS)
+
+
+@pytest.mark.parametrize("opening", [Server.greeted, discovered])
+def test_the_tools_are_listed_before_anything_heavy_is_loaded(repo, opening):
     refuses = "import sys; sys.modules.update(dict.fromkeys(('mcp', 'sqlalchemy', 'numpy')))"
     with closing(Server(repo, first=refuses)) as server:
-        assert len(server.greeted()[1]["tools"]) == 6
+        assert len(opening(server)[1]["tools"]) == 6
 
 
 def test_the_handshake_is_what_the_sdk_would_have_said(repo):
@@ -83,3 +98,10 @@ def test_the_handshake_is_what_the_sdk_would_have_said(repo):
         assert "Nothing was found" in early.call("memory_search", query="x")
         assert early.ask("tools/list") == greeted[1]
     assert set(handshake.VERSIONS) <= set(HANDSHAKE_PROTOCOL_VERSIONS)
+
+
+def test_so_is_the_opening_of_the_protocol_without_a_handshake(repo):
+    with closing(Server(repo)) as server:
+        early = discovered(server)
+        server.ask("tools/call", name="scratchpad", arguments={"action": "list"}, **STATELESS)
+        assert early == discovered(server)

@@ -8,6 +8,7 @@ import signal
 import socket
 import stat
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, chdir, suppress
 from pathlib import Path
@@ -228,15 +229,19 @@ def test_an_answer_is_stored_once_though_the_server_dies(claude, talk, start, sa
     assert said(claude.id) == ["Fix the build.", "Done."]
 
 
-def test_a_server_that_is_stopped_or_was_killed_is_passed_over(rules, talk, start, sockets, said):
+def test_a_server_that_is_stopped_is_passed_over(rules, talk, start, said):
     server, agent = start().ready(), talk()
     server.process.send_signal(signal.SIGSTOP)
     assert PNPM in agent.hears(INSTALL)
     server.process.send_signal(signal.SIGCONT)
     assert (server.answered(), said(agent.id)) == (0, [INSTALL])
 
-    server.close()
-    (left,) = sockets()
+
+def test_a_dead_socket_is_passed_over_and_the_next_server_removes_it(home, start, sockets):
+    (left := home / "sockets" / "1-dead.sock").parent.mkdir(parents=True)
+    with chdir(left.parent), socket.socket(socket.AF_UNIX) as dead:
+        dead.bind(left.name)
+    os.utime(left, (1, 1))
     assert probe()["server"] is None
     start().ready()
     assert (len(sockets()), left.exists()) == (1, False)
@@ -297,13 +302,19 @@ def test_a_server_of_another_version_is_not_used(tmp_path, start, sockets):
     assert sockets() == []
 
 
-@pytest.mark.parametrize("end", [None, signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
+@pytest.mark.parametrize(
+    "end", [None, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGKILL]
+)
 def test_no_socket_outlives_the_server(start, sockets, end):
     server = start()
     server.greeted()
     assert len(sockets()) == 1
     server.process.send_signal(end) if end else server.process.stdin.close()
-    assert (server.process.wait(60), sockets()) == (0, [])
+    assert server.process.wait(60) == (-end if end == signal.SIGKILL else 0)
+    until = time.monotonic() + 60
+    while end == signal.SIGKILL and sockets() and time.monotonic() < until:
+        time.sleep(0.01)
+    assert sockets() == []
 
 
 def test_a_home_may_have_a_long_path_and_be_named_in_the_hooks_line(tmp_path, repo, start):

@@ -43,7 +43,7 @@ SECTIONS: Sections = {
     },
     "Hosts": {".conversation": "conversation"},
     "Upkeep": {
-        ".upkeep": "doctor verify reindex backup restore",
+        ".upkeep": "verify reindex backup restore",
         ".projects": "project",
         ".config": "config",
     },

@@ -6,6 +6,7 @@ import fcntl
 import os
 import signal
 import socket
+import subprocess
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -51,6 +52,16 @@ class Listener:
         self._key = folder / wire.KEY
         self._key.touch(mode=0o600)
         self._path = folder / f"{os.getppid()}-{os.urandom(4).hex()}{wire.SOCKET}"
+        # Copilot's SIGKILL comes too soon for any handler. This shell sees the pipe close.
+        self._remover = subprocess.Popen(
+            ["/bin/sh", "-c", 'read _; exec rm -f -- "$0"', self._path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env={"PATH": os.environ.get("PATH") or os.defpath},
+            cwd="/",
+            start_new_session=True,
+        )
         self._socket = socket.socket(socket.AF_UNIX)
         with wire.Within(str(folder)):
             _remove_dead()
@@ -73,6 +84,9 @@ class Listener:
         with suppress(OSError):
             self._path.unlink()
         self._socket.close()
+        self._remover.kill()
+        with suppress(subprocess.TimeoutExpired):
+            self._remover.wait(_SILENCE_SECONDS)
 
     def _is_current(self) -> bool:
         with suppress(OSError):
@@ -134,7 +148,7 @@ class _ServedCall(HookCall):
 
 
 def _remove_dead() -> None:
-    """The sockets in the working folder whose servers were killed."""
+    """The sockets in the working folder that were left by a crash of the machine."""
     for path in Path().glob(f"*{wire.SOCKET}"):
         with suppress(OSError), socket.socket(socket.AF_UNIX) as line:
             line.setblocking(False)

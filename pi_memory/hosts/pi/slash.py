@@ -7,6 +7,7 @@ from pi_memory.commands.framework.catalogue import Catalogue
 from pi_memory.commands.framework.slash import run_slash, slash_commands
 from pi_memory.commands.learn import outcome_lines
 from pi_memory.commands.lines import plain
+from pi_memory.hosts import REPORTS
 from pi_memory.hosts.pi import review
 from pi_memory.hosts.pi.wire import Wire
 from pi_memory.model.errors import NotFound
@@ -14,7 +15,6 @@ from pi_memory.operations.consolidation import consolidate
 from pi_memory.operations.learn import Complete
 from pi_memory.operations.waiting import open_patches
 
-_HOSTS_OWN = {"Recall": {"pi_memory.hosts.status": "status"}}
 _OWN = {
     "memory-review": "Review candidates, patches and conflicts, one at a time.",
     "consolidate-memory": "Ask this conversation's model what is worth keeping.",
@@ -30,7 +30,7 @@ _WALKS: dict[str, Callable[[review.Review], bool]] = {
 
 def descriptions() -> dict[str, str]:
     return {
-        name: command.summary for name, command in slash_commands(Catalogue(_HOSTS_OWN)).items()
+        name: command.summary for name, command in slash_commands(Catalogue(REPORTS)).items()
     } | _OWN
 
 
@@ -51,7 +51,7 @@ def run(name: str, line: str, call: Call, wire: Wire, complete: Complete) -> Non
 
 def _run_declared(name: str, line: str, call: Call, wire: Wire) -> None:
     """A patch that the command proposes is put before the person at once."""
-    catalogue = Catalogue(_HOSTS_OWN)
+    catalogue = Catalogue(REPORTS)
     command = slash_commands(catalogue).get(name)
     if command is None:
         raise NotFound(f"/{name} is gone. Run `pi-memory setup pi`, then /reload.")

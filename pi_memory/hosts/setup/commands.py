@@ -156,8 +156,10 @@ def _set_up_all(hosts: list[Host], dry_run: bool, remove: bool) -> SetUpAll:
 
 
 def _fetch_model(name: str, call: Call) -> list[str]:
-    from pi_memory.text.embedder import load_embedder
+    from pi_memory.text.embedder import load_embedder, missing_runtime
 
+    if package := missing_runtime():
+        return [f"Recall is by keyword, since {package} is not installed."]
     with suppress(ModelUnavailable):
         load_embedder(name, download=False)
         return []

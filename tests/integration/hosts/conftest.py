@@ -100,6 +100,6 @@ def headless(host, host_env, repo):
             timeout=PATIENCE,
         )
         assert done.returncode == 0, done
-        assert_none_left(host)
+        assert_none_left()
 
     return headless

@@ -25,11 +25,8 @@ def sockets():
     return [it for it in Path(os.environ["PI_MEMORY_HOME"]).glob("sockets/*") if it.is_socket()]
 
 
-def assert_none_left(host=None):
+def assert_none_left():
     deadline = time.monotonic() + _GRACE_SECONDS
-    while processes() and time.monotonic() < deadline:
+    while (left := [*processes().items(), *sockets()]) and time.monotonic() < deadline:
         time.sleep(0.05)
-    # Copilot's SIGKILL follows its SIGTERM within 10 ms, so a busy server leaves a dead socket.
-    is_killed = host and host.name == "copilot"
-    left = [*processes().items(), *([] if is_killed else sockets())]
     assert not left, left
