@@ -9,6 +9,7 @@ import resource
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from unittest.mock import Mock, patch
 
@@ -122,6 +123,19 @@ class Mempalace:
 CONTENDERS = {"pi-memory": PiMemory, "floor": Floor, "mem0": Mem0, "mempalace": Mempalace}
 
 
+def recalling(
+    embedder: Embedder, texts: Sequence[str], vectors_file: str | Path
+) -> AbstractContextManager[object]:
+    """Within it, these texts' vectors come from the file."""
+    known = dict(zip(texts, np.load(vectors_file, mmap_mode="r"), strict=False))
+    embed = embedder.embed
+
+    def recalled(text: str) -> np.ndarray:
+        return np.asarray(known[text]) if text in known else embed(text)
+
+    return patch.object(embedder, "embed", new=recalled)
+
+
 class Worker:
     def __init__(self, name: str, folder: Path) -> None:
         self._embedder = load_embedder()
@@ -132,13 +146,7 @@ class Worker:
         if vectors_file is None:
             self.contender.add(texts)
             return
-        known = dict(zip(texts, np.load(vectors_file, mmap_mode="r"), strict=False))
-        embed = self._embedder.embed
-
-        def recalled(text: str) -> np.ndarray:
-            return np.asarray(known[text]) if text in known else embed(text)
-
-        with patch.object(self._embedder, "embed", new=recalled):
+        with recalling(self._embedder, texts, vectors_file):
             self.contender.add(texts)
 
     def peak_megabytes(self) -> float:

@@ -16,34 +16,56 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 from statistics import median
 
 import pi_memory
 from benchmarks import corpus
+from benchmarks.contenders import recalling
+from benchmarks.workers import CACHE
 from pi_memory import Memory
 from pi_memory.calls.making import make_guard
 from pi_memory.hosts.hooks.hook_call import PROBE
 from pi_memory.hosts.setup.launch import hook_line, program
+from pi_memory.model.turn import Role, Turn
 from pi_memory.operations.guards import add_guard
 from pi_memory.operations.opening import open_engine
+from pi_memory.retain.capture.turns import capture
+from pi_memory.text.embedder import load_embedder
 
 GUARDS = 50
+TURNS_EACH = 20
 PYTHON = "python -c pass"
 IDLE_SECONDS = 5
 
 
-def prepare(home: Path, project: Path, records: int) -> None:
+def prepare(home: Path, project: Path, records: int, turns: int) -> None:
     git = ("git", "-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com")
     for step in ("init -q", "commit -q --allow-empty -m Start"):
         subprocess.run([*git, *step.split()], cwd=project, check=True)
+    texts, embedder = corpus.records(records), load_embedder()
+    vectors = corpus.vectors_file(texts, embedder, CACHE)
     with Memory.open(home, project) as memory:
-        stored = memory.remember_many(corpus.records(records - 1))
+        with recalling(embedder, texts, vectors):
+            stored = memory.remember_many(texts[1:])
         memory.remember("Use pnpm, never npm.", paths=["web/**"])
     with open_engine(home, project) as engine:
         for number, record in enumerate(stored[:GUARDS]):
             guard = make_guard(command=f"git step-{number}", level="block")
             add_guard(engine, record, guard, by="python")
+        # Their vectors are left pending, as no hook reads those.
+        start, roles = engine.now() - timedelta(seconds=turns), (Role.USER, Role.ASSISTANT)
+        said = (
+            Turn(
+                conversation=f"earlier-{at // TURNS_EACH}",
+                role=roles[at % 2],
+                text=text,
+                time=start + timedelta(seconds=at),
+            )
+            for at, text in enumerate(corpus.records(turns, seed=2))
+        )
+        capture(engine, said, live=False)
 
 
 class Conversation:
@@ -116,10 +138,9 @@ def answered() -> int | None:
 
 @contextmanager
 def server(project: Path) -> Iterator[int]:
-    """It has served a tool call too, so that all that it ever loads is in memory."""
+    """It has served tool calls too, so that all that it ever loads is in memory."""
     hello = {"protocolVersion": "2025-11-25", "capabilities": {}}
     hello["clientInfo"] = {"name": "benchmark", "version": "1"}
-    search = {"name": "memory_search", "arguments": {"query": "tests"}}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     started = time.perf_counter()
     with subprocess.Popen([*program(), "mcp"], cwd=project, **pipes) as process:
@@ -133,9 +154,10 @@ def server(project: Path) -> Iterator[int]:
         send("notifications/initialized")
         send("tools/list", id=2)
         print(f"The server listed its tools after {1000 * (time.perf_counter() - started):.0f} ms.")
-        send("tools/call", id=3, params=search)
         while answered() is None:
             time.sleep(0.1)
+        for number, name in enumerate(("memory_search", "session_search") * 2, 3):
+            send("tools/call", id=number, params={"name": name, "arguments": {"query": "tests"}})
         yield process.pid
 
 
@@ -151,7 +173,7 @@ def report(title: str, times: dict[str, list[float]]) -> None:
 def report_use(pid: int) -> None:
     """From Linux's /proc."""
     if (status := Path(f"/proc/{pid}/status")).exists():
-        peak = int(status.read_text().partition("VmHWM:")[2].split()[0])
+        peak = int(status.read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
         def ticks() -> int:
             return sum(
@@ -161,7 +183,7 @@ def report_use(pid: int) -> None:
         before = ticks()
         time.sleep(IDLE_SECONDS)
         idle = ticks() - before
-        print(f"  At most {peak / 1024:.0f} MB, and {idle} ticks of CPU in {IDLE_SECONDS} idle s.")
+        print(f"  At most {peak:.0f} MB, and {idle} ticks of CPU in {IDLE_SECONDS} idle s.")
 
 
 def measure(home: Path, project: Path) -> None:
@@ -182,11 +204,11 @@ def measure(home: Path, project: Path) -> None:
     report("With no server", alone)
 
 
-def main(records: int = 1000) -> None:
+def main(records: int = 1000, turns: int = 500) -> None:
     with tempfile.TemporaryDirectory() as folder:
         home, project = Path(folder, "home"), Path(folder, "project")
         project.mkdir()
-        prepare(home, project, records)
+        prepare(home, project, records, turns)
         measure(home, project)
 
 

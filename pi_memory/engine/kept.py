@@ -29,6 +29,8 @@ class KeptStore:
                 if self._store and (self._store.path, self._file) == (path, _identity(path)):
                     self._store.db.wait_for_locks(lock_seconds)
                     if path.stat().st_size and revision_of(self._store.db) == REVISIONS[-1]:
+                        # Only a tool searches turns, and it can wait a moment longer.
+                        self._store.turns.vectors.unload()
                         return self._store
             self.close()
             self._store = Store(path, backups, lock_seconds)

@@ -79,8 +79,8 @@ class Matrix:
             for probe, products in pairs:
                 chunk.dot(probe, out=products[start : start + _CHUNK])
         cosines *= self._scales
-        closest = np.argpartition(cosines, -limit, axis=1)[:, -limit:]
-        return list(self._seqs[closest.ravel()].tolist())
+        closest = (self._seqs[np.argpartition(it, -limit)[-limit:]] for it in cosines)
+        return [seq for seqs in closest for seq in seqs.tolist()]
 
     def _drop(self, rows: Positions) -> None:
         """The last rows move into the gaps."""

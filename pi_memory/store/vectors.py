@@ -110,6 +110,10 @@ class VectorIndex:
         searched = shelves if self._created() else ()
         return {seq for shelf in searched for seq in self._search(shelf, probes[0], limit)}
 
+    def unload(self) -> None:
+        """Free the vectors in memory, as if no search had been made."""
+        self._probed, self._matrices = 0, {}
+
     def stack(self, seqs: Sequence[int], width: int) -> tuple[Vector, list[int]]:
         """A unit vector for each seq, and the positions of those that have none and hold zeros."""
         import numpy as np

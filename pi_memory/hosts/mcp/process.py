@@ -9,12 +9,13 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
 from pi_memory.engine.kept import KeptStore
+from pi_memory.hosts.mcp import heap
 from pi_memory.hosts.mcp.access import Access
 from pi_memory.hosts.mcp.handshake import shake_hands
 from pi_memory.hosts.mcp.tools import Tools
@@ -45,6 +46,7 @@ class _Process:
         self._listener: Listener | None = None
 
     def run(self) -> NoReturn:
+        heap.share()
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):
             if hasattr(signal, name):
                 signal.signal(getattr(signal, name), lambda *_: self._quit(0))
@@ -60,7 +62,7 @@ class _Process:
             try:
                 self._listed.wait(_LISTING_SECONDS)
                 self._warm_up()
-                self._listener.serve(self._kept, partial(self._access.alone, _BUSY_SECONDS))
+                self._listener.serve(self._kept, self._for_hook)
             except Exception:  # the hooks do their own work, and the tools go on
                 pass
             self._listener.close()
@@ -72,7 +74,7 @@ class _Process:
         outgoing = io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8", newline="\n")
         # What a library prints must not reach the client.
         self._stdout, sys.stdout = sys.stdout, sys.stderr
-        tools = Tools(self._opened, self._access.shared)
+        tools = Tools(self._opened, self._for_tool)
         try:
             if opening := shake_hands(incoming, outgoing, tools, self._listed.set):
                 from pi_memory.hosts.mcp.sdk import take_over
@@ -80,6 +82,18 @@ class _Process:
                 take_over(incoming, outgoing, tools, opening)
         finally:
             self._quit(_LAST_HOOK_SECONDS)
+
+    @contextmanager
+    def _for_hook(self) -> Iterator[bool]:
+        with self._access.alone(_BUSY_SECONDS) as is_alone:
+            yield is_alone
+        heap.give_back()
+
+    @contextmanager
+    def _for_tool(self) -> Iterator[None]:
+        with self._access.shared():
+            yield
+        heap.give_back()
 
     def _opened(self) -> Engine:
         with self._loading:
@@ -92,6 +106,7 @@ class _Process:
 
             warm_up(self._open_engine(download=False, upkeep=False, lock_seconds=1.0))
         gc.freeze()
+        heap.give_back()
 
     def _quit(self, seconds: float) -> NoReturn:
         """A hook that is cut short finishes the work itself. A normal exit could hang on stdin."""
