@@ -118,7 +118,7 @@ class Window(Terminal):
             if not failure:
                 self.enter(self._host.leave)
                 self.until(lambda: self.process.poll() is not None)
-                assert_none_left(self._host)
+                assert_none_left()
         finally:
             self.close()
 
