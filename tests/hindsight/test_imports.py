@@ -226,7 +226,7 @@ def test_a_chat_log_takes_role_and_content_and_says_what_it_left_out(laptop, ser
     assert [it["content"] for it in messages(laptop, server)] == ["I like tea.", "Noted.", "Green?"]
     assert found["skipped"] == [
         'Line 6 was left out, as its "role" is not user, assistant, system or tool.',
-        "No words of a user or an assistant are in 2 lines, the first of which is line 1.",
+        "No words of a user or an assistant are in line 1 and 1 more.",
     ]
 
 

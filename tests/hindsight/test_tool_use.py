@@ -187,6 +187,30 @@ def test_a_purge_and_an_erasure_reach_the_calls_on_the_server(retaining, server,
     assert held(laptop, server) == []
 
 
+@pytest.mark.parametrize("talk", [ClaudeCode], indirect=True)
+def test_a_purge_reaches_what_was_escaped_or_cut_short(talk, laptop, server):
+    record, lines = laptop.remember(RULE), f"# Notes\n{RULE}\n{BLOCK}"
+    calls = [
+        ("MultiEdit", {"edits": [{"new_string": lines}]}, json.dumps({"error": lines}), True),
+        ("Write", {"content": "Word. " * 72 + RULE}, ""),
+        ("Bash", {"command": r'cd "C:\repo\tests"'}, ""),
+    ]
+    exchange(talk, "Write it down.", *calls)
+    laptop.flush()
+    laptop("forget", record, "--purge", "--yes")
+    said = " ".join(it["content"] for it in held(laptop, server))
+    assert (said.count("# Notes"), "Word." in said, r"C:\repo\tests" in said) == (2, True, True)
+    assert ("ferrule" in said, "sprocket" in server.heard) == (False, False)
+
+
+@pytest.mark.parametrize("talk", [ClaudeCode], indirect=True)
+def test_our_command_is_left_out_however_it_is_started(talk, laptop, server):
+    ours = ("$(which pi-memory)", "pi-memory \\\n", "P=pi-memory; $P", "& 'C:/Pi-Memory.exe'")
+    commands = [*(f"{it} search sprocket" for it in ours), "PI_MEMORY_HOME=a ls pi-memory/docs"]
+    exchange(talk, "Look.", *(("Bash", {"command": it}, "") for it in commands))
+    assert [it["content"] for it in held(laptop, server)][1:-1] == [f"command: {commands[-1]}"]
+
+
 @pytest.mark.parametrize("prompt_was_sent", [True, False])
 def test_an_erasure_takes_the_calls_out_of_the_queue(talk, laptop, server, prompt_was_sent):
     talk.hears("Who is late?")

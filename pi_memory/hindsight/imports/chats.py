@@ -17,7 +17,6 @@ from pi_memory.hindsight.connection import Connection
 from pi_memory.hindsight.imports.batch import WHOLE_BYTES, Batch, Document, Message, chunks
 from pi_memory.hindsight.imports.messages import message_of
 from pi_memory.hindsight.names import digest
-from pi_memory.model.wording import count
 from pi_memory.text.secrets.scan import redact
 from pi_memory.text.secrets.turns import redact_turn
 
@@ -94,10 +93,8 @@ class _Plain(Lines):
 def _reasons(lines: Lines, others: set[int]) -> Iterator[str]:
     yield from (f"Line {it.line} was left out, as {it.reason}." for it in lines.bad)
     if others:
-        yield (
-            f"No words of a user or an assistant are in {count(len(others), 'line')}, "
-            f"the first of which is line {min(others)}."
-        )
+        more = f" and {len(others) - 1:,} more" if len(others) > 1 else ""
+        yield f"No words of a user or an assistant are in line {min(others)}{more}."
 
 
 def _event(entry: Entry) -> Message | None:

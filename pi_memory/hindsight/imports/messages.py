@@ -13,17 +13,22 @@ from pi_memory.exchange.transcripts.tool_use import CALL, ERROR, RESULT, ToolUse
 from pi_memory.hindsight.imports.batch import Message
 from pi_memory.hindsight.settings.schema import Settings
 from pi_memory.model.turn import Turn
+from pi_memory.text.json_text import unescaped
+from pi_memory.text.normalise import sentences
+from pi_memory.text.secrets.scan import redact
 from pi_memory.text.secrets.turns import redact_turn
 
 # What these say is memory already, and must not come back as new. Through MCP, a tool's name
 # comes after its server's.
 _MEMORY_TOOL = re.compile(r"(?:^|__|[-.:])(?:hindsight_|memory_|session_search|scratchpad)")
 # The same through a shell or a script, where the arguments may be what is being forgotten.
-_MEMORY_COMMAND = re.compile(r"""\bpi[-_]memory(?:\.exe)?(?:["',]*[ \t]+["']?[a-z-]|__)""")
+_MEMORY_COMMAND = re.compile(r"\bpi[-_]memory(?:__|(?:\.exe)?(?![\w./\\-]))", re.IGNORECASE)
 # Copilot's. What the user answers is a turn, and can be erased as one.
 _QUESTION = "ask_user"
 # Cleaned with room to spare, so that a cut cannot part a secret from its label.
 _MARGIN = 4_000
+# A longer piece is more likely data or code than part of a statement.
+_SENTENCE_CHARS = 300
 
 
 def message_of(turn: Turn) -> Message:
@@ -75,7 +80,11 @@ class Messages:
         """For one that is `wanted`."""
         part = use.part
         brief = self._curated if part.role == CALL else not self._whole_results
-        message = self._said(part.role, part.text, brief=brief)
+        text = part.text[: self.chars_read] if brief else part.text
+        # Purged and recalled text is found only unescaped, and some secrets only as they were.
+        message = self._said(part.role, unescaped(redact(text)) if "\\" in text else text)
+        if brief:
+            message["content"] = _cut(message["content"], self._settings.tool_result_chars)
         return message | {"tool": part.tool} | _stamp(use.time)
 
     def _of_part(self, part: pi.Part, time: datetime | None) -> Message | None:
@@ -85,15 +94,23 @@ class Messages:
         if role in (CALL, RESULT, ERROR):
             use = self.wanted(ToolUse(part, time))
             return self.of_tool(use) if use else None
+        if role == "shell" and _MEMORY_COMMAND.search(part.text):
+            return None
         forensic = self._settings.import_mode == "forensic"
         kept = not curated if role in ("thinking", "shell") else forensic
         return self._said(role, part.text) if kept else None
 
-    def _said(self, role: str, text: str, *, brief: bool = False) -> Message:
-        limit = self._settings.tool_result_chars if brief else len(text)
-        kept = redact_turn(self._engine.screen.clean(text[: self.chars_read] if brief else text))
-        cut = brief and len(kept) > limit
-        return {"role": role, "content": f"{kept[:limit]}…" if cut else kept}
+    def _said(self, role: str, text: str) -> Message:
+        return {"role": role, "content": redact_turn(self._engine.screen.clean(text))}
+
+
+def _cut(text: str, limit: int) -> str:
+    """At a sentence's end if one is near, since a later purge would not know half a statement."""
+    if len(text) <= limit:
+        return text
+    *whole, last = sentences(text[: limit + 1]) or [""]
+    halved = whole and len(last) <= _SENTENCE_CHARS
+    return f"{text[: text.rindex(last, 0, limit + 1) if halved else limit]}…"
 
 
 def _stamp(time: datetime | None) -> dict[str, str]:
@@ -101,7 +118,7 @@ def _stamp(time: datetime | None) -> dict[str, str]:
 
 
 def _named(arguments: object) -> dict[str, str]:
-    """Each value beside its name and unescaped, which is how secrets and purged text are found."""
+    """Each value beside its name, which is how a secret is found."""
     if isinstance(text := arguments, str):
         # Codex gives JSON as text, and a patch or a script as it is.
         with suppress(ValueError, RecursionError):

@@ -15,6 +15,7 @@ from pi_memory.model.errors import BadInput
 from pi_memory.model.limits import SETTINGS_BYTES
 from pi_memory.model.values import flatten, map_text
 from pi_memory.model.wording import did_you_mean
+from pi_memory.text.json_text import without_comments
 
 Count = Annotated[int, Meta(ge=1, le=10_000_000)]
 Name = Annotated[str, Meta(min_length=1)]
@@ -42,9 +43,6 @@ _FORMER_NAMES = {"banks.global.": "banks.user.", "globalRetain.": "userRetain."}
 _BOOLEANS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
     ("0", "false", "no", "off"), False
 )
-_STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
-_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*[}}\]])")
 
 
 class KeyReference(Struct, frozen=True):
@@ -127,10 +125,9 @@ _FIELDS = dict(zip(NAMES, Settings.__struct_fields__, strict=True))
 
 def read_tree(path: Path) -> dict[str, Any]:
     """A file as it is nested. Comments and trailing commas are allowed."""
-    text = read_text(path, SETTINGS_BYTES)
-    text = _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+    text = without_comments(read_text(path, SETTINGS_BYTES))
     try:
-        tree = json.loads(_TRAILING_COMMA.sub(r"\1", text) if text.strip() else "{}")
+        tree = json.loads(text if text.strip() else "{}")
     except (ValueError, RecursionError) as error:
         line = getattr(error, "lineno", 1)
         raise BadInput(f"{path} is not valid JSON at line {line}. Fix it or remove it.") from None
