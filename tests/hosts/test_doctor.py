@@ -153,11 +153,39 @@ def test_claude_codes_switch_is_read_with_the_projects_settings_first(cli, repo)
     cli("doctor")
 
 
-def test_copilots_switch_is_read_in_the_project(cli, repo):
+def test_copilots_switch_is_read_at_the_projects_root(cli, repo, monkeypatch):
+    (repo / "src").mkdir()
+    monkeypatch.chdir(repo / "src")
     cli("setup", "copilot")
     (path := repo / ".github" / "copilot" / "settings.json").parent.mkdir(parents=True)
     path.write_text('{"disableAllHooks": true}')
     assert f"`disableAllHooks` out of {path}" in findings(cli, "copilot", code=1)
+
+
+def test_comments_count_only_where_copilot_allows_them(cli, repo):
+    cli("setup", "copilot")
+    edit(servers := plans.servers_file(Host.COPILOT)[0], '"mcpServers"', '// Mine\n"mcpServers"')
+    (path := repo / ".github" / "copilot" / "settings.json").parent.mkdir(parents=True)
+    path.write_text('// Ours\n{"disableAllHooks": true}')
+    servers.with_name("settings.json").write_text('// Mine\n{"disabledMcpServers": ["pi-memory"],}')
+    assert findings(cli, "copilot", code=1).startswith("The tools are off.")
+    assert "would lose its comments" in cli("setup", "copilot", "--remove", code=None).err
+    edit(plans.hooks_file(Host.COPILOT), '"hooks"', '// Mine\n"hooks"')
+    faults = [it["name"] for it in cli.json("doctor", code=1)["checks"] if not it["ok"]]
+    assert faults == ["copilot"]
+
+
+def test_what_the_user_adds_to_a_hook_is_not_outdated_and_outlives_setup(cli):
+    cli("setup", "copilot")
+    settings = json.loads((path := plans.hooks_file(Host.COPILOT)).read_text())
+    (hook,) = settings["hooks"]["Stop"]
+    hook |= {"env": {"PI_MEMORY_PROFILE": "work"}, "timeoutSec": 60}
+    hook["command"] = f"PI_MEMORY_TIMEOUT=30 NOTE='a b' {hook['command']}"
+    path.write_text(json.dumps(settings))
+    cli("doctor")
+    edit(path, "NOTE=", "PI_MEMORY_HOME=/old NOTE=")
+    cli("setup", "copilot")
+    assert json.loads(path.read_text()) == settings
 
 
 def test_codexs_hooks_need_trust_again_once_they_change(cli):

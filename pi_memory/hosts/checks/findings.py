@@ -9,7 +9,7 @@ from pi_memory.hosts.checks.probe import Answer, Broken, probe
 from pi_memory.hosts.checks.switches import switched_off
 from pi_memory.hosts.setup import plans
 from pi_memory.hosts.setup.plans import Host
-from pi_memory.hosts.setup.written import Entry, is_outdated, written
+from pi_memory.hosts.setup.written import Entry, has_entries, is_outdated, written
 from pi_memory.model.errors import PiMemoryError
 from pi_memory.model.wording import count
 from pi_memory.operations.health import Check
@@ -30,7 +30,7 @@ def host_checks(home: Path) -> list[Check]:
                 hooks, server = written(host)
             except PiMemoryError as error:
                 # With no sign of ours in its other file, the host may never have been connected.
-                is_ours = plans.is_connected(host)
+                is_ours = has_entries(host)
                 checks.append(Check(host, not is_ours, str(error), warning=not is_ours))
                 continue
             entries = [*hooks, server] if server else hooks
@@ -41,7 +41,8 @@ def host_checks(home: Path) -> list[Check]:
             checks += _of_host(host, probes, home)
         except PiMemoryError as error:
             checks.append(Check(host, False, str(error)))
-    return checks if connected else [*checks, _none_connected()]
+    # A fault so far is that of a connected host.
+    return checks if connected or not all(it.ok for it in checks) else [*checks, _none_connected()]
 
 
 def _none_connected() -> Check:

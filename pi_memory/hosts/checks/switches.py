@@ -11,7 +11,10 @@ from typing import Any, NamedTuple
 from pi_memory.hosts.setup import plans
 from pi_memory.hosts.setup.files import read
 from pi_memory.hosts.setup.plans import NAME, Host
+from pi_memory.model.errors import PiMemoryError
 from pi_memory.model.wording import count
+from pi_memory.workspace.git import top_of
+from pi_memory.workspace.host_folders import host_folder
 
 _TIGHT = (",", ":")
 
@@ -28,8 +31,7 @@ def switched_off(host: Host) -> Iterator[Switch]:
         if host is Host.CLAUDE_CODE:
             yield from _claude_code(Path.cwd())
         elif host is Host.COPILOT:
-            yield from _all_hooks_off(plans.hooks_file(host))
-            yield from _all_hooks_off(*_in_project(".github/copilot"), *_in_project(".claude"))
+            yield from _copilot(top_of(Path.cwd()) or Path.cwd())
         elif host is Host.CODEX:
             yield from _codex()
 
@@ -50,24 +52,44 @@ def codex_hashes() -> dict[str, str]:
     return hashes
 
 
-def _in_project(folder: str) -> list[Path]:
-    return [Path.cwd() / folder / name for name in ("settings.local.json", "settings.json")]
+def _settings_in(folder: Path) -> list[Path]:
+    return [folder / name for name in ("settings.local.json", "settings.json")]
+
+
+def _in_effect(path: Path, *, comments: bool = False) -> Mapping[str, Any]:
+    """A host passes over a file that it cannot parse, so that switches nothing off."""
+    with suppress(PiMemoryError):
+        return read(path, comments=comments)
+    return {}
 
 
 def _all_hooks_off(*files: Path) -> Iterator[Switch]:
     """The first file that says either way decides."""
     for path in files:
-        if (is_off := read(path).get("disableAllHooks")) is not None:
+        if (is_off := _in_effect(path).get("disableAllHooks")) is not None:
             if is_off:
                 yield Switch(f"No hook runs. Take `disableAllHooks` out of {path}.")
             return
 
 
 def _claude_code(folder: Path) -> Iterator[Switch]:
-    yield from _all_hooks_off(*_in_project(".claude"), plans.hooks_file(Host.CLAUDE_CODE))
+    yield from _all_hooks_off(*_settings_in(folder / ".claude"), plans.hooks_file(Host.CLAUDE_CODE))
     project = _at(read(plans.servers_file(Host.CLAUDE_CODE)[0]), "projects", folder.as_posix())
-    if isinstance(disabled := project.get("disabledMcpServers"), list) and NAME in disabled:
+    if _has_tools_off(project):
         yield Switch(f"The tools are switched off in {folder}. Type /mcp there, and enable {NAME}.")
+
+
+def _copilot(root: Path) -> Iterator[Switch]:
+    yield from _all_hooks_off(plans.hooks_file(Host.COPILOT))
+    yield from _all_hooks_off(
+        *_settings_in(root / ".github/copilot"), *_settings_in(root / ".claude")
+    )
+    if _has_tools_off(_in_effect(path := host_folder("copilot") / "settings.json", comments=True)):
+        yield Switch(f"The tools are off. Take {NAME} out of `disabledMcpServers` in {path}.")
+
+
+def _has_tools_off(settings: Mapping[str, Any]) -> bool:
+    return isinstance(disabled := settings.get("disabledMcpServers"), list) and NAME in disabled
 
 
 def _codex() -> Iterator[Switch]:

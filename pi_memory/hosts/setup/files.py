@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from pi_memory.files import read_text, write_file
 from pi_memory.model.errors import BadInput
 from pi_memory.model.values import encodable
+from pi_memory.text.json_text import without_comments
 
 Settings = MutableMapping[str, Any]
 
@@ -56,10 +57,12 @@ def replace(path: Path, text: str | None) -> Edit:
     return Edit(path, _read(path), text)
 
 
-def edit_json(path: Path, change: Callable[[Settings], None]) -> Edit:
+def edit_json(path: Path, change: Callable[[Settings], None], *, comments: bool = False) -> Edit:
+    """With `comments`, the host allows them in this file."""
     before = _read(path)
+    plain = without_comments(before or "") if comments else before or ""
     try:
-        old = json.loads(before) if before and before.strip() else {}
+        old = json.loads(plain) if plain.strip() else {}
         if not isinstance(old, dict):
             raise WrongShape("it is not a JSON object")
         new = copy.deepcopy(old)
@@ -68,6 +71,11 @@ def edit_json(path: Path, change: Callable[[Settings], None]) -> Edit:
         raise _unusable(path, error) from None
     if new == old:
         return Edit(path, before, before)
+    if before and plain.count("/") < before.count("/"):
+        raise BadInput(
+            f"Changing {path} would lose its comments. Take them out, run setup again, and put "
+            "them back."
+        )
     indent = found[1] if (found := _INDENT.search(before or "")) else "  "
     # Half of a surrogate pair, as JavaScript leaves when it cuts a string, stays an escape.
     text = encodable(json.dumps(new, indent=indent, ensure_ascii=False))
@@ -92,10 +100,13 @@ def edit_toml(path: Path, change: Callable[[Settings], None]) -> Edit:
     return Edit(path, before, after.rstrip("\n") + "\n" if after.strip() else None)
 
 
-def read(path: Path) -> Settings:
+def read(path: Path, *, comments: bool = False) -> Settings:
     """A missing file has no settings."""
     found: dict[str, Any] = {}
-    (edit_toml if path.suffix == ".toml" else edit_json)(path, found.update)
+    if path.suffix == ".toml":
+        edit_toml(path, found.update)
+    else:
+        edit_json(path, found.update, comments=comments)
     return {key: it.unwrap() if hasattr(it, "unwrap") else it for key, it in found.items()}
 
 
@@ -117,5 +128,5 @@ def _read(path: Path) -> str | None:
 def _unusable(path: Path, error: Exception) -> BadInput:
     return BadInput(
         f"{path} could not be understood: {error}. Nothing was changed for this host. "
-        "Repair the file and run setup again."
+        "Repair the file and try again."
     )

@@ -60,6 +60,12 @@ _UNUSED = "PostToolUseFailure"
 _FORWARDED = ("PI_MEMORY_PROFILE", "PI_MEMORY_MODE", "PI_CODING_AGENT_DIR", *VARIABLES)
 # Their files have a version, and list each hook without a group around it.
 _UNGROUPED = (Host.CURSOR, Host.COPILOT)
+# Their lists of MCP servers may have comments.
+COMMENTED = (Host.CURSOR, Host.COPILOT)
+# What a user may add to one of our hooks: fields, and plain variables in front of its line.
+_USERS_FIELDS = ("env", "timeoutSec", "statusMessage")
+_VARIABLE = re.compile(r"""([A-Za-z_]\w*)=(?:[\w./:,@+-]*|'[^']*'|"[^"$`\\]*") +""")
+_VARIABLES = re.compile(f"(?:{_VARIABLE.pattern})*")
 _HOOK_SECONDS = 15
 _CODEX_END_SECONDS = 3  # the most that Codex allows
 
@@ -137,7 +143,7 @@ def _server(host: Host, remove: bool) -> Edit:
     entry["type"] = "stdio"
     if host is Host.CURSOR:
         entry["args"].append("--project-dir=${workspaceFolder}")
-    return edit_json(path, list_server)
+    return edit_json(path, list_server, comments=host in COMMENTED)
 
 
 def _hooks(host: Host, remove: bool) -> Edit:
@@ -183,7 +189,7 @@ def _with_hook(entries: list[Any], wanted: dict[str, Any] | None) -> list[Any]:
             result.append({**entry, "hooks": others})
         elif unplaced:
             result.append(unplaced.pop())
-            _keep_longer_timeout(handlers[0], handlers_in(result[-1])[0])
+            _keep_additions(handlers[0], handlers_in(result[-1])[0])
     return result + unplaced
 
 
@@ -193,7 +199,16 @@ def handlers_in(entry: Any) -> list[Any]:
     return group if isinstance(group, list) else [entry]
 
 
-def _keep_longer_timeout(old: dict[str, Any], new: dict[str, Any]) -> None:
+def _keep_additions(old: dict[str, Any], new: dict[str, Any]) -> None:
+    """Setup alone decides the variables that say where the store and the model are."""
+    new.update({name: old[name] for name in _USERS_FIELDS if name in old})
+    if isinstance(env := new.get("env"), dict):
+        new["env"] = {name: value for name, value in env.items() if name not in PINNED}
+    leading = _VARIABLES.match(str(old["command"]))
+    variables = (
+        it[0] for it in _VARIABLE.finditer(leading[0] if leading else "") if it[1] not in PINNED
+    )
+    new["command"] = "".join((*variables, new["command"]))
     if isinstance(old.get("timeout"), int | float):
         new["timeout"] = max(new["timeout"], old["timeout"])
 

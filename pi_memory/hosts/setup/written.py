@@ -1,12 +1,14 @@
 """pi-memory's entries as they stand in a host's files. A file that does not parse is refused."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pi_memory.hosts.setup import extension, plans
 from pi_memory.hosts.setup.files import read
 from pi_memory.hosts.setup.plans import NAME, Host
+from pi_memory.model.errors import PiMemoryError
 
 
 class Entry(NamedTuple):
@@ -30,8 +32,15 @@ def written(host: Host) -> Written:
     if host is Host.PI:
         path = extension.folder() / extension.LAUNCH
         return Written([], _server(path, read(path)))
-    path, key = plans.servers_file(host)
-    return Written(_hooks(host), _server(path, _table(read(path).get(key)).get(NAME)))
+    return Written(_hooks(host), _mcp_server(host))
+
+
+def has_entries(host: Host) -> bool:
+    """In any of its files that can be understood."""
+    with suppress(PiMemoryError):
+        if host is not Host.PI and _mcp_server(host):
+            return True
+    return plans.is_connected(host)
 
 
 def is_outdated(host: Host) -> bool:
@@ -48,6 +57,12 @@ def _hooks(host: Host) -> list[Entry]:
         for handler in plans.handlers_in(entry)
         if plans.is_our_hook(handler)
     ]
+
+
+def _mcp_server(host: Host) -> Entry | None:
+    path, key = plans.servers_file(host)
+    servers = read(path, comments=host in plans.COMMENTED).get(key)
+    return _server(path, _table(servers).get(NAME))
 
 
 def _server(path: Path, found: Any) -> Entry | None:
