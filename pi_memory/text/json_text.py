@@ -8,6 +8,8 @@ _STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
 _COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*[}}\]])")
 _QUOTED = re.compile(r'"((?:[^"\\\n]|\\.)*+)("?)')
+_TIGHT = re.compile(r'"[:,]"')
+_SPACES = {r"\n": " \n", r"\r": "  ", r"\t": "  ", r"\"": ' "'}
 _WINDOWS_PATH = re.compile(r"(?:[A-Za-z]:|\.\.?)\\")
 
 
@@ -20,6 +22,19 @@ def without_comments(text: str) -> str:
 def unescaped(text: str) -> str:
     """With each JSON string in it as it reads, even one that was cut short."""
     return _QUOTED.sub(_read, text)
+
+
+def spaced(text: str) -> str:
+    """Of the same length, with white space where JSON has escaped it or needs none."""
+    if '"' not in text:
+        return text
+    return _TIGHT.sub('"\n"', _QUOTED.sub(_space, text) if "\\" in text else text)
+
+
+def _space(quoted: re.Match[str]) -> str:
+    if _read(quoted) == quoted[0]:
+        return quoted[0]
+    return re.sub(r"\\.", lambda escape: _SPACES.get(escape[0], escape[0]), quoted[0])
 
 
 def _read(quoted: re.Match[str]) -> str:

@@ -40,6 +40,8 @@ class Hit(NamedTuple):
     # The nearest words on either side of it, within its sentences.
     before: str = ""
     after: str = ""
+    # Those sentences.
+    said: str = ""
 
     @property
     def purged(self) -> bool:

@@ -11,6 +11,7 @@ from pi_memory.model.conversation import ALWAYS
 from pi_memory.model.enums import DeletionMode
 from pi_memory.model.scope import Scope
 from pi_memory.model.tombstone import Mark, Tombstone
+from pi_memory.text.json_text import spaced
 from pi_memory.text.mark_finder import Finder, Hit, digest, hint
 from pi_memory.text.normalise import sentences, words
 from pi_memory.text.pieces import spellings
@@ -128,7 +129,10 @@ class TombstoneIndex:
         return FORGOTTEN_NAME if held else name
 
     def hits(self, text: str) -> Iterator[Hit]:
-        return self._hits(sentences(text)) if self._finders else iter(())
+        readings = dict.fromkeys((text, spaced(text))) if self._finders else ()
+        for said in map(sentences, readings):
+            for hit in self._hits(said):
+                yield hit._replace(said=" ".join(said[hit.spans.start : hit.spans.stop]))
 
     def _add(self, tombstone: Tombstone, each: Mark, whole: bool, in_pieces: bool) -> None:
         if (tombstone.key, in_pieces) not in self._finders:
@@ -142,15 +146,25 @@ class TombstoneIndex:
     def _replace(self, text: str, substitute: str, test: Callable[[Hit], bool]) -> str:
         if not self._purges:
             return text
-        said = sentences(text)
+        text = self._replace_in(text, text, substitute, test)
+        if (reading := spaced(text)) != text:
+            text = self._replace_in(text, reading, substitute, test)
+        return text
+
+    def _replace_in(
+        self, text: str, reading: str, substitute: str, test: Callable[[Hit], bool]
+    ) -> str:
+        """`reading` has the text's words at the same positions."""
+        said = sentences(reading)
         found = {at for hit in self._hits(said) if hit.purged and test(hit) for at in hit.spans}
         if not found:
             return text
         kept, position = [], 0
         for number, sentence in enumerate(said):
-            start = text.index(sentence, position)
-            kept += [text[position:start], substitute if number in found else sentence]
-            position = start + len(sentence)
+            start = reading.index(sentence, position)
+            end = start + len(sentence)
+            kept += [text[position:start], substitute if number in found else text[start:end]]
+            position = end
         joined = "".join(kept)
         return (joined if substitute else re.sub(r"(?<=\S)  +", " ", joined)).strip()
 

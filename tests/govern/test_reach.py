@@ -30,6 +30,7 @@ def notes(cli):
             "EVE|Eve's|eve_notes|a/eve/b|eve@x.io|eve-notes|getEveNotes|EveNotes|eve2024|`Eve`|Ｅｖｅ",
             "never|every|level|Evelyn|Steve|eves|STEVE_X|eventLoop|Genève",
         ),
+        ("Ed", r'"a\nEd"|"a\ted b"', r'C:\Users\ned|"C:\Users\ned"|"a\\ned"'),
         ("Don", "Don|don.md", "don't|Don’t|done|London"),
         ("Ada", "ada_lovelace", "commit 9ada7|ada7|Canada|adapter"),
         ("Java", "Java 21|JavaClient", "JavaScript|javac"),
@@ -72,6 +73,21 @@ def test_a_purged_name_takes_no_word_that_it_is_inside(cli, home, repo, make_rep
     assert cli.json("inbox")["total"] == 1
     for text in ("Ask EVE.", "See docs/eve.md.", "Call getEveNotes()."):
         assert cli.json("remember", text, code=1)["error"]["code"] == "forgotten"
+
+
+@pytest.mark.parametrize(
+    "pasted", [r'{"log": "Started\nRULE\nStopped", "n": 1}', '{"rule":"RULE","log":"Started"}']
+)
+def test_a_purge_reaches_a_statement_that_is_quoted_in_json(cli, home, repo, tmp_path, pasted):
+    rule = "Ship the walrus build on Fridays only"
+    record = cli.json("remember", rule)["record"]["id"]
+    prompt = f"Why does this fail? {pasted.replace('RULE', rule)}"
+    (before := ClaudeCode(cli, repo, tmp_path)).hears(prompt)
+    purge(cli, record)
+    ClaudeCode(cli, repo, tmp_path).hears(prompt)
+    assert files_holding(home, "walrus") == []
+    kept = str(cli.json("sessions", "read", before.id))
+    assert ("Why does this fail?" in kept, "Started" in kept) == (True, True)
 
 
 def test_a_deletion_by_phrase_takes_whole_words_too(cli):

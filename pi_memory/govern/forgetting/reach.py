@@ -202,7 +202,7 @@ class _Purge:
             if self._longer:
                 self.plan.longer_words |= {it.casefold() for it in self._longer.findall(fold(text))}
             elif hit := next((it for it in self._marks.hits(text) if it.whole or parts), None):
-                said = " ".join(sentences(text)[hit.spans.start : hit.spans.stop])
+                said = hit.said
                 self.plan.stays.append(replace(item, text=item.text or said))
                 return
 
