@@ -114,7 +114,7 @@ def load_embedder(
         files = _download(name)
     try:
         with _loading:
-            return _load(name, *files)
+            return _load(name, *files, files[0].stat().st_mtime_ns)
     except Exception as error:  # onnxruntime and tokenizers share no narrower class
         raise ModelUnavailable(f"The model {name} could not be loaded: {error}") from error
 
@@ -147,7 +147,7 @@ def _runtime() -> tuple[ModuleType, ModuleType]:
 
 
 @lru_cache(maxsize=2)
-def _load(name: str, weights: Path, tokenizer: Path) -> Embedder:
+def _load(name: str, weights: Path, tokenizer: Path, _modified: int) -> Embedder:
     return Embedder(name, weights, tokenizer)
 
 
