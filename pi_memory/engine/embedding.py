@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from pi_memory.engine.home import DOWNLOAD_FAILED
 from pi_memory.files import write_file
 from pi_memory.model.errors import ModelUnavailable, PiMemoryError, StoreUnavailable
 from pi_memory.model.values import batches
@@ -26,8 +27,7 @@ IN_PASSING = 200
 
 _MODEL = "vector_model"
 BY_KEYWORD = "Recall is by keyword and new vectors are pending"
-# A download that was slow to fail leaves its reason in this file, and waits for a while.
-_FAILED = "download.failed"
+# A download that was slow to fail leaves its reason in a file, and waits for a while.
 _SLOW_SECONDS = 2
 _WAIT_SECONDS = 3600
 
@@ -57,7 +57,7 @@ class Embedding:
         self._notify = notify
         self._progress = progress
         self._embed = lru_cache(maxsize=2 * IN_PASSING)(self._try_embed)
-        self._failed = store.path.with_name(_FAILED)
+        self._failed = store.path.with_name(DOWNLOAD_FAILED)
         self.problem: str | None = None
 
     @cached_property

@@ -8,6 +8,9 @@ BACKUPS = "backups"
 REPORTS = "reports"
 DEFERRED = "deferred"
 LEFTOVERS = "leftovers"
+SOCKETS = "sockets"
+HINDSIGHT_WAITS = "hindsight-waits"
+DOWNLOAD_FAILED = "download.failed"
 
 
 def find_home(home: str | os.PathLike[str] | None = None) -> Path:

@@ -6,7 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pi_memory.engine import hook_log, leftovers
-from pi_memory.engine.home import BACKUPS, DEFERRED, LEFTOVERS, REPORTS, STORE
+from pi_memory.engine.home import (
+    BACKUPS,
+    DEFERRED,
+    DOWNLOAD_FAILED,
+    HINDSIGHT_WAITS,
+    LEFTOVERS,
+    REPORTS,
+    SOCKETS,
+    STORE,
+)
 from pi_memory.govern.forgetting.needles import Needles
 from pi_memory.govern.forgetting.plan import Files
 from pi_memory.model.errors import StoreDamaged, StoreTooNew
@@ -39,7 +48,16 @@ def backups_in(home: Path) -> list[Path]:
 
 
 def _beside(home: Path) -> Iterator[Path]:
-    own = (CONFIG, hook_log.FILE, REPORTS, DEFERRED, LEFTOVERS)
+    own = (
+        CONFIG,
+        hook_log.FILE,
+        REPORTS,
+        DEFERRED,
+        LEFTOVERS,
+        SOCKETS,
+        HINDSIGHT_WAITS,
+        DOWNLOAD_FAILED,
+    )
     tops = [it for it in home.iterdir() if it.name not in own]
     files = {it for top in tops for it in (top, *top.rglob("*")) if it.is_file()}
     sides = {Path(f"{path}{side}") for path in files for side in SIDE_FILES}

@@ -10,6 +10,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pi_memory.engine.home import HINDSIGHT_WAITS
 from pi_memory.files import write_file
 from pi_memory.hindsight.names import digest
 from pi_memory.model.errors import BadInput
@@ -23,7 +24,7 @@ _OWN_LANE = re.compile(r"/memories/recall$|/reflect$")
 
 class Waits:
     def __init__(self, home: Path, url: str, now: Callable[[], datetime]) -> None:
-        self._folder = home / "hindsight-waits"
+        self._folder = home / HINDSIGHT_WAITS
         self._url = url
         self._now = now
 
