@@ -1,6 +1,7 @@
 """Stores the events that were put by while the store was locked."""
 
-from contextlib import suppress
+from collections.abc import Iterable
+from contextlib import nullcontext, suppress
 from itertools import islice
 from pathlib import Path
 
@@ -9,11 +10,11 @@ from msgspec.structs import replace
 from pi_memory.engine import Engine, deferred
 from pi_memory.engine.deferred import Deferred
 from pi_memory.exchange.transcripts.content import typed_words
-from pi_memory.hindsight.live import retain_turns
+from pi_memory.hindsight.live import retain_turns, retains
 from pi_memory.model.conversation import Conversation
-from pi_memory.model.turn import Arrival, Turn
+from pi_memory.model.turn import Arrival, Role, Turn
 from pi_memory.retain.capture.arrivals import just_said
-from pi_memory.retain.capture.turns import Capture
+from pi_memory.retain.capture.turns import Capture, Captured
 from pi_memory.workspace.git import GitFailed
 
 
@@ -40,6 +41,26 @@ def as_deferred(engine: Engine) -> Conversation | None:
         if event.after.id == engine.thread and not event.prompt:
             state = _after(state, event)
     return state
+
+
+def keep_turns(
+    engine: Engine,
+    state: Conversation,
+    said: list[Arrival],
+    host: str,
+    recalled: Iterable[str] | None = None,
+) -> Captured:
+    """Stored and queued for Hindsight in one write: a second try would not find them new."""
+    if not said:
+        return Captured()
+    queues = retains(engine)
+    if queues and any(it.turn.role is Role.USER for it in said):
+        engine.embedding.load()
+    with engine.write() if queues else nullcontext():
+        captured = Capture(engine, live=True, source=host, recalled=recalled).keep(said)
+        if queues:
+            retain_turns(engine, state, captured.turns)
+    return captured
 
 
 def _after(stored: Conversation | None, event: Deferred) -> Conversation:
@@ -71,5 +92,5 @@ def _store_prompt(engine: Engine, where: Conversation, prompt: Turn) -> None:
 
 
 def _store_turns(engine: Engine, state: Conversation, said: list[Arrival], host: str) -> None:
-    if said and engine.policy.capture.enabled:
-        retain_turns(engine, state, Capture(engine, live=True, source=host).keep(said).turns)
+    if engine.policy.capture.enabled:
+        keep_turns(engine, state, said, host)

@@ -11,17 +11,16 @@ from pi_memory.engine import Engine, deferred
 from pi_memory.engine.deferred import Deferred
 from pi_memory.exchange.transcripts.forks import opening_of
 from pi_memory.exchange.transcripts.transcript import Format
-from pi_memory.hindsight.live import retain_turns
 from pi_memory.model.conversation import ALWAYS, Conversation, Pause, PauseReason
 from pi_memory.model.errors import StoreLocked, StoreUnwritable
 from pi_memory.model.turn import Arrival, Role, Turn
 from pi_memory.operations import forks
-from pi_memory.operations.deferred import as_deferred, catch_up
+from pi_memory.operations.deferred import as_deferred, catch_up, keep_turns
 from pi_memory.operations.delivery import Delivery, counted, is_typed, is_worth_counting
 from pi_memory.operations.host import Host
 from pi_memory.retain import conversation
 from pi_memory.retain.capture.arrivals import cleaned, just_said
-from pi_memory.retain.capture.turns import Capture, Captured
+from pi_memory.retain.capture.turns import Captured
 from pi_memory.retain.conversation import Change
 
 BOOKKEEPING_SECONDS = 0.3
@@ -68,14 +67,12 @@ class LiveState:
             self._host.before_storing(event)
         try:
             self._store(change, delivery)
-            taking = Capture(engine, live=True, source=self._host.name, recalled=recalled)
             on_record = self._on_record(self.state, said)
-            captured = taking.keep(on_record) if on_record else Captured()
+            captured = keep_turns(engine, self.state, on_record, self._host.name, recalled)
         except (StoreLocked, StoreUnwritable):
             deferred.put(engine.home, event)
             self.state = self._stored = event.after
         self._host.if_cut_short(None)
-        retain_turns(engine, self.state, captured.turns if captured else ())
         return captured
 
     def _store(self, change: Change, delivery: Delivery | None) -> None:

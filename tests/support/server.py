@@ -40,6 +40,23 @@ def probe(**env):
     return json.loads(ran.out)["pi_memory"]
 
 
+def dying(module, name, when):
+    """Python that makes the server die before or after a call, once hooks are being answered."""
+    return f"""
+import os, pi_memory.{module} as module
+from pi_memory.hosts.hooks.hook_call import HookCall
+real, answer = module.{name}, HookCall.answer
+def dies(*given, **named):
+    if {when == "after"}:
+        real(*given, **named)
+    os.kill(os.getpid(), 9)
+def armed(*given):
+    module.{name} = dies
+    answer(*given)
+HookCall.answer = armed
+"""
+
+
 class Server:
     def __init__(self, cwd, first="", flags=(), **env):
         """`first` is Python that runs in its process before it starts."""
