@@ -1,5 +1,6 @@
 """The official client, against `pi-memory mcp` in a process of its own."""
 
+import json
 import subprocess
 import sys
 from contextlib import closing
@@ -67,6 +68,24 @@ def test_a_damaged_store_is_an_error_of_each_call_until_it_is_mended(repo, home)
 def test_the_server_ends_with_its_input(repo):
     done = subprocess.run([sys.executable, *ARGUMENTS], input=b"", capture_output=True, timeout=300)
     assert (done.returncode, done.stdout) == (0, b"")
+
+
+def test_requests_are_answered_though_the_input_ends_right_after_them(repo, inbox):
+    calls = [("memory_search", {"query": "x"}), ("memory_write", {"content": PNPM})]
+    messages = [
+        {"id": 0, "method": "initialize", "params": HELLO},
+        {"method": "notifications/initialized"},
+        *(
+            {"id": n, "method": "tools/call", "params": {"name": n, "arguments": a}}
+            for n, a in calls
+        ),
+    ]
+    lines = "".join(json.dumps({"jsonrpc": "2.0", **it}) + "\n" for it in messages)
+    patient = "import pi_memory.hosts.mcp.sdk as sdk; sdk._LAST_ANSWERS_SECONDS = 600"
+    run = [sys.executable, "-P", "-c", f"{patient}; import pi_memory.__main__", "mcp"]
+    done = subprocess.run(run, input=lines.encode("utf-8-sig"), capture_output=True, timeout=300)
+    answered = {it["id"] for it in map(json.loads, done.stdout.splitlines()) if "result" in it}
+    assert (answered, inbox()) == ({0, "memory_search", "memory_write"}, [PNPM])
 
 
 STATELESS = {

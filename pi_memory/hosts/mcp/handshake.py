@@ -34,7 +34,7 @@ def shake_hands(
     missed: list[str] = []
     initialized = None
     for line in iter(incoming.readline, ""):
-        method, id_, params = _request(line)
+        method, id_, params = request_in(line)
         result: dict[str, Any]
         if not missed and method == "initialize" and id_ is not None and _is_known(params):
             missed, initialized, result = [line], id_, _greeting(params["protocolVersion"])
@@ -56,7 +56,8 @@ def shake_hands(
     return None
 
 
-def _request(line: str) -> tuple[object, str | int | None, dict[str, Any]]:
+def request_in(line: str) -> tuple[object, str | int | None, dict[str, Any]]:
+    """Its method, id and parameters."""
     with suppress(ValueError, RecursionError):
         if isinstance(it := json.loads(line), dict) and it.get("jsonrpc") == "2.0":
             id_, params = it.get("id"), it.get("params") or {}

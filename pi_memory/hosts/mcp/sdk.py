@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 from importlib.metadata import version
 from typing import Any, TextIO, cast
 
@@ -11,8 +12,10 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from pi_memory.hosts.mcp.handshake import Opening
+from pi_memory.hosts.mcp.handshake import Opening, request_in
 from pi_memory.hosts.mcp.tools import INSTRUCTIONS, NAME, Tools
+
+_LAST_ANSWERS_SECONDS = 5.0
 
 
 class _Resumed:
@@ -21,16 +24,38 @@ class _Resumed:
     def __init__(self, incoming: TextIO, outgoing: TextIO, opening: Opening) -> None:
         self._incoming, self._outgoing = incoming, outgoing
         self._missed, self._answered = list(opening.lines), opening.answered
+        self._owed: list[object] = []
+        self._settled = threading.Condition()
         self.flush = outgoing.flush
 
     def readline(self) -> str:
-        return self._missed.pop(0) if self._missed else self._incoming.readline()
+        line = self._missed.pop(0) if self._missed else self._incoming.readline()
+        method, id_, params = request_in(line)
+        with self._settled:
+            if not line:
+                # The SDK drops the requests that are under way when its input ends.
+                self._settled.wait_for(lambda: not self._owed, _LAST_ANSWERS_SECONDS)
+            elif method == "notifications/cancelled":
+                self._settle(params.get("requestId"))
+            elif method and id_ is not None:
+                self._owed.append(id_)
+        return line
 
     def write(self, line: str) -> int:
-        if self._answered is not None and json.loads(line).get("id") == self._answered:
+        id_ = json.loads(line).get("id")
+        if self._answered is not None and id_ == self._answered:
             self._answered = None
-            return len(line)
-        return self._outgoing.write(line)
+        else:
+            self._outgoing.write(line)
+            self._outgoing.flush()
+        self._settle(id_)
+        return len(line)
+
+    def _settle(self, id_: object) -> None:
+        with self._settled:
+            if id_ in self._owed:
+                self._owed.remove(id_)
+                self._settled.notify_all()
 
 
 def take_over(incoming: TextIO, outgoing: TextIO, tools: Tools, opening: Opening) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -33,11 +34,15 @@ class Tools:
         """`opened` may fail, and is tried again at each request."""
         self._opened = opened
         self._shared = shared
+        self._started_in = ""
+        with suppress(OSError):
+            self._started_in = str(Path.cwd())
 
     def listed(self) -> dict[str, Any]:
         offered: Sequence[Tool] = memory_tools.MEMORY_TOOLS
         # Each call then says what is wrong with the store.
         with self._shared(), suppress(PiMemoryError, OSError):
+            self._come_back()
             if may_be_on_around(Path.cwd()):
                 offered = memory_tools.offered(self._opened())
         return {"tools": [_described(tool) for tool in offered]}
@@ -46,6 +51,7 @@ class Tools:
         """Its text, and whether it failed. The calling conversation's controls apply."""
         with self._shared():
             try:
+                self._come_back()
                 engine = self._opened().at(cwd=Path.cwd())
                 from pi_memory.operations.caller import in_calling_conversation
 
@@ -54,6 +60,11 @@ class Tools:
                 return memory_tools.named(engine, name).call(engine, arguments), False
             except Exception as error:
                 return failure(error)["message"], True
+
+    def _come_back(self) -> None:
+        """The host goes by the path, so a checkout that was made anew there is the one it means."""
+        with suppress(OSError):
+            os.chdir(self._started_in)
 
 
 def _described(tool: Tool) -> dict[str, Any]:
