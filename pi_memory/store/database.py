@@ -50,6 +50,10 @@ class Database:
         self._turn = threading.RLock()
         self._writing: bool | None = None
         self._driver = driver()
+        self.connect(access)
+
+    def connect(self, access: Access = Access.WRITE) -> None:
+        """At first, or again after `close`."""
         try:
             self._connect(access)
         except StoreUnwritable:

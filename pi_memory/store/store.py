@@ -115,6 +115,16 @@ class Store:
         )
         return not any(self.db.rows(f"SELECT 1 FROM {table} LIMIT 1") for table in held.split())
 
+    def latest_stamps(self) -> list[tuple[str, int]]:
+        """Of each collection's vectors. Only this store and later copies of it have them."""
+        query = "SELECT max(stamp) FROM embeddings WHERE collection = ?"
+        found = ((name, self.db.scalar(query, (name,))) for name in ("record", "turn"))
+        return [(name, stamp) for name, stamp in found if stamp]
+
+    def has_stamps(self, stamps: Iterable[tuple[str, int]]) -> bool:
+        query = "SELECT 1 FROM embeddings WHERE collection = ? AND stamp = ? LIMIT 1"
+        return all(self.db.rows(query, it) for it in stamps)
+
     def deleted_evidence(self) -> list[str]:
         return [
             id_ for (id_,) in self.db.rows("SELECT id FROM evidence WHERE redaction = 'deleted'")

@@ -18,6 +18,7 @@ from pi_memory.engine.kept import KeptStore
 from pi_memory.hosts.mcp import heap
 from pi_memory.hosts.mcp.access import Access
 from pi_memory.hosts.mcp.handshake import shake_hands
+from pi_memory.hosts.mcp.resting import rest_when_idle
 from pi_memory.hosts.mcp.tools import Tools
 
 if TYPE_CHECKING:
@@ -58,6 +59,9 @@ class _Process:
                 self._listener = Listener()
         tools = threading.Thread(target=self._serve_tools, daemon=True)
         tools.start()
+        threading.Thread(
+            target=rest_when_idle, args=(self._kept, self._access), daemon=True
+        ).start()
         if self._listener:
             try:
                 self._listed.wait(_LISTING_SECONDS)
@@ -70,7 +74,7 @@ class _Process:
         self._quit(0)
 
     def _serve_tools(self) -> None:
-        incoming = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8", errors="replace")
+        incoming = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig", errors="replace")
         outgoing = io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8", newline="\n")
         # What a library prints must not reach the client.
         self._stdout, sys.stdout = sys.stdout, sys.stderr
