@@ -20,8 +20,10 @@ from pi_memory import Memory
 from pi_memory.engine import hook_log
 from pi_memory.engine.home import find_home
 from pi_memory.hosts.hooks import wire
+from pi_memory.text import hub
+from pi_memory.text.embedder import DEFAULT_MODEL
 from tests.support.agents import BRITISH, CORRECTION, MIGRATIONS, PNPM, ClaudeCode, Codex, Cursor
-from tests.support.server import Server, probe, spawned
+from tests.support.server import Server, dying, probe, spawned
 
 INSTALL = "Install the dependencies with pnpm"
 
@@ -122,7 +124,8 @@ def test_it_follows_what_other_processes_do(cli, rules, home, talk, start, tmp_p
     server = start().ready()
     cli("backup", str(backup := tmp_path / "before.db"))
     assert PNPM in talk().hears(INSTALL)
-    cli("forget", cli.json("search", PNPM)["results"][0]["id"], "--purge", "--yes")
+    purged = cli("forget", cli.json("search", PNPM)["results"][0]["id"], "--purge", "--yes")
+    assert "sockets" not in purged.out
     assert PNPM not in talk().hears(INSTALL)
     cli("remember", rule := "Sign every release with the team's key.", "--pin")
     assert rule in talk().starts()
@@ -138,29 +141,84 @@ def test_it_follows_what_other_processes_do(cli, rules, home, talk, start, tmp_p
     assert server.answered() == 6
 
 
+def at_rest(home):
+    until = time.monotonic() + 60
+    while (home / "memory.db-wal").exists():
+        assert time.monotonic() < until
+        time.sleep(0.05)
+
+
+def test_the_stores_file_is_whole_and_may_be_replaced_while_the_server_is_idle(
+    cli, home, repo, tmp_path, talk, start
+):
+    store, copy = home / "memory.db", tmp_path / "copy" / "memory.db"
+    cli("remember", BRITISH, "--pin")
+    shutil.copytree(home, copy.parent)
+    server = start().ready()
+    cli("remember", PNPM)
+    assert PNPM in server.call("memory_search", query="package manager")
+    with Memory.open(copy.parent, repo) as other:
+        other.remember(MIGRATIONS)
+        other.remember(rule := "Invoice totals are rounded half to even.")
+    cli("remember", "Sign every release with the team's key.")
+    assert PNPM in server.call("memory_search", query="package manager")
+    with Memory.open(copy.parent, repo) as other:
+        other.remember("Never push to main.")
+    at_rest(home)
+    assert PNPM.encode() in store.read_bytes()
+    assert PNPM in talk().starts()
+    at_rest(home)
+    shutil.copyfile(copy, store)
+    # By meaning alone, which takes the vectors of this file and not those of the last.
+    found = [server.call("memory_search", query=it) for it in ("schema change", "billing sum")]
+    assert [
+        it.split("\n")[2].count(text) for it, text in zip(found, (MIGRATIONS, rule), strict=True)
+    ] == [1, 1]
+    assert cli("verify").out.startswith("ok")
+
+
+def test_a_model_that_is_replaced_in_its_folder_is_loaded_anew(cli, rules, talk, start, tmp_path):
+    snapshot = next(filter(Path.is_dir, hub.snapshots(DEFAULT_MODEL)))
+    cli("config", "set", "embedding.model", folder := shutil.copytree(snapshot, tmp_path / "model"))
+    server = start().ready()
+    with next(folder.rglob("*quantized.onnx")).open("ab") as weights:
+        weights.write(b"\xf8\x07\x01")  # a field that no reader knows
+    spawned()("reindex", stdin="")
+    assert (PNPM in talk().hears(INSTALL), server.answered()) == (True, 1)
+
+
+def test_the_tools_follow_a_checkout_that_is_made_anew(cli, repo, make_repo, start, monkeypatch):
+    server = start().ready()
+    shutil.rmtree(repo)
+    monkeypatch.chdir(make_repo("shop"))
+    cli("remember", PNPM)
+    assert PNPM in server.call("memory_search", query="pnpm")
+
+
+def test_a_server_that_has_loaded_is_asked_before_one_that_is_starting(home, start, sockets):
+    server = start().ready()
+    os.utime(sockets()[0], (1, 1))
+    with chdir(home / "sockets"), socket.socket(socket.AF_UNIX) as starting:
+        starting.bind(f"{os.getpid()}-new.sock")
+        starting.listen()
+        starting.setblocking(False)
+        assert probe()["server"]["pid"] == server.process.pid
+        with pytest.raises(BlockingIOError):
+            starting.accept()
+
+
+def test_a_huge_input_is_kept_out_of_the_server(rules, talk, start):
+    server = start().ready()
+    assert talk().tries("terraform apply", more="x" * 9_000_000) == "deny"
+    assert server.answered() == 0
+
+
 def test_hooks_that_come_together_are_each_stored_once(talk, start, said):
     start().ready()
     agents = [talk() for _ in range(6)]
     with ThreadPoolExecutor(len(agents)) as pool:
         list(pool.map(lambda it: it.talks(f"Look into {it.id}."), agents))
     assert [said(it.id) for it in agents] == [[f"Look into {it.id}.", "Done."] for it in agents]
-
-
-def dying(module, name, when):
-    """Python that makes the server die before or after a call, once hooks are being answered."""
-    return f"""
-import os, pi_memory.{module} as module
-from pi_memory.hosts.hooks.hook_call import HookCall
-real, answer = module.{name}, HookCall.answer
-def dies(*given, **named):
-    if {when == "after"}:
-        real(*given, **named)
-    os.kill(os.getpid(), 9)
-def armed(*given):
-    module.{name} = dies
-    answer(*given)
-HookCall.answer = armed
-"""
 
 
 @pytest.mark.parametrize(
@@ -288,15 +346,17 @@ def test_only_one_who_can_write_the_home_folder_is_answered(home, start, sockets
     assert (server.answered(), said("s1")) == (0, [])
 
 
-def test_a_server_of_another_version_is_not_used(tmp_path, start, sockets):
+@pytest.mark.parametrize("changed", ["hosts/hooks/wire.py", "recall/pipeline.py"])
+def test_a_server_of_another_version_is_not_used(tmp_path, start, sockets, changed):
     package = shutil.copytree(pi_memory.__path__[0], tmp_path / "other" / "pi_memory")
     for name in ("policies", "migrations"):
         (tmp_path / "other" / name).symlink_to(Path(pi_memory.__path__[0]).with_name(name))
     other = {"PYTHONPATH": str(package.parent)}
     server = start(**other).ready()
     assert (probe()["server"], probe(**other)["package"]) == (None, str(package))
-    # An upgrade writes every file anew.
-    os.utime(package / "hosts" / "hooks" / "wire.py", (1, 1))
+    # An upgrade writes every file anew, and a pull only some.
+    os.utime(package / changed, (1, 1))
+    time.sleep(1)
     assert probe(**other)["server"] is None
     assert (len(server.ask("tools/list")["tools"]), probe(**other)["server"]) == (6, None)
     assert sockets() == []

@@ -19,6 +19,8 @@ _GREETING_SECONDS = 0.25
 _STARTING_SECONDS = 4.0
 _MOST_WAITS = 2
 _INPUT_SECONDS = 1.0
+# A server would need several times as much memory for it, and might not give that back.
+_HANDED_BYTES = 8_000_000
 # The server gives up first, and says why.
 _GRACE_SECONDS = 1.0
 
@@ -67,16 +69,18 @@ def show(output: str) -> None:
 
 
 def _free_server(argv: list[str]) -> _socket.socket | None:
-    """One that has greeted and has been shown the key. That of the hook's own host comes first."""
+    """One that has greeted and has been shown the key."""
     folder = wire.folder({**os.environ, **_pinned(argv)})
     names = [name for name in os.listdir(folder) if name.endswith(wire.SOCKET)]
     if not names or sys.stdin.isatty() or sys.stdin.fileno() < 0:
         return None
     own, waits = f"{os.getppid()}-", 0
-    for name in sorted(names, key=lambda name: (name.startswith(own), name), reverse=True):
+    starting = {name: _left_to_start(f"{folder}/{name}") for name in names}
+    # Those that have loaded come first, and among them that of the hook's own host.
+    for name in sorted(names, key=lambda name: (starting[name], not name.startswith(own))):
         line = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
         try:
-            if _greets(line, folder, name):
+            if _greets(line, folder, name, starting[name]):
                 _show_key(line, folder)
                 return line
         except TimeoutError:
@@ -95,11 +99,16 @@ def _pinned(argv: list[str]) -> dict[str, str]:
     return dict(setting.partition("=")[::2] for setting in (*spaced, *joined))
 
 
-def _greets(line: _socket.socket, folder: str, name: str) -> bool:
-    made = os.stat(f"{folder}/{name}")
-    if made.st_uid != os.geteuid():
+def _left_to_start(path: str) -> float:
+    try:
+        return max(_STARTING_SECONDS - abs(time.time() - os.stat(path).st_mtime), 0)
+    except OSError:  # it has just quit
+        return 0
+
+
+def _greets(line: _socket.socket, folder: str, name: str, starting: float) -> bool:
+    if os.stat(f"{folder}/{name}").st_uid != os.geteuid():
         return False
-    starting = _STARTING_SECONDS - abs(time.time() - made.st_mtime)
     line.settimeout(max(min(starting, wire.deadline() / 2), _GREETING_SECONDS))
     with wire.Within(folder):
         line.connect(name)
@@ -134,7 +143,7 @@ def _read_input(handover: Handover) -> bool:
     """False if it is slow to end, or too long. What is left of it is then for `entry` to read."""
     parts, size, until = [], 0, time.monotonic() + _INPUT_SECONDS
     try:
-        while size <= wire.INPUT_BYTES:
+        while size <= _HANDED_BYTES:
             if not select.select([sys.stdin], [], [], max(until - time.monotonic(), 0))[0]:
                 break
             if not (part := sys.stdin.buffer.read1(1 << 18)):  # type: ignore[union-attr]

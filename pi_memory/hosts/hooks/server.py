@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import fcntl
+import gc
 import os
 import signal
 import socket
 import subprocess
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pi_memory
 from pi_memory.engine import deferred, hook_log
 from pi_memory.hosts.hooks import wire
 from pi_memory.hosts.hooks.dialects import Moment, Reply
@@ -27,6 +29,10 @@ _BACKLOG = 128
 _SILENCE_SECONDS = 2.0
 # Between its making and its first listening, a socket refuses as a dead one does.
 _NEW_SECONDS = 1.0
+# An input stays in reference cycles, whose collector counts objects and not their size.
+_UNCOLLECTED_BYTES = 2_000_000
+# Looking at every source file is too slow to do for each of a burst of hooks.
+_UNCHECKED_SECONDS = 1.0
 # These give the host nothing, and doing them twice stores nothing twice.
 _REPEATABLE = (Moment.ANSWER, Moment.COMPACT, Moment.END)
 
@@ -45,6 +51,9 @@ class Listener:
     def __init__(self) -> None:
         self._identity = wire.identity()
         self._answered = Counter[str]()
+        self._uncollected = 0
+        self._sources: dict[str, int] = {}
+        self._checked = time.monotonic()
         folder = Path(wire.folder(os.environ))
         folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -72,6 +81,7 @@ class Listener:
     def serve(self, kept: KeptStore, alone: Callable[[], AbstractContextManager[bool]]) -> None:
         """In the main thread, until the installation changes. `alone` keeps the others still."""
         signal.signal(signal.SIGALRM, _out_of_time)
+        self._sources = _times_of(map(str, Path(pi_memory.__file__).parent.rglob("*.py")))
         while True:
             line, _ = self._socket.accept()
             with line, suppress(Exception, _Abandoned, _OutOfTime), alone() as is_alone:
@@ -79,6 +89,9 @@ class Listener:
                     return
                 if is_alone:
                     self._answer(line, kept)
+            if self._uncollected > _UNCOLLECTED_BYTES:
+                self._uncollected = 0
+                gc.collect()
 
     def close(self) -> None:
         with suppress(OSError):
@@ -89,7 +102,12 @@ class Listener:
             self._remover.wait(_SILENCE_SECONDS)
 
     def _is_current(self) -> bool:
+        """An upgrade changes the identity. In a checkout, a pull changes only some files."""
         with suppress(OSError):
+            if time.monotonic() - self._checked > _UNCHECKED_SECONDS:
+                self._checked = time.monotonic()
+                if _times_of(self._sources) != self._sources:
+                    return False
             return wire.identity() == self._identity
         return False
 
@@ -99,6 +117,7 @@ class Listener:
         if not self._is_shown_key(line):
             return
         argv, variables, folder, parent_id, data = wire.receive(line)
+        self._uncollected += len(data)
         hook = _ServedCall(parent_id, line)
         hook.kept, hook.server = kept, {"pid": os.getpid(), "answered": self._answered}
         with _as_caller(variables, folder):
@@ -145,6 +164,10 @@ class _ServedCall(HookCall):
         except OSError:
             pass
         raise _Abandoned
+
+
+def _times_of(files: Iterable[str]) -> dict[str, int]:
+    return {file: os.stat(file).st_mtime_ns for file in files}  # noqa: PTH116 - Path's is slower
 
 
 def _remove_dead() -> None:
