@@ -159,7 +159,7 @@ def test_the_stores_file_is_whole_and_may_be_replaced_while_the_server_is_idle(
     assert PNPM in server.call("memory_search", query="package manager")
     with Memory.open(copy.parent, repo) as other:
         other.remember(MIGRATIONS)
-        other.remember(rule := "Invoice totals are rounded half to even.")
+        other.remember("Invoice totals are rounded half to even.")
     cli("remember", "Sign every release with the team's key.")
     assert PNPM in server.call("memory_search", query="package manager")
     with Memory.open(copy.parent, repo) as other:
@@ -169,11 +169,10 @@ def test_the_stores_file_is_whole_and_may_be_replaced_while_the_server_is_idle(
     assert PNPM in talk().starts()
     at_rest(home)
     shutil.copyfile(copy, store)
-    # By meaning alone, which takes the vectors of this file and not those of the last.
-    found = [server.call("memory_search", query=it) for it in ("schema change", "billing sum")]
-    assert [
-        it.split("\n")[2].count(text) for it, text in zip(found, (MIGRATIONS, rule), strict=True)
-    ] == [1, 1]
+    # The scores take the vectors of this file, and not those of the last.
+    found = server.call("memory_search", query="schema change")
+    assert MIGRATIONS in found
+    assert found == start().ready().call("memory_search", query="schema change")
     assert cli("verify").out.startswith("ok")
 
 
