@@ -61,16 +61,7 @@ class Listener:
         self._key = folder / wire.KEY
         self._key.touch(mode=0o600)
         self._path = folder / f"{os.getppid()}-{os.urandom(4).hex()}{wire.SOCKET}"
-        # Copilot's SIGKILL comes too soon for any handler. This shell sees the pipe close.
-        self._remover = subprocess.Popen(
-            ["/bin/sh", "-c", 'read _; exec rm -f -- "$0"', self._path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            env={"PATH": os.environ.get("PATH") or os.defpath},
-            cwd="/",
-            start_new_session=True,
-        )
+        self._remover = _remover_of(self._path)
         self._socket = socket.socket(socket.AF_UNIX)
         with wire.Within(str(folder)):
             _remove_dead()
@@ -97,9 +88,8 @@ class Listener:
         with suppress(OSError):
             self._path.unlink()
         self._socket.close()
-        self._remover.kill()
-        with suppress(subprocess.TimeoutExpired):
-            self._remover.wait(_SILENCE_SECONDS)
+        with suppress(subprocess.TimeoutExpired, OSError, ValueError):
+            self._remover.communicate(timeout=_SILENCE_SECONDS)
 
     def _is_current(self) -> bool:
         """An upgrade changes the identity. In a checkout, a pull changes only some files."""
@@ -168,6 +158,24 @@ class _ServedCall(HookCall):
 
 def _times_of(files: Iterable[str]) -> dict[str, int]:
     return {file: os.stat(file).st_mtime_ns for file in files}  # noqa: PTH116 - Path's is slower
+
+
+def _remover_of(path: Path) -> subprocess.Popen[bytes]:
+    """A shell that removes the file and ends, once this process closes its input or dies.
+
+    Copilot kills a server and all its children too soon for any handler, so it is no child.
+    """
+    remover = subprocess.Popen(
+        ["/bin/sh", "-c", 'exec 3<&0; (read _ <&3; exec rm -f -- "$0") &', path],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env={"PATH": os.environ.get("PATH") or os.defpath},
+        cwd="/",
+        start_new_session=True,
+    )
+    remover.wait()
+    return remover
 
 
 def _remove_dead() -> None:

@@ -14,10 +14,14 @@ def processes():
     scratch, found = Path.home().parent, {}
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
-            if (process / "cwd").readlink().is_relative_to(scratch):
-                words = (process / "cmdline").read_text().split("\0")
-                if any(Path(word).name in ("pi-memory", "pi_memory") for word in words):
-                    found[int(process.name)] = " ".join(words)
+            words = (process / "cmdline").read_text().split("\0")
+            is_ours = any(Path(word).name in ("pi-memory", "pi_memory") for word in words)
+            # The shell that removes a server's socket names it.
+            removes = any(
+                word.startswith(f"{scratch}/") and word.endswith(".sock") for word in words
+            )
+            if removes or (is_ours and (process / "cwd").readlink().is_relative_to(scratch)):
+                found[int(process.name)] = " ".join(words)
     return found
 
 
