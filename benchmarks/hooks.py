@@ -38,6 +38,8 @@ GUARDS = 50
 TURNS_EACH = 20
 PYTHON = "python -c pass"
 IDLE_SECONDS = 5
+# Long enough for the server to close the store, as it does while a person or a model thinks.
+PAUSE_SECONDS = 2.2
 
 
 def prepare(home: Path, project: Path, records: int, turns: int) -> None:
@@ -71,7 +73,10 @@ def prepare(home: Path, project: Path, records: int, turns: int) -> None:
 class Conversation:
     """Claude Code's side: it writes the transcript and runs the hooks."""
 
-    def __init__(self, project: Path, name: str, times: dict[str, list[float]]) -> None:
+    def __init__(
+        self, project: Path, name: str, times: dict[str, list[float]], pause: float = 0
+    ) -> None:
+        self._pause = pause
         self._transcript = project.parent / f"{name}.jsonl"
         self._common = {"session_id": name, "cwd": str(project)}
         self._common["transcript_path"] = str(self._transcript)
@@ -81,6 +86,7 @@ class Conversation:
         self._hook("A start, with its briefing", "SessionStart", source="startup")
         for number in range(exchanges):
             prompt = next(prompts)
+            time.sleep(self._pause)
             self._times[PYTHON].append(timed([sys.executable, "-c", "pass"]))
             self._hook(
                 "A prompt" if number else "The first prompt", "UserPromptSubmit", prompt=prompt
@@ -99,6 +105,7 @@ class Conversation:
 
     def _hook(self, label: str, event: str, **fields: object) -> None:
         words = ["sh", "-c", hook_line("claude-code", event)]
+        time.sleep(self._pause)
         self._times[label].append(timed(words, self._common | fields))
 
     def _write(self, role: str, text: str) -> None:
@@ -180,6 +187,7 @@ def report_use(pid: int) -> None:
                 map(int, status.with_name("stat").read_text().rpartition(")")[2].split()[11:13])
             )
 
+        time.sleep(PAUSE_SECONDS)
         before = ticks()
         time.sleep(IDLE_SECONDS)
         idle = ticks() - before
@@ -191,12 +199,15 @@ def measure(home: Path, project: Path) -> None:
     # As pip does on installing.
     compileall.compile_dir(pi_memory.__path__[0], quiet=1)
     prompts, run = iter(corpus.queries()), os.urandom(4).hex()
-    served, alone = defaultdict(list), defaultdict(list)
+    served, paused, alone = (defaultdict(list) for _ in range(3))
     with server(project) as pid:
         for number in range(7):
             Conversation(project, f"served-{run}-{number}", served).run(prompts, 6)
-        report("With the server running", served)
-        hooks = sum(len(taken) for name, taken in served.items() if name != PYTHON)
+        for number in range(3):
+            Conversation(project, f"paused-{run}-{number}", paused, PAUSE_SECONDS).run(prompts, 5)
+        report("With the server running, one after another", served)
+        report("With the server running, each after a pause", paused)
+        hooks = sum(len(it) for name, it in (*served.items(), *paused.items()) if name != PYTHON)
         print(f"  It answered {answered()} of these {hooks} hooks.")
         report_use(pid)
     for number in range(3):

@@ -1,12 +1,14 @@
 """Captures what a host has added to the file of a running conversation."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from datetime import timedelta
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
+from pi_memory.exchange.transcripts.tool_use import ToolUse
 from pi_memory.exchange.transcripts.transcript import NotATranscript, open_transcript
 from pi_memory.hindsight.live import retain_turns, retains
 from pi_memory.model.conversation import Conversation, Pause
@@ -38,25 +40,10 @@ def read_transcript(engine: Engine, unattended: bool = False) -> Conversation:
     )
     read = tools.turns(reading) if tools else reading
     for batch in in_batches(replace(turn, conversation=state.id) for turn in read):
-        uses, start = tools.take() if tools else [], state.transcript_offset
-        taking, new = state, Captured()
-        if state.captures and not state.skips_transcript:
-            # With no time, there is no telling whether it was said in a pause.
-            timed = (turn for turn in batch if turn.time or not state.pauses)
-            turns = [
-                replace(turn, typed=False) if unattended and turn.role is Role.USER else turn
-                for turn in timed
-                if turn.typed or _was_heard(engine, turn, state.host)
-            ]
-            new = capture(engine, turns, live=True, source=state.host)
-        with engine.write():
-            state = conversation.current(engine)
-            # Another hook may have read the same lines meanwhile.
-            uses = [] if taking.skips_transcript or state.transcript_offset != start else uses
-            pauses = state.pauses if state.captures else _covering(state, batch)
-            offset = reading.lines.offset
-            state = conversation.update(engine, pauses=pauses, transcript_offset=offset)
-        retain_turns(engine, taking, new.turns, uses, late=True)
+        # What Hindsight is to get is queued in the same write: a second try would not find it new.
+        with engine.write() if tools else nullcontext():
+            uses = tools.take() if tools else []
+            state = _take(engine, state, batch, uses, reading.lines.offset, unattended)
     if reading.lines.offset < state.transcript_offset:  # the host has cut its file short
         state = conversation.update(engine, transcript_offset=reading.lines.offset)
     return conversation.update(engine, skips_transcript=False) if state.skips_transcript else state
@@ -76,6 +63,36 @@ def shows_a_person(state: Conversation) -> bool:
         return not path or open_transcript(Path(path)).ends_attended(offset)
     except (NotFound, NotATranscript):
         return True
+
+
+def _take(
+    engine: Engine,
+    state: Conversation,
+    batch: Sequence[Turn],
+    uses: Sequence[ToolUse],
+    offset: int,
+    unattended: bool,
+) -> Conversation:
+    """What the file holds up to `offset`."""
+    new = Captured()
+    if state.captures and not state.skips_transcript:
+        # With no time, there is no telling whether it was said in a pause.
+        timed = (turn for turn in batch if turn.time or not state.pauses)
+        turns = [
+            replace(turn, typed=False) if unattended and turn.role is Role.USER else turn
+            for turn in timed
+            if turn.typed or _was_heard(engine, turn, state.host)
+        ]
+        new = capture(engine, turns, live=True, source=state.host)
+    with engine.write():
+        now = conversation.current(engine)
+        # Another hook may have read the same lines meanwhile.
+        if state.skips_transcript or now.transcript_offset != state.transcript_offset:
+            uses = ()
+        pauses = now.pauses if now.captures else _covering(now, batch)
+        now = conversation.update(engine, pauses=pauses, transcript_offset=offset)
+        retain_turns(engine, state, new.turns, uses, late=True)
+    return now
 
 
 def _was_heard(engine: Engine, turn: Turn, source: str) -> bool:

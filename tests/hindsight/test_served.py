@@ -34,6 +34,18 @@ def test_a_prompt_is_sent_once_though_the_server_dies(laptop, server, tmp_path, 
     assert sent(laptop, server) == ["Fix the build."]
 
 
+def test_so_is_what_only_the_transcript_holds(laptop, server, tmp_path):
+    laptop.set("retain.enabled", True)
+    death = dying("operations.live_transcript", "capture", "after")
+    with closing(Server(laptop.repo, first=death).ready()) as running:
+        talk = ClaudeCode(spawned(), laptop.repo, tmp_path)
+        talk.hears("Fix the build.")
+        talk.saves("assistant", "The lock file is stale.")
+        talk.answers("Done.")
+        assert running.process.wait(60) == -signal.SIGKILL
+    assert sorted(sent(laptop, server)) == ["Done.", "Fix the build.", "The lock file is stale."]
+
+
 def test_a_key_that_only_the_hook_has_is_used(laptop, server, tmp_path, monkeypatch):
     laptop.set("retain.enabled", True)
     monkeypatch.delenv("HINDSIGHT_API_KEY")
