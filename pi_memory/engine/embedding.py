@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -107,8 +107,10 @@ class Embedding:
             return 0
         passages = collection.passages(seqs)
         texts = list(passages.values())
+        # A thread takes 20 MB for a long text, which is too much for work done in passing.
+        many = partial(self.model.embed_many, threads=2 if len(texts) <= IN_PASSING else 8)
         try:
-            vectors = self.model.embed_many(texts) if len(texts) > 8 else map(self._embed, texts)
+            vectors = many(texts) if len(texts) > 8 else map(self._embed, texts)
         except Exception as error:  # the text is committed, and its vector can follow later
             self.failed(error)
             return 0

@@ -71,12 +71,12 @@ class Embedder:
         output = self._output(tuple(encoding.ids))
         return (encoding.offsets, output) if output.ndim == 2 else ([(0, 0)], output[None])
 
-    def embed_many(self, texts: Sequence[str]) -> list[Vector]:
+    def embed_many(self, texts: Sequence[str], threads: int = 8) -> list[Vector]:
         if len(texts) < 8:
             return [self.embed(text) for text in texts]
         from concurrent.futures import ThreadPoolExecutor
 
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, threads)) as pool:
             return list(pool.map(self.embed, texts))
 
     def _run(self, tokens: tuple[int, ...]) -> Vector:

@@ -22,7 +22,7 @@ class Narrow:
         real = load_embedder().embed(text)[: self._width - 1]
         return np.append(0.5 * real / np.linalg.norm(real), 0.75**0.5).astype(np.float32)
 
-    def embed_many(self, texts):
+    def embed_many(self, texts, threads=1):
         return [self.embed(text) for text in texts]
 
 
