@@ -22,7 +22,9 @@ def vectors():
 def crowded(memory, vectors, monkeypatch):
     """A store with far more records than the indexes offer. The model runs once for all tests."""
     with monkeypatch.context() as patched:
-        patched.setattr(Embedder, "embed_many", lambda _, texts, **__: [vectors[it] for it in texts])
+        patched.setattr(
+            Embedder, "embed_many", lambda _, texts, **__: [vectors[it] for it in texts]
+        )
         memory.remember_many(CORPUS)
     return memory
 
