@@ -8,6 +8,9 @@ READY := .venv/.ready
 demo: $(READY)
 	@$(BIN)/python examples/demo.py
 
+# There is a worker for each core, and numpy's idle threads would spin on the others' time.
+test test-integration proof: export OPENBLAS_NUM_THREADS = 1
+
 test: bytecode
 	$(BIN)/pytest -n auto --dist worksteal --durations 10
 

@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Imports make many objects and no garbage, and at exit nothing needs collecting.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
-        if sys.argv[1:2] in (["hook"], ["mcp"]):
+        if sys.argv[1:2] in (["hook"], ["mcp"], ["bridge"]):
             # Their products are small. More threads would take time to start, and then spin.
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     words = list(sys.argv[1:] if argv is None else argv)

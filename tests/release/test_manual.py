@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -41,6 +42,7 @@ def test_the_readmes_session_runs_as_it_is_shown(cli):
 
 def test_the_readmes_commands_succeed(cli, repo):
     (repo / "AGENTS.md").write_text("- Run the linter before every commit.\n")
+    (Path.home() / ".claude").mkdir()
     commands = re.findall(r"^pi-memory (.*)", "".join(fenced("sh")), re.MULTILINE)
     assert len(commands) >= 4
     for typed in commands:
@@ -76,4 +78,4 @@ def test_the_architecture_page_names_only_files_that_exist():
     spelled = [f"{path.as_posix()}{'/' * path.is_dir()}" for path in paths]
     missing = [name for name in named if not any(it.endswith(f"/{name}") for it in spelled)]
     assert len(named) > 40
-    assert missing == ["sqlean.py"]  # the name of a package
+    assert missing == []
