@@ -1,4 +1,4 @@
-"""Draws docs/review.svg from the real screen: `python docs/review_screenshot.py`."""
+"""Draws docs/images/review.svg from the real screen: `python docs/review_screenshot.py`."""
 
 import asyncio
 import re
@@ -89,7 +89,7 @@ def main():
         with open_engine(Path(scratch, "home"), project) as engine:
             fill(engine)
             svg = asyncio.run(picture(engine))
-    Path(__file__).with_name("review.svg").write_text(svg, encoding="utf-8")
+    (Path(__file__).parent / "images" / "review.svg").write_text(svg, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Floors a little under the figures in docs/judgement.md, to catch weights that no longer fit."""
+"""Floors a little under the published figures, to catch weights that no longer fit."""
 
 from benchmarks import judgement
 from pi_memory.judge.relation.verdict import relate

@@ -1,4 +1,4 @@
-"""One test, or a few, for each invariant in docs/concepts.md. tests/proof goes at them harder."""
+"""One test, or a few, for each invariant. The rest of this folder goes at them harder."""
 
 import pytest
 

@@ -10,7 +10,7 @@ from docs.generate import REFERENCE, reference
 from tests.conftest import ROOT
 
 README = (ROOT / "README.md").read_text(encoding="utf-8")
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 ID = r"(?:mem|cap|patch)_[0-9a-f]{12}"
 
 
@@ -60,7 +60,7 @@ def test_the_reference_is_current():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_page_is_listed_and_its_links_lead_somewhere(page):
-    assert page.parent == ROOT or f"(docs/{page.name})" in README
+    assert page.parent == ROOT or f"({page.relative_to(ROOT).as_posix()})" in README
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
         assert target.exists(), path
@@ -72,7 +72,8 @@ def test_every_page_is_listed_and_its_links_lead_somewhere(page):
 
 
 def test_the_architecture_page_names_only_files_that_exist():
-    named = re.findall(r"`([\w/]+(?:\.py|/))`", (ROOT / "docs/architecture.md").read_text("utf-8"))
+    page = (ROOT / "docs/internals/architecture.md").read_text("utf-8")
+    named = re.findall(r"`([\w/]+(?:\.py|/))`", page)
     folders = ("pi_memory", "tests", "policies", "migrations", "training", "benchmarks")
     paths = [path for folder in folders for path in (ROOT / folder, *(ROOT / folder).rglob("*"))]
     spelled = [f"{path.as_posix()}{'/' * path.is_dir()}" for path in paths]

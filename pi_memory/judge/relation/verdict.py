@@ -31,7 +31,7 @@ _WORTH_A_LOOK = 0.05
 _RESEMBLES = 0.5
 # The examples are mostly of this many content words or fewer. Longer rules share more by chance.
 _USUAL_WORDS = 4
-# The odds of a match at which a person should compare the two. docs/judgement.md has the trade.
+# The odds of a match at which a person should compare the two.
 _DOUBTFUL_ODDS = 0.25
 _NUMBERED = re.compile(r"[a-z]+ #?(\d+)(?::| (?:must|should|is|has|uses|runs|listens|owns) )")
 _LEAD_IN_END = re.compile(r": |：")

@@ -1,4 +1,4 @@
-"""Whether a text deserves a place in memory. docs/judgement.md describes the steps."""
+"""Whether a text deserves a place in memory. docs/internals/judgement.md describes the steps."""
 
 import re
 from contextlib import suppress

@@ -7,7 +7,7 @@ from pi_memory.text.word_lists import pattern
 
 # The record in this place is taken to be beside the point.
 CROWD = 10
-# docs/ranking.md says how these were chosen.
+# docs/internals/ranking.md says how these were chosen.
 _OVER_CROWD = 0.8
 _RULE = 0.075
 _DESCRIPTION = 0.175

@@ -14,7 +14,7 @@ from pi_memory.text.terms import is_stop_term, is_unspaced
 if TYPE_CHECKING:
     from pi_memory.text.embedder import Vector
 
-# Chosen on benchmarks/development/. docs/ranking.md explains each.
+# Chosen on benchmarks/development/. docs/internals/ranking.md explains each.
 _EVIDENCE = 0.35
 _HALF_EVIDENCE = 3.0
 _COVERAGE = 0.2

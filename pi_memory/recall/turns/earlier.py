@@ -1,4 +1,4 @@
-"""Finds the earlier conversation that a prompt takes up. docs/conversations.md gives the rules."""
+"""Finds the earlier conversation that a prompt takes up, as docs/guide/conversations.md says."""
 
 from collections.abc import Iterable
 from datetime import datetime
