@@ -54,13 +54,25 @@ class Memory:
         resource: str | None = None,
         thread: str | None = None,
     ) -> Self:
-        """Open the store in `home`, creating it if need be, for the project that holds `cwd`."""
+        """Open the store, and create it if there is none. Use the result in a `with` block.
+
+        - `home`: the folder that holds the store. The default is the command line's.
+        - `cwd`: a folder in the project. The default is the current one.
+        - `profile`: keeps sets of memory apart, such as work and private projects.
+        - `resource`: the user whose memory this is. The default is the one local user.
+        - `thread`: the id of the conversation that the calls belong to.
+        """
         _check(str | os.PathLike | None, "a path", home=home, cwd=cwd)
         _check(str | None, "a str", profile=profile, resource=resource, thread=thread)
         return cls(open_engine(home, cwd, profile=profile, resource=resource, thread=thread))
 
     def write(self, text: str, target: str = "long_term") -> Receipt:
-        """Offer a text at an agent's trust. It becomes a record only once a person approves it."""
+        """Offer a `text` as an agent would. It becomes a record only once a person approves it.
+
+        With the `target` "long_term", the text is judged and may reach the inbox. With "daily", it
+        goes to the daily log. The result has the `.decision`, its `.reasons`, the `.candidate_id`
+        if there is one, and the `.match` as in `worth`.
+        """
         return write(self._engine, _text(text), _choice(Target, target))
 
     def remember(
@@ -79,7 +91,23 @@ class Memory:
         supersede: str | None = None,
         overrule: bool = False,
     ) -> Remembered:
-        """Make a record of a person's own statement, at once."""
+        """Make a record of a person's own statement, `text`, with no review.
+
+        - `everywhere`: it holds in every project, and not only in this one.
+        - `layer`: "L1" for identity and standing principles, or "L2" for all else.
+        - `pin`: the model gets it whatever the prompt.
+        - `cites`: files that it rests on. It is no longer recalled once they are gone.
+        - `paths`: globs of the files that it is limited to.
+        - `branch`: the git branch that it is limited to.
+        - `applies_when`: commands or phrases that should call it up.
+        - `not_when`: phrases that keep it from being recalled.
+        - `tags`: words that help a search to find it.
+        - `supersede`: the id of a record that it replaces.
+        - `overrule`: store it even though it was once forgotten.
+
+        The result has the `.record`, the `.match` as in `worth`, and a `.patch_id` for `undo`,
+        which is None if a record said all of this already.
+        """
         _check(str | None, "a str", branch=branch, supersede=supersede)
         return remember(
             self._engine,
@@ -97,19 +125,34 @@ class Memory:
         )
 
     def remember_many(self, texts: Iterable[str]) -> list[Record]:
-        """The records, in order, from one patch. Conflicts among them are left to `maintain`."""
+        """Make a record of each of the `texts` in one patch, and return the records in order.
+
+        This is much faster than a loop over `remember`. It does not look for conflicts among the
+        texts, so run `pi-memory maintain` afterwards.
+        """
         if isinstance(texts, str) or not isinstance(texts, Iterable):
             raise BadUsage("remember_many takes a list of texts. For one, use remember.")
         return remember_many(self._engine, map(_text, texts), by=_CHANNEL)
 
     def worth(self, text: str) -> Worth:
-        """What `write` would decide, and the closest record. Stores nothing."""
+        """Say what `write` would decide about a `text`, without storing anything.
+
+        The result has the `.decision`, a `.score`, the `.reasons` and a `.match`. The match's
+        `.record_id` names the closest record, and its `.kind` is a `MatchKind`.
+        """
         return assess(self._engine, _text(text))
 
     def search(
         self, query: str, limit: int = 8, *, mode: str = "hybrid", as_of: str | date | None = None
     ) -> list[Hit]:
-        """The best matches, however weak. `as_of` searches memory as it stood then."""
+        """Return the records that best match a `query`, however weakly, best first.
+
+        - `limit`: the most records to return.
+        - `mode`: "keyword" searches by words, "semantic" by meaning, and "hybrid" by both.
+        - `as_of`: a date. Memory is searched as it stood at the end of that day.
+
+        Each hit is a record, as from `get`, with a `.score`.
+        """
         _check(int, "an int", limit=limit)
         _check(str | date | None, "a date or a str", as_of=as_of)
         request = Request(
@@ -118,11 +161,21 @@ class Memory:
         return recall.search(self._engine, request, limit)
 
     def context(self, prompt: str, *, mode: str | None = None, budget: int | None = None) -> Block:
-        """The recall block for a prompt. It is empty when nothing is standing or relevant."""
+        """Return the block of memory that an agent would get with a `prompt`.
+
+        - `mode`: "scoped", "policy_only" or "wakeup". The default is the setting `recall.mode`.
+        - `budget`: the most tokens in the block. The default is the setting `recall.budget`.
+
+        The block has its `.text`, the `.ids` of its records and its size in `.tokens`. The text is
+        empty when no record is standing or relevant.
+        """
         return recall.context(self._engine, _request(prompt, mode, budget))
 
     def briefing(self, *, budget: int | None = None) -> Block:
-        """What a conversation starts with: the standing records, then the taught ones."""
+        """Return the block that a conversation starts with: standing records, then taught ones.
+
+        `budget` is the most tokens in it, and defaults to the setting `recall.briefing_budget`.
+        """
         return recall.context(self._engine, replace(_request("", None, budget), briefing=True))
 
     def xray(
@@ -133,12 +186,17 @@ class Memory:
         budget: int | None = None,
         why: str | None = None,
     ) -> Xray:
-        """Why `context` includes and leaves out what it does."""
+        """Explain what `context` returns for the same `prompt`, `mode` and `budget`.
+
+        The result's `.included` and `.excluded` list entries with an `.id` and a `.reason`. A large
+        store lists only the nearest misses, so pass a record's id as `why` to get its entry in
+        `.why`.
+        """
         _check(str | None, "a str", why=why)
         return recall.xray(self._engine, _request(prompt, mode, budget), why)
 
     def inbox(self) -> list[Candidate]:
-        """The candidates that wait for review in this project, oldest first."""
+        """Return this project's candidates that wait for review, each with `.id` and `.text`."""
         return [map_text(candidate, redact) for candidate in inbox(self._engine)]
 
     def approve(
@@ -149,11 +207,15 @@ class Memory:
         always: bool = False,
         guard: bool = False,
     ) -> Decided:
-        """Make a record of a candidate, in place of the record `supersede` if one is named.
+        """Make a record of the candidate with the id `candidate_id`.
 
-        `always` pins it, so that it leads every briefing. `guard` arms the guard that its writer
-        proposed, or else the one that its wording suggests.
-        Like `reject`, `edit` and `undo`, it returns `.patch_id`, `.record_id` and a `.message`.
+        - `supersede`: the id of a record that it replaces.
+        - `always`: pin it, so that it leads every briefing.
+        - `guard`: arm the guard that its writer proposed, or else the one that its wording
+          suggests.
+
+        Like those of `reject`, `edit` and `undo`, the result has a `.patch_id`, a `.record_id` and
+        a `.message` for a person.
         """
         old = None if supersede is None else get_record(self._engine, _text(supersede))
         candidates = pending(self._engine, [_text(candidate_id)])
@@ -167,30 +229,44 @@ class Memory:
         )
 
     def reject(self, candidate_id: str) -> Decided:
-        """Turn a candidate down."""
+        """Turn down the candidate with the id `candidate_id`."""
         return reject(self._engine, pending(self._engine, [_text(candidate_id)]), by=_CHANNEL)
 
     def get(self, record_id: str) -> Record:
-        """The record with this id, or the one whose id starts so, whatever its status."""
+        """Return the record with the id `record_id`, whatever its status.
+
+        Among its fields are `.id`, `.text`, `.layer`, `.status`, `.scope` and `.version`.
+        """
         return get_record(self._engine, _text(record_id)).map_prose(redact)
 
     def edit(self, record_id: str, text: str) -> Decided:
-        """Reword a record. If it then contradicts another, both become warnings."""
+        """Give the record with the id `record_id` a new `text`.
+
+        If it then contradicts another record, both are recalled as warnings until that is settled.
+        """
         record = get_record(self._engine, _text(record_id))
         return edit(self._engine, record, replace(record, text=_text(text)), by=_CHANNEL)
 
     def undo(self, patch_id: str | None = None) -> Decided:
-        """Revert a patch by applying its inverse. Without an id, the latest in this project."""
+        """Take back the patch with the id `patch_id`, or else the latest one in this project."""
         _check(str | None, "a str", patch_id=patch_id)
         return undo(self._engine, patch_id, by=_CHANNEL)
 
     def forget(self, record_id: str, purge: bool = False) -> Forgetting:
-        """Delete a record and block its return. A purge also erases it, and cannot be undone."""
+        """Delete the record with the id `record_id`, and keep its statement from coming back.
+
+        With `purge`, its text is also erased from the store and the backups. That asks for no
+        confirmation, and cannot be undone. The result has the `.patch_id`.
+        """
         record = record_to_forget(self._engine, _text(record_id))
         return forget(self._engine, [record], by=_CHANNEL, purge=bool(purge))
 
     def search_sessions(self, query: str, limit: int = 8) -> list[TurnHit]:
-        """The turns of this project's conversations that best match, however weakly."""
+        """Return up to `limit` turns of this project's conversations that best match a `query`.
+
+        Each has its `.text`, `.role`, `.conversation` and `.score`, and as `.turn_id` the id that
+        it had in its transcript. Weak matches are returned too.
+        """
         _check(int, "an int", limit=limit)
         return search_turns(self._engine, _text(query), limit)
 

@@ -9,16 +9,20 @@ NO_EXTRA = (
 
 
 class NotConfigured(PiMemoryError):
+    """Hindsight is not set up, or is switched off, for this project."""
+
     code = "hindsight_not_configured"
 
 
 class Outage(PiMemoryError):
-    """No request could have succeeded just now, so the failure says nothing about this one."""
+    """The Hindsight server cannot take any request just now, so this one is not at fault."""
 
     code = "hindsight_unavailable"
 
 
 class Unauthorised(Outage):
+    """The Hindsight server did not accept the key."""
+
     code = "hindsight_unauthorised"
 
 
@@ -39,7 +43,7 @@ class Busy(Outage):
 
 
 class Rejected(PiMemoryError):
-    """The server answered this request with an error."""
+    """The Hindsight server answered this request with an error."""
 
     code = "hindsight_rejected"
 

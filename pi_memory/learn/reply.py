@@ -25,6 +25,8 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 class BadReply(BadInput):
+    """The model that `learn` asked gave no usable answer in time."""
+
     code = "bad_reply"
 
 

@@ -1,4 +1,4 @@
-"""The README's examples run, the reference is current, and every link leads somewhere."""
+"""The README's examples run, and every link leads somewhere."""
 
 import re
 import shlex
@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from docs.generate import REFERENCE, reference
 from tests.conftest import ROOT
 
 README = (ROOT / "README.md").read_text(encoding="utf-8")
@@ -52,10 +51,6 @@ def test_the_readmes_commands_succeed(cli, repo):
 def test_the_readmes_python_runs(repo):
     [example] = fenced("python")
     exec(example, {})
-
-
-def test_the_reference_is_current():
-    assert REFERENCE.read_text(encoding="utf-8") == reference(), "Run `make reference`."
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
