@@ -78,8 +78,8 @@ def _analyse(token: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
         return grams, tuple(gram for gram in grams if not _is_grammar(gram))
     words = [_plain(word) for word in _words(token)]
     return (
-        tuple(_stem(word) for word in words if word),
-        tuple(_stem(word) for word in words if word and word not in STOP_WORDS),
+        tuple(stem(word) for word in words if word),
+        tuple(stem(word) for word in words if word and word not in STOP_WORDS),
     )
 
 
@@ -115,21 +115,21 @@ def _plain(word: str) -> str:
     return word[:TERM_CHARS]
 
 
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     """Drop English inflection, so that `caches`, `cached` and `caching` meet."""
     if len(word) < 4 or not (word.isascii() and word.isalpha()) or word in STOP_WORDS:
         return word
-    stem = word
-    if stem.endswith(("ies", "ied")) and len(stem) > 4:
-        stem = stem[:-3] + "y"
-    elif stem[-1] == "s" and not stem.endswith(("ss", "us", "sis")):
-        stem = stem[:-1]
-    stem = _without_tense(stem)
-    if len(stem) > 7 and stem.endswith(("ation", "ment")):
-        stem = stem[:-3] if stem[-1] == "n" else stem[:-4]
-    if len(stem) > 3 and stem[-1] == "e" and stem[:-1] not in STOP_WORDS:
-        stem = stem[:-1]
-    return stem
+    root = word
+    if root.endswith(("ies", "ied")) and len(root) > 4:
+        root = root[:-3] + "y"
+    elif root[-1] == "s" and not root.endswith(("ss", "us", "sis")):
+        root = root[:-1]
+    root = _without_tense(root)
+    if len(root) > 7 and root.endswith(("ation", "ment")):
+        root = root[:-3] if root[-1] == "n" else root[:-4]
+    if len(root) > 3 and root[-1] == "e" and root[:-1] not in STOP_WORDS:
+        root = root[:-1]
+    return root
 
 
 def _without_tense(word: str) -> str:
