@@ -1,7 +1,7 @@
 """Splits a command line into simple commands as bash would, and expands nothing.
 
 It never fails: a quote or a bracket that is not closed ends with the text.
-docs/guide/guards.md says why this is not a library's job.
+docs/internals/guards.md says why this is not a library's job.
 """
 
 import re

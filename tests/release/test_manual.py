@@ -1,61 +1,93 @@
-"""The README's examples run, and every link leads somewhere."""
+"""The manual's examples run as they are shown, its commands exist, and its links lead somewhere."""
 
 import re
 import shlex
-from pathlib import Path
 
 import pytest
 
+from pi_memory.cli import catalogue
+from pi_memory.commands.framework.parser import parse, takes
 from tests.conftest import ROOT
+from tests.release.examples import fenced, ids_if_alike, set_scene, steps
+from tests.support.agents import ClaudeCode
 
 README = (ROOT / "README.md").read_text(encoding="utf-8")
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
-ID = r"(?:mem|cap|patch)_[0-9a-f]{12}"
+# The guide pages whose examples need nothing but the scene and each other.
+SELF_CONTAINED = (
+    "briefing",
+    "conversations",
+    "getting-started",
+    "guards",
+    "hosts",
+    "learn",
+    "privacy",
+    "teaching",
+)
 
 
-def fenced(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", README, re.MULTILINE | re.DOTALL)
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
-def pattern_for(shown):
-    """Ids and dates differ from run to run, and `...` stands for any lines."""
-    pattern = re.escape(shown.strip()).replace("\\\n\\.\\.\\.", ".*")
-    return re.sub(ID, f"({ID})", re.sub(r"\d{4}\\-\d\d\\-\d\d", r"[-\\d]{10}", pattern))
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/guide/{it}.md" for it in SELF_CONTAINED)])
+def test_a_pages_session_runs_as_it_is_shown(page, cli, repo, tmp_path, monkeypatch):
+    set_scene(repo, monkeypatch)
+    agent, real = ClaudeCode(cli, repo, tmp_path), {}
+    session = steps((ROOT / page).read_text("utf-8"))
+    assert session
+    for who, typed, shown in session:
+        if who == "$":
+            _, *words = (real.get(word, word) for word in shlex.split(typed))
+            ran = cli(*words, code=None)
+            # A command that only has to succeed is shown with `...` for its output.
+            assert ran.code == 0 or shown.strip() != "...", ran
+            said = ran.out or ran.err
+        else:
+            (agent.hears if who == "you>" else agent.tries)(typed)
+            said = agent.output.get("systemMessage", "")
+        ids = ids_if_alike(shown, said)
+        assert ids is not None, f"{typed}\n{said}"
+        for printed, actual in ids:
+            assert real.setdefault(printed, actual) == actual, typed
 
 
-def test_the_readmes_session_runs_as_it_is_shown(cli):
-    steps = re.findall(
-        r"^\$ pi-memory (.*?)\n(.*?)(?=^\$|\Z)",
-        "".join(fenced("console")),
-        re.MULTILINE | re.DOTALL,
-    )
-    assert len(steps) >= 5
-    real = {}
-    for typed, shown in steps:
-        said = cli(*(real.get(word, word) for word in shlex.split(typed))).out.strip()
-        found = re.fullmatch(pattern_for(shown), said, re.DOTALL)
-        assert found, said
-        for printed, actual in zip(re.findall(ID, shown), found.groups(), strict=True):
-            assert real.setdefault(printed, actual) == actual
-
-
-def test_the_readmes_commands_succeed(cli, repo):
-    (repo / "AGENTS.md").write_text("- Run the linter before every commit.\n")
-    (Path.home() / ".claude").mkdir()
-    commands = re.findall(r"^pi-memory (.*)", "".join(fenced("sh")), re.MULTILINE)
+def test_the_readmes_commands_succeed(cli, repo, monkeypatch):
+    set_scene(repo, monkeypatch)
+    commands = re.findall(r"^pi-memory (.*)", "".join(fenced(README, "sh")), re.MULTILINE)
     assert len(commands) >= 4
-    for typed in commands:
-        cli(*shlex.split(typed, comments=True))
+    for words in (shlex.split(typed, comments=True) for typed in commands):
+        # The review screen needs a terminal, and says so.
+        cli(*words, code=int(words == ["review"]))
 
 
-def test_the_readmes_python_runs(repo):
-    [example] = fenced("python")
-    exec(example, {})
+def test_the_python_guide_runs(repo):
+    examples = fenced((ROOT / "docs/guide/python.md").read_text("utf-8"), "python")
+    assert len(examples) >= 5
+    exec("".join(examples), {})
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+# The changelog also names what earlier versions had.
+@pytest.mark.parametrize("page", [it for it in PAGES if it.name != "CHANGELOG.md"], ids=name_of)
+def test_every_command_that_a_page_shows_exists(page):
+    text, commands = page.read_text("utf-8"), catalogue()
+    blocks = "".join(fenced(text, "sh")) + "".join(f"{typed}\n" for _, typed, _ in steps(text))
+    for typed in re.findall(r"^pi-memory ([a-z].*)", blocks, re.MULTILINE):
+        words = shlex.split(re.split(r" (?:&&|[|><]) (?=[^\"']*$)", typed)[0], comments=True)
+        command, used = commands.resolve(words)
+        if "--help" not in words:
+            parse(command, words[used:])
+    # Within a sentence a command may lack its arguments, so only its name and flags are checked.
+    for typed in re.findall(r"`pi-memory ([a-z][^`]*)`", text):
+        names = re.match(r"[a-z-]+(?:\s+[a-z][a-z-]*(?!\S))*", typed)[0].split()
+        command, _ = commands.resolve(names)
+        flags = re.findall(r"(?<![\w-])--[a-z-]+", re.sub(r"([\"']).*?\1", "", typed))
+        assert [flag for flag in flags if not takes(command, flag)] == [], typed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_every_page_is_listed_and_its_links_lead_somewhere(page):
-    assert page.parent == ROOT or f"({page.relative_to(ROOT).as_posix()})" in README
+    assert page.parent == ROOT or f"({name_of(page)})" in README
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
         assert target.exists(), path

@@ -10,7 +10,7 @@ import pytest
 
 from tests.release.platforms import PLATFORMS, PYTHONS, Platform, recall, required
 
-MANUAL = (Path(__file__).parents[2] / "docs/guide/install.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/reference/platforms.md").read_text()
 RULE, PURGED = "Use pnpm to install packages, never npm.", "Zebrafish deploys happen on Fridays."
 
 

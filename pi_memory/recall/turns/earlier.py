@@ -1,4 +1,4 @@
-"""Finds the earlier conversation that a prompt takes up, as docs/guide/conversations.md says."""
+"""Finds the earlier conversation that a prompt takes up. See docs/internals/conversations.md."""
 
 from collections.abc import Iterable
 from datetime import datetime

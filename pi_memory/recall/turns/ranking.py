@@ -1,4 +1,4 @@
-"""Scores turns against a question. docs/guide/conversations.md explains each signal."""
+"""Scores turns against a question. docs/internals/conversations.md explains each signal."""
 
 import heapq
 import math
