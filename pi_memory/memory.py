@@ -30,6 +30,7 @@ from pi_memory.operations.patches import undo
 from pi_memory.operations.records import get_record
 from pi_memory.operations.remember import Remembered, remember, remember_many
 from pi_memory.operations.sessions import search_turns
+from pi_memory.operations.shared_changes import look_for_changes
 from pi_memory.operations.waiting import inbox
 from pi_memory.text.secrets.scan import redact
 
@@ -197,6 +198,7 @@ class Memory:
 
     def inbox(self) -> list[Candidate]:
         """Return this project's candidates that wait for review, each with `.id` and `.text`."""
+        look_for_changes(self._engine)
         return [map_text(candidate, redact) for candidate in inbox(self._engine)]
 
     def approve(

@@ -42,10 +42,11 @@ def outcome(result: Erasure, besides: Sequence[str] = ()) -> Iterator[Line]:
     if result.kept_ids:
         yield (caution("These say some of it, or much the same, and stay:"), ids(result.kept_ids))
     yield from map(caution, _listed("Not pi-memory's, so left as it is:", result.kept_files))
+    yield from map(caution, _shared(result.shared_files))
     if not result.finished:
         yield caution("The text is gone, but its vector waits for a Python with sqlite-vec.")
     elif result.erased:
-        apart = result.kept_ids or result.kept_files
+        apart = result.kept_ids or result.kept_files or result.shared_files
         text = "Apart from those, the text" if apart else "The text"
         yield faint(f"{text} is gone from the store, its backups and the saved reports.")
 
@@ -80,7 +81,16 @@ def _planned(plan: Plan, projects: dict[str, str], barred: str) -> Iterator[str]
     yield from _listed("Wherever these backups hold it, it is erased too:", plan.files.purged)
     yield from _listed("These files may hold it, and are deleted:", plan.files.deleted)
     yield from _listed("These are not pi-memory's, and are left as they are:", plan.files.foreign)
+    yield from _shared(plan.shared)
     yield from _listed(barred, [_one_line(text) for text in plan.barred])
+
+
+def _shared(files: Sequence[Path]) -> list[str]:
+    step = (
+        "To take it out, run `pi-memory share --apply` there, and commit. "
+        "Git's history and your teammates' stores keep their copies."
+    )
+    return _listed("These shared files still hold it:", files) + [step] * bool(files)
 
 
 def _line(item: Item) -> str:

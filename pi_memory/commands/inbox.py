@@ -23,6 +23,7 @@ from pi_memory.operations.decided import Decided
 from pi_memory.operations.edit import amended
 from pi_memory.operations.offers import guard_command, offer_in_inbox
 from pi_memory.operations.records import get_record
+from pi_memory.operations.shared_changes import look_for_changes
 from pi_memory.operations.waiting import ShownCandidate
 
 CandidateIds = Annotated[Sequence[str], Arg("The candidates.", "ID")]
@@ -106,6 +107,7 @@ def _curated(result: Curated) -> Iterator[Line]:
 @command("inbox", slash="memory-inbox", view=_listed)
 def inbox(call: Call, *, limit: Limit = None) -> Inbox:
     """List the candidates that wait for review."""
+    look_for_changes(call.engine)
     candidates = waiting.inbox(call.engine)
     past, listed = PastCalls(call.engine), []
     for candidate in candidates[:limit]:

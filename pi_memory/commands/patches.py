@@ -19,6 +19,7 @@ from pi_memory.model.wording import count
 from pi_memory.operations import inbox, patches
 from pi_memory.operations.decided import Decided
 from pi_memory.operations.patches import Change, ListedPatch
+from pi_memory.operations.shared_changes import look_for_changes
 
 PatchId = Annotated[str, Arg("The patch, or the start of its id.", "ID")]
 
@@ -118,6 +119,7 @@ def list_(
     call: Call, *, status: Annotated[PatchStatus | None, "Only these."] = None, limit: Limit = None
 ) -> Patches:
     """List the patches made in this project, newest first."""
+    look_for_changes(call.engine)
     return Patches(patches.list_patches(call.engine, status)[:limit])
 
 

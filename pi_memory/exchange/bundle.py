@@ -17,6 +17,7 @@ from pi_memory.model.inbox import Candidate, Inquiry
 from pi_memory.model.notes import Note, ScratchpadItem
 from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record
+from pi_memory.model.sharing import Sighting
 from pi_memory.model.tombstone import Tombstone
 from pi_memory.model.turn import PlacedTurn
 from pi_memory.store.dump import Application
@@ -45,6 +46,7 @@ class Bundle(Struct, frozen=True, kw_only=True):
     candidates: Sequence[Candidate] = ()
     inquiries: Sequence[Inquiry] = ()
     reinforcements: Sequence[Reinforcement] = ()
+    sightings: Sequence[Sighting] = ()
     tombstones: Sequence[Tombstone] = ()
     notes: Sequence[Note] = ()
     scratchpad: Sequence[ScratchpadItem] = ()
@@ -62,6 +64,7 @@ SECTIONS: dict[str, type[Any]] = {
     "candidates": Candidate,
     "inquiries": Inquiry,
     "reinforcements": Reinforcement,
+    "sightings": Sighting,
     "tombstones": Tombstone,
     "notes": Note,
     "scratchpad": ScratchpadItem,

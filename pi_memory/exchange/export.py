@@ -83,6 +83,7 @@ def _whole(engine: Engine) -> Bundle:
         _rows(engine),
         patches=[store.patches.with_ops(patch) for patch in store.patches.stream()],
         history=dump.history(store),
+        sightings=list(store.sightings.stream()),
         turns=turns,
         turn_key=store.meta.get(dump.TURN_KEY) if turns else None,
         conversations=[it.without_context() for it in store.conversations.with_pauses()],

@@ -11,6 +11,7 @@ from pi_memory.model.enums import MatchKind, OpKind, TrustClass, Verification
 from pi_memory.model.inbox import Candidate, Match
 from pi_memory.model.patch import Op
 from pi_memory.model.record import Record
+from pi_memory.model.sharing import came_by_sharing
 
 # Each candidate is compared with this many of those approved just before it.
 _BATCH_NEIGHBOURS = 100
@@ -60,7 +61,12 @@ def promotion(engine: Engine, candidate: Candidate, found: Match, touched: dict[
         op = replace(op_on(old, OpKind.SUPERSEDE), candidate_id=candidate.id)
         if same and same.id != old.id:
             return replace(op, replacement_id=same.id, changes=_pin(candidate, same))
-        return replace(op, record=new_record(engine, candidate))
+        new = new_record(engine, candidate)
+        if came_by_sharing(candidate):
+            # A teammate's new words end no guard, and no choice of the person's.
+            pinned = new.pinned or old.pinned
+            new = replace(new, guards=old.guards, pinned=pinned, tags=old.tags)
+        return replace(op, record=new)
     if same:
         op = merger(candidate, same)
         evidence_ids = tuple(op.changes["evidence_ids"])

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from pi_memory.engine import Engine
+from pi_memory.exchange.sharing.purged import holding
 from pi_memory.govern.forgetting.delete import delete
 from pi_memory.govern.forgetting.needles import Needles
 from pi_memory.govern.forgetting.plan import GUARD, item_of
@@ -52,6 +53,8 @@ class Erasure(Struct, frozen=True, kw_only=True):
     deleted_files: tuple[Path, ...] = ()
     # Files in the home folder that are not pi-memory's, and may hold the text.
     kept_files: tuple[Path, ...] = ()
+    # Files in repositories that still share the text.
+    shared_files: tuple[Path, ...] = ()
     # False while vectors wait for a process that can load sqlite-vec.
     finished: bool = True
 
@@ -95,6 +98,7 @@ def outcome_of(plan: Plan, finished: bool) -> Erasure:
         backups=plan.files.purged,
         deleted_files=plan.files.deleted,
         kept_files=plan.files.foreign,
+        shared_files=plan.shared,
         finished=finished,
     )
 
@@ -142,6 +146,7 @@ def _purge(
             known += sources
         plan = plan_purge(store, tombstones, needles := Needles(known), phrase)
         plan.barred = list(dict.fromkeys(barred))
+        plan.shared = holding(engine, tombstones)
         seen = {it.id for it in plan.stays} | {
             it.id for it in plan.goes if it.whole and it.kind != GUARD
         }

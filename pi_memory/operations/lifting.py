@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from pi_memory.engine import Engine
+from pi_memory.exchange.sharing.sightings import links_of
 from pi_memory.govern.patches.undo import latest_in_force
 from pi_memory.model.errors import PiMemoryError
 from pi_memory.model.prose import texts_of
@@ -65,7 +66,10 @@ def _through(engine: Engine, name: str, operands: Sequence[str]) -> Iterable[str
         for prefix in operands:
             with suppress(PiMemoryError):
                 waiting.append(store.candidates.find(prefix))
-        return [it.replaces for it in waiting if it.replaces]
+        # The same command line could first change the shared file, and then have that arrive.
+        shared = () if operands else links_of(engine).by_rule.values()
+        ids = (it.record.id for it in shared if it.record)
+        return [*(it.replaces for it in waiting if it.replaces), *ids]
     if name.startswith("patch"):
         for prefix in operands or [""]:
             with suppress(PiMemoryError):

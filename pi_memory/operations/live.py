@@ -85,8 +85,8 @@ class LiveConversation(LiveState):
             if host.send and briefs:
                 delivery = Sender(engine, host, after).briefing(held, starting=True)
                 host.send(delivery.block)
-            if origin != "compact" and (lines := opening_lines(engine, host.review_command)):
-                host.tell("\n".join(lines))
+            if origin != "compact":
+                self._tell_what_waits()
         held |= held_by(delivery.block)
         changes |= {"in_context": held, "briefed": tuple(held), "tip": None}
         changes["briefing_due"] = not (after.recalls and briefs)
@@ -243,6 +243,17 @@ class LiveConversation(LiveState):
 
     def in_context(self, held: Mapping[str, int]) -> None:
         self._note(Delivery(), in_context=dict(held))
+
+    def _tell_what_waits(self) -> None:
+        """The backlog is counted first, so that a change to the shared rules takes one line."""
+        engine, host = self._engine, self._host
+        lines = opening_lines(engine, host.review_command)
+        if host.attended:
+            from pi_memory.operations.shared_changes import lines_at_start
+
+            lines += lines_at_start(engine, host.review_command)
+        if lines:
+            host.tell("\n".join(lines))
 
     def _before_prompt(self) -> None:
         if self.is_new or self.state.ended:

@@ -50,14 +50,15 @@ def joined_by(op: Op, records: Mapping[str, Record]) -> Record | None:
 def arming(op: Op, guard: Guard, joined: Record | None) -> Op:
     """A candidate's op, which also guards the record that it makes or joins."""
     if op.record:
-        return replace(op, record=replace(op.record, guards=(guard,)))
+        return replace(op, record=replace(op.record, guards=with_guard(op.record.guards, guard)))
     guards = with_guard(joined.guards if joined else (), guard)
     return replace(op, changes=op.changes | {"guards": msgspec.to_builtins(guards)})
 
 
 def ended_by(op: Op, records: Mapping[str, Record]) -> tuple[Guard, ...]:
     target = records.get(op.record_id or "")
-    return target.guards if target and op.kind in _ENDING else ()
+    ending = target.guards if target and op.kind in _ENDING else ()
+    return tuple(it for it in ending if not (op.record and it in op.record.guards))
 
 
 def warn_of_ended(engine: Engine, ops: Iterable[Op]) -> None:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from pi_memory.engine import Engine
 from pi_memory.model.conversation import WEEK
 from pi_memory.model.recall import Request
+from pi_memory.operations.shared_changes import look_for_changes
 from pi_memory.operations.waiting import backlog, open_inquiries
 from pi_memory.recall.briefing import Briefing
 from pi_memory.recall.sayings import sayings_of
@@ -66,6 +67,7 @@ class Status(Struct, frozen=True, kw_only=True):
 
 def status(engine: Engine, connected: Collection[str], known: Collection[str]) -> Status:
     """`known` are the hosts that can be connected. The most repeated rules come first."""
+    look_for_changes(engine)
     store, now = engine.store, engine.now()
     with store.read():
         current, delivered = store.records.outline(engine.place), store.recalls.conversations()

@@ -12,6 +12,7 @@ from pi_memory.model.guard import Guard
 from pi_memory.model.inbox import Candidate, Inquiry, Match
 from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record
+from pi_memory.model.sharing import came_by_sharing
 from pi_memory.model.wording import age, count
 from pi_memory.operations.projects import link_offer
 from pi_memory.retain.repeats import times_said
@@ -75,13 +76,14 @@ def in_context(engine: Engine, candidate: Candidate) -> ShownCandidate:
     before = answer_before(engine.store, engine.place, said.turn) if said and said.turn else ""
     end = " ".join(before.split())
     replaced = engine.store.records.get(candidate.replaces or "")
+    ends_guards = replaced and replaced.is_current and not came_by_sharing(candidate)
     return ShownCandidate(
         **asdict(candidate),
         quote=said.excerpt if said else "",
         before=end if len(end) <= _BEFORE_CHARS else f"…{end[-_BEFORE_CHARS:].partition(' ')[2]}",
         times_said=times_said(engine, candidate),
         replaced_text=replaced.text if replaced else "",
-        ended_guards=replaced.guards if replaced and replaced.is_current else (),
+        ended_guards=replaced.guards if replaced and ends_guards else (),
     )
 
 

@@ -23,6 +23,7 @@ from pi_memory.workspace.rule_files import is_rule_file
 
 if TYPE_CHECKING:
     from pi_memory.recall.instructions.search import RuleSearch
+    from pi_memory.recall.shared.links import Links
 
 # A rename can be older than the record that it affects, if its branch was merged later.
 _UNMERGED_FOR = timedelta(days=365)
@@ -107,6 +108,18 @@ class Dependencies:
 
         return RuleSearch(self._root)
 
+    def unshared_by(self, record: Record) -> str | None:
+        """The file whose shared section has dropped the record."""
+        return self._links.removed_from(record) if self._links else None
+
+    @cached_property
+    def _links(self) -> "Links | None":
+        if not (sightings := self._store.sightings.all(self._place)):
+            return None
+        from pi_memory.recall.shared.links import Links
+
+        return Links(self._store, self._place, sightings)
+
     def _can_judge(self, record: Record) -> bool:
         place, scope = self._place, record.scope
         here = scope.project in (None, place.project) and scope.branch in (None, place.branch)
@@ -118,7 +131,9 @@ class Dependencies:
             self._load(record.evidence_ids)
             source = Source(record, [*filter(None, map(self._evidence.get, record.evidence_ids))])
             cited = source.citation
-            if fate := self._of_source(record, source):
+            # A line that was moved into the shared section has not been dropped.
+            is_shared = self._links is not None and record.id in self._links.in_section
+            if not is_shared and (fate := self._of_source(record, source)):
                 yield fate
         for citation in record.cites:
             if citation is not cited:

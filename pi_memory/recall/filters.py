@@ -208,6 +208,9 @@ class Filters:
     def _invalidated(self, record: Record) -> Drop | None:
         if self._evidence_deleted(record):
             return Drop("dependency", "dependency_invalidated", "Its evidence was deleted.")
+        if not self._request.as_of and (file := self._dependencies.unshared_by(record)):
+            said = f"It was removed from the shared rules in {file}."
+            return Drop("dependency", "dependency_invalidated", said)
         for fate in self._fates(record):
             if fate.state is Freshness.GONE:
                 said = "{} no longer says this." if fate.is_source else "It cites {}, now gone."

@@ -43,6 +43,7 @@ def admit(
     heard: Heard | None = None,
     replaces: str | None = None,
     retires: bool = False,
+    afresh: bool = False,
     guard: Guard | None = None,
     worth: Worth | None = None,
     durability: Durability = Durability.PROJECT,
@@ -52,9 +53,11 @@ def admit(
 
     `evidence` is stored only along with the candidate, or with the repeat that it shows.
     A `guard` is proposed with the candidate, or for the rule that is known.
+    With `afresh`, the caller knows that the person has not been asked about it.
     """
     # Why a rule should go is not itself a rule, to be known or compared.
-    if refused := _screened(engine, statement) if retires else refusal(engine, statement, heard):
+    afresh = afresh or retires
+    if refused := _screened(engine, statement) if afresh else refusal(engine, statement, heard):
         return _as_known(engine, refused, statement, heard, evidence, guard)
     found = Match() if retires else matching.match(engine, statement)
     forgotten = not retires and bool(matching.resembles_forgotten(engine, statement))
@@ -69,7 +72,7 @@ def admit(
         return receipt
     with engine.write():
         # Again under the lock, so that two processes admit one statement once.
-        if not retires and (refused := refusal(engine, statement, heard)):
+        if not afresh and (refused := refusal(engine, statement, heard)):
             return _as_known(engine, refused, statement, heard, evidence, guard)
         if heard and not replaces and (known := _known(engine, statement, heard, found, alike)):
             if known.decision is Decision.REJECT:

@@ -43,10 +43,12 @@ def review(call: Call) -> Reviewed:
     """
     if call.person is None or not sys.stdout.isatty() or os.environ.get("TERM") == "dumb":
         raise Refused(_NO_TERMINAL)
+    from pi_memory.operations.shared_changes import look_for_changes
     from pi_memory.review.app import ReviewApp
     from pi_memory.review.items import queue_items
 
     call.engine.embedding.load()  # a first download shows its progress before the screen opens
+    look_for_changes(call.engine)
     app = ReviewApp(call.engine)
     app.run()
     return Reviewed(len(app.history), len(queue_items(call.engine)), app.return_code or 0)

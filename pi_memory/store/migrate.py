@@ -9,7 +9,7 @@ from pi_memory.model.errors import StoreTooNew
 from pi_memory.shipped import shipped
 from pi_memory.store.database import Database, damaged
 
-REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008", "0009")
+REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008", "0009", "0010")
 
 
 def bring_up_to_date(db: Database, before_upgrade: Callable[[str], object]) -> None:

@@ -28,6 +28,7 @@ from pi_memory.store.readings import Readings
 from pi_memory.store.recalls import Recalls
 from pi_memory.store.records import Records
 from pi_memory.store.rows import Rows
+from pi_memory.store.sightings import Sightings
 from pi_memory.store.stops import Stops
 from pi_memory.store.sync.state import Sync
 from pi_memory.store.tombstones import Tombstones
@@ -76,6 +77,7 @@ class Store:
         self.notes = Rows(db, tables.notes, Note, "note", "daily")
         self.scratchpad = Rows(db, tables.scratchpad, ScratchpadItem, "item", "scratchpad")
         self.reinforcements = Rows(db, tables.reinforcements, Reinforcement, "event", "timeline")
+        self.sightings = Sightings(db)
         self.tombstones = Tombstones(db)
         self.turns = Turns(db)
         self.readings = Readings(db, self.turns)

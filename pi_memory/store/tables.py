@@ -25,6 +25,7 @@ from pi_memory.model.notes import Note, ScratchpadItem
 from pi_memory.model.patch import Op, PatchHeader
 from pi_memory.model.record import Record
 from pi_memory.model.scope import Project
+from pi_memory.model.sharing import Sighting
 from pi_memory.model.tombstone import Tombstone
 
 metadata = MetaData()
@@ -85,6 +86,7 @@ inquiries = table_of("inquiries", Inquiry)
 notes = table_of("notes", Note)
 scratchpad = table_of("scratchpad", ScratchpadItem)
 reinforcements = table_of("reinforcements", Reinforcement)
+sightings = table_of("sightings", Sighting)
 tombstones = table_of("tombstones", Tombstone)
 
 meta = Table("meta", metadata, Column("key", Text, primary_key=True), Column("value", Text))

@@ -42,14 +42,28 @@ def git(folder: Path, *arguments: str) -> str:
     return found.encode(errors="surrogateescape").decode(errors="replace")
 
 
+def git_bytes(folder: Path, *arguments: str, given: str) -> bytes:
+    """The same, unchanged, for a command that reads what it is `given`."""
+    try:
+        return _output(folder, arguments, _TIMEOUT_SECONDS, os.fsencode(given))
+    except GitFailed:
+        return b""
+
+
 def _answer(folder: Path, *arguments: str, seconds: float | None = None) -> str:
+    return _output(folder, arguments, seconds).decode(errors="surrogateescape").strip()
+
+
+def _output(
+    folder: Path, arguments: Sequence[str], seconds: float | None, given: bytes = b""
+) -> bytes:
     """Exit code 1 with no complaint is git's way of saying that it found nothing."""
     seconds = seconds or _QUICK_SECONDS
     settings = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
     try:
         done = subprocess.run(
             ["git", "-c", "core.fsmonitor=false", "-C", str(folder), *arguments],
-            stdin=subprocess.DEVNULL,
+            input=given,
             capture_output=True,
             timeout=seconds,
             env=settings | {"LC_ALL": "C"},
@@ -61,9 +75,9 @@ def _answer(folder: Path, *arguments: str, seconds: float | None = None) -> str:
         cause = f"git did not answer in {seconds:g} seconds. Check that `git status` works there."
     else:
         if done.returncode == 0:
-            return done.stdout.decode(errors="surrogateescape").strip()
+            return done.stdout
         if done.returncode == 1 and not done.stderr:
-            return ""
+            return b""
         said = " ".join(done.stderr.decode(errors="replace").split())[:_COMPLAINT_CHARS]
         cause = f"Get `git status` to work there. git says: {said or f'exit {done.returncode}'}"
     raise GitFailed(f"The project of {encodable(folder)} is not known. {cause}")

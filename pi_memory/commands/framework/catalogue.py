@@ -40,6 +40,7 @@ SECTIONS: Sections = {
         ".imports.stores": "import",
         ".imports.transcript": "import",
         ".export": "export",
+        ".share": "share",
     },
     "Hosts": {".conversation": "conversation"},
     "Upkeep": {

@@ -43,6 +43,10 @@ imports = group("import", "Bring in rules, conversations or another store.", sla
 
 
 def _offered(result: InstructionsImport) -> Iterator[Line]:
+    if result.shared:
+        yield caution(result.shared.line() or "")
+        if not result.found and not result.problems:
+            return
     if not result.files and not result.problems:
         yield "There is no AGENTS.md, CLAUDE.md or rule file there. Name a file to import it."
         return

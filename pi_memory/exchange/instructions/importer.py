@@ -9,6 +9,7 @@ from pi_memory.engine import Engine
 from pi_memory.exchange.guards import AS_AT_SOURCE, Following, read_guards
 from pi_memory.exchange.instructions.files import instruction_files
 from pi_memory.exchange.instructions.markdown import guard_parts, is_export
+from pi_memory.exchange.sharing.arrival import Arrived, take_in
 from pi_memory.govern.patches.propose import op_on, propose
 from pi_memory.model.enums import Decision, Durability, OpKind, TrustClass
 from pi_memory.model.errors import BadInput, SecretFound
@@ -20,6 +21,7 @@ from pi_memory.model.scope import Scope
 from pi_memory.model.wording import count
 from pi_memory.recall.dependencies import Dependencies
 from pi_memory.recall.instructions.reader import InstructionFile
+from pi_memory.recall.shared.files import marked_files
 from pi_memory.retain.inbox import admit, refusal
 from pi_memory.retain.instructions import new_wordings, sourced, statement_of
 from pi_memory.text.instructions.rules import Rule
@@ -55,6 +57,8 @@ class InstructionsImport(Struct, kw_only=True):
     # The known rules whose guards differ from their records', and the patch that proposes that.
     guarded: int = 0
     waiting_patch_id: str | None = None
+    # What came from the shared section.
+    shared: Arrived | None = None
     problems: list[str] = []
 
 
@@ -68,6 +72,8 @@ def import_instructions(engine: Engine, path: Path, *, apply: bool) -> Instructi
     inside = [file.name for file in files if file.path.is_relative_to(root)]
     run = _Import(engine, result, shared=set(inside) - ignored(root, inside))
     found = [(file, rule) for file in files for rule in file.rules]
+    # Another repository's shared section is followed by nobody here, so its rules are plain ones.
+    found += [(it, rule) for it in files if it.name not in inside for rule in it.shared_rules]
     result.found = len(found)
     with engine.progress("Importing", len(found)) as advance:
         for file, rule in found:
@@ -77,10 +83,19 @@ def import_instructions(engine: Engine, path: Path, *, apply: bool) -> Instructi
                 result.refused += 1
                 result.problems.append(f"{file.name}:{rule.line}: {error}")
             advance(1)
+    if path.resolve() == root or any(it.name in inside and it.has_section for it in files):
+        _take_in(engine, marked_files(root) + inside, result)
     if ops := list(run.guard_ops.values()):
         result.guarded, summary = len(ops), f"Import the guards of {count(len(ops), 'record')}"
         result.waiting_patch_id = propose(engine, _SOURCE, summary, ops).id if apply else None
     return result
+
+
+def _take_in(engine: Engine, names: list[str], result: InstructionsImport) -> None:
+    """The rules of a shared section come as teammates' changes, and never as lines of the file."""
+    arrived = take_in(engine, names, dry_run=result.dry_run)
+    result.problems += [*arrived.damaged, *arrived.problems]
+    result.shared = arrived if arrived.line() else None
 
 
 class _Import:

@@ -111,6 +111,19 @@ class ImportPlan:
         self._add_unsaid("notes", self._store.notes, self._bundle.notes, "note")
         self._add_unsaid("scratchpad", self._store.scratchpad, self._bundle.scratchpad, "item")
 
+    def add_sightings(self) -> None:
+        """Only for rules of which this store has seen nothing later, as their order counts."""
+        table, found = self._store.sightings, self._bundle.sightings
+        ids = {it.id for it in found}
+        known = {it.id: it for it in table.stream()}
+        apart = {(it.scope, it.rule) for it in known.values() if it.id not in ids}
+        out = self.out - {None}
+        new = (it for it in found if it.id not in known and (it.scope, it.rule) not in apart)
+        self.add(
+            table,
+            [self.cleaned(it) for it in new if out.isdisjoint((it.record_id, it.candidate_id))],
+        )
+
     def store_rows(self) -> None:
         """Call within the write in which it was planned."""
         for table, rows in self._rows:

@@ -27,7 +27,15 @@ from pi_memory.store.dump import Application, VersionMade
 from pi_memory.store.erasures import Erasures, erasures_in
 from pi_memory.text.secrets.scan import redact
 
-_ROWS = ("evidence", "candidates", "inquiries", "reinforcements", "notes", "scratchpad")
+_ROWS = (
+    "evidence",
+    "candidates",
+    "inquiries",
+    "reinforcements",
+    "notes",
+    "scratchpad",
+    "sightings",
+)
 
 
 class Restoration:
@@ -189,6 +197,7 @@ class Restoration:
         plan.add_evidence("evidence", self._bundle.evidence, past)
         plan.add_remarks(self._bundle.inquiries)
         plan.add_notes()
+        plan.add_sightings()
 
     def _settle_rows(self) -> None:
         """Rows that are here too, and that have been settled or withdrawn there since."""

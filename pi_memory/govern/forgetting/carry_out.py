@@ -28,6 +28,7 @@ def carry_out(engine: Engine, plan: Plan, *, by: str) -> str | None:
         (patch_id, _emptied(op, op.record_id in plan.purged or op.record_id is None))
         for patch_id, op in store.patches.ops_at(plan.ops)
     )
+    store.sightings.blank({*plan.purged, *plan.trimmed}, plan.candidates)
     store.candidates.remove(plan.candidates)
     store.candidates.replace(*plan.relabelled)
     store.evidence.remove(plan.evidence)

@@ -47,6 +47,8 @@ class Plan(Struct, kw_only=True):
     # The wordings that cannot be stored afterwards.
     barred: list[str] = field(default_factory=list)
     files: Files = Files()
+    # The files in repositories whose shared rules hold some of it. They are not changed.
+    shared: tuple[Path, ...] = ()
 
     tombstones: list[Tombstone] = field(default_factory=list)
     purged: dict[str, Record] = field(default_factory=dict)

@@ -26,6 +26,7 @@ from pi_memory.operations.decided import Decided
 from pi_memory.operations.edit import amended, supersede
 from pi_memory.operations.inquiries import answer
 from pi_memory.operations.patches import apply, get_patch
+from pi_memory.operations.shared_changes import look_for_changes
 from pi_memory.text.secrets.scan import redact
 
 T = TypeVar("T")
@@ -51,6 +52,7 @@ class Review:
         self._done: list[str] = []
         self._stopped = False
         self._past = PastCalls(engine)
+        look_for_changes(engine)
 
     def everything(self) -> bool:
         walked = [self.candidates(), self.patches(), self.conflicts()]

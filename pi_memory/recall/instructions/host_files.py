@@ -67,6 +67,8 @@ class _File:
         return {os.path.basename(it).rstrip(".") for it in re.findall(r"@([\w~./-]+)", self._text)}  # noqa: PTH119
 
     def says(self, statement: Statement) -> bool:
+        if self._shares(statement):
+            return True
         if self._parsed is None:
             return False
         file, restating = self._parsed
@@ -93,6 +95,20 @@ class _File:
         if is_imported and restating.has_rule(statement.text, is_its_source):
             return True
         return restating.says(statement.text, statement.heading, holds_alike)
+
+    def _shares(self, statement: Statement) -> bool:
+        if not self._shared:
+            return False
+        from pi_memory.text.shared.rule import rule_of
+
+        return rule_of(statement).words in self._shared
+
+    @cached_property
+    def _shared(self) -> set[str]:
+        """The digests of the rules in its shared section. A host may strip the markers."""
+        from pi_memory.text.shared.section import as_loaded
+
+        return {rule.words for rule in as_loaded(self._text)}
 
     @cached_property
     def _parsed(self) -> "tuple[InstructionFile, Restating] | None":

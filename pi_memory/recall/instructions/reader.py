@@ -14,6 +14,7 @@ from pi_memory.text.instructions.exported import exported_rules, is_export
 from pi_memory.text.instructions.front_matter import FrontMatter, front_matter
 from pi_memory.text.instructions.outline import Element, outline, prose
 from pi_memory.text.instructions.rules import Rule, rules
+from pi_memory.text.shared.section import Document, without_section
 from pi_memory.workspace.paths import relative
 from pi_memory.workspace.rule_files import TEXT_SUFFIXES, is_prose
 
@@ -39,6 +40,28 @@ class InstructionFile(Struct, kw_only=True):
     @property
     def rules(self) -> list[Rule]:
         return list(exported_rules(self.header.body)) if is_export(self.text) else rules(self.nodes)
+
+    @property
+    def has_section(self) -> bool:
+        return without_section(self.text) != self.text
+
+    @property
+    def shared_rules(self) -> list[Rule]:
+        """Those of its shared section, which `rules` passes over."""
+        items = Document(self.text.encode(), self.name).items if self.has_section else []
+        return [
+            Rule(
+                rule.text,
+                start + 1,
+                "",
+                {
+                    "paths": rule.paths,
+                    "applies_when": rule.applies_when,
+                    "does_not_apply_when": rule.exceptions,
+                },
+            )
+            for rule, start, _ in items
+        ]
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -121,7 +144,7 @@ def parsed(path: Path, name: str, text: str) -> InstructionFile:
     header = front_matter(text)
     has_prose = not (is_export(text) or _LINK_AS_TEXT.fullmatch(text.strip()))
     try:
-        nodes = outline(header.body) if has_prose else []
+        nodes = outline(without_section(header.body)) if has_prose else []
     except BadInput as error:
         raise type(error)(f"{path}: {error}") from None
     return InstructionFile(path=path, name=name, text=text, header=header, nodes=nodes)

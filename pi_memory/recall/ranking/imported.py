@@ -2,6 +2,7 @@
 
 from pi_memory.model.enums import TrustClass
 from pi_memory.model.record import Statement
+from pi_memory.model.sharing import came_by_sharing
 from pi_memory.text.terms import has_other_script
 from pi_memory.text.word_lists import pattern
 
@@ -14,7 +15,8 @@ _DESCRIPTION = 0.175
 
 
 def is_imported(statement: Statement) -> bool:
-    return statement.trust_class is TrustClass.REPOSITORY_TEXT and not statement.pinned
+    chosen = statement.pinned or came_by_sharing(statement)
+    return statement.trust_class is TrustClass.REPOSITORY_TEXT and not chosen
 
 
 def only_describes(statement: Statement) -> bool:

@@ -1,0 +1,111 @@
+"""share."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated
+
+from pi_memory.commands.framework import Arg, Call, command
+from pi_memory.commands.lines import (
+    Line,
+    Table,
+    bad,
+    caution,
+    faint,
+    good,
+    name,
+    next_step,
+    problem_lines,
+)
+from pi_memory.model.wording import count
+from pi_memory.operations import share as sharing
+from pi_memory.operations.records import get_record
+from pi_memory.operations.share import LeftOut, Reason, Shared
+
+# These are many, and nobody expects them in the section, so they are only counted.
+_COUNTED = {Reason.GLOBAL: "global record", Reason.IMPORTED: "imported record"}
+_NAMED = 10
+_TEXT_CHARS = 80
+
+
+def _shown(result: Shared) -> Iterator[Line]:
+    styles = {"+": good, "-": bad, "@": faint}
+    for line in result.diff.split("\n") if result.diff else ():
+        yield styles[line[0]](line) if line[0] in styles else line
+    yield from [""] * bool(result.diff)
+    yield from _left_out(result.left_out)
+    if result.unreviewed:
+        yield faint(f"Left out until you approve them: {count(result.unreviewed, 'candidate')}.")
+    yield from problem_lines(result.arrived.problems)
+    if news := result.arrived.line():
+        yield caution(news)
+    elif result.waiting:
+        yield next_step(f"To review {count(result.waiting, 'change')} by others", "review")
+    yield from _outcome(result)
+
+
+def _outcome(result: Shared) -> Iterator[Line]:
+    rules = count(result.rules, "shared rule")
+    counts = {"added": result.added, "changed": result.changed, "removed": result.removed}
+    what = ", ".join(f"{number:,} {word}" for word, number in counts.items() if number)
+    if not result.diff and not result.rules:
+        yield next_step("There is nothing to share yet. To teach a rule", "remember TEXT")
+    elif not result.diff:
+        yield good(f"{result.file} is up to date, with {rules}.")
+    elif result.dry_run:
+        what = "both sides of its conflict kept" if result.settled else what or "a copy dropped"
+        yield good(f"{result.file} would have {rules}: {what}.")
+        yield faint("Nothing was written. Add --apply to write it.")
+    elif result.settled:
+        yield good(f"Settled the conflict in the section. {result.file} has {rules}.")
+        yield faint("Give the file to `git add`, and go on with the merge or rebase.")
+    else:
+        yield good(f"{result.file} has {rules}: {what or 'a copy dropped'}.")
+        yield faint("Commit it, and your teammates get them with their next pull.")
+
+
+def _left_out(records: Sequence[LeftOut]) -> Iterator[Line]:
+    groups = defaultdict(list)
+    for record in records:
+        groups[record.reason].append(record)
+    counted = [count(len(groups.pop(it)), noun) for it, noun in _COUNTED.items() if it in groups]
+    for group in groups.values():
+        yield f"Left out, because {group[0].why}:"
+        yield Table([(name(it.id), _cut(it.text)) for it in group[:_NAMED]], indent=2)
+        if group[_NAMED:]:
+            yield faint(f"  And {len(group) - _NAMED:,} more. --json lists them all.")
+    if counted:
+        yield faint(f"Left out, as not taught in this project: {' and '.join(counted)}.")
+    if groups.keys() & {Reason.PERSONAL, Reason.MARKED, Reason.REMOVED, Reason.CHANGED_TOO}:
+        yield next_step("To share one all the same", "share --put-in ID --apply")
+
+
+def _cut(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _TEXT_CHARS else f"{line[: _TEXT_CHARS - 1]}…"
+
+
+@command("share", slash="memory-share", view=_shown)
+def share(
+    call: Call,
+    file: Annotated[
+        Path | None, "Default: the file that has the section, or else the project's AGENTS.md."
+    ] = None,
+    *,
+    apply: Annotated[bool, "Write the file. Without this, you only see the diff."] = False,
+    put_in: Annotated[Sequence[str], Arg("Share this record, though it was left out.", "ID")] = (),
+    leave_out: Annotated[Sequence[str], Arg("Keep this record to yourself.", "ID")] = (),
+) -> Shared:
+    """Keep this project's taught rules in a section of AGENTS.md, for git to carry.
+
+    The rest of the file is never changed. What teammates changed comes to your inbox.
+    """
+    engine = call.engine
+    return sharing.share(
+        engine,
+        file,
+        apply=apply,
+        by=call.channel,
+        put_in=[get_record(engine, it) for it in put_in],
+        leave_out=[get_record(engine, it) for it in leave_out],
+    )
