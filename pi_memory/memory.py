@@ -13,7 +13,7 @@ from pi_memory.engine import Engine
 from pi_memory.engine.engine import PathLike
 from pi_memory.model.enums import BlockMode, Layer, SearchMode, Target
 from pi_memory.model.errors import BadUsage
-from pi_memory.model.inbox import Candidate, Receipt, Worth
+from pi_memory.model.inbox import Receipt, ShownCandidate, Worth
 from pi_memory.model.recall import Block, Hit, Request, Xray
 from pi_memory.model.record import Record
 from pi_memory.model.times import end_of
@@ -31,7 +31,7 @@ from pi_memory.operations.records import get_record
 from pi_memory.operations.remember import Remembered, remember, remember_many
 from pi_memory.operations.sessions import search_turns
 from pi_memory.operations.shared_changes import look_for_changes
-from pi_memory.operations.waiting import inbox
+from pi_memory.operations.waiting import in_context, inbox
 from pi_memory.text.secrets.scan import redact
 
 E = TypeVar("E", bound=StrEnum)
@@ -196,10 +196,15 @@ class Memory:
         _check(str | None, "a str", why=why)
         return recall.xray(self._engine, _request(prompt, mode, budget), why)
 
-    def inbox(self) -> list[Candidate]:
-        """Return this project's candidates that wait for review, each with `.id` and `.text`."""
-        look_for_changes(self._engine)
-        return [map_text(candidate, redact) for candidate in inbox(self._engine)]
+    def inbox(self) -> list[ShownCandidate]:
+        """Return this project's candidates that wait for review, the most repeated first.
+
+        Each has `.id`, `.text`, the user's `.quote`, what the agent said `.before` it,
+        `.times_said`, and the `.offered_paths` of a rule that was said about one folder.
+        """
+        engine = self._engine
+        look_for_changes(engine)
+        return [map_text(in_context(engine, it), redact) for it in inbox(engine)]
 
     def approve(
         self,
@@ -208,16 +213,14 @@ class Memory:
         supersede: str | None = None,
         always: bool = False,
         guard: bool = False,
+        narrow: bool = False,
     ) -> Decided:
         """Make a record of the candidate with the id `candidate_id`.
 
-        - `supersede`: the id of a record that it replaces.
-        - `always`: pin it, so that it leads every briefing.
-        - `guard`: arm the guard that its writer proposed, or else the one that its wording
-          suggests.
-
-        Like those of `reject`, `edit` and `undo`, the result has a `.patch_id`, a `.record_id` and
-        a `.message` for a person.
+        `always` pins it, so that it leads every briefing. `guard` arms the guard that its writer
+        proposed, or else the one that its wording suggests.
+        `narrow` limits it to its `.offered_paths`.
+        Like `reject`, `edit` and `undo`, it returns `.patch_id`, `.record_id` and a `.message`.
         """
         old = None if supersede is None else get_record(self._engine, _text(supersede))
         candidates = pending(self._engine, [_text(candidate_id)])
@@ -228,6 +231,7 @@ class Memory:
             supersede=old,
             always=bool(always),
             guard=bool(guard),
+            narrow=bool(narrow),
         )
 
     def reject(self, candidate_id: str) -> Decided:

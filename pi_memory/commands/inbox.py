@@ -14,8 +14,14 @@ from pi_memory.commands.offers import backtest_lines, guard_step
 from pi_memory.commands.patches import PatchResult, attempted, described, nothing_applied, outcome
 from pi_memory.engine import Engine
 from pi_memory.model.errors import BadUsage, NotFound
-from pi_memory.model.inbox import RESEMBLES_FORGOTTEN, RESEMBLES_REJECTED, TAKEN_BACK, Candidate
-from pi_memory.model.wording import count, sentence
+from pi_memory.model.inbox import (
+    RESEMBLES_FORGOTTEN,
+    RESEMBLES_REJECTED,
+    TAKEN_BACK,
+    Candidate,
+    ShownCandidate,
+)
+from pi_memory.model.wording import count, how_often, sentence
 from pi_memory.operations import inbox as decide
 from pi_memory.operations import waiting
 from pi_memory.operations.backtest import Offer, PastCalls
@@ -24,7 +30,6 @@ from pi_memory.operations.edit import amended
 from pi_memory.operations.offers import guard_command, offer_in_inbox
 from pi_memory.operations.records import get_record
 from pi_memory.operations.shared_changes import look_for_changes
-from pi_memory.operations.waiting import ShownCandidate
 
 CandidateIds = Annotated[Sequence[str], Arg("The candidates.", "ID")]
 Every = Annotated[bool, Arg("Every candidate in this project's inbox.", flag="--all")]
@@ -66,13 +71,15 @@ def _listed(result: Inbox) -> Iterator[Line]:
 def _rows(candidate: Listed) -> Iterator[tuple[Cell, Cell]]:
     heading = f"{candidate.heading}: " if candidate.heading else ""
     yield name(candidate.id), (faint(heading), candidate.text)
-    yield "", faint(f"{traits(candidate)}, from {candidate.source}")
+    often = (caution if candidate.times_said > 1 else faint)(how_often(candidate.times_said))
+    yield (
+        "",
+        (often, faint(f"{', ' * bool(often.text)}{traits(candidate)}, from {candidate.source}")),
+    )
     if candidate.before:
         yield "", faint(f"the agent: {candidate.before}")
     if candidate.quote and candidate.quote != candidate.text:
         yield "", (faint("you: "), " ".join(candidate.quote.split()))
-    if candidate.times_said > 1:
-        yield "", caution(f"said in {candidate.times_said} conversations")
     if candidate.replaces:
         verb = "retire" if candidate.retires else "replace"
         yield "", caution(f"would {verb} {candidate.replaces}: {candidate.replaced_text}")
@@ -84,6 +91,9 @@ def _rows(candidate: Listed) -> Iterator[tuple[Cell, Cell]]:
     for concern in (RESEMBLES_FORGOTTEN, RESEMBLES_REJECTED, TAKEN_BACK):
         if concern in candidate.concerns:
             yield "", caution(sentence(concern))
+    if paths := ", ".join(candidate.offered_paths):
+        yield "", f"suggested scope: {paths}"
+        yield "", next_step("  To approve it there only", f"approve {candidate.id} --narrow")
     if offer := candidate.offer:
         yield "", f"{'proposed' if offer.proposed else 'suggested'} guard: {offer.guard.wording}"
         yield from (("", faint(f"  {line}")) for line in backtest_lines(offer.backtest))
@@ -106,7 +116,7 @@ def _curated(result: Curated) -> Iterator[Line]:
 
 @command("inbox", slash="memory-inbox", view=_listed)
 def inbox(call: Call, *, limit: Limit = None) -> Inbox:
-    """List the candidates that wait for review."""
+    """List the candidates that wait for review, the most repeated first."""
     look_for_changes(call.engine)
     candidates = waiting.inbox(call.engine)
     past, listed = PastCalls(call.engine), []
@@ -127,6 +137,7 @@ def approve(
     everywhere: Annotated[bool, Arg("Make them hold in every project.", flag="--global")] = False,
     always: Annotated[bool, "Pin them, so that they lead every briefing."] = False,
     guard: Annotated[bool, "Also arm the guard that `inbox` offers with it."] = False,
+    narrow: Annotated[bool, "Limit them to the folder that `inbox` offers with each."] = False,
     supersede: Annotated[str | None, Arg("The record that it replaces.", "ID")] = None,
     merge: Annotated[str | None, Arg("Add it to this record, as evidence.", "ID")] = None,
 ) -> Approved:
@@ -137,8 +148,10 @@ def approve(
         raise BadUsage("--text, --supersede and --merge are for one candidate. Name just one.")
     if guard and (every or len(chosen) > 1):
         raise BadUsage("Guards are accepted one at a time. Give --guard one candidate's id.")
-    if merge and (text or supersede or everywhere or always):
+    if merge and (text or supersede or everywhere or always or narrow):
         raise BadUsage("--merge leaves the record as it is. Use it alone.")
+    if narrow and everywhere:
+        raise BadUsage("--narrow and --global ask for opposite scopes. Give one of them.")
     if merge:
         record = get_record(engine, merge)
         return _result(engine, decide.merge(engine, chosen[0], record, by=by, guard=guard))
@@ -148,7 +161,9 @@ def approve(
     if everywhere:
         chosen = [amended(engine, it, scope=replace(it.scope, project=None)) for it in chosen]
     old = get_record(engine, supersede) if supersede else None
-    done = decide.approve(engine, chosen, by=by, supersede=old, always=always, guard=guard)
+    done = decide.approve(
+        engine, chosen, by=by, supersede=old, always=always, guard=guard, narrow=narrow
+    )
     return _result(engine, done)
 
 

@@ -9,6 +9,8 @@ from pi_memory.model.prose import Prose
 from pi_memory.model.scope import Scope
 
 UNNAMED_RUNNER = "junit"
+# In the source of a person's words, between the conversation and the subfolder that it was in.
+IN_FOLDER = ", in the folder "
 
 
 class Citation(Struct, frozen=True, kw_only=True):
@@ -52,8 +54,13 @@ class Evidence(Struct, frozen=True, kw_only=True):
     @property
     def conversation(self) -> str | None:
         """The one in which a person said it, as its source names it."""
-        _, named, conversation = self.source.partition("conversation ")
+        _, named, conversation = self.source.partition(IN_FOLDER)[0].partition("conversation ")
         return conversation if named and self.polarity is Polarity.SUPPORTS else None
+
+    @property
+    def folder(self) -> str:
+        """Where a person said it, from the project's root. Empty at the root, or if unknown."""
+        return self.source.partition(IN_FOLDER)[2] if self.conversation else ""
 
 
 class Reinforcement(Struct, frozen=True, kw_only=True):

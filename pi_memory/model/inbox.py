@@ -93,6 +93,22 @@ class Candidate(Statement, frozen=True, kw_only=True):
         return replace(self, text=self.own_words, heading="") if self.own_words else self
 
 
+class ShownCandidate(Candidate, frozen=True, kw_only=True):
+    """A candidate with what a person needs beside it. None of that is stored with it."""
+
+    # The user's words that it rests on, and the end of what the agent had just said.
+    quote: str
+    before: str
+    # In how many conversations.
+    times_said: int
+    # The globs of the subfolders that the user's words were about.
+    offered_paths: tuple[str, ...]
+    # Of the record that it would replace or retire.
+    replaced_text: str
+    # Its guards, which would end with it.
+    ended_guards: tuple[Guard, ...]
+
+
 class Inquiry(Struct, frozen=True, kw_only=True):
     """An open question. While one marked `conflict` is open, its records are only warnings."""
 

@@ -33,3 +33,17 @@ def did_you_mean(
 
     close = get_close_matches(word[:100], known, n=1, cutoff=cutoff)
     return f"Did you mean `{prefix}{close[0]}`?" if close else otherwise
+
+
+def ending(text: str, most: int) -> str:
+    """On one line, without as many of its first words as do not fit."""
+    line = " ".join(text.split())
+    if len(line) <= most:
+        return line
+    end = line[-most:]
+    return f"…{end.partition(' ')[2] or end[1:]}"
+
+
+def how_often(times: int) -> str:
+    """Empty for what nobody was heard to say."""
+    return f"said in {times:,} conversations" if times > 1 else "said once" * times

@@ -15,6 +15,7 @@ from pi_memory.operations.inbox import approve_ops
 from pi_memory.operations.offers import ended_by
 from pi_memory.operations.patches import apply
 from pi_memory.policy.rules import highest_risk
+from pi_memory.retain.subfolders import paths_offered
 
 # Each is matched afresh while the person waits, so one bulk approval takes no more than this.
 BULK_CANDIDATES = 200
@@ -38,7 +39,8 @@ def gather(engine: Engine, subjects: Sequence[Subject], *, marked: bool) -> Bulk
     candidates = [
         subject
         for subject in subjects
-        if isinstance(subject, Candidate) and (marked or not subject.concerns)
+        if isinstance(subject, Candidate)
+        and (marked or not (subject.concerns or paths_offered(engine, subject)))
         if risk_of_candidate(engine, subject) in allowed
     ]
     ops = with_risks(engine, promotions(engine, candidates[:BULK_CANDIDATES]))

@@ -40,8 +40,11 @@ class Case(Struct, frozen=True, kw_only=True):
     records: dict[str, Record] = {}
     match: Match = Match()
     evidence: tuple[Evidence, ...] = ()
-    # The end of what the agent had just said, when the user said it.
+    # For a candidate, as in `ShownCandidate`.
+    quote: str = ""
     before: str = ""
+    times_said: int = 0
+    offered_paths: tuple[str, ...] = ()
     # The guard that a person may arm along with a candidate.
     offer: Guard | None = None
 
@@ -98,7 +101,7 @@ def examine(engine: Engine, subject: Subject) -> Case:
     records, offer = store.records.get_many(filter(None, named)), None
     if isinstance(subject, Candidate) and ops[0].kind is not OpKind.REJECT_CANDIDATE:
         offer = offer_on(subject, joined_by(ops[0], records))
-    return Case(
+    case = Case(
         offer=offer,
         subject=subject,
         ops=ops,
@@ -106,7 +109,16 @@ def examine(engine: Engine, subject: Subject) -> Case:
         records=records,
         match=found,
         evidence=tuple(store.evidence.get_many(evidence_ids).values()),
-        before=in_context(engine, subject).before if isinstance(subject, Candidate) else "",
+    )
+    if not isinstance(subject, Candidate):
+        return case
+    shown = in_context(engine, subject)
+    return replace(
+        case,
+        quote=shown.quote,
+        before=shown.before,
+        times_said=shown.times_said,
+        offered_paths=shown.offered_paths,
     )
 
 

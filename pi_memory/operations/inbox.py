@@ -26,9 +26,12 @@ from pi_memory.model.record import Record
 from pi_memory.model.wording import count
 from pi_memory.operations.cases import Case, Subject, examine
 from pi_memory.operations.decided import Decided, Step, decided, inverse_of
-from pi_memory.operations.offers import arming, joined_by, offer_on, warn_of_ended
+from pi_memory.operations.offers import arming, joined_by, narrowed, offer_on, warn_of_ended
 from pi_memory.operations.patches import get_patch
 from pi_memory.policy.rules import why_held
+from pi_memory.retain.subfolders import paths_offered
+
+_WHERE = "it may be meant for one folder only"
 
 
 class Curation(Struct, frozen=True):
@@ -62,12 +65,16 @@ def approve(
     supersede: Record | None = None,
     always: bool = False,
     guard: bool = False,
+    narrow: bool = False,
 ) -> Decided:
     """Make records of candidates, in one patch. Pass `amended` copies to approve them so.
 
     It is refused if the record to `supersede` has changed since the caller read it.
     `always` pins them. `guard` arms the guard that is offered with a single one.
+    `narrow` gives each the scope that is offered with it.
     """
+    if narrow:
+        candidates = [narrowed(engine, candidate) for candidate in candidates]
     if always:
         candidates = [_pinned(candidate) for candidate in candidates]
     if supersede:
@@ -80,12 +87,22 @@ def approve(
 
 
 def approve_shown(
-    engine: Engine, shown: Case, *, by: str, always: bool = False, guard: bool = False
+    engine: Engine,
+    shown: Case,
+    *,
+    by: str,
+    always: bool = False,
+    guard: bool = False,
+    narrow: bool = False,
 ) -> Decided:
     """Approve the candidate of a case, unless the records in it have changed since."""
     now = examine(engine, _pinned(shown.subject) if always else shown.subject)
     if now.records != shown.records:
         raise Outdated("The records that it resembles have changed. Look again, then decide.")
+    if narrow and isinstance(now.subject, Candidate):
+        if now.offered_paths != shown.offered_paths:
+            raise Outdated("The scope that is offered has changed. Look again, then decide.")
+        now = examine(engine, narrowed(engine, now.subject))
     ops = [_with_offer(engine, now.ops[0], now.subject)] if guard else now.ops
     return approve_ops(engine, ops, by=by, alone=True)
 
@@ -106,6 +123,8 @@ def approve_ops(engine: Engine, ops: Sequence[Op], *, by: str, alone: bool) -> D
         message = f"Approved as {op.record.id}." if op.record else f"Merged into {op.record_id}."
     pinned = all(it.record.pinned if it.record else it.changes.get("pinned") for it in ops)
     warn_of_ended(engine, (it for it in patch.ops if it.status is OpStatus.APPLIED))
+    if alone and op.record and op.record.scope.paths:
+        message += f" It holds for {', '.join(op.record.scope.paths)}."
     message += " It leads every briefing." * (alone and pinned)
     return decided(engine, patch, message + _guarding(op))
 
@@ -164,7 +183,8 @@ def curate(engine: Engine, *, auto: bool = False) -> Curation:
     if not auto:
         return Curation(patch, {})
     reasons = (
-        why_held(op, it, engine.policy) for op, it in zip(patch.ops, candidates, strict=True)
+        why_held(op, it, engine.policy) or _WHERE * bool(paths_offered(engine, it))
+        for op, it in zip(patch.ops, candidates, strict=True)
     )
     held = {position: reason for position, reason in enumerate(reasons, 1) if reason}
     if allowed := {op.position for op in patch.ops} - set(held):

@@ -1,4 +1,4 @@
-"""Guards that are offered to a person, and guards that a decision would end."""
+"""The guard and the scope that are offered to a person, and guards that a decision would end."""
 
 from collections.abc import Iterable, Mapping
 
@@ -9,11 +9,13 @@ from pi_memory.engine import Engine
 from pi_memory.govern.matching import exact_match
 from pi_memory.judge.guards.offer import add_command, offered
 from pi_memory.model.enums import OpKind, Verification
+from pi_memory.model.errors import Refused
 from pi_memory.model.guard import Guard, with_guard
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.patch import Op
 from pi_memory.model.record import Record
 from pi_memory.retain.guards import offer_on_record
+from pi_memory.retain.subfolders import paths_offered
 
 _ENDING = (OpKind.SUPERSEDE, OpKind.DEPRECATE, OpKind.CONTEST, OpKind.DELETE)
 
@@ -32,6 +34,22 @@ def offer_in_inbox(engine: Engine, candidate: Candidate) -> Guard | None:
     same = exact_match(engine, candidate)
     joined = same.record_id if same and same.exact else None
     return offer_on(candidate, engine.store.records.get(joined or ""))
+
+
+def narrowed(engine: Engine, candidate: Candidate) -> Candidate:
+    """With the scope that is offered. A record that holds elsewhere too is then not replaced."""
+    if not (paths := paths_offered(engine, candidate)):
+        raise Refused(
+            f"No narrower scope is offered with {candidate.id}. Approve it as it is, "
+            "and give its record one with `pi-memory edit ID --path GLOB`."
+        )
+    scope, old = (
+        replace(candidate.scope, paths=paths),
+        engine.store.records.get(candidate.replaces or ""),
+    )
+    return replace(
+        candidate, scope=scope, replaces=old.id if old and scope.covers(old.scope) else None
+    )
 
 
 def guard_command(engine: Engine, record_id: str | None) -> str | None:

@@ -7,31 +7,19 @@ from msgspec.structs import asdict, replace
 
 from pi_memory.engine import Engine
 from pi_memory.govern.patches.propose import open_patches as open_patches
-from pi_memory.model.enums import InquiryStatus, Polarity
-from pi_memory.model.guard import Guard
-from pi_memory.model.inbox import Candidate, Inquiry, Match
+from pi_memory.model.enums import CandidateStatus, InquiryStatus, Polarity
+from pi_memory.model.inbox import Candidate, Inquiry, Match, ShownCandidate
 from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record
 from pi_memory.model.sharing import came_by_sharing
-from pi_memory.model.wording import age, count
+from pi_memory.model.wording import age, count, ending
 from pi_memory.operations.projects import link_offer
 from pi_memory.retain.repeats import times_said
+from pi_memory.retain.subfolders import paths_offered
 from pi_memory.store.meta import PURGE_PENDING
 from pi_memory.store.preceding import answer_before
 
 _BEFORE_CHARS = 300
-
-
-class ShownCandidate(Candidate, frozen=True, kw_only=True):
-    # The user's words that it rests on, and the end of what the agent had just said.
-    quote: str
-    before: str
-    # In how many conversations.
-    times_said: int
-    # Of the record that it would replace or retire.
-    replaced_text: str
-    # Its guards, which would end with it.
-    ended_guards: tuple[Guard, ...]
 
 
 class Waiting(Struct, frozen=True):
@@ -57,8 +45,10 @@ def open_inquiries(engine: Engine) -> list[Inquiry]:
 
 
 def inbox(engine: Engine) -> list[Candidate]:
-    """Oldest first, each with today's text of the record that it resembles."""
+    """The most repeated first, then the oldest, with today's text of the record each resembles."""
     candidates = engine.store.candidates.pending(engine.place)
+    said = {it.id: times_said(engine, it) for it in candidates if len(it.evidence_ids) > 1}
+    candidates.sort(key=lambda it: -max(said.get(it.id, 1), 1))
     records = engine.store.records.get_many(it.match.record_id or "" for it in candidates)
     return [
         replace(candidate, match=replace(candidate.match, text=record.text))
@@ -68,20 +58,27 @@ def inbox(engine: Engine) -> list[Candidate]:
     ]
 
 
+def if_waiting(engine: Engine, candidate_id: str) -> Candidate | None:
+    found = engine.store.candidates.get(candidate_id)
+    return found if found and found.status is CandidateStatus.NEW else None
+
+
 def in_context(engine: Engine, candidate: Candidate) -> ShownCandidate:
     """What came before is read from the turns, so it goes when they do."""
     found = engine.store.evidence.get_many(candidate.evidence_ids)
     cited = (found[id_] for id_ in candidate.evidence_ids if id_ in found)
-    said = next((it for it in cited if it.turn and it.polarity is Polarity.SUPPORTS), None)
-    before = answer_before(engine.store, engine.place, said.turn) if said and said.turn else ""
-    end = " ".join(before.split())
+    sayings = [it for it in cited if it.turn and it.polarity is Polarity.SUPPORTS]
+    answered = ((it, answer_before(engine.store, engine.place, it.turn or "")) for it in sayings)
+    # One that opened its conversation tells less than one that was a reply.
+    said, before = next((it for it in answered if it[1]), (next(iter(sayings), None), ""))
     replaced = engine.store.records.get(candidate.replaces or "")
     ends_guards = replaced and replaced.is_current and not came_by_sharing(candidate)
     return ShownCandidate(
         **asdict(candidate),
         quote=said.excerpt if said else "",
-        before=end if len(end) <= _BEFORE_CHARS else f"…{end[-_BEFORE_CHARS:].partition(' ')[2]}",
+        before=ending(before, _BEFORE_CHARS),
         times_said=times_said(engine, candidate),
+        offered_paths=paths_offered(engine, candidate),
         replaced_text=replaced.text if replaced else "",
         ended_guards=replaced.guards if replaced and ends_guards else (),
     )

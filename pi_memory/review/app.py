@@ -24,7 +24,7 @@ HELP = {
     "e  c": "Edit a candidate's text, or change its scope",
     "s  m": "Supersede the record beside it, or merge into that record",
     "space": "Skip: the item moves to the end of the list",
-    "p  b": "Approve it for always (a pin), or with the guard that it offers",
+    "p b n": "Approve it for always, with its guard, or for its folder only",
     "x X A": "Mark one item or all that are shown, or approve the low-risk",
     "u": "Undo the last decision; again for the one before",
     "/": "Filter the queue, or X-ray a prompt among the records",

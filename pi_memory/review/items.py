@@ -51,7 +51,7 @@ class WaitingItem(Struct, frozen=True):
 
 
 def queue_items(engine: Engine) -> list[WaitingItem]:
-    """Candidates, then patches, then inquiries, each oldest first."""
+    """Candidates, the most repeated first, then patches and inquiries, each oldest first."""
     found = waiting(engine)
     items = [candidate_item(engine, candidate) for candidate in found.candidates]
     items += [WaitingItem(it, "patch", it.summary, highest_risk(it.ops)) for it in found.patches]

@@ -13,6 +13,7 @@ from pi_memory import Memory
 from pi_memory.govern.patches.audit import audit
 from tests.proof.routes import server_that_is_down
 from tests.support import fronts
+from tests.support.agents import ClaudeCode
 from tests.support.fronts import TurnedDown
 from tests.support.mcp_client import connected
 from tests.support.screen import current, inbox, offer
@@ -51,6 +52,33 @@ async def test_what_waits_is_the_same(front, engine, make_repo):
     waiting = [offer(engine, text).id for text in (PNPM, TESTS)]
     offer(engine.at(cwd=make_repo("other")), "Squash every merge.")
     assert await front.waiting() == waiting
+
+
+async def test_the_most_repeated_comes_first_with_what_the_agent_had_said(
+    front, engine, memory, cli, repo, tmp_path
+):
+    older = offer(engine, TESTS)
+    first, second = (ClaudeCode(cli, repo, tmp_path) for _ in range(2))
+    first.talks(PNPM)
+    second.talks("Set it up", "I ran npm install.")
+    second.talks(PNPM)
+    [repeated] = (it for it in memory.inbox() if it.text == PNPM)
+    assert await front.waiting() == [repeated.id, older.id]
+    shown = await front.first_shown()
+    assert "I ran npm install." in shown
+    assert "in 2 conversations" in shown
+
+
+async def test_a_rule_about_this_package_is_offered_that_scope(front, engine, cli, repo, tmp_path):
+    (folder := repo / "packages" / "api").mkdir(parents=True)
+    ClaudeCode(cli, folder, tmp_path).talks("Always use Vitest in this package.")
+    [candidate_id] = await front.waiting()
+    assert "packages/api/**" in await front.first_shown()
+    await front.approve_narrowed(candidate_id)
+    assert [it.scope.paths for it in engine.store.records.all()] == [("packages/api/**",)]
+    with pytest.raises(TurnedDown):
+        await front.approve_narrowed(offer(engine, PNPM).id)
+    assert inbox(engine) == [PNPM]
 
 
 @pytest.mark.parametrize("known", [False, True])

@@ -44,6 +44,12 @@ class CommandLine:
     async def approve_with_guard(self, candidate_id):
         return self._run("approve", candidate_id, "--guard")
 
+    async def approve_narrowed(self, candidate_id):
+        return self._run("approve", candidate_id, "--narrow")
+
+    async def first_shown(self):
+        return self._run("inbox")
+
     async def reject(self, candidate_id):
         return self._run("reject", candidate_id)
 
@@ -99,6 +105,13 @@ class Python:
     async def approve_with_guard(self, candidate_id):
         return self._run("approve", candidate_id, guard=True)
 
+    async def approve_narrowed(self, candidate_id):
+        return self._run("approve", candidate_id, narrow=True)
+
+    async def first_shown(self):
+        first = self._memory.inbox()[0]
+        return f"{first.before} in {first.times_said} conversations {first.offered_paths}"
+
     async def reject(self, candidate_id):
         return self._run("reject", candidate_id)
 
@@ -145,6 +158,13 @@ class Pi:
 
     async def approve_with_guard(self, _candidate_id):
         return self._choose("memory-inbox", "Approve with the guard")
+
+    async def approve_narrowed(self, _candidate_id):
+        return self._choose("memory-inbox", "Approve for that folder only")
+
+    async def first_shown(self):
+        self._pi.run("memory-inbox", None)
+        return self._pi.asked[-1]["title"]
 
     async def reject(self, _candidate_id):
         return self._choose("memory-inbox", "Reject")
@@ -210,6 +230,13 @@ class Screen:
 
     async def approve_with_guard(self, candidate_id):
         return await self._press(candidate_id, "b")
+
+    async def approve_narrowed(self, candidate_id):
+        return await self._press(candidate_id, "n")
+
+    async def first_shown(self):
+        await self._screen.press("ctrl+r", "g")
+        return self._screen.text
 
     async def reject(self, candidate_id):
         return await self._press(candidate_id, "r")

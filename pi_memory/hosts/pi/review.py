@@ -18,7 +18,7 @@ from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record
 from pi_memory.model.scope import Scope
 from pi_memory.model.times import shown
-from pi_memory.model.wording import count
+from pi_memory.model.wording import count, how_often
 from pi_memory.operations import inbox, waiting
 from pi_memory.operations.backtest import PastCalls
 from pi_memory.operations.cases import Case, examine
@@ -59,7 +59,7 @@ class Review:
         return any(walked)
 
     def candidates(self) -> bool:
-        return self._walk(waiting.inbox(self._engine), self._candidate)
+        return self._walk(waiting.inbox(self._engine), self._waiting)
 
     def patches(self, prefix: str | None = None) -> bool:
         wanted = prefix and get_patch(self._engine, prefix).id
@@ -94,41 +94,53 @@ class Review:
         if chosen != SKIP:
             choices[chosen]()
 
+    def _waiting(self, listed: Candidate, place: str) -> None:
+        """As it is now: it may have been settled or erased while an earlier dialog was open."""
+        if candidate := waiting.if_waiting(self._engine, listed.id):
+            self._candidate(candidate, place)
+
     def _candidate(self, candidate: Candidate, place: str, problem: str = "") -> None:
         case = examine(self._engine, candidate)
-        op, rival = case.ops[0], case.rival
-        facts = [traits(candidate), *[f"the agent had said: {case.before}"] * bool(case.before)]
-        facts += (f"evidence: {evidence_line(it)}" for it in case.evidence)
-        approve = self._deciding(inbox.approve_shown, case)
-        choices: Choices = {} if op.kind is OpKind.REJECT_CANDIDATE else {"Approve": approve}
-        if choices and not (candidate.retires or candidate.is_standing):
-            choices["Approve for always"] = self._deciding(inbox.approve_shown, case, always=True)
-        if case.offer:
-            choices["Approve with the guard"] = self._deciding(
-                inbox.approve_shown, case, guard=True
-            )
-        if rival and op.kind in (OpKind.SUPERSEDE, OpKind.DEPRECATE):
-            facts.append(
-                f"{'retires' if candidate.retires else 'replaces'} {rival.id}: {rival.text}"
-            )
-            facts += (f"its guard ends: {it.wording}" for it in case.ended)
-        elif rival and case.match.verb:
-            facts.append(f"{case.match.verb} {rival.id}: {rival.text}")
-            if op.kind is OpKind.ADD and candidate.scope.may_replace(rival.scope):
-                label = f"Approve in place of {rival.id}{_ending(rival)}"
-                in_place = partial(self._deciding, inbox.approve, [candidate], supersede=rival)
-                choices[label] = in_place()
-                if case.offer:
-                    choices[f"{label}, with the new guard"] = in_place(guard=True)
-        facts += self._offers(case)
+        choices = self._approvals(case, candidate)
         choices["Edit"] = lambda: self._edit(candidate, place)
         if candidate.scope.project:
             wide = replace(candidate.scope, project=None)
             choices["Make it global"] = lambda: self._again(candidate, place, scope=wide)
         choices["Reject"] = self._deciding(inbox.reject, [candidate])
+        facts = [*self._context(case, candidate), *_effects(case, candidate), *self._offers(case)]
         facts += [*candidate.concerns, *filter(None, [problem])]
         rows = [[candidate.text], *([fact] for fact in facts)]
-        self._ask([f"Candidate {place}: {candidate.id}", Table(rows, indent=2)], choices)
+        about = ", ".join(filter(None, (candidate.id, how_often(case.times_said))))
+        self._ask([f"Candidate {place}: {about}", Table(rows, indent=2)], choices)
+
+    def _context(self, case: Case, candidate: Candidate) -> Iterator[str]:
+        yield traits(candidate)
+        if case.before:
+            yield f"the agent had said: {case.before}"
+        yield from (f"evidence: {evidence_line(it)}" for it in case.evidence)
+
+    def _approvals(self, case: Case, candidate: Candidate) -> Choices:
+        if case.ops[0].kind is OpKind.REJECT_CANDIDATE:
+            return {}
+        approve = partial(self._deciding, inbox.approve_shown, case)
+        choices = {"Approve": approve()}
+        if case.offered_paths:
+            choices["Approve for that folder only"] = approve(narrow=True)
+        if not (candidate.retires or candidate.is_standing):
+            choices["Approve for always"] = approve(always=True)
+        if case.offer:
+            choices["Approve with the guard"] = approve(guard=True)
+        if case.offer and case.offered_paths:
+            choices["Approve with the guard, for that folder only"] = approve(
+                guard=True, narrow=True
+            )
+        if rival := _replaceable(case, candidate):
+            label = f"Approve in place of {rival.id}{_ending(rival)}"
+            in_place = partial(self._deciding, inbox.approve, [candidate], supersede=rival)
+            choices[label] = in_place()
+            if case.offer:
+                choices[f"{label}, with the new guard"] = in_place(guard=True)
+        return choices
 
     def _offers(self, case: Case) -> Iterator[str]:
         for rule, guard in case.guarded:
@@ -202,6 +214,21 @@ class Review:
         choices["Both hold"] = self._deciding(answer, inquiry, "Both hold.")
         rows = [(record.id, shown(record.updated_at), record.text) for record in sides]
         self._ask([f"Conflict {place}", Table(rows, indent=2)], choices)
+
+
+def _effects(case: Case, candidate: Candidate) -> Iterator[str]:
+    if (rival := case.rival) and case.ops[0].kind in (OpKind.SUPERSEDE, OpKind.DEPRECATE):
+        yield f"{'retires' if candidate.retires else 'replaces'} {rival.id}: {rival.text}"
+        yield from (f"its guard ends: {it.wording}" for it in case.ended)
+    elif rival and case.match.verb:
+        yield f"{case.match.verb} {rival.id}: {rival.text}"
+    if case.offered_paths:
+        yield f"it may be meant for one folder: {', '.join(case.offered_paths)}"
+
+
+def _replaceable(case: Case, candidate: Candidate) -> Record | None:
+    rival = case.rival if case.match.verb and case.ops[0].kind is OpKind.ADD else None
+    return rival if rival and candidate.scope.may_replace(rival.scope) else None
 
 
 def _ending(retired: Record) -> str:

@@ -10,7 +10,7 @@ from pi_memory.govern.evidence import new_evidence
 from pi_memory.judge.support import Parts, bearing_on, has, narrowed
 from pi_memory.judge.worth.signals import has_signal
 from pi_memory.model.enums import Polarity, SourceKind, TrustClass
-from pi_memory.model.evidence import Evidence
+from pi_memory.model.evidence import IN_FOLDER, Evidence
 from pi_memory.model.limits import WRITE_CHARS, check_length
 from pi_memory.model.turn import StoredTurn
 from pi_memory.retain.capture.statements import objections_in, own_sentences
@@ -55,15 +55,28 @@ def said_in(
     trust: TrustClass,
     polarity: Polarity = Polarity.SUPPORTS,
 ) -> Evidence:
+    source = f"{turn.source} conversation {turn.conversation}".lstrip()
+    folder = _folder_of(engine, turn)
     return new_evidence(
         engine,
         excerpt,
         source_kind=SourceKind.CONVERSATION,
         trust_class=trust,
-        source=f"{turn.source} conversation {turn.conversation}".lstrip(),
+        source=f"{source}{IN_FOLDER}{folder}" if folder else source,
         polarity=polarity,
         turn=turn.id,
     )
+
+
+def _folder_of(engine: Engine, turn: StoredTurn) -> str:
+    """The prompt's hook knows best: the agent's tools stay in the folder where the host began."""
+    place, evidence = engine.place, engine.store.evidence
+    if earlier := list(evidence.among("turn", [turn.id])):
+        return evidence.from_row(earlier[0]).folder
+    is_there = turn.live and engine.thread == turn.conversation
+    if is_there and place.root in place.cwd.parents:
+        return place.cwd.relative_to(place.root).as_posix()
+    return ""
 
 
 def witness(engine: Engine, quote: str) -> Witnessed | None:

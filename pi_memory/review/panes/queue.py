@@ -23,7 +23,7 @@ from pi_memory.operations.cases import Case, examine, is_grave, nearest
 from pi_memory.operations.decided import Decided
 from pi_memory.operations.edit import amended, supersede
 from pi_memory.operations.inquiries import answer
-from pi_memory.operations.offers import ended_by
+from pi_memory.operations.offers import ended_by, narrowed
 from pi_memory.operations.patches import apply
 from pi_memory.review.backtests import Backtests
 from pi_memory.review.dialogs import Action, Ask, Choose, PickOps
@@ -38,6 +38,7 @@ class QueuePane(Pane[WaitingItem]):
         approve="a",
         always="p",
         guard="b",
+        narrow="n",
         reject="r",
         edit="e",
         supersede="s",
@@ -147,16 +148,13 @@ class QueuePane(Pane[WaitingItem]):
                     await self._ask("Your answer", "", answer, case.subject)
 
     async def action_always(self) -> None:
-        if self._chosen():
-            self.say("Rules are pinned one at a time. Press esc to unmark.")
-        elif (candidate := self._candidate()) and self._case:
-            await self._approve(self._case, candidate, always=True)
+        await self._approve_one("Rules are pinned", always=True)
 
     async def action_guard(self) -> None:
-        if self._chosen():
-            self.say("Guards are accepted one at a time. Press esc to unmark.")
-        elif (candidate := self._candidate()) and self._case:
-            await self._approve(self._case, candidate, guard=True)
+        await self._approve_one("Guards are accepted", guard=True)
+
+    async def action_narrow(self) -> None:
+        await self._approve_one("Scopes are accepted", narrow=True)
 
     async def action_approve_low(self) -> None:
         await self._approve_many(list(self.listing.rows), marked=False)
@@ -210,6 +208,9 @@ class QueuePane(Pane[WaitingItem]):
             (line(label), partial(self._move, candidate, scope)) for label, scope in scopes.items()
         ]
         choices.insert(2, (line("Some paths of this project…"), partial(self._paths, candidate)))
+        if self._case and (paths := self._case.offered_paths):
+            offered = await self.work(narrowed, candidate)
+            choices.insert(0, (line(f"Only {', '.join(paths)}"), partial(self._draft, offered)))
         await self.app.push_screen(Choose("Where does it hold?", choices))
 
     def action_skip(self) -> None:
@@ -295,6 +296,12 @@ class QueuePane(Pane[WaitingItem]):
             )
 
         await self.app.push_screen(Ask(title, text, accept))
+
+    async def _approve_one(self, what: str, **options: bool) -> None:
+        if self._chosen():
+            self.say(f"{what} one at a time. Press esc to unmark.")
+        elif (candidate := self._candidate()) and self._case:
+            await self._approve(self._case, candidate, **options)
 
     async def _approve(self, case: Case, candidate: Candidate, **options: bool) -> None:
         then = self.later(inbox.approve_shown, case, **options)
@@ -388,6 +395,7 @@ def _offers(case: Case) -> list[tuple[str, str]]:
         related = [("s", "supersede"), ("m", "merge")]
         approve = [("a", "approve"), *[("p", "always")] * (not case.subject.retires)]
         approve[1:1] = [("b", "with guard")] * bool(case.offer)
+        approve[1:1] = [("n", "narrow")] * bool(case.offered_paths)
         return [*approve, ("r", "reject"), ("e", "edit"), *related, ("c", "scope")]
     if isinstance(case.subject, Patch):
         return [("a", "apply"), ("r", "reject"), ("e", "choose ops")]

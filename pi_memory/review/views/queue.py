@@ -19,7 +19,7 @@ from pi_memory.model.inbox import Candidate, Inquiry
 from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.values import map_text
-from pi_memory.model.wording import age, count
+from pi_memory.model.wording import age, count, how_often
 from pi_memory.operations.backtest import Backtest
 from pi_memory.operations.cases import Case
 from pi_memory.operations.patches import Change
@@ -216,13 +216,24 @@ def _candidate_facts(
     )
     return [
         *facts,
+        *_saying_facts(case),
         *offers,
         ("Risk", risk),
         *statement_facts(candidate),
-        *[("Agent said", plain(case.before, FAINT))] * bool(case.before),
         *evidence_facts(case.evidence),
         ("From", _origin(candidate, now)),
     ]
+
+
+def _saying_facts(case: Case) -> list[Fact]:
+    often = how_often(case.times_said).removeprefix("said ")
+    paths = ", ".join(case.offered_paths)
+    facts = (
+        ("Agent said", case.before, FAINT),
+        ("You said it", often, AMBER * (case.times_said > 1)),
+        ("Meant for", paths and f"{paths}? Press n to approve it there only.", GREEN),
+    )
+    return [(label, plain(text, style)) for label, text, style in facts if text]
 
 
 def _inquiry_view(case: Case, inquiry: Inquiry, now: datetime) -> RenderableType:
