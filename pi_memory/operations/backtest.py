@@ -16,6 +16,7 @@ from pi_memory.model.guard import Guard
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.wording import count
+from pi_memory.operations.guards import guarded_here
 from pi_memory.recall.guarding import hit_of
 from pi_memory.reflect.report import shorten
 from pi_memory.retain.guards import offer_on_record
@@ -149,9 +150,7 @@ def _chosen(
     if guard:
         return [(record, rooted(guard, place.root, place.cwd))]
     if record is None:
-        records = (it for it in engine.store.records.guarded(place) if it.is_current)
-        here = (it for it in records if it.scope.project in (None, place.project))
-        return [(it, each) for it in here for each in it.guards]
+        return [(rule, each) for rule in guarded_here(engine) for each in rule.guards]
     if guards := record.guards or list(filter(None, [offer_on_record(engine, record)])):
         return [(record, each) for each in guards]
     raise NotFound(

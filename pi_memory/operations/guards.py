@@ -64,11 +64,19 @@ def remove_guard(engine: Engine, record: Record, number: int | None, *, by: str)
     return _set(engine, record, kept, f"Took {count(gone, 'guard')} off {record.id}.", by)
 
 
+def guarded_here(engine: Engine) -> list[Record]:
+    """The current records that have a guard, of this project or global."""
+    return [
+        record
+        for record in engine.store.records.guarded(engine.place)
+        if record.is_current and record.scope.project in (None, engine.place.project)
+    ]
+
+
 def list_guards(engine: Engine) -> list[ListedGuard]:
-    """Those of this project's current records, and of the global ones."""
     store, now = engine.store, engine.now()
     with store.read():
-        records, stopped = store.records.guarded(engine.place), store.stops.counts()
+        records, stopped = guarded_here(engine), store.stops.counts()
     return [
         ListedGuard(
             record_id=record.id,
@@ -81,7 +89,6 @@ def list_guards(engine: Engine) -> list[ListedGuard]:
             stopped=stopped.get(record.id, 0),
         )
         for record in records
-        if record.is_current and record.scope.project in (None, engine.place.project)
         for number, guard in enumerate(record.guards, 1)
     ]
 
