@@ -11,6 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pi_memory.exchange.transcripts.file_end import end_of
+
 # Where a transcript ended, in bytes, and the id of its last message.
 Tip = tuple[int, str]
 
@@ -30,7 +32,7 @@ class Rewind(NamedTuple):
 
 
 def tip_of(transcript: str) -> Tip:
-    start, whole = _end_of(transcript)
+    start, whole = _last_lines(transcript)
     lines = (line for line in reversed(whole.split(b"\n")) if b'"parentUuid"' in line)
     last = next(filter(_is_message, _entries(lines)), {})
     return start + len(whole), str(last.get("uuid", ""))
@@ -38,7 +40,7 @@ def tip_of(transcript: str) -> Tip:
 
 def interrupted_since(transcript: str, tip: Tip | None) -> bool:
     """Whether the person stopped a call. Those hosts then drop what a hook had added to it."""
-    _, whole = _end_of(transcript, tip[0] if tip else 0)
+    _, whole = _last_lines(transcript, tip[0] if tip else 0)
     return any(mark in whole for mark in _INTERRUPTIONS)
 
 
@@ -76,7 +78,7 @@ def carried_over(old: str, new: str, ids: Iterable[str]) -> bool:
 def _copilots_rewind(transcript: str) -> Rewind | None:
     """Since the last prompt. A resume counts, as it drops what was added to tool calls."""
     marks = (b'"user.message"', b'"session.resume"', b'"rewind"', b'"session.compaction_complete"')
-    lines = reversed(_end_of(transcript)[1].split(b"\n"))
+    lines = reversed(_last_lines(transcript)[1].split(b"\n"))
     found = None
     for entry in _entries(line for line in lines if any(mark in line for mark in marks)):
         kind, data = "" if entry.get("agentId") else entry.get("type"), entry.get("data")
@@ -91,12 +93,10 @@ def _copilots_rewind(transcript: str) -> Rewind | None:
     return found
 
 
-def _end_of(transcript: str, offset: int = 0) -> tuple[int, bytes]:
+def _last_lines(transcript: str, offset: int = 0) -> tuple[int, bytes]:
     """The last of a file, up to its last whole line, and where that part starts."""
-    with suppress(OSError, ValueError), Path(transcript).open("rb") as file:
-        start = file.seek(max(file.seek(0, 2) - _TAIL_BYTES, offset))
-        return start, (tail := file.read())[: tail.rfind(b"\n") + 1]
-    return 0, b""
+    start, end = end_of(Path(transcript), _TAIL_BYTES, offset)
+    return start, end[: end.rfind(b"\n") + 1]
 
 
 def _lines(transcript: str, offset: int) -> Iterator[bytes]:

@@ -1,11 +1,11 @@
 """Finds a few entries near the end of a running conversation's file, and parses no others."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from pi_memory.exchange.transcripts.file_end import end_of
 from pi_memory.exchange.transcripts.lines import Entry, parse_line
 from pi_memory.model.errors import BadInput
 from pi_memory.model.times import parse_time
@@ -23,14 +23,12 @@ class Tail:
     """
 
     def __init__(self, path: Path) -> None:
-        self.data = self._head = b""
-        self.is_whole = True
-        with suppress(OSError, ValueError):
-            if path.is_file():
-                with path.open("rb") as file:
-                    self._head = file.read(_HEAD_BYTES)
-                    self.is_whole = not file.seek(max(0, file.seek(0, os.SEEK_END) - TAIL_BYTES))
-                    self.data = file.read(TAIL_BYTES)
+        start, self.data = end_of(path, TAIL_BYTES)
+        self.is_whole = not start
+        self._head = self.data[:_HEAD_BYTES]
+        if start:
+            with suppress(OSError), path.open("rb") as file:
+                self._head = file.read(_HEAD_BYTES)
 
     @property
     def began(self) -> float:
