@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from pi_memory.recall.ranking.prompt import read
+from pi_memory.text.additions import outside_elements, without_command
 from pi_memory.text.terms import is_stop_term, terms
 from pi_memory.text.word_lists import listed
 
@@ -19,10 +20,9 @@ _RUN_WORDS = 6
 _ROUTINE_CONVERSATIONS = 3
 
 # Programs put their own instructions around a prompt, in elements with names such as these.
-_WRAPPER = r"(?ms)^[ \t]*<(?!paste)([a-z]+[-_][\w-]+)>.*?(?:</\1>|\Z)"
+_WRAPPERS = r"(?!paste)[a-z]+[-_][\w-]+"
 # Links to two pull requests differ only in their last step.
 _LINK_START = r"https?://\S*/(?=\w)"
-_COMMAND = r"\A\s*(?:/[\w:.-]+|\$[a-z][\w:-]*)(?:\s+|\Z)"
 
 
 class Subject:
@@ -40,7 +40,7 @@ def is_real(prompt: str) -> bool:
 
 def asked_in(prompt: str) -> str:
     """Without wrappers and a command's name, and of bounded length. What was pasted stays."""
-    text = re.sub(_COMMAND, "", re.sub(_WRAPPER, "", prompt))
+    text = without_command("".join(outside_elements(prompt, _WRAPPERS)))
     return text if len(text) <= 2 * _END_CHARS else f"{text[:_END_CHARS]}\n{text[-_END_CHARS:]}"
 
 

@@ -8,13 +8,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from pi_memory.judge.worth.signals import has_signal
+from pi_memory.text.additions import outside_elements, without_command
 from pi_memory.text.pastes import Paragraph, paragraphs
 from pi_memory.text.word_lists import pattern
 
 # Stands where something was cut whose end is known. `paragraphs` reads it as a fenced paste.
 _CUT = "\n\n```\n.\n```\n\n"
-_TAG = re.compile(r"<(/?)([A-Za-z][\w:.-]{0,60})(?:\s[^<>]{0,2000})?(?<!/)>")
-_COMMAND = re.compile(r"\A\s*(?:/[\w:.-]+|\$[a-z][\w:-]*)(?:\s+|\Z)")
 _ATTACHMENT = r"\[(?:Image|Pasted|Attach)[^\]\n]{0,300}\]"
 # A file that is named inside a sentence is part of it.
 _ATTACHED = re.compile(
@@ -43,45 +42,14 @@ def _own_paragraphs(prompt: str) -> Iterator[str]:
     text = _unwrapped(prompt.replace("\r\n", "\n").replace("\\\n", "\n"))
     if _find("generated", prompt) or _find("generated", text.replace(_CUT, "")):
         return
-    sections = [_ATTACHED.sub("", _COMMAND.sub("", part)) for part in text.split(_CUT)]
+    sections = [_ATTACHED.sub("", without_command(part)) for part in text.split(_CUT)]
     for section in sections:
         unquoted = _QUOTATION.sub(_unless_long, _AGENTS_LINE.sub("", section))
         yield from filter(None, _outside_pastes(unquoted))
 
 
 def _unwrapped(text: str) -> str:
-    """Without the elements that start a line, or that have a name such as programs give them."""
-    kept: list[str] = []
-    start, inside, depth = 0, "", 0
-    tags = list(_TAG.finditer(text))
-    closed = {name for tag in tags if tag[1] for name in (tag[2], tag[0][2:-1])}
-    for tag in tags:
-        closes, name = tag[1], tag[2]
-        if inside:
-            # A paste's tags carry an id, so that its text cannot close it.
-            if name == inside.split()[0] and (" " not in inside or inside in tag[0]):
-                depth += -1 if closes else 1
-                start, inside = tag.end(), inside if depth else ""
-        elif _is_wrapper(tag, name in closed):
-            # The opening tag of one that only closes was lost when a huge turn was shortened.
-            kept = [] if closes else [*kept, text[start : tag.start()]]
-            start = tag.end()
-            if not closes:
-                marked = re.match(r'<(\S+ id="[^"]+")', tag[0])
-                inside, depth = marked[1] if marked and marked[1] in closed else name, 1
-    return _CUT.join([*kept, "" if inside else text[start:]])
-
-
-def _is_wrapper(tag: re.Match[str], is_closed: bool) -> bool:
-    text, name = tag.string, tag[2]
-    before, after = text[max(0, tag.start() - 9) : tag.start()], text[tag.end() : tag.end() + 2]
-    opens_line = not before.rpartition("\n")[2].strip(" \t") or before.rstrip().endswith(">")
-    alone = opens_line and after.strip("\\\r")[:1] in ("", "\n")
-    if tag[1] or alone:
-        return alone
-    # "Use <Button> here" and "pass <file-name>" close nothing.
-    named = ("_" in name or "-" in name) and not before.endswith("`")
-    return (named and opens_line and after[:1] != " ") or ((named or opens_line) and is_closed)
+    return _CUT.join(outside_elements(text))
 
 
 def _unless_long(quotation: re.Match[str]) -> str:
