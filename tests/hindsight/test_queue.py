@@ -164,7 +164,7 @@ def test_each_append_carries_the_tags_and_no_recalled_text(laptop, server):
 def test_the_router_adds_personal_words_to_the_global_bank(laptop, server, global_bank):
     laptop.join(server, "--global-bank", global_bank).set("retain.enabled", True)
     say(laptop, "I prefer short answers.", thread="before")
-    laptop.set("globalRetain.mode", "router")
+    laptop.set("userRetain.mode", "router")
     say(laptop, "I prefer tabs.", "Fix the build.")
     laptop.flush()
 

@@ -39,7 +39,7 @@ VARIABLES = {
     "PI_HINDSIGHT_GLOBAL_BANK_ID": GLOBAL_BANK,
     "PI_HINDSIGHT_USER_BANK_ID": GLOBAL_BANK,
 }
-_FORMER_NAMES = {"banks.global.": "banks.user.", "globalRetain.": "userRetain."}
+_FORMER_NAMES = {"banks.global.": "banks.user."}
 _BOOLEANS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
     ("0", "false", "no", "off"), False
 )

@@ -23,7 +23,6 @@ Trait = Annotated[int, Meta(ge=1, le=5)]
 
 class Profile(Confirmed, frozen=True, kw_only=True):
     name: str | None = None
-    mission: Annotated[str, Meta(description="A former name of `reflectMission`.")] | None = None
     reflect_mission: str | None = None
     retain_mission: str | None = None
     observations_mission: str | None = None
@@ -37,7 +36,6 @@ class Disposition(Confirmed, frozen=True, kw_only=True):
 
 class Background(Confirmed, frozen=True, kw_only=True):
     content: Annotated[str, Meta(min_length=1)]
-    update_disposition: Annotated[bool, Meta(description="The server no longer can.")] = False
 
 
 class Export(OnBank, frozen=True, kw_only=True):
@@ -100,8 +98,6 @@ def get_bank_profile(connection: Connection, given: OnBank) -> dict[str, Any]:
 def update_bank_profile(connection: Connection, given: Profile) -> dict[str, Any]:
     """Change a bank's name or missions. The reply's `before` holds the values that undo it."""
     missions = {name: getattr(given, name) for name in banks.MISSIONS}
-    if given.reflect_mission is None:
-        missions["reflect_mission"] = given.mission
     return _change(connection, given, missions, outbound(connection.engine, given.name))
 
 
@@ -116,11 +112,6 @@ def update_bank_disposition(connection: Connection, given: Disposition) -> dict[
 @tool("add_bank_background", "admin", Effect.ALTERS, Background)
 def add_bank_background(connection: Connection, given: Background) -> dict[str, Any]:
     """Add background to a bank's reflect mission. The reply's `before` holds the earlier one."""
-    if given.update_disposition:
-        raise BadUsage(
-            "Hindsight 1.1 no longer infers a disposition from background. "
-            "Leave updateDisposition out, and use hindsight_update_bank_disposition."
-        )
     bank, text = connection.bank(given.bank), outbound(connection.engine, given.content).strip()
     return {"bankId": bank.id} | banks.add_background(connection, bank, text)
 

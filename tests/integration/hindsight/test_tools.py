@@ -185,7 +185,8 @@ def test_bank_config_and_profile(agent, fact):
     agent("update_bank_config", updates={"retain_chunk_size": None}, confirm=True)
     assert "retain_chunk_size" not in agent("get_bank_config")["overrides"]
 
-    agent("update_bank_profile", name="Shop", mission="Sell.", retainMission="Keep.", confirm=True)
+    missions = {"reflectMission": "Sell.", "retainMission": "Keep."}
+    agent("update_bank_profile", name="Shop", **missions, confirm=True)
     changed = agent("update_bank_disposition", skepticism=5, confirm=True)
     assert [changed[it]["disposition"]["skepticism"] for it in ("before", "after")] == [3, 5]
     for _ in range(2):
