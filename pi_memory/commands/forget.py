@@ -28,7 +28,7 @@ def _forgotten(result: Forgetting) -> Iterator[Line]:
     if result.record_ids:
         yield (good(f"{verb} {count(len(result.record_ids), 'record')}"), ids(result.record_ids))
     else:
-        yield good("Purged" if result.purged else "No record held it")
+        yield good("Purged the text" if result.purged else "No record held it")
     if result.trimmed_ids:
         yield ("These records lost the part that held it:", ids(result.trimmed_ids))
     if result.rejected_ids:
