@@ -26,6 +26,7 @@ from pi_memory.model.limits import STATEMENT_CHARS, check_text
 from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record
 from pi_memory.operations.deferred import catch_up
+from pi_memory.recall.instructions.source import is_import
 from pi_memory.text.marks import barred_parts, phrase_test
 from pi_memory.text.normalise import sentences, words
 from pi_memory.text.terms import terms
@@ -207,6 +208,7 @@ def _said_in(engine: Engine, record: Record) -> tuple[list[str], list[str]]:
     versions = [version.record for version in store.ledger.history([record.id]) if version.record]
     evidence = store.evidence.get_many({id_ for it in versions for id_ in it.evidence_ids})
     wordings = [it.text for it in (*versions, *store.candidates.all(record_id=record.id))]
+    wordings += [it.excerpt for it in evidence.values() if is_import(it) and it.excerpt]
     quotes = {item.turn: item.excerpt for item in evidence.values() if item.turn}
     # Once a turn has expired, its quote is all that can keep it from being imported again.
     turns = {turn.id: turn.text for turn in store.turns.with_ids(quotes) if turn.text}

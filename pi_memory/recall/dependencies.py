@@ -93,6 +93,10 @@ class Dependencies:
         for renames, paths in missing.items():
             renames.trace(paths)
 
+    def source(self, record: Record) -> Source:
+        self._load(record.evidence_ids)
+        return Source(record, [*filter(None, map(self._evidence.get, record.evidence_ids))])
+
     def renames(self, record: Record) -> Renames:
         """Records of one year share what git has said."""
         since = record.created_at.replace(month=1, day=1)
@@ -128,8 +132,7 @@ class Dependencies:
     def _judge(self, record: Record) -> Iterator[Fate]:
         cited = None
         if _is_imported(record):
-            self._load(record.evidence_ids)
-            source = Source(record, [*filter(None, map(self._evidence.get, record.evidence_ids))])
+            source = self.source(record)
             cited = source.citation
             # A line that was moved into the shared section has not been dropped.
             is_shared = self._links is not None and record.id in self._links.in_section
@@ -152,7 +155,7 @@ class Dependencies:
         if not source.citation and not self._is_local(citation.path):
             return None  # a person cleared its citations
         now, state = self.search.locate(
-            citation, source.texts, record.heading, self.renames(record)
+            citation, source.texts + source.copies, record.heading, self.renames(record)
         )
         if state is not Freshness.PRESENT and (source.is_the_users or self._is_confirmed(record)):
             outlived = state is Freshness.GONE

@@ -1,7 +1,7 @@
 """Whether a record may be recalled here and now, whatever its score."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import timedelta
 from functools import cached_property
 
@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.model.enums import MatchKind, Outcome, Status
+from pi_memory.model.enums import MatchKind, Outcome, Status, TrustClass
 from pi_memory.model.inbox import Candidate
 from pi_memory.model.recall import Request
 from pi_memory.model.record import Record, Statement
@@ -111,10 +111,19 @@ class Filters:
 
     def host_has(self, statement: Statement) -> Drop | None:
         """Whether it only restates an instruction file that the host has given the model."""
-        name = self._host_files.saying(statement)
+        name = next(filter(None, map(self._host_files.saying, self._wordings(statement))), None)
         if name is None or self._warns(statement):
             return None
         return Drop("context", "in_host_file", f"The host has loaded {name}, which says this.")
+
+    def _wordings(self, statement: Statement) -> Iterator[Statement]:
+        """AGENTS.md and CLAUDE.md may word one rule in two ways, and a host loads only one."""
+        yield statement
+        is_imported = statement.trust_class is TrustClass.REPOSITORY_TEXT
+        if isinstance(statement, Record) and is_imported and len(statement.evidence_ids) > 1:
+            source = self._dependencies.source(statement)
+            for text in () if source.is_the_users else source.copies:
+                yield replace(statement, text=text)
 
     def dependency(self, record: Record) -> Freshness | None:
         """The worst state of what the record cites."""

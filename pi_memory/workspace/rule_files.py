@@ -5,6 +5,8 @@ from pathlib import Path
 
 from pi_memory.workspace.git import git
 
+MEMORY_BANK = "memory-bank"
+
 _NAMES = {
     *("agents.md", "agents.override.md", "claude.md", "claude.local.md", "gemini.md"),
     *("copilot-instructions.md", ".cursorrules", ".windsurfrules", ".clinerules"),
@@ -13,9 +15,13 @@ _RULE_FOLDERS = re.compile(
     r"(?:^|/)\.(?:claude|cursor|windsurf)/rules/.*\.md$"
     # Cline keeps what is run on request in the same folder.
     r"|(?:^|/)\.clinerules/(?!(?:workflows|hooks|skills)/).*\.(?:md|txt)$"
+    rf"|(?:^|/){MEMORY_BANK}/(?:[^/]+/)?[^/]+\.md$"
 )
 # A rule file in one of these speaks for the folder around it.
-_HOST_FOLDERS = {".claude", ".cursor", ".github", ".codex", ".pi", ".windsurf", ".clinerules"}
+_HOST_FOLDERS = {
+    *(".claude", ".cursor", ".github", ".codex", ".pi", ".windsurf", ".clinerules"),
+    MEMORY_BANK,
+}
 NOT_OURS = {".git", ".hg", ".venv", "venv", "node_modules", "site-packages", "vendor"}
 TEXT_SUFFIXES = {".md", ".mdc", ".markdown", ".txt", ".rst"}
 

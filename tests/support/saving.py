@@ -21,3 +21,9 @@ def made_up_key():
 
 def stored_bytes(home):
     return b"".join(file.read_bytes() for file in home.rglob("*") if file.is_file())
+
+
+def put(folder, name, text):
+    (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return path

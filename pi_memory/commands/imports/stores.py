@@ -60,10 +60,12 @@ def _offered(result: InstructionsImport) -> Iterator[Line]:
     )
     added = f"{verb} {count(result.added, 'candidate')} from {count(len(result.files), 'file')}"
     yield good(f"{', '.join((added, *rest))}.")
+    if result.copies:
+        yield f"In another file too: {result.copies:,}. Each stays one rule, with both as sources."
     if result.guarded:
         verb = "would wait" if result.dry_run else "wait"
         yield f"The guards of {count(result.guarded, 'known rule')} differ, and {verb} for you."
-    if result.dry_run and (result.added or result.guarded):
+    if result.dry_run and (result.added or result.guarded or result.copies):
         yield faint(_DRY_RUN)
     elif result.added:
         yield next_step("To go through them", "review")
@@ -126,7 +128,8 @@ def import_instructions(
 ) -> InstructionsImport:
     """Make candidates of AGENTS.md, CLAUDE.md and Cursor rules.
 
-    It also reads a Markdown export. Nothing is recalled until you approve it.
+    It also reads Claude Code's memory folder, Cline's memory bank and a Markdown export. Nothing is
+    recalled until you approve it.
     """
     engine = call.engine
     return rule_files.import_instructions(engine, path or engine.checkout.root, apply=apply)

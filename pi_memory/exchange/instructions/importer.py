@@ -7,7 +7,9 @@ from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.exchange.guards import AS_AT_SOURCE, Following, read_guards
+from pi_memory.exchange.instructions.copies import Copies
 from pi_memory.exchange.instructions.files import instruction_files
+from pi_memory.exchange.instructions.host_memory import lasting_rules
 from pi_memory.exchange.instructions.markdown import guard_parts, is_export
 from pi_memory.exchange.sharing.arrival import Arrived, take_in
 from pi_memory.govern.patches.propose import op_on, propose
@@ -53,6 +55,8 @@ class InstructionsImport(Struct, kw_only=True):
     added: int = 0
     known: int = 0
     refused: int = 0
+    # The known rules that another file said first, and whose record now has this source too.
+    copies: int = 0
     candidates: list[Offered] = []
     # The known rules whose guards differ from their records', and the patch that proposes that.
     guarded: int = 0
@@ -65,13 +69,13 @@ class InstructionsImport(Struct, kw_only=True):
 def import_instructions(engine: Engine, path: Path, *, apply: bool) -> InstructionsImport:
     """Read one file, or every instruction file under a folder, into this project's inbox."""
     root = engine.checkout.root
-    files, problems = instruction_files(path, root)
+    files, problems = instruction_files(path, engine.checkout)
     result = InstructionsImport(
         dry_run=not apply, files=[file.name for file in files], problems=problems
     )
     inside = [file.name for file in files if file.path.is_relative_to(root)]
     run = _Import(engine, result, shared=set(inside) - ignored(root, inside))
-    found = [(file, rule) for file in files for rule in file.rules]
+    found = [(file, rule) for file in files for rule in _rules(file, path, result)]
     # Another repository's shared section is followed by nobody here, so its rules are plain ones.
     found += [(it, rule) for it in files if it.name not in inside for rule in it.shared_rules]
     result.found = len(found)
@@ -85,6 +89,9 @@ def import_instructions(engine: Engine, path: Path, *, apply: bool) -> Instructi
             advance(1)
     if path.resolve() == root or any(it.name in inside and it.has_section for it in files):
         _take_in(engine, marked_files(root) + inside, result)
+    result.copies = run.copies.gained
+    if apply:
+        run.copies.save(_SOURCE)
     if ops := list(run.guard_ops.values()):
         result.guarded, summary = len(ops), f"Import the guards of {count(len(ops), 'record')}"
         result.waiting_patch_id = propose(engine, _SOURCE, summary, ops).id if apply else None
@@ -108,6 +115,7 @@ class _Import:
         self._replaced = _replaced(engine)
         self._seen: dict[str, list[Scope]] = {}
         self._following = Following(engine.store)
+        self.copies = Copies(engine)
         self.guard_ops: dict[str, Op] = {}
 
     def offer(self, file: InstructionFile, rule: Rule) -> None:
@@ -115,16 +123,20 @@ class _Import:
         paths, branch = rule.details.get("paths", file.paths), rule.details.get("branch", [None])[0]
         scope = replace(self._scope, paths=paths, branch=branch)
         statement = statement_of(engine, scope, file, rule)
-        # A dry run stores nothing, so the inbox cannot tell it of a rule that is written twice.
-        earlier = self._seen.setdefault(text_key(statement.text), [])
-        if any(it.covers(scope) for it in earlier):
-            result.known += 1
-            return
-        earlier.append(statement.scope)
         statement, evidence = sourced(
             engine, statement, file, rule, shared=file.name in self._shared
         )
         replaces = self._replaced.get((file.name, rule.text))
+        # An export's rules have guards and cues to compare.
+        is_copy = not (replaces or is_export(file.text)) and self.copies.absorbs(
+            statement, evidence
+        )
+        # A dry run stores nothing, so the inbox cannot tell it of a rule that is written twice.
+        earlier = self._seen.setdefault(text_key(statement.text), [])
+        if is_copy or any(it.covers(scope) for it in earlier):
+            result.known += 1
+            return
+        earlier.append(statement.scope)
         guards = self._guards(file, rule)
         # The guards of a known rule are followed together, below.
         first = guards[0] if guards and not refusal(engine, statement) else None
@@ -149,6 +161,7 @@ class _Import:
                 f"{file.name}:{rule.line}: Review offers the first of its {len(guards)} guards. "
                 "For the others, import the file again once you have approved the rule."
             )
+        self.copies.add(receipt.candidate_id, statement, evidence)
         result.added += 1
         result.candidates.append(
             Offered(
@@ -172,6 +185,18 @@ class _Import:
     def _follow(self, record: Record, theirs: tuple[Guard, ...]) -> None:
         if (guards := self._following.wanted(record, theirs, newer=True)) is not None:
             self.guard_ops[record.id] = op_on(record, OpKind.UPDATE, AS_AT_SOURCE, guards=guards)
+
+
+def _rules(file: InstructionFile, named: Path, result: InstructionsImport) -> list[Rule]:
+    rules, left_out = lasting_rules(file)
+    if left_out and named.resolve() == file.path:
+        return file.rules
+    if left_out:
+        result.problems.append(
+            f"{file.name} has {count(left_out, 'line')} on work in progress. To import "
+            "those too, name the file."
+        )
+    return rules
 
 
 def _replaced(engine: Engine) -> dict[tuple[str, str], str]:

@@ -24,4 +24,6 @@ def why_inactive(path: Path, file: InstructionFile) -> str:
         return "applies only when someone mentions it"
     if ".clinerules" in path.parts and header.word("paths") == "[]":
         return "is switched off by its empty paths"
+    if path.name.lower() == "memory-bank.md" and "my memory resets" in file.text:
+        return "only tells Cline how to keep its memory bank"
     return ""

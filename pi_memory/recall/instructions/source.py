@@ -20,7 +20,8 @@ class Source:
     def __init__(self, record: Record, evidence: Sequence[Evidence]) -> None:
         self._record = record
         self._evidence = evidence
-        self._import = next(filter(_is_import, evidence), None)
+        self._imports = list(filter(is_import, evidence))
+        self._import = next(iter(self._imports), None)
         # Where it was first read. A record does not cite a file that other checkouts lack.
         self.origin = self._import.cites[0] if self._import else None
         self.citation = next(filter(self._is_source, record.cites), None)
@@ -30,6 +31,11 @@ class Source:
         """Its text, and the file's where that differs."""
         text, excerpt = self._record.text, self._import.excerpt if self._import else ""
         return [text] if text.startswith(excerpt) else [text, excerpt]
+
+    @property
+    def copies(self) -> list[str]:
+        """How other files word it."""
+        return [it.excerpt for it in self._imports[1:]]
 
     @property
     def is_the_users(self) -> bool:
@@ -60,7 +66,7 @@ class Source:
         return is_prose(path) if citation.line else is_rule_file(path) and not named
 
 
-def _is_import(evidence: Evidence) -> bool:
+def is_import(evidence: Evidence) -> bool:
     kind = (evidence.source_kind, evidence.trust_class)
     is_line = len(evidence.cites) == 1 and evidence.cites[0].line is not None
     return is_line and kind == (SourceKind.FILE, TrustClass.REPOSITORY_TEXT)

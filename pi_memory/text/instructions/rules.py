@@ -17,9 +17,15 @@ from pi_memory.text.word_lists import pattern
 # Pieces are joined up to this length, and a paragraph is cut between sentences past twice that.
 _WHOLE = 500
 _LEAD = 300
+# "Instead: ..." and "Why: ..." say nothing alone, so they may make a rule longer.
+_ATTACHED = 1500
+_TEMPLATE = 200
 _HEADING = 200
 
 _SHELLS = {"sh", "bash", "zsh", "shell", "console", "fish", "powershell", "pwsh", "cmd", ""}
+_TEMPLATES = {"text", "txt", "plaintext", "plain", "markdown", "md", "git", "gitcommit", ""}
+# Listings of folders and diagrams are plain text too.
+_DRAWING = re.compile(r"(?m)[`\u2190-\u21ff\u2500-\u25ff]|/$|\S +# ")
 _FILE_NAME = re.compile(r"(?i)[\w.-]+\.mdc?")
 _CJK = re.compile(f"[{CJK}]")
 
@@ -48,7 +54,7 @@ def rules(nodes: Sequence[Element]) -> list[Rule]:
 
 def _needs_heading(text: str, heading: str) -> bool:
     """A bare command says nothing without its heading, and a bullet under "Never" misleads."""
-    is_bare = re.fullmatch(r"`[^`]+`(?:, `[^`]+`)*", text)
+    is_bare = re.fullmatch(r"`[^`]+`(?:, (?:then )?`[^`]+`)*", text)
     return bool(
         is_bare or (worded("forbidding").search(heading) and not worded("forbidding").search(text))
     )
@@ -106,7 +112,8 @@ def _blocks(nodes: Sequence[Element], *, in_item: bool = False) -> list[Rule]:
             new = [] if is_empty else _alone(rule) if rule.text[-1] in ":：" else _cut(rule)
         else:
             new = _code(node, lead) if node.kind == "code" else _list(node, lead)
-        found[-1:] = _with_follow_ups(found[-1:] + new) if len(new) == 1 else found[-1:] + new
+        follows = len(new) == 1 or any(worded("attached").match(it.text) for it in new[:1])
+        found[-1:] = _with_follow_ups(found[-1:] + new) if follows else found[-1:] + new
         lead = None
     return found
 
@@ -115,7 +122,8 @@ def _leads_to(following: Element, node: Element, rule: Rule, in_item: bool) -> b
     if following.kind in ("prose", "heading"):
         is_label = rule.text[-1] in ":：" or bool(re.fullmatch(r"\*\*[^*]+\*\*", node.text))
         return is_label and _is_lead_in(rule.text) and len(rule.text) <= 100
-    return in_item or _is_lead_in(rule.text) or _are_names(following)
+    is_template = following.kind == "code" and _template(following) and not _commands(following)
+    return in_item or _is_lead_in(rule.text) or _are_names(following) or bool(is_template)
 
 
 def _is_lead_in(text: str) -> bool:
@@ -163,12 +171,25 @@ def _code(node: Element, lead: Rule | None) -> list[Rule]:
         if lead:
             return _under(lead, commands) if _width(lead.text) <= 60 else _alone(lead) + commands
         return [Rule("; ".join(c.text for c in commands), node.line)] if in_order else commands
-    if lead is None or worded("nothing_to_keep").match(lead.text):
+    template = _template(node)
+    if lead is None:
+        return template
+    if worded("nothing_to_keep").match(lead.text):
         return []
     code = " ".join(node.text.split())
     if 0 < len(code) <= 160 and lead.text[-1] in ":：" and not re.search(r"//|# |`", code):
         return _joined(lead, [Rule(f"`{code}`", node.line)], "")
-    return _alone(lead)
+    return _joined(lead, template, "") if template else _alone(lead)
+
+
+def _template(node: Element) -> list[Rule]:
+    """A short form to fill in, such as a commit message's, with a span of code for each line."""
+    lines = [" ".join(line.split()) for line in node.text.split("\n") if line.strip()]
+    is_short = lines and sum(map(len, lines)) <= _TEMPLATE and len(lines) <= 6
+    is_text = node.detail in _TEMPLATES or (len(lines) == 1 and node.detail in _SHELLS)
+    if not (is_short and is_text) or _DRAWING.search(node.text):
+        return []
+    return [Rule(", then ".join(f"`{line}`" for line in lines), node.line)]
 
 
 def _commands(node: Element) -> list[Rule]:
@@ -242,11 +263,9 @@ def _alone(lead: Rule) -> list[Rule]:
 def _with_follow_ups(found: list[Rule]) -> list[Rule]:
     joined: list[Rule] = []
     for rule in found:
-        if (
-            joined
-            and worded("follow_up").match(rule.text)
-            and len(joined[-1].text + rule.text) <= _WHOLE
-        ):
+        is_attached = worded("attached").match(rule.text)
+        room = _ATTACHED if is_attached else _WHOLE if worded("follow_up").match(rule.text) else 0
+        if joined and len(joined[-1].text + rule.text) <= room:
             joined[-1] = Rule(f"{_closed(joined[-1].text)} {rule.text}", joined[-1].line)
         else:
             joined.append(rule)

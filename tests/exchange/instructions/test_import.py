@@ -5,15 +5,9 @@ from pi_memory.govern.patches.audit import audit
 from pi_memory.model.errors import BadInput, NotFound, TooLarge
 from pi_memory.operations.inbox import approve, reject
 from pi_memory.recall.instructions.reader import FILE_BYTES
-from tests.support.saving import however_saved, made_up_key, stored_bytes
+from tests.support.saving import however_saved, made_up_key, put, stored_bytes
 
 RULES = "# Shop\n\n## Packages\n\n- Install packages with pnpm.\n- 日時は協定世界時で保存する。\n"
-
-
-def put(folder, name, text):
-    (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8")
-    return path
 
 
 def offered(engine, path):

@@ -181,3 +181,36 @@ def test_any_text_gives_single_line_rules_from_lines_that_exist(text):
 )
 def test_plain_rules_come_back_word_for_word_in_any_kind_of_list(lines, bullet, gap):
     assert texts(gap.join(bullet + line for line in lines)) == lines
+
+
+@pytest.mark.parametrize(
+    ("markdown", "kept"),
+    [
+        ("## Commits\n```\ntype(scope): summary\n```", ["Commits: `type(scope): summary`"]),
+        ("## Branches\n```text\n<user>/<slug>\n```", ["Branches: `<user>/<slug>`"]),
+        ("Title it so.\n```\n[T-1] Summary\n```", ["Title it so. `[T-1] Summary`"]),
+        (
+            "## Commits\n```\n<subject>\n\nRefs #<n>\n```",
+            ["Commits: `<subject>`, then `Refs #<n>`"],
+        ),
+        ("## Layout\n```\nSrc/\n  App/\n```", []),
+        ("## Usage\n```python\nimport shop\n```", []),
+    ],
+)
+def test_a_short_template_is_kept_and_an_example_is_not(markdown, kept):
+    assert texts(markdown) == kept
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "\n\n**Instead:**\n- use the client for reads\n- use the hooks for writes",
+        "\n\n✅ Instead: use the client",
+        "\n\ninstead, use the client",
+        " It is slow." * 50 + "\n\nInstead: use the client",
+    ],
+)
+def test_what_to_do_instead_stays_with_its_rule(rest):
+    [text] = texts(f"Never call fetch.{rest}")
+    assert text.startswith("Never call fetch.")
+    assert "use the client" in text
