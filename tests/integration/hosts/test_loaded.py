@@ -1,6 +1,7 @@
 """The real hosts load the files that pi-memory takes them to."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from tests.integration.hosts import install
 from tests.integration.hosts.pi import PATIENCE, connect
 from tests.integration.hosts.programs import ClaudeCode, Codex
 from tests.support.instruction_layouts import LAYOUTS, layouts_of, mark, marks_in
+from tests.support.saving import put
 
 pytestmark = pytest.mark.integration
 
@@ -68,3 +70,14 @@ def test_claude_code_includes_a_file_from_outside_once_that_is_approved(repo, as
     got = ask("claude-code", cwd, answers)
     assert mark("AGENTS.md") in got
     assert expected("claude-code", cwd) == got
+
+
+def test_an_import_finds_the_memory_folder_that_claude_code_names(
+    repo, ask, model, cli, monkeypatch
+):
+    (repo / "web").mkdir()
+    ask("claude-code", repo / "web")
+    [folder] = set(re.findall(r"(/[\w./-]+/projects/[\w-]+/memory)\b", str(model.requests[-1])))
+    put(Path(folder), "deploys.md", "Deploys go out from the release branch.\n")
+    monkeypatch.chdir(repo / "web")
+    assert cli.json("import", "instructions")["added"] == 1
