@@ -217,10 +217,14 @@ class Memory:
     ) -> Decided:
         """Make a record of the candidate with the id `candidate_id`.
 
-        `always` pins it, so that it leads every briefing. `guard` arms the guard that its writer
-        proposed, or else the one that its wording suggests.
-        `narrow` limits it to its `.offered_paths`.
-        Like `reject`, `edit` and `undo`, it returns `.patch_id`, `.record_id` and a `.message`.
+        - `supersede`: the id of a record that it replaces.
+        - `always`: pin it, so that it leads every briefing.
+        - `guard`: arm the guard that its writer proposed, or else the one that its wording
+          suggests.
+        - `narrow`: limit it to the subfolder in the candidate's `.offered_paths`.
+
+        Like those of `reject`, `edit` and `undo`, the result has a `.patch_id`, a `.record_id` and
+        a `.message` for a person.
         """
         old = None if supersede is None else get_record(self._engine, _text(supersede))
         candidates = pending(self._engine, [_text(candidate_id)])
