@@ -1,226 +1,321 @@
-"""Finds the records that together describe how one job is done."""
+"""Finds the ordered actions that memory holds, in the order that their source gave them."""
 
 import hashlib
 import re
-from collections import defaultdict
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from operator import attrgetter
 from typing import ClassVar
 
 from msgspec import Struct
 
 from pi_memory.engine import Engine
-from pi_memory.model.enums import Kind, Layer, RuleType, Stability, Status
-from pi_memory.model.errors import Ambiguous, NotFound
+from pi_memory.model.enums import Stability, Status
+from pi_memory.model.errors import Ambiguous, NotFound, Refused
 from pi_memory.model.recall import Request
 from pi_memory.model.record import Record
 from pi_memory.model.wording import count
 from pi_memory.recall.filters import Filters
+from pi_memory.recall.instructions.reader import InstructionFile
+from pi_memory.reflect import steps as wording
 from pi_memory.reflect.report import Item, Outline, Report, command, sections, shorten
-from pi_memory.reflect.similarity import Space
+from pi_memory.reflect.steps import Action, Steps, worded
 from pi_memory.reflect.survey import Survey
-from pi_memory.reflect.topics import names_for
+from pi_memory.text.instructions.rules import Rule
+from pi_memory.text.normalise import text_key, words
 from pi_memory.text.secrets.scan import redact
 
-_FEWEST_RECORDS = 3
-_MOST_RECORDS = 25
-_SAME_JOB = 0.5
-# A step is short, and names its job early. Longer prose mentions every job in passing.
-_STEP_CHARS = 400
-_OPENING_CHARS = 100
-
-# The jobs that most projects have, and the words that a rule about each one uses.
-_JOBS = {
-    "releasing": r"releas\w+|publish\w*|changelog|version bump|bump\w* the version|发布|リリース",
-    "deploying": r"deploy\w*|roll(?:ing)? ?(?:out|back)s?|部署|デプロイ",
-    "changing the database schema": r"migrat\w+|schema changes?|迁移|マイグレーション",
-    "committing a change": r"commit(?:s|ting)?|push(?:ing)?|提交|コミット",
-    "opening a pull request": r"pull requests?|merge requests?|PRs?|merging",
-    "running the tests": r"tests?|testing|pytest|vitest|jest|测试|テスト",
-    "changing dependencies": r"dependenc(?:y|ies)|lock ?files?|依赖",
-    "setting up a checkout": r"set(?:ting)? ?up|fresh (?:clone|checkout)|after cloning|bootstrap",
-    "debugging": r"debug\w*|reproduc\w+|troubleshoot\w*|调试|デバッグ",
-}
-_FIRST = r"first|start by|begin by|before|首先|先"
-_LAST = r"finally|last(?:ly)?|afterwards|at the end|after|once|最后"
-_SEQUENCE = rf"{_FIRST}|{_LAST}|then|next|run|运行|実行"
-_PITFALL = r"(?:^\W*|(?<=: ))(?:never|do not|don't|avoid|no|forbidden)|must (?:never|not)|不要|禁止"
-_CHECK = r"verify|confirm|make sure|ensure|check (?:that|the)|must (?:pass|be green)|确认|確認"
-_PROCEDURAL = (RuleType.WORKFLOW, RuleType.TESTING, RuleType.TOOL)
+_LINE = attrgetter("line")
+_TITLE_CHARS = 100
+_NAME_CHARS = 64
+_NO_RECORD = "is no record: it is new in the file, waits for review, or was rejected or forgotten"
+_WHAT_COUNTS = (
+    "A procedure is a numbered list of actions for one job, in a record or in an imported "
+    'instruction file, or three actions joined by words such as "first" and "then". For example: '
+    '"To release: 1. Bump the version. 2. Run `make dist`. 3. Push the tag."'
+)
 
 
 class Step(Struct, frozen=True):
     record_id: str
     text: str
+    details: tuple[str, ...] = ()
 
 
 class Procedure(Struct, frozen=True, kw_only=True):
-    """Its id comes from the project and the job, so it outlasts a change to the steps."""
+    """Its id comes from the project, the file and the title, so it outlasts a change of steps."""
 
     id: str
     title: str
     when_to_use: str
     suggested_skill_name: str
+    # As `FILE:LINE`, where a file gives the order.
+    source: str
     steps: tuple[Step, ...]
-    checks: tuple[Step, ...]
-    pitfalls: tuple[Step, ...]
+    paths: tuple[str, ...]
     exceptions: tuple[str, ...]
     record_ids: tuple[str, ...]
     evidence_ids: tuple[str, ...]
     confidence: float
-    # Further records on the job, less sure than those listed.
-    left_out: int
+
+
+class Incomplete(Struct, frozen=True, kw_only=True):
+    """A procedure that lacks a step is worse than none, so it is only named."""
+
+    id: str
+    title: str
+    source: str
+    reason: str
+    command: str
 
 
 class Procedures(Report, frozen=True, kw_only=True):
     NAME: ClassVar[str] = "procedure-candidates"
 
     candidates: tuple[Procedure, ...]
+    held_back: tuple[Incomplete, ...]
 
     def outline(self) -> Outline:
         advice = "Draft a skill from any that you would like an agent to follow as a whole."
+        held = (
+            Item(text=_named(it), details=(it.reason,), command=it.command) for it in self.held_back
+        )
+        summary = f"{count(len(self.candidates), 'procedure')} found."
+        if not self.candidates:
+            summary = "None is complete." if self.held_back else f"None found. {_WHAT_COUNTS}"
         return Outline(
             title="Procedure candidates",
-            summary=f"{count(len(self.candidates), 'procedure')} found."
-            if self.candidates
-            else f"No job is described by {_FEWEST_RECORDS} or more records yet.",
-            sections=sections(("Procedures", advice, map(_item, self.candidates))),
+            summary=summary,
+            sections=sections(
+                ("Procedures", advice, map(_item, self.candidates)),
+                ("Held back", "A skill is drafted only if every step can be relied on.", held),
+            ),
         )
 
 
+class _Found(Struct, frozen=True):
+    steps: Steps
+    # For each action, the records that say it. None stands for a rule that no record says.
+    records: Sequence[Sequence[Record | None]]
+    file: str = ""
+
+
 def procedures(engine: Engine) -> Procedures:
-    """Largest first, without those that a larger one holds whole."""
-    kept: list[Procedure] = []
-    for procedure in sorted(_every_procedure(engine), key=lambda it: -len(it.record_ids)):
-        if not any(set(procedure.record_ids) <= set(it.record_ids) for it in kept):
-            kept.append(procedure)
-    return Procedures(candidates=tuple(kept))
+    survey = Survey(engine)
+    filters = Filters(engine, survey.place, Request(query=""))
+    filters.prepare(survey.current)
+    times: Counter[tuple[str, str]] = Counter()
+    made: dict[tuple[str, ...], Procedure | Incomplete] = {}
+    for found in _everything(survey):
+        title = found.steps.title
+        if survey.unless_forgotten(title, survey.place.scope) == title:
+            times[found.file, title] += 1
+            key = f"{survey.place.scope.shelf} {found.file} {title} {times[found.file, title]}"
+            id_ = f"proc_{hashlib.sha256(key.encode()).hexdigest()[:12]}"
+            # Two files often hold the same list.
+            said = tuple(text_key(action.text) for action in found.steps.actions)
+            if not isinstance(made.get(said), Procedure):
+                made[said] = _gap(survey, filters, id_, found) or _procedure(id_, found)
+    return Procedures(
+        candidates=tuple(it for it in made.values() if isinstance(it, Procedure)),
+        held_back=tuple(it for it in made.values() if isinstance(it, Incomplete)),
+    )
 
 
 def find_procedure(engine: Engine, prefix: str) -> Procedure:
-    wanted = f"proc_{prefix.strip().removeprefix('proc_')}"
-    found = [it for it in _every_procedure(engine) if prefix.strip() and it.id.startswith(wanted)]
+    wanted, report = f"proc_{prefix.strip().removeprefix('proc_')}", procedures(engine)
+    every: list[Procedure | Incomplete] = [*report.candidates, *report.held_back]
+    found = [it for it in every if prefix.strip() and it.id.startswith(wanted)]
     shown = shorten(redact(prefix), 60)
     if not found:
         raise NotFound(f"No procedure has the id {shown!r}. See `pi-memory procedure-candidates`.")
     if len(found) > 1:
         raise Ambiguous(f"More than one procedure id starts with {shown!r}. Give more of it.")
+    if isinstance(found[0], Incomplete):
+        raise Refused(f"{found[0].reason} See `{found[0].command}`.")
     return found[0]
 
 
-def _every_procedure(engine: Engine) -> Iterator[Procedure]:
-    survey = Survey(engine)
-    filters = Filters(engine, survey.place, Request(query=""))
-    filters.prepare(survey.current)
-    by_job, rest = defaultdict(list), []
+def _everything(survey: Survey) -> Iterator[_Found]:
+    """A record does not keep its place in a list, so a file's lists are read from the file."""
+    by_status = sorted(survey.records.values(), key=lambda record: record.is_current)
+    saying = {text_key(record.text): record for record in by_status}
+    names = dict.fromkeys(name for record in survey.current for name in survey.files_of(record))
+    listed: set[str] = set()
+    for name in names:
+        if file := survey.dependencies.search.file(name):
+            for found in _in_file(file, name, saying):
+                listed |= {it.id for records in found.records for it in records if it}
+                yield found
+    rest = []
     for record in survey.current:
-        if _is_sound(record, filters):
-            jobs = _jobs_of(record)
-            for job in jobs:
-                by_job[job].append(record)
-            if not jobs and _is_action(record):
+        if record.id not in listed:
+            whole = next(wording.in_text(record.text, _headings(record)), None)
+            if whole:
+                yield _Found(whole, [[record]] * len(whole.actions))
+            else:
                 rest.append(record)
-    groups = [(job, job, records) for job, records in by_job.items()]
-    for key, job, records in (*groups, *_by_meaning(engine, rest)):
-        if len(records) >= _FEWEST_RECORDS and sum(map(_is_action, records)) >= 2:
-            digest = hashlib.sha256(f"{survey.place.scope.shelf} {key}".encode()).hexdigest()
-            yield _procedure(f"proc_{digest[:12]}", job, records)
+    yield from _numbered([it for it in rest if not survey.files_of(it)])
+    yield from _chained(rest)
 
 
-def _jobs_of(record: Record) -> list[str]:
-    """A rule belongs where its file put it, and a heading like "Adding a locale" names a job."""
-    headings = record.heading.split(" > ")
-    if re.match(r"[A-Z][a-z]+ing \w+ ", headings[0]):
-        return [headings[0][0].lower() + headings[0][1:]]
-    about = record.heading or record.text[:_OPENING_CHARS]
-    jobs = [job for job, words in _JOBS.items() if _says(about, words)]
-    return jobs or ([f"working on {headings[-1]}"] if record.heading else [])
+def _in_file(file: InstructionFile, name: str, saying: dict[str, Record]) -> Iterator[_Found]:
+    rules = sorted(file.rules, key=_LINE)
+    for steps in wording.in_outline(file.nodes):
+        records = [_approved(action, rules, saying) for action in steps.actions]
+        if any(it and it.is_current for own in records for it in own):
+            yield _Found(steps, records, name)
 
 
-def _by_meaning(engine: Engine, records: list[Record]) -> Iterator[tuple[str, str, list[Record]]]:
-    """Jobs of this project's own. Each is known by its oldest record."""
-    clusters = Space(engine, records).clusters(range(len(records)), _SAME_JOB)
-    groups = [[records[row] for row in sorted(cluster)] for cluster in clusters]
-    names = names_for([[record.text for record in group] for group in groups])
-    for group, name in zip(groups, names, strict=True):
-        yield group[0].id, f"working with {name.replace(', ', ' and ')}", group
+def _approved(action: Action, rules: list[Rule], saying: dict[str, Record]) -> list[Record | None]:
+    """For the rules cut from its lines, or else for the one that begins earlier and took it in."""
+    start, end = (bisect_left(rules, it, key=_LINE) for it in (action.line, action.end))
+    own = rules[start:end] or rules[max(start - 1, 0) : start]
+    records = [saying.get(text_key(rule.text)) for rule in own]
+    # A numbered heading is no rule, so a change to it would otherwise pass without review.
+    known = {word for it in records if it for word in words(f"{it.heading} {it.text}")}
+    return records if known.issuperset(words(action.text)) else [*records, None]
 
 
-def _is_sound(record: Record, filters: Filters) -> bool:
+def _numbered(records: Sequence[Record]) -> Iterator[_Found]:
+    """Records such as "Release step 1: …" and "Release step 2: …", in whatever order they came."""
+    jobs = defaultdict(list)
+    for record in records:
+        lead, number, text = wording.number_of(record.text)
+        if number:
+            jobs[lead.casefold(), record.heading].append((number, lead, Action(text), record))
+    for parts in jobs.values():
+        numbers, leads, actions, own = zip(*sorted(parts, key=lambda it: it[0]), strict=True)
+        if numbers == tuple(range(1, len(parts) + 1)):
+            called_steps = "step 1" in own[0].text.casefold()
+            found = wording.judged(leads[0], _headings(own[0]), actions, in_order=called_steps)
+            yield from (_Found(steps, [[it] for it in own]) for steps in found)
+
+
+def _chained(records: Sequence[Record]) -> Iterator[_Found]:
+    """A record that says "first", and those straight after it that say "then" or "finally"."""
+
+    def follows(record: Record) -> bool:
+        later = worded("later").search(record.text)
+        before = record.text[: later.start()] if later else ""
+        return bool(later) and (not before or before.casefold() == lead.casefold())
+
+    for at, record in enumerate(records):
+        if worded("first").search(record.text):
+            lead, _ = wording.opening(record.text)
+            own = [record, *takewhile(follows, (records[n] for n in range(at + 1, len(records))))]
+            if len(own) >= wording.FEWEST_IN_PROSE:
+                actions = [Action(it.text) for it in own]
+                found = wording.judged(lead, _headings(record), actions, in_order=True)
+                yield from (_Found(steps, [[it] for it in own]) for steps in found)
+
+
+def _headings(record: Record) -> list[str]:
+    return record.heading.split(" > ") if record.heading else []
+
+
+def _gap(survey: Survey, filters: Filters, id_: str, found: _Found) -> Incomplete | None:
+    """The first step that cannot be relied on."""
+    for number, (action, records) in enumerate(
+        zip(found.steps.actions, found.records, strict=True)
+    ):
+        texts = (action.text, *action.details)
+        forgotten = any(survey.unless_forgotten(it, survey.place.scope) != it for it in texts)
+        for record in records or [None]:
+            if record is None or forgotten:
+                doubt = _NO_RECORD
+                step = command("import", "instructions", str(survey.place.root / found.file))
+            else:
+                doubt, step = _doubt(record, filters), command("show", record.id)
+            if doubt:
+                reason, source = f"Step {number + 1} {doubt}.", _source(found)
+                title = _title(found)
+                return Incomplete(id=id_, title=title, source=source, reason=reason, command=step)
+    return None
+
+
+def _doubt(record: Record, filters: Filters) -> str:
     """A skill is followed without question, so it takes nothing that recall would doubt."""
-    return (
-        (record.layer, record.status) == (Layer.L2, Status.ACTIVE)
-        and record.stability is not Stability.LOW
-        and (record.kind is Kind.INSTRUCTION or (record.kind is Kind.FACT and _is_action(record)))
-        and len(record.text) <= _STEP_CHARS
-        and not (record.scope.thread or record.scope.branch or filters.contested(record))
-        and ((drop := filters.drop(record)) is None or drop.reason == "path_mismatch")
-    )
+    drop = filters.drop(record)
+    doubts = {
+        f"is {record.status}": record.status is not Status.ACTIVE,
+        "is contested": filters.contested(record),
+        "is expected to change soon": record.stability is Stability.LOW,
+        "holds only on one branch or in one conversation": record.scope.thread
+        or record.scope.branch,
+        "is left out of recall": drop and drop.reason != "path_mismatch",
+    }
+    return next((doubt for doubt, holds in doubts.items() if holds), "")
 
 
-def _is_action(record: Record) -> bool:
-    ordered = record.rule_type in _PROCEDURAL or _says(record.text, f"{_SEQUENCE}|{_CHECK}")
-    return (ordered or "`" in record.text) and not _says(record.text, _PITFALL)
-
-
-def _procedure(id_: str, job: str, records: Sequence[Record]) -> Procedure:
-    ranked = sorted(records, key=lambda record: (-record.confidence, not _is_action(record)))
-    surest = {record.id for record in ranked[:_MOST_RECORDS]}
-    chosen = [record for record in records if record.id in surest]
-    pitfalls = [record for record in chosen if _says(record.text, _PITFALL)]
-    checks = [record for record in chosen if record not in pitfalls and _says(record.text, _CHECK)]
-    steps = sorted((record for record in chosen if record not in (*pitfalls, *checks)), key=_stage)
-    exceptions = (it for r in chosen for it in (*r.does_not_apply_when, *r.known_exceptions))
-    job = redact(job)  # a secret would not be recognised once it is part of a name
-    slug = "-".join(re.findall(r"[a-z0-9]+", re.sub(r"\b(?:an?|the) ", "", job.lower())))[
-        :64
-    ].rstrip("-")
+def _procedure(id_: str, found: _Found) -> Procedure:
+    records = list({it.id: it for own in found.records for it in own if it}.values())
+    exceptions = (it for r in records for it in (*r.does_not_apply_when, *r.known_exceptions))
+    title = _title(found)
+    steps = []
+    for action, own in zip(found.steps.actions, found.records, strict=True):
+        example = [f"See the example at {found.file}:{action.line}."] * action.has_example
+        text = re.sub(r"^[a-z](?=[a-z-]* )", lambda letter: letter[0].upper(), action.text)
+        steps.append(Step(next(it.id for it in own if it), text, (*action.details, *example)))
     return Procedure(
         id=id_,
-        title=job[0].upper() + job[1:],
-        when_to_use=f"Use when {job} in this project.",
-        suggested_skill_name=slug if job.isascii() else f"{slug[:50].rstrip('-')}-{id_[-12:]}",
-        steps=_as_steps(steps),
-        checks=_as_steps(checks),
-        pitfalls=_as_steps(pitfalls),
+        title=title,
+        when_to_use=_when(title),
+        suggested_skill_name=_skill_name(title, id_),
+        source=_source(found),
+        steps=tuple(steps),
+        paths=tuple(dict.fromkeys(path for record in records for path in record.scope.paths)),
         exceptions=tuple(dict.fromkeys(exceptions)),
-        record_ids=tuple(record.id for record in chosen),
-        evidence_ids=tuple(dict.fromkeys(it for record in chosen for it in record.evidence_ids)),
-        confidence=round(sum(record.confidence for record in chosen) / len(chosen), 2),
-        left_out=len(records) - len(chosen),
+        record_ids=tuple(record.id for record in records),
+        evidence_ids=tuple(dict.fromkeys(it for record in records for it in record.evidence_ids)),
+        confidence=round(sum(record.confidence for record in records) / len(records), 2),
     )
 
 
-def _stage(record: Record) -> int:
-    """Otherwise the order is that in which they were recorded, which a file has chosen already."""
-    return 0 if record.heading else _says(record.text, _LAST) - _says(record.text, _FIRST)
+def _title(found: _Found) -> str:
+    # A secret would not be recognised once it is cut, or is part of a name.
+    title = shorten(redact(found.steps.title), _TITLE_CHARS)
+    return title[:1].upper() + title[1:]
 
 
-def _says(text: str, words: str) -> bool:
-    return (
-        re.search(rf"(?<![a-z./_-])(?:{words})(?![a-z/_-]|\.[a-z])", text, re.IGNORECASE)
-        is not None
-    )
+def _source(found: _Found) -> str:
+    return f"{found.file}:{found.steps.actions[0].line}" if found.file else ""
 
 
-def _as_steps(records: Sequence[Record]) -> tuple[Step, ...]:
-    def scoped(record: Record) -> str:
-        paths = ", ".join(record.scope.paths)
-        return f"{record.text} (For {paths}.)" if paths else record.text
+def _when(title: str) -> str:
+    lowered = title[:1].lower() + title[1:]
+    if re.match(r"(?:to|when|whenever|if|before|after|once) ", lowered):
+        return f"Use {lowered}."
+    if re.match(r"\w+ing\b", lowered) and worded("job").search(lowered):
+        return f"Use when {lowered}."
+    return f'Use for the job "{title}".'
 
-    return tuple(Step(record.id, scoped(record)) for record in records)
+
+def _skill_name(title: str, id_: str) -> str:
+    parts = re.findall(r"[a-z0-9]+", re.sub(r"^(?:how )?to |\b(?:an?|the) ", "", title.lower()))
+    # Where the title has other letters, what is left of it may be nothing, or not its own.
+    suffix = [] if parts and title.isascii() else [id_.removeprefix("proc_")]
+    while len("-".join(parts + suffix)) > _NAME_CHARS:
+        parts.pop()
+    return "-".join(parts + suffix) or id_.removeprefix("proc_")
+
+
+def _named(procedure: Procedure | Incomplete) -> str:
+    return f"{procedure.title} ({procedure.source})" if procedure.source else procedure.title
 
 
 def _item(procedure: Procedure) -> Item:
-    details = [
-        *(f"{number}. {step.text}" for number, step in enumerate(procedure.steps, 1)),
-        *(f"Check: {step.text}" for step in procedure.checks),
-        *(f"Pitfall: {step.text}" for step in procedure.pitfalls),
-    ]
-    if procedure.left_out:
-        details.append(f"Left out: {count(procedure.left_out, 'more record')} on this job.")
+    steps = (
+        f"{number}. {step.text.rstrip(':.')}: {'; '.join(it.rstrip('.') for it in step.details)}"
+        if step.details
+        else f"{number}. {step.text}"
+        for number, step in enumerate(procedure.steps, 1)
+    )
     return Item(
         id=procedure.id,
-        text=procedure.title,
-        details=tuple(details),
+        text=_named(procedure),
+        details=tuple(steps),
         command=command("skill", "draft", procedure.id),
     )

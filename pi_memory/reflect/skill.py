@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from pi_memory.engine import Engine
 from pi_memory.model.values import map_text
+from pi_memory.model.wording import count
 from pi_memory.reflect.markdown import code, escape, one_line
 from pi_memory.reflect.procedures import Procedure, find_procedure
 from pi_memory.reflect.report import Outline, Report
@@ -43,19 +44,27 @@ def draft_skill(engine: Engine, procedure_id: str) -> SkillDraft:
 
 
 def _skill(procedure: Procedure) -> str:
-    description = f"This project's steps, checks and pitfalls. {procedure.when_to_use}"
+    description = f"This project's steps, in order. {procedure.when_to_use}"
     # A JSON string is a YAML scalar, whatever it holds.
     front_matter = (
         f"---\nname: {procedure.suggested_skill_name}\n"
         f"description: {json.dumps(one_line(description), ensure_ascii=False)}\n"
         f"metadata:\n  procedure: {procedure.id}\n---"
     )
+    steps = []
+    for number, step in enumerate(procedure.steps, 1):
+        marker = f"{number}. "
+        steps.append(marker + escape(step.text))
+        steps += (f"{' ' * len(marker)}- {escape(detail)}" for detail in step.details)
+    records = f"{count(len(procedure.record_ids), 'record')} in pi-memory"
+    order = f", in the order of {code(procedure.source)}" if procedure.source else ""
     lists = {
-        "Steps": [f"{n}. {escape(step.text)}" for n, step in enumerate(procedure.steps, 1)],
-        "Checks": [f"- {escape(step.text)}" for step in procedure.checks],
-        "Pitfalls": [f"- {escape(step.text)}" for step in procedure.pitfalls],
+        "Steps": steps,
+        "Where it applies": [f"- {code(path)}" for path in procedure.paths],
         "When not to use it": [f"- {escape(exception)}" for exception in procedure.exceptions],
-        "Sources": [f"Drafted from the records {', '.join(map(code, procedure.record_ids))}."],
+        "Sources": [
+            f"Drafted from {records}{order}: {', '.join(map(code, procedure.record_ids))}."
+        ],
     }
     blocks = [front_matter, f"# {escape(procedure.title)}", escape(procedure.when_to_use)]
     blocks += (f"## {heading}\n\n" + "\n".join(lines) for heading, lines in lists.items() if lines)

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 
 from pi_memory.engine import Engine
-from pi_memory.model.enums import Outcome, SourceKind, Status
+from pi_memory.model.enums import Outcome, SourceKind, Status, TrustClass
 from pi_memory.model.evidence import Evidence, Reinforcement
 from pi_memory.model.inbox import Candidate, Inquiry
 from pi_memory.model.record import Record
@@ -90,6 +90,13 @@ class Survey:
             if it.source_kind is SourceKind.FILE and it.source:
                 return it.scope.project, _LINE.sub("", it.source), local(it.created_at).date()
         return record.id
+
+    def files_of(self, record: Record) -> list[str]:
+        """The instruction files that it was imported from."""
+        evidence = self.evidence_of(record.evidence_ids)
+        read = (it for it in evidence if it.trust_class is TrustClass.REPOSITORY_TEXT and it.source)
+        names = (_LINE.sub("", it.source) for it in read if it.source_kind is SourceKind.FILE)
+        return list(dict.fromkeys(names))
 
     def text_of(self, record: Record) -> str:
         """A deletion keeps the text for `history` and `undo`, but reports get passed around."""
