@@ -90,9 +90,9 @@ def diagnostics(call: Call, *, save: Save = False) -> Report:
 
 @_report("graph", slash="memory-graph")
 def graph(call: Call, *, save: Save = False) -> Report:
-    """Show how records, evidence, candidates and inquiries are linked.
+    """Show what is contested, repeated, guarded and linked.
 
-    --save adds a page that you can search, move and zoom.
+    --save adds a page on which you can also read and search every record.
     """
     return publish(call.engine, draw_graph, save=save)
 
@@ -126,7 +126,7 @@ def meta_consolidation(call: Call, *, save: Save = False) -> Report:
 
 @_report("procedure-candidates", slash="procedure-candidates")
 def procedure_candidates(call: Call, *, save: Save = False) -> Report:
-    """Find records that together describe how a job is done."""
+    """Find the ordered steps that memory holds for a job."""
     return publish(call.engine, procedures, save=save)
 
 

@@ -1,11 +1,9 @@
 """Records, and the evidence, candidates, inquiries and tombstones that they are tied to."""
 
-from collections import Counter
 from collections.abc import Iterator
-from enum import StrEnum, auto
 from typing import ClassVar
 
-from msgspec import Struct
+from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.model.enums import (
@@ -15,41 +13,19 @@ from pi_memory.model.enums import (
     MatchKind,
     Polarity,
     Redaction,
-    Status,
+    TrustClass,
 )
+from pi_memory.model.recall import Request
+from pi_memory.model.record import Record
 from pi_memory.model.times import shown
 from pi_memory.model.wording import count
-from pi_memory.reflect.report import Item, Outline, Report, command, sections
-from pi_memory.reflect.survey import Survey
+from pi_memory.recall.filters import Filters
+from pi_memory.recall.sayings import sayings_of
+from pi_memory.reflect.nodes import Edge, EdgeKind, Node, NodeKind
+from pi_memory.reflect.overview import Entry, Source, overview
+from pi_memory.reflect.report import Item, Outline, Report, sections
+from pi_memory.reflect.survey import Survey, check_of
 from pi_memory.reflect.topics import topics
-
-
-class NodeKind(StrEnum):
-    RECORD = auto()
-    EVIDENCE = auto()
-    CANDIDATE = auto()
-    INQUIRY = auto()
-    TOMBSTONE = auto()
-
-
-class EdgeKind(StrEnum):
-    """Each reads from its source to its target: a record is `supported_by` evidence."""
-
-    SUPPORTED_BY = auto()
-    CONTRADICTED_BY = auto()
-    QUALIFIED_BY = auto()
-    SUPERSEDED_BY = auto()
-    TOMBSTONED_BY = auto()
-    CONFLICTS_WITH = auto()
-    RESEMBLES = auto()
-    WOULD_REPLACE = auto()
-    ASKS_ABOUT = auto()
-    ANSWERED_BY = auto()
-
-    @property
-    def words(self) -> str:
-        return self.replace("_", " ")
-
 
 _BY_POLARITY = {
     Polarity.SUPPORTS: EdgeKind.SUPPORTED_BY,
@@ -57,22 +33,9 @@ _BY_POLARITY = {
     Polarity.QUALIFIES: EdgeKind.QUALIFIED_BY,
 }
 _BY_MATCH = {MatchKind.DUPLICATE: EdgeKind.RESEMBLES, MatchKind.CONFLICT: EdgeKind.CONFLICTS_WITH}
-
-
-class Node(Struct, frozen=True, kw_only=True):
-    id: str
-    kind: NodeKind
-    text: str
-    status: str
-    # The layer of a record, or the trust class of a candidate or of evidence.
-    detail: str = ""
-    topic: str = ""
-
-
-class Edge(Struct, frozen=True):
-    source: str
-    kind: EdgeKind
-    target: str
+# So many can be read as one list, which says more than topics named by two words do.
+_ONE_LIST_UP_TO = 60
+_TOPICS_NAMED = 5
 
 
 class Graph(Report, frozen=True, kw_only=True):
@@ -82,39 +45,35 @@ class Graph(Report, frozen=True, kw_only=True):
     edges: tuple[Edge, ...]
 
     def outline(self) -> Outline:
-        kinds = Counter(node.kind for node in self.nodes)
-        nouns = {kind: kind.value for kind in NodeKind} | {NodeKind.EVIDENCE: "evidence item"}
-        counts = ", ".join(count(kinds[kind], noun) for kind, noun in nouns.items() if kinds[kind])
-        by_topic = Counter(node.topic for node in self.nodes if node.topic).most_common()
+        seen = overview(self.nodes, self.edges)
+        panels = ((it.heading, it.advice, map(_item, it.entries)) for it in seen.panels)
         return Outline(
             title="Memory graph",
-            summary=f"{counts}; {count(len(self.edges), 'link')}."
-            if counts
-            else "There is nothing in this project's memory yet.",
-            sections=sections(
-                ("Topics", "", (Item(text=f"{it}: {count(n, 'record')}") for it, n in by_topic)),
-                ("Links", "Plain support by evidence is not listed.", self._links()),
-            ),
+            summary=seen.summary,
+            sections=sections(*panels, ("Where they come from", "", map(_origin, seen.sources))),
         )
 
-    def _links(self) -> Iterator[Item]:
-        nodes = {node.id: node for node in self.nodes}
-        links: dict[str, list[str]] = {}
-        for edge in self.edges:
-            if edge.kind is not EdgeKind.SUPPORTED_BY:
-                words = f"{edge.kind.words} {edge.target}: {nodes[edge.target].text}"
-                links.setdefault(edge.source, []).append(words)
-        for id_, details in links.items():
-            node = nodes[id_]
-            waits = node.status in (CandidateStatus.NEW, InquiryStatus.OPEN)
-            step = command("review") if waits else ""
-            yield Item(id=id_, text=node.text, details=tuple(details), command=step)
+
+def _item(entry: Entry) -> Item:
+    other = entry.other
+    link = [f"{entry.link} {other.id}: {other.text}"] if other else []
+    return Item(id=entry.node.id, text=entry.node.text, details=(*link, *entry.notes))
+
+
+def _origin(source: Source) -> Item:
+    largest = sorted((it for it in source.groups if it.topic), key=lambda it: -len(it.nodes))
+    topics = [f"{it.topic}: {len(it.nodes):,}" for it in largest[:_TOPICS_NAMED]]
+    if rest := largest[_TOPICS_NAMED:]:
+        topics.append(f"and {count(len(rest), 'smaller group')}")
+    if not topics:
+        topics = [f"Lately: {it.text}" for it in source.groups[0].nodes[: -_TOPICS_NAMED - 1 : -1]]
+    return Item(text=f"{source.name}: {count(source.size, 'record')}", details=tuple(topics))
 
 
 def graph(engine: Engine) -> Graph:
     survey = Survey(engine)
-    visible = [record for record in survey.records.values() if record.status is not Status.DELETED]
-    topic_of = topics(engine, visible)
+    loose = [record for record in survey.current if not (record.heading or survey.files_of(record))]
+    topic_of = topics(engine, loose) if len(loose) > _ONE_LIST_UP_TO else {}
     with engine.store.read():
         parts = [*_records(survey, topic_of), *_waiting(survey), *_tombstones(survey)]
         parts += _evidence(survey, [edge for edge in parts if isinstance(edge, Edge)])
@@ -124,17 +83,42 @@ def graph(engine: Engine) -> Graph:
 
 
 def _records(survey: Survey, topic_of: dict[str, str]) -> Iterator[Node | Edge]:
+    filters = Filters(survey.engine, survey.place, Request(query=""))
+    filters.prepare(survey.current)
+    sayings, stops = sayings_of(survey.engine, survey.current), survey.engine.store.stops.counts()
     for record in survey.records.values():
-        yield Node(
+        node = Node(
             id=record.id,
             kind=NodeKind.RECORD,
             text=survey.text_of(record),
             status=record.status.value,
             detail=record.layer.value,
-            topic=topic_of.get(record.id, ""),
         )
+        if record.is_current:
+            left_out = filters.left_out(record)
+            node = replace(
+                node,
+                source=_source(survey, record),
+                topic=record.heading or topic_of.get(record.id, ""),
+                standing=record.is_standing,
+                contested=filters.contested(record),
+                repeated=sayings[record.id].again,
+                stopped=stops.get(record.id, 0),
+                guards=tuple(it.wording for it in record.guards if record.is_armed(survey.now)),
+                cautions=(f"left out of recall: {left_out.detail}",)
+                if left_out
+                else filters.cautions(record),
+            )
+        yield node
         yield from _resting_on(survey, record.id, record.evidence_ids)
         yield from (Edge(record.id, EdgeKind.SUPERSEDED_BY, it) for it in record.superseded_by)
+
+
+def _source(survey: Survey, record: Record) -> str:
+    if record.trust_class is TrustClass.REPOSITORY_TEXT and (files := survey.files_of(record)):
+        return files[0]
+    way = "Imported" if record.origin else "Taught"
+    return way if record.scope.project else f"{way}, for every project"
 
 
 def _waiting(survey: Survey) -> Iterator[Node | Edge]:
@@ -185,6 +169,7 @@ def _evidence(survey: Survey, edges: list[Edge]) -> Iterator[Node]:
                 text="[deleted]" if deleted else survey.excerpt_of(evidence) or evidence.source,
                 status=Redaction.DELETED.value if deleted else evidence.polarity.value,
                 detail=evidence.trust_class.value,
+                source=check_of(evidence) or evidence.source,
             )
 
 

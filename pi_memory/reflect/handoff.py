@@ -10,6 +10,7 @@ from msgspec import Struct
 from pi_memory.engine import Engine
 from pi_memory.govern.patches.propose import open_patches
 from pi_memory.model.enums import CandidateStatus, InquiryStatus, Layer, Level, Polarity
+from pi_memory.model.inbox import Inquiry
 from pi_memory.model.limits import STATEMENT_CHARS, check_length
 from pi_memory.model.recall import Request
 from pi_memory.model.record import Record
@@ -41,6 +42,7 @@ class Handoff(Report, frozen=True, kw_only=True):
     # What recall gives for the goal. Without one, the records that changed lately.
     records: tuple[Item, ...]
     warnings: tuple[Item, ...]
+    guarded: tuple[Item, ...]
     decisions: tuple[Item, ...]
     open_items: tuple[Item, ...]
     failing_checks: tuple[Item, ...]
@@ -51,7 +53,7 @@ class Handoff(Report, frozen=True, kw_only=True):
         counts = self.counts
         return Outline(
             title="Handoff",
-            summary=f"{counts.l1:,} L1 and {count(counts.l2, 'L2 record')}, "
+            summary=f"{count(counts.l1 + counts.l2, 'record')}, "
             f"{count(counts.candidates, 'candidate')} in the inbox, "
             f"{count(counts.inquiries, 'open inquiry')}.",
             sections=sections(
@@ -59,6 +61,7 @@ class Handoff(Report, frozen=True, kw_only=True):
                 ("Standing rules", "", self.standing),
                 ("For this goal" if self.goal else "Learnt lately", "", self.records),
                 ("In doubt", "These are warnings, not rules.", self.warnings),
+                ("Guarded", "These stop a tool call before it runs.", self.guarded),
                 ("Recent decisions", "From the daily log, which nobody reviews.", self.decisions),
                 ("Still to do", "", self.open_items),
                 ("Failing checks", "", self.failing_checks),
@@ -80,7 +83,9 @@ def handoff(engine: Engine, goal: str | None = None) -> Handoff:
         holding = {record.id: record for record in survey.current if filters.drop(record) is None}
         rules = {id_: record for id_, record in holding.items() if not filters.contested(record)}
         standing = {id_: it for id_, it in rules.items() if it.layer is Layer.L1 or it.pinned}
-        lately = [id_ for id_, it in rules.items() if it.created_at >= since][-_MOST_RECENT:]
+        # A file's rules were not learnt, and the next person has the file.
+        learnt = (it for it in rules.values() if it.created_at >= since and not it.is_standing)
+        lately = [it.id for it in learnt if not survey.files_of(it)][-_MOST_RECENT:]
         chosen = (id_ for id_ in (recalled if goal else lately) if id_ not in standing)
         decisions = [it for it in store.notes.all(place, decision=True) if it.created_at >= since]
         asked = [inquiry for inquiry in survey.inquiries if inquiry.status is InquiryStatus.OPEN]
@@ -100,6 +105,11 @@ def handoff(engine: Engine, goal: str | None = None) -> Handoff:
             standing=_items(standing.values(), filters),
             records=_items((rules[id_] for id_ in chosen if id_ in rules), filters),
             warnings=_items((it for it in holding.values() if it.id not in rules), filters),
+            guarded=tuple(
+                Item(id=it.id, text=it.text, details=tuple(guard.wording for guard in it.guards))
+                for it in survey.current
+                if it.is_armed(survey.now)
+            ),
             decisions=tuple(
                 Item(id=note.id, text=f"{shown(note.created_at)}: {said(note.text)}")
                 for note in decisions[-_MOST_RECENT:]
@@ -108,13 +118,20 @@ def handoff(engine: Engine, goal: str | None = None) -> Handoff:
                 Item(id=it.id, text=said(it.text)) for it in store.scratchpad.all(place, done=False)
             ),
             failing_checks=tuple(_failing(survey)),
-            inquiries=tuple(Item(id=inquiry.id, text=said(inquiry.question)) for inquiry in asked),
+            inquiries=tuple(
+                Item(id=it.id, text=said(it.question), details=_about(survey, it)) for it in asked
+            ),
             next_steps=tuple(_next_steps(survey, waiting + len(asked))),
         )
 
 
 def _items(records: Iterable[Record], filters: Filters) -> tuple[Item, ...]:
     return tuple(Item(id=it.id, text=it.text, details=filters.cautions(it)) for it in records)
+
+
+def _about(survey: Survey, inquiry: Inquiry) -> tuple[str, ...]:
+    records = (survey.records[id_] for id_ in inquiry.record_ids if id_ in survey.records)
+    return tuple(f"{record.id}: {survey.text_of(record)}" for record in records)
 
 
 def _failing(survey: Survey) -> Iterator[Item]:

@@ -1,6 +1,6 @@
 """What happened to this project's memory, or to one record, in order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from enum import StrEnum, auto
 from itertools import groupby
@@ -9,12 +9,12 @@ from typing import ClassVar
 from msgspec import Struct
 
 from pi_memory.engine import Engine
-from pi_memory.model.enums import DeletionMode, InquiryStatus, Outcome, Status
+from pi_memory.model.enums import CandidateStatus, DeletionMode, InquiryStatus, Outcome, Status
 from pi_memory.model.record import Record, Version
 from pi_memory.model.times import shown
 from pi_memory.model.wording import count
-from pi_memory.reflect.report import Item, Outline, Report, sections
-from pi_memory.reflect.survey import Survey
+from pi_memory.reflect.report import Item, Outline, Report, command, sections
+from pi_memory.reflect.survey import Survey, check_of
 from pi_memory.text.marks import FORGOTTEN
 
 
@@ -50,6 +50,9 @@ _BY_OUTCOME = {
     Outcome.EXPLICIT_REINFORCEMENT: EventKind.REINFORCED,
     Outcome.EXPLICIT_CORRECTION: EventKind.CORRECTED,
 }
+# More than so many of one kind from one patch or import are told as one, or they bury the rest.
+MOST_APART = 5
+REJECTED = ", rejected since"
 _BOOKKEEPING = frozenset({"version", "updated_at", "decayed_at", "status", "superseded_by"})
 
 
@@ -61,6 +64,8 @@ class Event(Struct, frozen=True, kw_only=True):
     text: str
     detail: str = ""
     patch_id: str | None = None
+    # The record that a candidate became.
+    became: str | None = None
 
 
 class Validity(Struct, frozen=True, kw_only=True):
@@ -91,7 +96,7 @@ class Timeline(Report, frozen=True, kw_only=True):
         return Outline(
             title=f"Timeline of {self.record_id}" if self.record_id else "Timeline",
             summary=summary,
-            sections=sections(*((day, "", list(map(_item, events))) for day, events in days)),
+            sections=sections(*((day, "", list(_items(events))) for day, events in days)),
         )
 
 
@@ -181,6 +186,7 @@ def _in_use(survey: Survey, records: dict[str, Record]) -> Iterator[Event]:
         for event in survey.reinforcements.get(record.id, ()):
             if kind := _BY_OUTCOME.get(event.outcome):
                 note = "" if record.status is Status.DELETED else event.note
+                note = note or "you said it again" * event.repeat
                 text = survey.text_of(record)
                 yield Event(at=event.created_at, kind=kind, id=record.id, text=text, detail=note)
 
@@ -190,12 +196,15 @@ def _around(survey: Survey, records: dict[str, Record], *, whole: bool) -> Itera
     evidence_ids = {id_ for record in records.values() for id_ in record.evidence_ids}
     for it in survey.evidence.values():
         if it.analysis if whole else it.id in evidence_ids:
-            text = survey.excerpt_of(it).partition("\n")[0] or it.source
+            excerpt = survey.excerpt_of(it).partition("\n")[0]
+            text = ": ".join(filter(None, (check_of(it), excerpt))) or it.source
             yield Event(at=it.created_at, kind=EventKind.EVIDENCE_ADDED, id=it.id, text=text)
     for candidate in survey.candidates:
         became = records.get(candidate.record_id or "")
         if whole or became:
             hidden = became and became.status is Status.DELETED
+            rejected = candidate.status is CandidateStatus.REJECTED
+            fate = f", became {became.id}" if became else REJECTED * rejected
             yield Event(
                 at=candidate.created_at,
                 kind=EventKind.CANDIDATE_ADDED,
@@ -203,9 +212,8 @@ def _around(survey: Survey, records: dict[str, Record], *, whole: bool) -> Itera
                 text=FORGOTTEN
                 if hidden
                 else survey.unless_forgotten(candidate.text, candidate.scope),
-                detail=f"by {candidate.source}, became {became.id}"
-                if became
-                else f"by {candidate.source}",
+                detail=f"by {candidate.source}{fate}",
+                became=became.id if became else None,
             )
     for inquiry in survey.inquiries:
         if whole or any(id_ in records for id_ in inquiry.record_ids):
@@ -230,6 +238,25 @@ def _validity(survey: Survey, record: Record, retired_at: datetime | None) -> Va
         start=record.valid_from or record.created_at,
         end=min(filter(None, ends), default=None),
     )
+
+
+def _items(events: Iterable[Event]) -> Iterator[Item]:
+    def batch(event: Event) -> tuple[EventKind, str | None]:
+        is_candidate = event.kind is EventKind.CANDIDATE_ADDED
+        return event.kind, event.detail.partition(",")[0] if is_candidate else event.patch_id
+
+    for (kind, cause), run in groupby(events, batch):
+        together = list(run)
+        if not cause or len(together) <= MOST_APART:
+            yield from map(_item, together)
+            continue
+        last, number = together[0], len(together)
+        what = f"candidates added {cause}" if last.patch_id is None else f"records {kind.words}"
+        yield Item(
+            id=last.patch_id or "",
+            text=f"{shown(last.at, '%H:%M')} {number:,} {what}, such as: {together[-1].text}",
+            command=command("patch", "show", cause) if last.patch_id else "",
+        )
 
 
 def _item(event: Event) -> Item:

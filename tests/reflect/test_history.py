@@ -1,10 +1,10 @@
 """graph, timeline and handoff."""
 
-from itertools import combinations
+import re
 
 from pi_memory import Memory
+from pi_memory.govern.reinforce import reinforce
 from pi_memory.reflect.graph import graph
-from pi_memory.reflect.pages.graph_layout import lay_out
 
 
 def test_the_graph_ties_every_kind_of_node_to_its_records(cli, memory):
@@ -35,22 +35,57 @@ def test_reports_keep_to_this_project(cli, engine, make_repo):
         assert "wombat" not in cli(kind, "--json").out
 
 
-def test_topics_part_subjects_and_no_two_cards_overlap(engine, memory):
-    tables = [f"The Postgres table number {n} is vacuumed nightly." for n in range(15)]
-    buttons = [f"Button style {n} has rounded corners and a blue border." for n in range(15)]
-    chain = memory.remember_many([*tables, *buttons])[0]
-    for number in range(9):
-        chain = memory.remember(f"Postgres is at version {number}.", supersede=chain.id).record
+def test_many_records_without_a_heading_are_sorted_by_meaning(engine, memory):
+    tables = [f"The Postgres table number {n} is vacuumed nightly." for n in range(31)]
+    buttons = [f"Button style {n} has rounded corners and a blue border." for n in range(31)]
+    memory.remember_many([*tables, *buttons])
     report = graph(engine)
     topics = [{it.topic for it in report.nodes if it.text in texts} for texts in (tables, buttons)]
     assert not topics[0] & topics[1]
     assert report == graph(engine)
-    layout = lay_out(report)
-    boxes = [box for _, box in (*layout.cards, *layout.dots)]
-    assert len(boxes) == len(report.nodes)
-    for one, two in combinations(boxes, 2):
-        beside = one.x + one.width <= two.x or two.x + two.width <= one.x
-        assert beside or one.y + one.height <= two.y or two.y + two.height <= one.y
+
+
+def test_the_graph_tells_what_is_contested_repeated_guarded_and_replaced(
+    cli, engine, memory, commit
+):
+    commit({"AGENTS.md": "# Money\n\n- Prices are kept in cents.\n"})
+    cli("import", "instructions", "AGENTS.md", "--apply")
+    cli("approve", "--all")
+    memory.remember("CI runs on Buildkite.", supersede=memory.remember("CI is Jenkins.").record.id)
+    memory.remember("Always squash commits.")
+    memory.remember("Never squash commits.")
+    pushing = memory.remember("Never force a push.").record
+    cli("guard", "add", pushing.id, "--command", "git push --force", "--level", "block")
+    for name in "ab":
+        reinforce(engine.at(thread=name), pushing.id, repeat=True)
+    outline = graph(engine).outline()
+    assert outline.summary == "5 current records: 2 contested, 1 repeated and 1 guarded."
+    told = {
+        section.heading: [
+            re.sub(r" mem_\w+", "", " | ".join((it.text, *it.details))) for it in section.items
+        ]
+        for section in outline.sections
+    }
+    guard = "block running `git push --force`"
+    assert told.pop("Where they come from")[1] == "AGENTS.md: 1 record | Money: 1"
+    assert told == {
+        "Contested": ["Never squash commits. | may contradict: Always squash commits."],
+        "Repeated": [f"Never force a push. | said again in 2 conversations | {guard}"],
+        "Guarded": [f"Never force a push. | {guard}"],
+        "Replaced": ["CI is Jenkins. | was replaced by: CI runs on Buildkite."],
+    }
+    handoff = cli.json("handoff")
+    assert [it["details"] for it in handoff["guarded"]] == [[guard]]
+    assert "cents" not in str(handoff["records"])
+    assert "Always squash commits." in handoff["inquiries"][0]["details"][0]
+
+
+def test_the_timeline_tells_a_bulk_change_in_one_line(cli, memory):
+    memory.reject(memory.write("Always write comments in French.").candidate_id)
+    memory.remember_many(f"Warehouse {number} ships on demand." for number in range(20))
+    out = cli("timeline").out
+    assert "20 records created, such as: Warehouse 0 ships" in out
+    assert "rejected since): Always write comments in French." in out
 
 
 def test_one_records_timeline_is_the_chain_that_it_belongs_to(cli, memory, clock):

@@ -24,7 +24,7 @@ from tests.support.stores import HOSTILE, TOKEN, remember_before_its_shape_was_k
 WITH_PAGE = ("maintain", "graph", "timeline")
 RELEASE = [
     "Before a release, run `make test`.",
-    "Update the changelog, then tag the release.",
+    "To ship: 1. Update the changelog. 2. Tag the release.",
     "Never release on a Friday.",
 ]
 
@@ -118,6 +118,7 @@ def test_a_report_that_cannot_be_saved_says_why(cli, engine, home):
 def test_no_report_shows_a_secret(cli, memory, clock):
     memory.remember_many(RELEASE)
     remember_before_its_shape_was_known(memory, f"To release, run `publish --key {TOKEN}`.")
+    remember_before_its_shape_was_known(memory, f"To use {TOKEN}: 1. Copy {TOKEN} 2. Run it.")
     remember_before_its_shape_was_known(memory, f"Release as {TOKEN}", pin=True)
     clock.advance(days=300)
     said = everything_said(cli)
@@ -191,7 +192,9 @@ def test_stored_text_stays_text_in_markdown(text):
 
 
 def test_a_long_list_is_cut_on_screen_and_whole_in_json(cli, memory):
-    memory.remember_many(f"Warehouse {number} ships on demand." for number in range(40))
-    assert "And 25 more" in cli("timeline").out
-    assert len(cli.json("timeline")["events"]) == 40
+    for number in range(18):
+        memory.remember(f"Warehouse {number} ships on demand.", pin=True)
+    events = cli.json("timeline")["events"]
+    assert f"And {len(events) - 15} more" in cli("timeline").out
+    assert sum(event["kind"] == "created" for event in events) == 18
     assert len(cli.json("timeline", "--limit", "3")["events"]) == 3

@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
+from itertools import groupby
 
 from msgspec import Struct
 
 from pi_memory.model.times import shown
-from pi_memory.reflect.timeline import Event, EventKind, Timeline
+from pi_memory.reflect.timeline import MOST_APART, REJECTED, Event, EventKind, Timeline
 
 _BARS = 60
 _TICKS = 6
@@ -51,12 +52,12 @@ class Lifelines(Struct, frozen=True, kw_only=True):
     tallest: int
     tones: list[str]
     ticks: list[tuple[float, str]]
-    lines: list[Line]
+    batches: list[list[Line]]
 
 
 def lifelines(report: Timeline, now: datetime) -> Lifelines:
     end = max([now, *(event.at for event in report.events)])
-    start = min([end - timedelta(hours=1), *(event.at for event in report.events)])
+    start = min([end - timedelta(minutes=10), *(event.at for event in report.events)])
     span = (end - start) * 1.04
     start -= span * 0.02
 
@@ -67,7 +68,7 @@ def lifelines(report: Timeline, now: datetime) -> Lifelines:
     bars: dict[int, Counter[str]] = defaultdict(Counter)
     for event in report.events:
         x, tone = percent(event.at), _TONES.get(event.kind, _OTHER)
-        marks[event.id].append((x, tone, event))
+        marks[event.became or event.id].append((x, tone, event))
         bars[int(x * _BARS / 100)][tone] += 1
     lives = {validity.record_id: validity for validity in report.validity}
     lines = []
@@ -77,7 +78,7 @@ def lifelines(report: Timeline, now: datetime) -> Lifelines:
             Line(
                 id=id_,
                 text=life.text if life else event.text,
-                status=life.status if life else event.kind.words.split()[0],
+                status=life.status if life else _kind_of(event),
                 start=percent(life.start) if life else first,
                 end=percent(life.end or end) if life else last,
                 marks=own,
@@ -96,9 +97,28 @@ def lifelines(report: Timeline, now: datetime) -> Lifelines:
         tallest=tallest,
         tones=[tone for tone in _STACK if any(bar[tone] for bar in bars.values())],
         ticks=[(round(100 * it, 2), shown(start + span * it, form)) for it in fractions],
-        # What changed last comes first.
-        lines=sorted(lines, key=lambda line: line.marks[-1][2].at, reverse=True),
+        batches=_batches(lines),
     )
+
+
+def _kind_of(event: Event) -> str:
+    return "rejected" if event.detail.endswith(REJECTED) else event.kind.words.split()[0]
+
+
+def _batches(lines: list[Line]) -> list[list[Line]]:
+    """What changed last comes first. The many lines that one patch began are kept together."""
+
+    def cause(line: Line) -> str:
+        last = line.marks[-1][2]
+        if last.kind is EventKind.CANDIDATE_ADDED:
+            return last.detail
+        return (last.kind is EventKind.CREATED and last.patch_id) or line.id
+
+    batches = []
+    for _, run in groupby(sorted(lines, key=lambda it: it.marks[-1][2].at, reverse=True), cause):
+        together = list(run)
+        batches += [together] if len(together) > MOST_APART else [[line] for line in together]
+    return batches
 
 
 def _stacked(number: int, bar: Counter[str], tallest: int, when: str) -> list[Stretch]:

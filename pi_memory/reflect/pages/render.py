@@ -13,7 +13,7 @@ from pi_memory.model.times import shown
 from pi_memory.reflect.graph import Graph
 from pi_memory.reflect.maintenance.maintain import Maintenance
 from pi_memory.reflect.markdown import one_line
-from pi_memory.reflect.pages.graph_layout import lay_out
+from pi_memory.reflect.overview import overview
 from pi_memory.reflect.pages.lifelines import lifelines
 from pi_memory.reflect.pages.tiles import tiles
 from pi_memory.reflect.report import Report
@@ -26,7 +26,7 @@ def page(report: Report, project: str, now: datetime) -> str | None:
     picture: object
     match report:
         case Graph():
-            picture, script = lay_out(report), "graph.js"
+            picture, script = overview(report.nodes, report.edges), "graph.js"
         case Timeline():
             picture, script = lifelines(report, now), "filter.js"
         case Maintenance():

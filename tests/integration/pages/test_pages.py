@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from pi_memory.govern.reinforce import reinforce
 from pi_memory.reflect.background import KINDS
 from pi_memory.reflect.saving import publish
 from tests.support.stores import HOSTILE
@@ -25,10 +26,27 @@ OFF_THE_NETWORK = [
 ]
 SPILLS = "document.documentElement.scrollWidth > innerWidth"
 # The smallest text on the screen, in pixels as it is drawn.
-SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll("h2, .card span, .label, li p")]
+SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll("h2, summary, .label, li p")]
     .filter((it) => it.offsetHeight)
     .map((it) => parseFloat(getComputedStyle(it).fontSize)
         * it.getBoundingClientRect().height / it.offsetHeight))"""
+
+# Of any text against what is behind it, as WCAG works it out. A canvas blends the colours.
+LEAST_CONTRAST = """() => {
+  const paint = document.createElement("canvas").getContext("2d", { willReadFrequently: true });
+  const light = (colours) => {
+    for (const colour of colours) { paint.fillStyle = colour; paint.fillRect(0, 0, 1, 1); }
+    const [r, g, b] = [...paint.getImageData(0, 0, 1, 1).data].map((it) => it / 255)
+      .map((it) => it <= 0.04045 ? it / 12.92 : ((it + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  };
+  const behind = (it) =>
+    it ? [...behind(it.parentElement), getComputedStyle(it).backgroundColor] : [];
+  return Math.min(...[...document.querySelectorAll("h2, p, a, b, summary, .link")].map((it) => {
+    const pair = [light(behind(it)), light([getComputedStyle(it).color])];
+    return Math.max(...pair) / Math.min(...pair);
+  }));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -86,9 +104,9 @@ def test_stored_text_stays_text(open_page, memory, clock, kind):
     memory.remember(f'" onmouseover="window.hacked=1" `<b>` {HOSTILE}')
     clock.advance(days=200)
     page = open_page(kind)
-    page.locator(".card, summary, section li").last.click()
+    page.locator("summary:visible, section li:visible").last.click()
     page.fill("#search", "<img")
-    shown = page.locator("aside" if kind == "graph" else "main").inner_text()
+    shown = page.locator("main").inner_text()
     assert "</script><script>window.hacked=1</script> <img src=x" in shown
     assert "{{ 7 * 7 }}" in shown
     assert "\u202e" not in shown
@@ -104,31 +122,45 @@ def test_a_page_fits_a_phone(open_page, aged, kind):
     assert not page.evaluate(SPILLS)
 
 
-def test_the_graph_leads_from_a_card_to_what_it_is_linked_to(open_page, aged):
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_graphs_first_view_shows_what_matters_in_words(open_page, engine, memory, cli, scheme):
+    memory.remember_many(f"Warehouse {number} ships on demand." for number in range(40))
+    memory.remember("Always squash commits.")
+    memory.remember("Never squash commits.")
+    pushing = memory.remember("Never force a push.").record
+    cli("guard", "add", pushing.id, "--command", "git push --force", "--level", "block")
+    reinforce(engine.at(thread="later"), pushing.id, repeat=True)
+    page = open_page("graph")
+    page.emulate_media(color_scheme=scheme)
+    told = {
+        "contested": "Never squash commits. may contradict Always squash commits.",
+        "repeated": "Never force a push. said again in 1 conversation",
+        "guarded": "Never force a push. block running git push --force",
+    }
+    for panel, words in told.items():
+        expect(page.locator(f"#{panel} li")).to_contain_text(words)
+        expect(page.locator(f"#{panel} li")).to_be_in_viewport(ratio=1)
+    assert page.evaluate(LEAST_CONTRAST) >= 4.5
+
+
+def test_the_graph_can_be_followed_and_searched_by_keyboard(open_page, aged):
     old, new = aged
     page = open_page("graph")
-    expect(page.locator(".link.superseded_by")).to_contain_text("superseded")
-    page.click(f"#{old.id}")
-    page.click(f"aside button:has-text('superseded by {new.id}')")
-    expect(page.locator(".card.chosen")).to_have_id(new.id)
-    expect(page.locator("aside")).to_be_visible()
-    page.keyboard.press("Escape")
-    expect(page.locator("aside")).to_be_hidden()
-
-
-def test_the_graph_moves_and_zooms(open_page, aged):
-    page = open_page("graph")
-    card = page.locator(".card").first
-    start = card.bounding_box()
-    page.mouse.move(200, 160)
-    page.mouse.down()
-    page.mouse.move(300, 160, steps=4)
-    page.mouse.up()
-    assert card.bounding_box()["x"] == pytest.approx(start["x"] + 100, abs=2)
-    page.click("#in")
-    assert card.bounding_box()["width"] == pytest.approx(start["width"] * 1.5, abs=2)
-    page.click("#fit")
-    assert card.bounding_box() == start
+    keys, focused = page.keyboard, page.locator(":focus")
+    keys.press("/")
+    keys.type("jenkins")
+    expect(page.locator(".node:visible")).to_have_id(old.id)
+    for key in ("Tab", "Tab", "Enter", "Tab"):
+        keys.press(key)
+    expect(focused).to_have_text(new.text)
+    keys.press("Enter")
+    expect(page.locator(f"#{new.id} > summary")).to_be_focused()
+    expect(page.locator(f"#{new.id} .command")).to_be_visible()
+    keys.press("/")
+    keys.type("wombat")
+    expect(page.locator("#none")).to_be_visible()
+    keys.press("Escape")
+    expect(page.locator("#replaced")).to_be_visible()
 
 
 def test_a_lifeline_ends_where_its_successor_begins(open_page, aged):
@@ -192,14 +224,15 @@ def test_the_pages_stay_readable_at_1000_records(open_page, memory, clock):
     expect(pages["maintain"].locator("figure rect")).to_have_count(1000)
 
     graph = pages["graph"]
-    expect(graph.locator(".card")).to_have_count(1000)
-    expect(graph.locator(".link.remote:visible")).to_have_count(0)
-    for panel in graph.locator(".panel").all():
-        expect(panel).to_be_in_viewport(ratio=0.99)
+    expect(graph.locator(".node")).to_have_count(1000)
+    assert 1 < graph.locator("summary:visible").count() <= 30
+    graph.fill("#search", "the")
+    expect(graph.locator("#matches")).to_have_text("first 200 of 1,000 found")
     graph.fill("#search", "coupon webhook frankfurt")
-    graph.click("aside button")
-    expect(graph.locator(".card.chosen span")).to_have_text("The coupon webhook runs in Frankfurt.")
-    expect(graph.locator(".card.chosen span")).to_be_in_viewport()
+    found = graph.locator(".node:visible > summary")
+    expect(found).to_have_text("The coupon webhook runs in Frankfurt.")
+    expect(found).to_be_in_viewport()
 
+    expect(pages["timeline"].locator("summary:visible")).to_have_count(10)
     pages["timeline"].fill("#search", "coupon webhook")
-    expect(pages["timeline"].locator("details:visible")).to_have_count(10)
+    expect(pages["timeline"].locator("[data-row]:visible")).to_have_count(10)

@@ -7,6 +7,10 @@ document.querySelector("#search").addEventListener("input", ({ target }) => {
   for (const section of document.querySelectorAll("section")) {
     section.hidden = !section.querySelector("[data-row]:not([hidden])");
   }
+  for (const batch of document.querySelectorAll(".batch")) {
+    batch.hidden = !batch.querySelector("[data-row]:not([hidden])");
+    batch.open = words.length > 0;
+  }
   const shown = rows.filter((row) => !row.hidden).length;
   document.querySelector("#matches").value = words.length ? `${shown} of ${rows.length}` : "";
 });
