@@ -26,7 +26,7 @@ class Jobs(Struct, frozen=True):
 
 def _listed(result: Jobs) -> Iterator[Line]:
     if not (jobs := result.jobs):
-        yield next_step("No jobs. To queue one", "background enqueue diagnostics")
+        yield next_step("No job is queued. To queue one", "background enqueue diagnostics")
         return
     yield Table(
         [

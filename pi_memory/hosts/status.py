@@ -36,7 +36,7 @@ def _shown(result: Status) -> Iterator[Line]:
 
 def _hosts(result: Status) -> Iterator[Cell]:
     if not result.hosts:
-        yield (caution("None is connected. "), name("pi-memory setup"), " connects yours.")
+        yield (caution("None is connected. "), faint("To connect yours: "), name("pi-memory setup"))
     for host in result.hosts:
         heard = "not heard from yet"
         if host.last_heard:

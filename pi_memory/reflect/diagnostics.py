@@ -50,7 +50,9 @@ _HEADINGS = {
     ),
 }
 _REINDEX = command("reindex")
-_RESTORE = command("restore", "BACKUP")
+# Not `restore` itself: only a person can tell which backup is from before the fault.
+_BACKUPS = command("backup", "--list")
+_RESTORE = "Choose a backup from before this, and give it to `restore`."
 
 
 class Diagnosis(Struct, frozen=True, kw_only=True):
@@ -96,7 +98,7 @@ def diagnose(engine: Engine) -> Diagnostics:
             try:
                 findings.extend(found)
             except StoreDamaged as error:
-                findings.append(_error(Area.INTEGRITY, "unreadable", str(error), _RESTORE))
+                findings.append(_error(Area.INTEGRITY, "unreadable", str(error), _BACKUPS))
     return Diagnostics(
         ok=all(it.severity is not Severity.ERROR for it in findings),
         findings=tuple(dict.fromkeys(findings)),
@@ -106,7 +108,7 @@ def diagnose(engine: Engine) -> Diagnostics:
 def _ledger(engine: Engine) -> Iterator[Diagnosis]:
     store = engine.store
     for fault in audit(engine):
-        yield _error(Area.INTEGRITY, "ledger_fault", fault, _RESTORE)
+        yield _error(Area.INTEGRITY, "ledger_fault", f"{fault} {_RESTORE}", _BACKUPS)
     blocked = (it.record_id for it in store.tombstones.all() if it.record_id and it.marks)
     for record in store.records.get_many(blocked).values():
         if record.is_current:
@@ -156,6 +158,7 @@ def _secrets(engine: Engine) -> Iterator[Diagnosis]:
     def found(id_: str, row: Struct, where: str, *fix: str) -> Iterator[Diagnosis]:
         if kinds := [kind for text in texts_of(row, "stated", "prose") for kind in scan(text)]:
             message = f"{where} holds what looks like a secret ({kinds[0]})."
+            message += " The command reads that secret from stdin." * ("-" in fix)
             yield _error(Area.SECRETS, "secret", message, command(*fix), id_)
 
     for id_, state in store.ledger.states():
@@ -169,7 +172,7 @@ def _secrets(engine: Engine) -> Iterator[Diagnosis]:
     }
     for where, rows in others.items():
         for row in rows:
-            yield from found(row.id, row, where, "forget", "--matching", "THE SECRET", "--purge")
+            yield from found(row.id, row, where, "forget", "--matching", "-", "--purge")
 
 
 # The checks of the whole store, by their names in `doctor`, with what it says if all is well.

@@ -47,7 +47,7 @@ _HEADINGS = {
     Origin.TOOL: ("Failing tools", "Approve a lesson to have agents run the check unasked."),
     Origin.REJECTION: (
         "Rejected candidates",
-        "Give a reason with `pi-memory reject ID --reason TEXT`, and it becomes the lesson.",
+        "A reason that you gave is offered as a rule, if it reads as one.",
     ),
     Origin.JOB: ("Failed jobs", "Mend the cause, then queue the job again."),
 }
@@ -72,18 +72,22 @@ class Failures(Report, frozen=True, kw_only=True):
     lessons: tuple[Lesson, ...]
 
     def outline(self) -> Outline:
-        waiting = sum(bool(lesson.candidate_id or lesson.inquiry_id) for lesson in self.lessons)
+        """Most rejections are ordinary review, so those that teach nothing are only counted."""
+        told = [it for it in self.lessons if it.lesson]
+        waiting = sum(bool(it.candidate_id or it.inquiry_id) for it in told)
         by_origin = (
-            (*words, [_item(lesson) for lesson in self.lessons if lesson.origin is origin])
+            (*words, [_item(lesson) for lesson in told if lesson.origin is origin])
             for origin, words in _HEADINGS.items()
         )
-        return Outline(
-            title="Failures",
-            summary=f"{count(len(self.lessons), 'failure')}, {count(waiting, 'lesson')} to review."
-            if self.lessons
-            else "No failed job, failing tool or rejected candidate is left to learn from.",
-            sections=sections(*by_origin),
-        )
+        summary = "No failed job, failing tool or rejected candidate is left to learn from."
+        if told:
+            summary = f"{count(len(told), 'failure')}, {count(waiting, 'lesson')} to review."
+        if plain := sum(len(it.source_ids) for it in self.lessons if not it.lesson):
+            summary += (
+                f" {count(plain, 'rejection')} gave no rule to learn. When you next reject a "
+                "candidate, you can say what holds instead with --reason."
+            )
+        return Outline(title="Failures", summary=summary, sections=sections(*by_origin))
 
 
 def failures(engine: Engine) -> Failures:
@@ -119,12 +123,12 @@ def _tools(survey: Survey) -> Iterator[Lesson]:
             continue
         what = "the tests" if check == UNNAMED_RUNNER else f"`{check}`"
         lesson = f"Run {what} before finishing a change, as that has caught failures before."
+        share = f"{len(failed)} of {len(runs)} runs" if len(runs) > 1 else "its only run"
         candidate_id = _offer(survey, lesson, [run.id for run in failed[-5:]], RuleType.TESTING)
         yield Lesson(
             origin=Origin.TOOL,
             source_ids=tuple(run.id for run in failed),
-            failure=f"{check} failed in {len(failed)} of {count(len(runs), 'run')}. "
-            f"{_first_lines(failed[-1])}",
+            failure=f"{check} failed in {share}. {_first_lines(failed[-1])}".strip(),
             lesson=lesson,
             candidate_id=candidate_id,
             command=command("approve", candidate_id)
@@ -151,8 +155,9 @@ def _rejections(survey: Survey) -> Iterator[Lesson]:
 
 def _from_rejection(survey: Survey, candidates: list[Candidate], reason: str) -> Lesson:
     first = candidates[0]
+    said = first.text.rstrip(".")
     others = f" and {len(candidates) - 1} more" if len(candidates) > 1 else ""
-    because = f", because: {reason}" if reason else "."
+    because = f", because: {reason}" if reason else ""
     record = survey.records.get(_matched(first) or "")
     lesson = candidate_id = inquiry_id = None
     step = ""
@@ -168,7 +173,7 @@ def _from_rejection(survey: Survey, candidates: list[Candidate], reason: str) ->
     return Lesson(
         origin=Origin.REJECTION,
         source_ids=tuple(candidate.id for candidate in candidates),
-        failure=f'You rejected "{first.text}"{others}{because}',
+        failure=f'You rejected "{said}"{others}{because}',
         lesson=lesson,
         candidate_id=candidate_id,
         inquiry_id=inquiry_id,

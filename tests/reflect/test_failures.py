@@ -55,6 +55,8 @@ def test_the_reason_for_a_rejection_becomes_the_lesson(cli, engine, memory):
         ([wrong], "We always use pnpm in this repo, never npm."),
         ([silent], None),
     ]
+    out = cli("failures").out
+    assert ("1 rejection gave no rule" in out, "French" in out) == (True, False)
     (waiting,) = engine.store.candidates.pending(None)
     assert waiting.trust_class == "generated_content"
 

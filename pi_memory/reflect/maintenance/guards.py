@@ -61,7 +61,7 @@ def _repeated(survey: Survey, record: Record, again: int) -> Iterator[Finding]:
     reason = f"You have had to say it again in {count(again, 'conversation')}."
     if not guard:
         reason += " Its wording suggests no guard. If it is about a command or a file, name that"
-        reason += " with `pi-memory guard add`."
+        reason += " as `pi-memory guard add --help` shows."
     yield Finding(
         concern=Concern.REPEATED,
         record=record,

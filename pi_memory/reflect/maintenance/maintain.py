@@ -34,8 +34,7 @@ HEADINGS = {
     Concern.CORRECTED: ("Corrected in use", f"Replace each, or stand by it with {_CONFIRM}."),
     Concern.REPEATED: (
         "You keep repeating",
-        "A guard stops the call that breaks a rule. `pi-memory guard test ID` tries it first. "
-        f"To do without, use {_CONFIRM}.",
+        f"A guard stops the call that breaks a rule. To do without, use {_CONFIRM}.",
     ),
     Concern.GUARD_FIRES_OFTEN: (
         "Guards that fire all the time",
