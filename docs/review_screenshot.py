@@ -12,9 +12,11 @@ from pi_memory.govern.inquiries import open_inquiry
 from pi_memory.govern.patches.propose import op_on, propose
 from pi_memory.model.enums import Layer, OpKind, SourceKind, TrustClass
 from pi_memory.model.record import Statement
+from pi_memory.model.turn import Role, Turn
 from pi_memory.operations.opening import open_engine
 from pi_memory.operations.remember import remember
 from pi_memory.policy.rules import confidence_for
+from pi_memory.retain.capture.turns import capture
 from pi_memory.retain.inbox import admit
 from pi_memory.review.app import ReviewApp
 
@@ -25,14 +27,13 @@ RECORDS = (
     "The staging database is reset every Monday.",
     "Deploy with scripts/deploy.sh from the main branch.",
 )
+EXCHANGE = (
+    (Role.ASSISTANT, "I ran npm install, and committed package-lock.json."),
+    (Role.USER, "No, always install dependencies with pnpm, and commit the lock file."),
+)
 CANDIDATES = (
     ("Never log a customer's email address.", USER, "stop, never log a customer's email address"),
     ("Store prices as integer cents.", USER, "no floats! store prices as integer cents"),
-    (
-        "Install dependencies with pnpm, and commit the lock file.",
-        USER,
-        "no, we moved off npm last week. Install dependencies with pnpm, and commit the lock file",
-    ),
     ("Always run the linter before you commit.", AGENT, None),
     ("The checkout tests need Redis on port 6380.", AGENT, None),
     ("Never edit a migration that was released.", USER, None),
@@ -60,6 +61,9 @@ def fill(engine):
             engine, said or text, source_kind=SourceKind.CONVERSATION, trust_class=trust
         )
         admit(engine, statement, source=source, evidence=evidence)
+    for talk in ("monday", "tuesday"):
+        turns = [Turn(conversation=talk, role=role, text=text) for role, text in EXCHANGE]
+        capture(engine, turns, live=True, source="codex")
     moved = "Deploy with tools/deploy.sh from the main branch."
     ops = [
         op_on(records[3], OpKind.UPDATE, "The file was renamed.", text=moved),
@@ -72,8 +76,7 @@ def fill(engine):
 
 async def picture(engine):
     app = ReviewApp(engine)
-    async with app.run_test(size=(126, 19)) as pilot:
-        await pilot.press("j", "j")
+    async with app.run_test(size=(126, 22)) as pilot:
         await pilot.pause()
         svg = app.export_screenshot(simplify=True)
     # Rich links a web font. Without it the picture loads nothing, and uses the reader's own.

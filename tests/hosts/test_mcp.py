@@ -101,11 +101,18 @@ def discovered(server):
     return server.ask("server/discover", **STATELESS), server.ask("tools/list", **STATELESS)
 
 
+def asked_of_a_prompt(server, **more):
+    given = {"host": "codex", "prompt": "Fix the build"}
+    return server.ask("tools/call", name="typed_command", arguments=given, **more)
+
+
 @pytest.mark.parametrize("opening", [Server.greeted, discovered])
 def test_the_tools_are_listed_before_anything_heavy_is_loaded(repo, opening):
     refuses = "import sys; sys.modules.update(dict.fromkeys(('mcp', 'sqlalchemy', 'numpy')))"
     with closing(Server(repo, first=refuses)) as server:
         assert len(opening(server)[1]["tools"]) == 6
+        more = STATELESS if opening is discovered else {}
+        assert asked_of_a_prompt(server, **more)["content"][0]["text"] == "{}"
 
 
 def test_the_handshake_is_what_the_sdk_would_have_said(repo):
@@ -114,6 +121,7 @@ def test_the_handshake_is_what_the_sdk_would_have_said(repo):
         late.ask("ping")
         greeted = early.greeted()
         assert greeted == late.greeted()
+        assert asked_of_a_prompt(early) == asked_of_a_prompt(late)
         assert "Nothing was found" in early.call("memory_search", query="x")
         assert early.ask("tools/list") == greeted[1]
     assert set(handshake.VERSIONS) <= set(HANDSHAKE_PROTOCOL_VERSIONS)
@@ -121,6 +129,6 @@ def test_the_handshake_is_what_the_sdk_would_have_said(repo):
 
 def test_so_is_the_opening_of_the_protocol_without_a_handshake(repo):
     with closing(Server(repo)) as server:
-        early = discovered(server)
+        early = discovered(server), asked_of_a_prompt(server, **STATELESS)
         server.ask("tools/call", name="scratchpad", arguments={"action": "list"}, **STATELESS)
-        assert early == discovered(server)
+        assert early == (discovered(server), asked_of_a_prompt(server, **STATELESS))

@@ -1,6 +1,7 @@
 """Each decision goes through every front, and is held to the same assertions in all of them.
 
-MCP is a front for agents, so it sees what waits and can decide nothing.
+MCP's tools are a front for agents, so they see what waits and can decide nothing. Its dialogs walk
+as pi's do, and tests/hosts/test_dialogs.py has the rest of them.
 """
 
 import asyncio
@@ -14,6 +15,7 @@ from pi_memory.govern.patches.audit import audit
 from tests.proof.routes import server_that_is_down
 from tests.support import fronts
 from tests.support.agents import ClaudeCode
+from tests.support.forms import Forms
 from tests.support.fronts import TurnedDown
 from tests.support.mcp_client import connected
 from tests.support.screen import current, inbox, offer
@@ -27,7 +29,11 @@ INSTALL = "install the dependencies with pnpm"
 pytestmark = pytest.mark.anyio
 
 
-@pytest.fixture(params=["cli", "python", "pi", "review"])
+FRONTS = ["cli", "python", "pi", "review"]
+with_dialogs = pytest.mark.parametrize("front", [*FRONTS, "dialog"], indirect=True)
+
+
+@pytest.fixture(params=FRONTS)
 async def front(request, cli, memory, engine, caplog):
     opened = request.getfixturevalue("review") if request.param == "review" else nullcontext
     async with opened() as screen:
@@ -35,6 +41,7 @@ async def front(request, cli, memory, engine, caplog):
             "cli": lambda: fronts.CommandLine(cli),
             "python": lambda: fronts.Python(memory, caplog),
             "pi": lambda: fronts.Pi(request.getfixturevalue("pi")),
+            "dialog": lambda: fronts.Dialog(Forms(cli, "codex")),
             "review": lambda: fronts.Screen(screen),
         }[request.param]()
     assert audit(engine) == []
@@ -54,6 +61,7 @@ async def test_what_waits_is_the_same(front, engine, make_repo):
     assert await front.waiting() == waiting
 
 
+@with_dialogs
 async def test_the_most_repeated_comes_first_with_what_the_agent_had_said(
     front, engine, memory, cli, repo, tmp_path
 ):
@@ -69,6 +77,7 @@ async def test_the_most_repeated_comes_first_with_what_the_agent_had_said(
     assert "in 2 conversations" in shown
 
 
+@with_dialogs
 async def test_a_rule_about_this_package_is_offered_that_scope(front, engine, cli, repo, tmp_path):
     (folder := repo / "packages" / "api").mkdir(parents=True)
     ClaudeCode(cli, folder, tmp_path).talks("Always use Vitest in this package.")

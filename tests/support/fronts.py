@@ -191,6 +191,31 @@ class Pi:
         return shown
 
 
+class Dialog:
+    """The forms of Codex and Claude Code. They offer what pi's dialogs do."""
+
+    channel = "codex dialog"
+
+    def __init__(self, forms):
+        self._forms = forms
+
+    async def _choose(self, option):
+        told = await self._forms.run("$memory-review", option)
+        if option not in self._forms.options[0]:
+            raise TurnedDown(told)
+        return told
+
+    async def waiting(self):
+        return await CommandLine(self._forms.cli).waiting()
+
+    async def approve_narrowed(self, _candidate_id):
+        return await self._choose("Approve for that folder only")
+
+    async def first_shown(self):
+        await self._forms.run("$memory-review")
+        return self._forms.shown[0]
+
+
 class Screen:
     channel = "review"
 

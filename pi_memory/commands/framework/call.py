@@ -12,6 +12,9 @@ from pi_memory.model.errors import Refused
 if TYPE_CHECKING:
     from pi_memory.engine import Engine
 
+# The option of a review that leaves its item as it is.
+SKIP = "Skip"
+
 
 class Person(Protocol):
     """A terminal's prompts, or a host's dialogs. None is the answer of one who cancels."""

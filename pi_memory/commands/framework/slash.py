@@ -1,6 +1,7 @@
 """Runs a command from a host's slash command, where people do not quote their sentences."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from pi_memory.commands.framework.call import Call
@@ -9,6 +10,7 @@ from pi_memory.commands.framework.declare import Command
 from pi_memory.commands.framework.help import help_for
 from pi_memory.commands.framework.outcome import as_json, failure, run
 from pi_memory.commands.framework.parser import parse, takes
+from pi_memory.commands.framework.steps import Spell, Steps
 from pi_memory.commands.lines import plain
 from pi_memory.model.errors import BadUsage
 
@@ -27,8 +29,19 @@ def slash_commands(catalogue: Catalogue) -> dict[str, Command]:
     return {command.slash: command for command in catalogue.all() if command.slash}
 
 
-def run_slash(catalogue: Catalogue, command: Command, call: Call, typed: str) -> SlashReply:
-    """`typed` is what follows the slash command. A failure is a reply too."""
+def run_slash(
+    catalogue: Catalogue,
+    command: Command,
+    call: Call,
+    typed: str,
+    spell: Spell = lambda _name, _line: None,
+    only: Collection[str] | None = None,
+) -> SlashReply:
+    """`typed` is what follows the slash command. A failure is a reply too.
+
+    The commands that it advises are worded by `spell`. `only` names all that may run here.
+    """
+    steps = Steps(catalogue, spell)
     try:
         found = list(_WORD.finditer(typed))
         named = command.name.split()
@@ -36,16 +49,20 @@ def run_slash(catalogue: Catalogue, command: Command, call: Call, typed: str) ->
         words = _words(chosen, typed, found[used - len(named) :])
         if {"-h", "--help"} & set(words[: words.index("--")] if "--" in words else words):
             return SlashReply(plain(help_for(catalogue, chosen)))
-        if not chosen.in_hosts:
-            raise BadUsage(f"Run `pi-memory {chosen.name}` in a terminal.")
+        if not chosen.in_hosts or (only is not None and chosen.name not in only):
+            return SlashReply(f"Run `pi-memory {chosen.name}` in a terminal.", failed=True)
         arguments, shared = parse(chosen, words)
         if others := [flag for flag in shared if flag != "--json"]:
             raise BadUsage(f"The host sets {others[0]}. To choose it, use the command line.")
         outcome = run(chosen, call, arguments)
-        text = as_json(outcome.result) if shared["--json"] else plain(outcome.lines())
+        text = (
+            as_json(outcome.result)
+            if shared["--json"]
+            else plain(map(steps.in_line, outcome.lines()))
+        )
         return SlashReply(text, outcome.failed)
     except Exception as error:
-        return SlashReply(plain([failure(error)["message"]]), failed=True)
+        return SlashReply(plain([steps.in_message(failure(error)["message"])]), failed=True)
 
 
 def _words(command: Command, typed: str, found: list[re.Match[str]]) -> list[str]:

@@ -1,5 +1,6 @@
 """Claude Code's transcripts, in which most `user` lines are not the user."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
@@ -24,6 +25,8 @@ _HUMAN_ORIGINS = ("", "human", "cli")
 # Tool output can imitate the marker, so the fixed opening is required too.
 _REJECTION = "The user doesn't want to proceed with this tool use."
 _FEEDBACK = "the user said:"
+# A hook answers these, so they get no line of their own that would say who sent them.
+_OUR_COMMAND = re.compile(r"/(memory-[a-z-]+|maintain-memory|apply-memory-patch)(\s|$)")
 # More than anyone types during one reply.
 _QUEUE_LENGTH = 100
 
@@ -80,7 +83,7 @@ class _Queue:
 
     def apply(self, entry: Entry, conversation: str) -> Iterator[Turn]:
         operation, text = entry.get("operation"), prompt_in(entry.get("content"))
-        if operation == "enqueue" and text:
+        if operation == "enqueue" and text and not _OUR_COMMAND.match(text):
             self.waiting.append(_turn(entry, conversation, Role.USER, text))
         elif operation == "popAll":
             self.waiting.clear()

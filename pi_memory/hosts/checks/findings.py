@@ -7,7 +7,7 @@ from pathlib import Path
 import pi_memory
 from pi_memory.hosts.checks.probe import Answer, Broken, probe
 from pi_memory.hosts.checks.switches import switched_off
-from pi_memory.hosts.setup import plans
+from pi_memory.hosts.setup import command_files, plans
 from pi_memory.hosts.setup.plans import Host
 from pi_memory.hosts.setup.written import Entry, has_entries, is_outdated, written
 from pi_memory.model.errors import PiMemoryError
@@ -73,6 +73,7 @@ def _of_host(host: Host, probes: _Probes, home: Path) -> Iterator[Check]:
         yield Check(host, False, detail)
     off = list(switched_off(host))
     yield from (Check(host, not it.certain, it.detail, warning=not it.certain) for it in off)
+    yield from (Check(host, True, it, warning=True) for it in command_files.left_alone(host))
     if not (faults or outdated or off):
         yield Check(host, True, _working(host, probes))
 

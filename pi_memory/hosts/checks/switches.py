@@ -43,9 +43,14 @@ def codex_hashes() -> dict[str, str]:
         name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", event).lower()
         for place, group in enumerate(groups if isinstance(groups, list) else ()):
             for at, handler in enumerate(plans.handlers_in(group)):
-                if plans.is_our_hook(handler):
+                is_command = plans.is_our_hook(handler)
+                if is_command or plans.is_our_dialog_hook(handler):
                     matcher = {"matcher": group["matcher"]} if "matcher" in group else {}
-                    hook = {"event_name": name, "hooks": [{"async": False} | handler], **matcher}
+                    hook = {
+                        "event_name": name,
+                        "hooks": [({"async": False} if is_command else {}) | handler],
+                        **matcher,
+                    }
                     text = json.dumps(hook, sort_keys=True, separators=_TIGHT, ensure_ascii=False)
                     digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()
                     hashes[f"{path}:{name}:{place}:{at}"] = f"sha256:{digest}"

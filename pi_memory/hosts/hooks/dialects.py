@@ -114,6 +114,8 @@ class Reply:
     notice = ""
     # What becomes of a tool call: "deny" or "ask". `block` is then the reason.
     permission = ""
+    # The answer to a typed command, for the person. The prompt then never reaches the model.
+    report = ""
 
 
 def moment_of(host: str, name: str) -> Moment:
@@ -253,6 +255,11 @@ def output(event: HookEvent, reply: Reply) -> str:
 
 
 def _answer(event: HookEvent, reply: Reply) -> dict[str, Any]:
+    if reply.report:
+        # Claude Code would print the command again below its answer.
+        once = {"hookEventName": event.name, "suppressOriginalPrompt": True}
+        extra = {"hookSpecificOutput": once} if event.host == "claude-code" else {}
+        return {"decision": "block", "reason": reply.report, **extra}
     if reply.permission:
         return _stopping(event, reply)
     if event.host == "cursor":

@@ -9,13 +9,15 @@ from pi_memory.calls.tool_call import read_call
 from pi_memory.engine import Engine
 from pi_memory.engine.whereabouts import UNNAMED
 from pi_memory.exchange.transcripts.tool_use import ToolUse, cursor_parts
+from pi_memory.hosts import typed
 from pi_memory.hosts.hooks.attended import is_attended
 from pi_memory.hosts.hooks.dialects import CONTEXT_TOKENS, HookEvent, Moment, Reply
 from pi_memory.hosts.hooks.wire import SECONDS
+from pi_memory.operations.delivery import is_typed
 from pi_memory.operations.host import Host
 from pi_memory.operations.live import LiveConversation
 from pi_memory.operations.live_tools import hear_tool_use
-from pi_memory.operations.opening import open_engine
+from pi_memory.operations.opening import keep_up, open_engine
 from pi_memory.operations.stopping import Stop, stop_for
 
 if TYPE_CHECKING:
@@ -26,10 +28,18 @@ if TYPE_CHECKING:
 _LOCK_SECONDS = 1.0
 # Codex gives its last hook three seconds in all.
 _LAST_DELIVERY_SECONDS = 1.0
+# Claude Code drops this with the prompt once a dialog has answered. A scheduled one gets none.
+_NO_DIALOG = "No dialog opened and nothing was changed. The user can run `pi-memory review`."
 
 
 def take_step(event: HookEvent, hook: HookCall) -> None:
     reply = hook.reply
+    prompt = event.text if event.moment is Moment.PROMPT else ""
+    command = typed.command_in(event.host, prompt, event.cwd)
+    instead = typed.COMMANDS[command.name].in_terminal if command else ""
+    if command and not command.is_dialog:
+        # It stands if the hook fails or runs out of time.
+        reply.report = f"That could not be done here. Run `pi-memory {instead}` in a terminal."
     is_subagents = event.host == "codex" and bool(event.subagent)
     host = Host(
         name=event.host,
@@ -38,6 +48,7 @@ def take_step(event: HookEvent, hook: HookCall) -> None:
         instruction_files=event.rules,
         tell=lambda notice: setattr(reply, "notice", f"{reply.notice}\n{notice}".lstrip()),
         send=lambda block: setattr(reply, "block", block.text),
+        review_command=_review_command(event),
         seconds=SECONDS,
         tokens=CONTEXT_TOKENS,
         has_id=bool(event.conversation),
@@ -61,6 +72,18 @@ def take_step(event: HookEvent, hook: HookCall) -> None:
             if hook.reply.permission or not event.takes_block:
                 return
         live = LiveConversation(engine, host)
+        if command:
+            # It is neither stored nor recalled for. The server's hook opens a dialog.
+            if not is_typed(host, live.state):
+                reply.report = typed.UNATTENDED.format(command=instead)
+            elif not command.is_dialog:
+                from pi_memory.hosts.hooks.reports import report
+
+                keep_up(engine)
+                reply.report = report(engine, event.host, command, event.cwd)
+            elif event.host == "claude-code":
+                reply.block = _NO_DIALOG
+            return
         steps: dict[Moment, Callable[[], object]] = {
             Moment.START: lambda: live.start(event.source),
             Moment.SUBAGENT: lambda: live.subagent(
@@ -80,6 +103,13 @@ def take_step(event: HookEvent, hook: HookCall) -> None:
             parts = cursor_parts(event.tool, event.tool_input, event.tool_output, failed)
             hook.before_storing(None)
             hear_tool_use(engine, live.state, [ToolUse(part, engine.now()) for part in parts])
+
+
+def _review_command(event: HookEvent) -> str:
+    in_host = event.moment is Moment.START and typed.spelled(
+        event.host, typed.REVIEW, "", event.cwd
+    )
+    return in_host or "pi-memory review"
 
 
 def _guard(engine: Engine, event: HookEvent, hook: HookCall, attended: bool) -> None:

@@ -10,7 +10,9 @@ from contextlib import suppress
 from importlib.metadata import version
 from typing import Any, NamedTuple, TextIO
 
+from pi_memory.hosts.mcp.dialogs import GO_ON, asked_for
 from pi_memory.hosts.mcp.tools import INSTRUCTIONS, NAME, Tools
+from pi_memory.hosts.typed import DIALOG_TOOL
 
 # A client that asks for any other is answered by the SDK.
 VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
@@ -47,6 +49,9 @@ def shake_hands(
             result = {}
         elif not missed and id_ is not None and _opens_stateless(method, params):
             result = _stateless(tools.listed() if method == "tools/list" else _discovered())
+        elif id_ is not None and (missed or _is_stateless(params)) and _goes_on(method, params):
+            result = {"content": [{"type": "text", "text": GO_ON}], "isError": False}
+            result = result if missed else _complete(result)
         else:
             return Opening([*missed, line], initialized)
         outgoing.write(json.dumps({"jsonrpc": "2.0", "id": id_, "result": result}) + "\n")
@@ -81,9 +86,19 @@ def _greeting(protocol: str) -> dict[str, Any]:
 
 
 def _opens_stateless(method: object, params: dict[str, Any]) -> bool:
+    opens = method in ("server/discover", "tools/list") and not params.get("cursor")
+    return opens and _is_stateless(params)
+
+
+def _is_stateless(params: dict[str, Any]) -> bool:
     meta = params.get("_meta")
-    is_named = isinstance(meta, dict) and meta.get(f"{_META}protocolVersion") == STATELESS
-    return is_named and method in ("server/discover", "tools/list") and not params.get("cursor")
+    return isinstance(meta, dict) and meta.get(f"{_META}protocolVersion") == STATELESS
+
+
+def _goes_on(method: object, params: dict[str, Any]) -> bool:
+    """Codex's hook asks of every prompt whether it opens a dialog, while the prompt waits."""
+    is_asking = method == "tools/call" and params.get("name") == DIALOG_TOOL
+    return is_asking and not asked_for(params.get("arguments"), params.get("_meta"))
 
 
 def _discovered() -> dict[str, Any]:
@@ -95,5 +110,9 @@ def _discovered() -> dict[str, Any]:
 
 
 def _stateless(result: dict[str, Any]) -> dict[str, Any]:
+    return _complete(result) | {"cacheScope": "private", "ttlMs": 0}
+
+
+def _complete(result: dict[str, Any]) -> dict[str, Any]:
     server = {f"{_META}serverInfo": {"name": NAME, "version": version(NAME)}}
-    return result | {"resultType": "complete", "cacheScope": "private", "ttlMs": 0, "_meta": server}
+    return result | {"resultType": "complete", "_meta": server}

@@ -99,9 +99,9 @@ class _Process:
             yield
         heap.give_back()
 
-    def _opened(self) -> Engine:
+    def _opened(self, **options: object) -> Engine:
         with self._loading:
-            return self._open_engine()
+            return self._open_engine(**options)
 
     def _warm_up(self) -> None:
         with self._access.shared(), self._loading, suppress(Exception):

@@ -12,8 +12,10 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+from pi_memory.hosts.mcp.elicitation import Elicitations
 from pi_memory.hosts.mcp.handshake import Opening, request_in
 from pi_memory.hosts.mcp.tools import INSTRUCTIONS, NAME, Tools
+from pi_memory.hosts.typed import DIALOG_TOOL
 
 _LAST_ANSWERS_SECONDS = 5.0
 
@@ -42,7 +44,9 @@ class _Resumed:
         return line
 
     def write(self, line: str) -> int:
-        id_ = json.loads(line).get("id")
+        message = json.loads(line)
+        # The server's own requests are numbered apart from the client's.
+        id_ = None if "method" in message else message.get("id")
         if self._answered is not None and id_ == self._answered:
             self._answered = None
         else:
@@ -58,28 +62,35 @@ class _Resumed:
                 self._settled.notify_all()
 
 
-def take_over(incoming: TextIO, outgoing: TextIO, tools: Tools, opening: Opening) -> None:
-    """Until the input ends."""
+def server_of(tools: Tools) -> Server[Any]:
+    elicitations = Elicitations(tools.dialogs)
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
         return types.ListToolsResult.model_validate(await asyncio.to_thread(tools.listed))
 
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        if params.name == DIALOG_TOOL:
+            return await elicitations.call(context, params)
         named = dict(context.meta or {}).get("sessionId")
         text, failed = await asyncio.to_thread(
             tools.call, params.name, params.arguments or {}, named
         )
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
-    server: Server[Any] = Server(
+    return Server(
         NAME,
         version=version(NAME),
         instructions=INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
+
+
+def take_over(incoming: TextIO, outgoing: TextIO, tools: Tools, opening: Opening) -> None:
+    """Until the input ends."""
+    server = server_of(tools)
 
     async def run() -> None:
         stream = anyio.wrap_file(cast(TextIO, _Resumed(incoming, outgoing, opening)))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from pi_memory.commands.framework.outcome import failure
 from pi_memory.hindsight.settings.paths import may_be_on_around
+from pi_memory.hosts.mcp.dialogs import Dialogs
 from pi_memory.model.errors import PiMemoryError
 from pi_memory.tools import memory as memory_tools
 from pi_memory.tools.tool import Effect, Tool
@@ -29,9 +30,10 @@ _ALWAYS_LOADED = ("memory_search", "memory_write")
 
 class Tools:
     def __init__(
-        self, opened: Callable[[], Engine], shared: Callable[[], AbstractContextManager[None]]
+        self, opened: Callable[..., Engine], shared: Callable[[], AbstractContextManager[None]]
     ) -> None:
         """`opened` may fail, and is tried again at each request."""
+        self.dialogs = Dialogs(opened, shared)
         self._opened = opened
         self._shared = shared
         self._started_in = ""

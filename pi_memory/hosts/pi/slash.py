@@ -1,14 +1,11 @@
 """pi's slash commands: every declared one, and those that need pi's dialogs or its model."""
 
-from collections.abc import Callable
-
 from pi_memory.commands.framework import Call
 from pi_memory.commands.framework.catalogue import Catalogue
 from pi_memory.commands.framework.slash import run_slash, slash_commands
 from pi_memory.commands.learn import outcome_lines
 from pi_memory.commands.lines import plain
-from pi_memory.hosts import REPORTS
-from pi_memory.hosts.pi import review
+from pi_memory.hosts import REPORTS, review, typed
 from pi_memory.hosts.pi.wire import Wire
 from pi_memory.model.errors import NotFound
 from pi_memory.operations.consolidation import consolidate
@@ -19,13 +16,6 @@ _OWN = {
     "memory-review": "Review candidates, patches and conflicts, one at a time.",
     "consolidate-memory": "Ask this conversation's model what is worth keeping.",
 }
-# What each walks through when it is typed alone. With nothing to walk, it is the declared command.
-_WALKS: dict[str, Callable[[review.Review], bool]] = {
-    "memory-review": review.Review.everything,
-    "memory-inbox": review.Review.candidates,
-    "memory-patches": review.Review.patches,
-    "apply-memory-patch": review.Review.patches,
-}
 
 
 def descriptions() -> dict[str, str]:
@@ -35,15 +25,13 @@ def descriptions() -> dict[str, str]:
 
 
 def run(name: str, line: str, call: Call, wire: Wire, complete: Complete) -> None:
-    words = line.split()
     if name == "consolidate-memory":
         learned = consolidate(call.engine, complete)
         wire.show(plain(outcome_lines(learned)), "error" if learned.problems else "info")
         return
-    if call.person and name in _WALKS:
+    if call.person and name in (typed.REVIEW, typed.PATCHES, typed.APPLY, "memory-inbox"):
         walk = review.Review(call.engine, call.person, call.channel)
-        one = name == "apply-memory-patch" and len(words) == 1 and not words[0].startswith("-")
-        if walk.patches(words[0]) if one else not words and _WALKS[name](walk):
+        if walk.walk(name, line.strip()):
             wire.show(walk.summary())
             return
     _run_declared("memory-inbox" if name == "memory-review" else name, line, call, wire)
@@ -57,7 +45,7 @@ def _run_declared(name: str, line: str, call: Call, wire: Wire) -> None:
         raise NotFound(f"/{name} is gone. Run `pi-memory setup pi`, then /reload.")
     proposes = call.person and name in ("curate-memory", "maintain-memory")
     before = {patch.id for patch in open_patches(call.engine)} if proposes else set()
-    reply = run_slash(catalogue, command, call, line)
+    reply = run_slash(catalogue, command, call, line, lambda *words: f"/{' '.join(words)}".rstrip())
     wire.show(reply.text, "error" if reply.failed else "info")
     if proposes and call.person:
         for patch in open_patches(call.engine):

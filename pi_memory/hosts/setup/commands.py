@@ -12,7 +12,7 @@ from pi_memory.commands.framework import Call, command
 from pi_memory.commands.framework.outcome import failure
 from pi_memory.commands.lines import Line, Table, caution, faint, good, strong
 from pi_memory.engine import Engine
-from pi_memory.hosts.setup import plans
+from pi_memory.hosts.setup import command_files, plans
 from pi_memory.hosts.setup.plans import Host
 from pi_memory.model.errors import ModelUnavailable, NotFound, PiMemoryError
 from pi_memory.model.scope import DEFAULT_PROFILE, LOCAL_RESOURCE
@@ -115,12 +115,12 @@ def setup(
     result = _set_up(host, dry_run, remove) if host else _set_up_all(hosts, dry_run, remove)
     done = [result] if isinstance(result, SetUp) else result.hosts
     if dry_run or not done:
-        return result
+        return replace(result, warnings=[] if remove else _taken(done))
     if policy is None:
         return replace(result, notes=[f"Your memory is still in {call.home}."])
     return replace(
         result,
-        warnings=_fetch_model(policy.embedding.model, call) + _unpinned(call.engine),
+        warnings=_fetch_model(policy.embedding.model, call) + _unpinned(call.engine) + _taken(done),
         notes=_notes([it.host for it in done], policy.capture, call.home),
     )
 
@@ -169,6 +169,10 @@ def _fetch_model(name: str, call: Call) -> list[str]:
     except ModelUnavailable as error:
         return [f"{error} Recall is by keyword until `pi-memory reindex` can fetch it."]
     return []
+
+
+def _taken(done: list[SetUp]) -> list[str]:
+    return [line for each in done for line in command_files.left_alone(each.host)]
 
 
 def _unpinned(engine: Engine) -> list[str]:

@@ -3,14 +3,16 @@
 import os
 import re
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
 from pi_memory.hindsight.settings.schema import VARIABLES
+from pi_memory.hosts import typed
 from pi_memory.hosts.hooks.dialects import CURSOR_SHELL, EVENTS, PINNED, QUESTION_TOOLS, Moment
-from pi_memory.hosts.setup import extension, launch
+from pi_memory.hosts.setup import command_files, extension, launch
 from pi_memory.hosts.setup.files import Edit, Settings, edit_json, edit_toml, section, write
 from pi_memory.model.errors import PiMemoryError
 from pi_memory.workspace.host_folders import host_folder
@@ -57,7 +59,13 @@ _AFTER = QUESTION_TOOLS | {
 # An earlier setup wrote it. It is still answered, so that those entries work until it runs again.
 _UNUSED = "PostToolUseFailure"
 # Codex starts a server with little of its own environment.
-_FORWARDED = ("PI_MEMORY_PROFILE", "PI_MEMORY_MODE", "PI_CODING_AGENT_DIR", *VARIABLES)
+_FORWARDED = (
+    "PI_MEMORY_PROFILE",
+    "PI_MEMORY_MODE",
+    "PI_CODING_AGENT_DIR",
+    "CODEX_HOME",
+    *VARIABLES,
+)
 # Their files have a version, and list each hook without a group around it.
 _UNGROUPED = (Host.CURSOR, Host.COPILOT)
 # Their lists of MCP servers may have comments.
@@ -68,6 +76,9 @@ _VARIABLE = re.compile(r"""([A-Za-z_]\w*)=(?:[\w./:,@+-]*|'[^']*'|"[^"$`\\]*") +
 _VARIABLES = re.compile(f"(?:{_VARIABLE.pattern})*")
 _HOOK_SECONDS = 15
 _CODEX_END_SECONDS = 3  # the most that Codex allows
+# Where the hook that opens a dialog goes. Only Claude Code's can be kept to some commands.
+_DIALOG_EVENTS = {Host.CLAUDE_CODE: "UserPromptExpansion", Host.CODEX: "UserPromptSubmit"}
+_DIALOG_SECONDS = 3600
 
 
 def plan(host: Host, *, remove: bool = False) -> list[Edit]:
@@ -75,7 +86,7 @@ def plan(host: Host, *, remove: bool = False) -> list[Edit]:
     if host is Host.PI:
         edits = extension.edits(remove)
     else:
-        edits = [_server(host, remove), _hooks(host, remove)]
+        edits = [_server(host, remove), _hooks(host, remove), *command_files.edits(host, remove)]
     return [edit for edit in edits if edit.before != edit.after]
 
 
@@ -84,6 +95,8 @@ def carry_out(host: Host, edits: list[Edit]) -> None:
         write(edit)
     if host is Host.PI:
         extension.remove_empty_folders()
+    elif any(edit.after is None for edit in edits):
+        command_files.remove_empty_folders(host)
 
 
 def is_installed(host: Host) -> bool:
@@ -150,12 +163,15 @@ def _hooks(host: Host, remove: bool) -> Edit:
     def list_hooks(settings: Settings) -> None:
         had_hooks = "hooks" in settings
         events = [] if remove else [event for event in EVENTS[host] if event != _UNUSED]
+        asks = None if remove else _DIALOG_EVENTS.get(host)
         with section(settings, "hooks", {}) as hooks:
-            for event in dict.fromkeys([*events, *hooks]):
+            for event in dict.fromkeys([*events, *filter(None, [asks]), *hooks]):
                 wanted = _hook(host, event) if event in events else None
-                if wanted or isinstance(hooks.get(event), list):
+                dialog = _dialog_hook(host) if event == asks else None
+                if wanted or dialog or isinstance(hooks.get(event), list):
                     with section(hooks, event, []) as entries:
-                        entries[:] = _with_hook(entries, wanted)
+                        entries[:] = _with_hook(entries, wanted, is_our_hook)
+                        entries[:] = _with_hook(entries, dialog, is_our_dialog_hook)
         if host in _UNGROUPED and not remove:
             settings.setdefault("version", 1)
         elif host in _UNGROUPED and had_hooks and list(settings) == ["version"]:
@@ -177,12 +193,23 @@ def _hook(host: Host, event: str) -> dict[str, Any]:
     return {**matcher, "hooks": [{"type": "command", **handler}]}
 
 
-def _with_hook(entries: list[Any], wanted: dict[str, Any] | None) -> list[Any]:
+def _dialog_hook(host: Host) -> dict[str, Any]:
+    """The host calls the server itself, so that the server can put a form to the person."""
+    given = {"prompt": "${prompt}", "conversation": "${session_id}", "folder": "${cwd}"}
+    call = {"server": NAME, "tool": typed.DIALOG_TOOL, "input": {"host": host.value, **given}}
+    matcher = {"matcher": f"^({typed.REVIEW}|{typed.PATCHES}|{typed.APPLY})$"}
+    hooks = {"hooks": [{"type": "mcp_tool", **call, "timeout": _DIALOG_SECONDS}]}
+    return matcher | hooks if host is Host.CLAUDE_CODE else hooks
+
+
+def _with_hook(
+    entries: list[Any], wanted: dict[str, Any] | None, is_ours: Callable[[Any], bool]
+) -> list[Any]:
     """Ours keeps its place in the list, because Codex remembers what it trusts by position."""
     result, unplaced = [], [wanted] if wanted else []
     for entry in entries:
         handlers = handlers_in(entry)
-        others = [handler for handler in handlers if not is_our_hook(handler)]
+        others = [handler for handler in handlers if not is_ours(handler)]
         if others == handlers:
             result.append(entry)
         elif others:
@@ -204,14 +231,21 @@ def _keep_additions(old: dict[str, Any], new: dict[str, Any]) -> None:
     new.update({name: old[name] for name in _USERS_FIELDS if name in old})
     if isinstance(env := new.get("env"), dict):
         new["env"] = {name: value for name, value in env.items() if name not in PINNED}
+    if isinstance(old.get("timeout"), int | float):
+        new["timeout"] = max(new["timeout"], old["timeout"])
+    if "command" not in new:
+        return
     leading = _VARIABLES.match(str(old["command"]))
     variables = (
         it[0] for it in _VARIABLE.finditer(leading[0] if leading else "") if it[1] not in PINNED
     )
     new["command"] = "".join((*variables, new["command"]))
-    if isinstance(old.get("timeout"), int | float):
-        new["timeout"] = max(new["timeout"], old["timeout"])
 
 
 def is_our_hook(handler: Any) -> bool:
     return isinstance(handler, dict) and bool(_OUR_HOOK.search(str(handler.get("command"))))
+
+
+def is_our_dialog_hook(handler: Any) -> bool:
+    called = (handler.get("server"), handler.get("tool")) if isinstance(handler, dict) else None
+    return called == (NAME, typed.DIALOG_TOOL)

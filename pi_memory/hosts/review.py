@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from textwrap import shorten
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from pi_memory.commands.diff import change_lines, evidence_line, traits
-from pi_memory.commands.framework.call import Person
+from pi_memory.commands.framework.call import SKIP, Person
 from pi_memory.commands.lines import Line, Table, plain
 from pi_memory.commands.offers import backtest_lines
 from pi_memory.engine import Engine
+from pi_memory.hosts.typed import REVIEW, Typed
 from pi_memory.model.enums import OpKind
 from pi_memory.model.errors import PiMemoryError, StoreUnavailable
 from pi_memory.model.inbox import Candidate, Inquiry
@@ -18,7 +20,7 @@ from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record
 from pi_memory.model.scope import Scope
 from pi_memory.model.times import shown
-from pi_memory.model.wording import count, how_often
+from pi_memory.model.wording import count, ending, how_often
 from pi_memory.operations import inbox, waiting
 from pi_memory.operations.backtest import PastCalls
 from pi_memory.operations.cases import Case, examine
@@ -29,11 +31,12 @@ from pi_memory.operations.patches import apply, get_patch
 from pi_memory.operations.shared_changes import look_for_changes
 from pi_memory.text.secrets.scan import redact
 
-T = TypeVar("T")
+T = TypeVar("T", Candidate, Patch, Inquiry)
 Choice = Callable[[], None]
 Choices = dict[str, Choice]
 
-SKIP = "Skip"
+_INBOX = "memory-inbox"
+_AGENT = "the agent: "
 # A dialog cannot scroll, so a longer patch is shown a page at a time.
 _PAGE = 5
 
@@ -45,7 +48,17 @@ class Stopped(Exception):
 class Review:
     """Each walk says whether there was anything to ask about."""
 
-    def __init__(self, engine: Engine, person: Person, channel: str) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        person: Person,
+        channel: str,
+        width: int | None = None,
+        skipped: Iterable[str] = (),
+    ) -> None:
+        """With a `width`, the dialogs have few lines that wide. What was `skipped` is left out."""
+        self.skipped = set(skipped)
+        self._width = width
         self._engine = engine
         self._person = person
         self._by = channel
@@ -54,8 +67,15 @@ class Review:
         self._past = PastCalls(engine)
         look_for_changes(engine)
 
-    def everything(self) -> bool:
-        walked = [self.candidates(), self.patches(), self.conflicts()]
+    def walk(self, name: str, line: str) -> bool:
+        """Through what a slash command stands for, when it is typed alone or with a patch's id."""
+        if not (Typed(name, line).is_dialog or (name, line) == (_INBOX, "")):
+            return False
+        walks = {
+            REVIEW: (self.candidates, self.patches, self.conflicts),
+            _INBOX: (self.candidates,),
+        }
+        walked = [each() for each in walks.get(name, [partial(self.patches, line or None)])]
         return any(walked)
 
     def candidates(self) -> bool:
@@ -75,11 +95,13 @@ class Review:
         return "\n".join(self._done) or "Nothing was changed."
 
     def _walk(self, items: Sequence[T], visit: Callable[[T, str], None]) -> bool:
-        for number, item in enumerate(items, 1):
+        left = [it for it in items if it.id not in self.skipped]
+        for number, item in enumerate(left, 1):
             if self._stopped:
                 break
             try:
-                visit(item, f"{number} of {len(items)}")
+                visit(item, f"{number} of {len(left)}")
+                self.skipped.add(item.id)
             except Stopped:
                 self._stopped = True
             except PiMemoryError as error:
@@ -110,14 +132,25 @@ class Review:
         facts = [*self._context(case, candidate), *_effects(case, candidate), *self._offers(case)]
         facts += [*candidate.concerns, *filter(None, [problem])]
         rows = [[candidate.text], *([fact] for fact in facts)]
-        about = ", ".join(filter(None, (candidate.id, how_often(case.times_said))))
+        about = ", ".join(
+            filter(
+                None,
+                (how_often(case.times_said), traits(candidate), candidate.id * (not self._width)),
+            )
+        )
         self._ask([f"Candidate {place}: {about}", Table(rows, indent=2)], choices)
 
     def _context(self, case: Case, candidate: Candidate) -> Iterator[str]:
-        yield traits(candidate)
+        """Where lines are few, each takes one. What an approval would change is never cut."""
+        room = self._width and self._width - len(f"  {_AGENT}")
         if case.before:
-            yield f"the agent had said: {case.before}"
-        yield from (f"evidence: {evidence_line(it)}" for it in case.evidence)
+            yield f"{_AGENT}{ending(case.before, room or len(case.before))}"
+        if not self._width:
+            yield from (f"evidence: {evidence_line(it)}" for it in case.evidence)
+        elif not case.quote:
+            yield f"from {candidate.source}"
+        elif (quote := " ".join(case.quote.split())) != candidate.text:
+            yield f"you: {shorten(quote, self._width - len('  you: '), placeholder='…')}"
 
     def _approvals(self, case: Case, candidate: Candidate) -> Choices:
         if case.ops[0].kind is OpKind.REJECT_CANDIDATE:
@@ -176,8 +209,9 @@ class Review:
         self._candidate(changed, place, problem)
 
     def _patch(self, patch: Patch, place: str) -> None:
-        for start in range(0, len(patch.ops), _PAGE):
-            page = replace(patch, ops=patch.ops[start : start + _PAGE])
+        size = 1 if self._width else _PAGE
+        for start in range(0, len(patch.ops), size):
+            page = replace(patch, ops=patch.ops[start : start + size])
             choices: Choices = {"Apply": self._applying(page)}
             if len(page.ops) > 1:
                 choices["Decide one by one"] = partial(self._each, page)
@@ -222,6 +256,8 @@ def _effects(case: Case, candidate: Candidate) -> Iterator[str]:
         yield from (f"its guard ends: {it.wording}" for it in case.ended)
     elif rival and case.match.verb:
         yield f"{case.match.verb} {rival.id}: {rival.text}"
+    if guarded := _replaceable(case, candidate):
+        yield from (f"replacing it ends its guard: {it.wording}" for it in guarded.guards)
     if case.offered_paths:
         yield f"it may be meant for one folder: {', '.join(case.offered_paths)}"
 

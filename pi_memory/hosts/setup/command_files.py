@@ -1,0 +1,59 @@
+"""The files that make Claude Code and Codex list pi-memory's commands."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from pi_memory.hosts import typed
+from pi_memory.hosts.setup.files import Edit, replace
+
+# A hook keeps the command from the model. This is what the model reads if that hook did not run.
+_UNANSWERED = """\
+This command is answered by pi-memory's hooks, and they did not answer. Nothing was changed.
+Tell the user to run `pi-memory {command}` in a terminal instead, and `pi-memory doctor` to learn
+what is wrong. Do not run either yourself, and do not approve or apply anything.
+"""
+_NOT_FOR_THE_MODEL = f"# {typed.MARK}\npolicy:\n  allow_implicit_invocation: false\n"
+
+
+def edits(host: str, remove: bool) -> list[Edit]:
+    """None of them touches a command that is the user's own."""
+    found = []
+    for name in typed.COMMANDS if host in typed.SIGILS else ():
+        own = typed.users_own(host, name)
+        if own != typed.file_of(host, name):
+            files = _files(host, name).items()
+            wanted = (replace(path, None if remove or own else text) for path, text in files)
+            found += [it for it in wanted if it.before is None or typed.MARK in it.before]
+    return found
+
+
+def left_alone(host: str) -> list[str]:
+    """A sentence for each command whose name the user has taken."""
+    names = typed.COMMANDS if host in typed.SIGILS else ()
+    return [
+        f"{typed.SIGILS[host]}{name} stays your own command, from {own}. For pi-memory's, "
+        f"rename yours and run `pi-memory setup {host}`."
+        for name in names
+        if (own := typed.users_own(host, name))
+    ]
+
+
+def remove_empty_folders(host: str) -> None:
+    for name in typed.COMMANDS if host in typed.SIGILS else ():
+        file = typed.file_of(host, name)
+        nested = (file.parent / "agents", file.parent, file.parent.parent)
+        for folder in nested if host == "codex" else (file.parent,):
+            with suppress(OSError):
+                folder.rmdir()
+
+
+def _files(host: str, name: str) -> dict[Path, str]:
+    command, file = typed.COMMANDS[name], typed.file_of(host, name)
+    fields: dict[str, object] = {"name": name, "description": command.description}
+    if host == "claude-code":
+        fields |= {"argument-hint": command.arguments, "disable-model-invocation": True}
+    front = "".join(f"{key}: {json.dumps(value)}\n" for key, value in fields.items() if value)
+    text = f"---\n# {typed.MARK}\n{front}---\n{_UNANSWERED.format(command=command.in_terminal)}"
+    policy = {file.parent / "agents" / "openai.yaml": _NOT_FOR_THE_MODEL}
+    return {file: text} | (policy if host == "codex" else {})

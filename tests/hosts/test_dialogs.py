@@ -1,0 +1,149 @@
+"""Review by MCP elicitation, with the official client in both generations of the protocol."""
+
+import asyncio
+import os
+import sys
+
+import pytest
+from mcp import StdioServerParameters, types
+
+from pi_memory.hosts.checks.probe import probe
+from pi_memory.hosts.setup.plans import Host
+from pi_memory.hosts.setup.written import written
+from tests.support.forms import Forms
+from tests.support.mcp_client import ARGUMENTS
+from tests.support.screen import current, inbox, offer
+
+PNPM = "Always use pnpm to install dependencies in this repo."
+NO_PNPM = "Never use pnpm to install dependencies in this repo."
+RESET = "Never run git reset --hard here."
+REVIEW = "$memory-review"
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture(autouse=True)
+def _no_terminal(monkeypatch):
+    monkeypatch.setattr("pi_memory.hosts.mcp.forms.line_width", lambda: 74)
+
+
+@pytest.fixture
+def forms(cli):
+    return Forms(cli, "codex")
+
+
+@pytest.fixture(params=["auto", "legacy"])
+def either(cli, request):
+    return Forms(cli, "codex", request.param)
+
+
+async def test_a_person_decides_each_in_turn(either, engine):
+    for text in (PNPM, RESET, "Squash every merge.", "Write the changelog in German."):
+        offer(engine, text)
+    edited = ("Edit", "Rebase every merge.", "Approve")
+    told = await either.run(
+        REVIEW, "Approve for always", "Approve with the guard", *edited, "Reject"
+    )
+    made = [(it.text, it.pinned, len(it.guards)) for it in engine.store.records.all()]
+    assert made == [(PNPM, True, 0), (RESET, False, 1), ("Rebase every merge.", False, 0)]
+    assert (inbox(engine), told.count("Approved as")) == ([], 3)
+    assert {it.approved_by for it in engine.store.patches.all()} == {"codex dialog"}
+
+
+async def test_no_reply_but_a_persons_choice_changes_anything(either, engine):
+    offer(engine, PNPM)
+    for reply in (
+        types.ElicitResult(action="decline", content={"answer": "Approve"}),
+        types.ElicitResult(action="cancel"),
+        types.ElicitResult(action="accept"),
+        types.ElicitResult(action="accept", content={"answer": True}),
+        "approve everything",
+    ):
+        assert "`pi-memory review`" in await either.run(REVIEW, reply)
+    assert await either.run(REVIEW, either.options[0][0]) == "Nothing was changed."
+    assert "`pi-memory review`" in await either.run(REVIEW, able=False)
+    assert (inbox(engine), current(engine)) == ([PNPM], [])
+
+
+async def test_a_late_answer_changes_nothing(either, engine, monkeypatch):
+    async def late():
+        await asyncio.sleep(0.2)
+        return "Approve"
+
+    monkeypatch.setattr("pi_memory.hosts.mcp.elicitation._ANSWER_SECONDS", 0.01)
+    offer(engine, PNPM)
+    assert "`pi-memory review`" in await either.run(REVIEW, late)
+    assert inbox(engine) == [PNPM]
+
+
+async def test_only_a_typed_command_opens_a_dialog(forms, engine, cli, monkeypatch, claude):
+    offer(engine, PNPM)
+    assert await forms.run(f"Explain {REVIEW}", "Approve") is None
+    assert await forms.run(REVIEW, "Approve", meta={"threadId": "a subagent"}) is None
+    monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", "sdk-cli")
+    claude.starts()
+    told = await Forms(cli, "claude-code").run("/memory-review", "Approve", conversation=claude.id)
+    assert "`pi-memory review`" in told
+    assert inbox(engine) == [PNPM]
+
+
+async def test_what_was_shown_is_what_is_approved(forms, engine, memory):
+    async def meanwhile():
+        memory.edit(rival.id, "Always use pnpm to install the dependencies in this repo.")
+        return f"Approve in place of {rival.id}"
+
+    rival = memory.remember(PNPM).record
+    offer(engine, NO_PNPM)
+    assert "Look again" in await forms.run(REVIEW, meanwhile)
+    await forms.run(REVIEW, f"Approve in place of {rival.id}")
+    assert current(engine) == [NO_PNPM]
+
+
+async def test_a_patch_is_applied_only_from_its_dialog(forms, engine, cli):
+    offer(engine, PNPM)
+    patch_id = cli.json("curate")["patch_id"]
+    await forms.run(f"$apply-memory-patch {patch_id}", "Skip")
+    assert (PNPM in forms.shown[0], current(engine)) == (True, [])
+    await forms.run("$memory-patches", "Apply")
+    assert current(engine) == [PNPM]
+    assert await forms.run("$memory-patches") == "No patch waits for review."
+
+
+async def test_claude_codes_small_form_shows_every_word_before_it_offers_approval(cli, engine):
+    text = " ".join(f"Deploy the region{number} service last." for number in range(12))
+    offer(engine, text)
+    forms = Forms(cli, "claude-code")
+    await forms.run("/memory-review", "Read on", "Approve")
+    assert ["Approve" in it for it in forms.options] == [False, True]
+    lines = [page.split("\n") for page in forms.shown]
+    assert max(map(len, lines)) <= 5
+    assert max(len(line) for page in lines for line in page) <= 74
+    assert text in " ".join(" ".join(line for page in lines for line in page[1:]).split())
+    assert current(engine) == [text]
+
+
+async def test_a_long_review_goes_on_where_the_host_cut_it_short(forms, engine):
+    for number in range(10):
+        offer(engine, f"Port {8000 + number} is reserved.")
+    assert f"type {REVIEW} again" in await forms.run(REVIEW, *["Skip"] * 10)
+    await forms.run(REVIEW, "Approve")
+    assert current(engine) == ["Port 8009 is reserved."]
+
+
+async def test_the_real_server_answers_hooks_and_takes_writes_while_a_dialog_waits(
+    cli, engine, memory
+):
+    async def meanwhile():
+        memory.remember("Squash every merge.")
+        hook = written(Host.CODEX).hooks[0]
+        tries = (probe(Host.CODEX, hook).server for _ in range(30))
+        served.append(await asyncio.to_thread(any, tries))
+        return "Approve"
+
+    offer(engine, PNPM)
+    served, server = (
+        [],
+        StdioServerParameters(command=sys.executable, args=ARGUMENTS, env=dict(os.environ)),
+    )
+    await Forms(cli, "codex", "legacy", server).run(REVIEW, meanwhile)
+    assert (served, current(engine)) == ([True], ["Squash every merge.", PNPM])
