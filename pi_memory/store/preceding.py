@@ -6,11 +6,14 @@ from pi_memory.model.turn import Role, StoredTurn
 from pi_memory.store.store import Store
 
 # An erased turn keeps its row, so an older answer is never taken for the one that is gone.
+# Rows are out of order while a transcript lags behind the hooks, so the time decides.
 _TURN_AND_PREVIOUS = """
 SELECT seq, (
-    SELECT max(seq) FROM turns AS n INDEXED BY turns_conversation
+    SELECT seq FROM turns AS n INDEXED BY turns_conversation
     WHERE (n.project, n.conversation) = (t.project, t.conversation)
-    AND (n.profile, n.resource) = (t.profile, t.resource) AND n.seq < t.seq
+    AND (n.profile, n.resource) = (t.profile, t.resource)
+    AND (coalesce(n.time, n.created_at), n.seq) < (coalesce(t.time, t.created_at), t.seq)
+    ORDER BY coalesce(n.time, n.created_at) DESC, n.seq DESC LIMIT 1
 ) FROM turns AS t WHERE id = ? AND profile = ? AND resource = ? AND +project = ?
 """
 

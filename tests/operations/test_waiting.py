@@ -52,6 +52,14 @@ def test_an_erased_answer_is_not_shown_and_nor_is_an_older_one(claude, cli, memo
     assert memory.inbox()[0].before == ""
 
 
+def test_the_reply_to_a_rule_is_not_taken_for_the_words_before_it(claude, memory):
+    claude.talks("Set it up", ANSWER)
+    claude.hears(RULE)
+    # The transcript has the prompt by now, and not yet this answer.
+    claude.fire("Stop", last_assistant_message="Understood.")
+    assert memory.inbox()[0].before == ANSWER
+
+
 def test_a_purge_reaches_the_preceding_words(claude, memory):
     claude.talks("Set it up", ANSWER)
     claude.talks(RULE)

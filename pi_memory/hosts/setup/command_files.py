@@ -39,6 +39,13 @@ def left_alone(host: str) -> list[str]:
     ]
 
 
+def command_of(host: str, path: Path) -> Path | None:
+    """The command that a file belongs to: itself, or in Codex the folder of its skill."""
+    files = (typed.file_of(host, name) for name in typed.COMMANDS)
+    commands = (file.parent if host == "codex" else file for file in files)
+    return next((it for it in commands if path.is_relative_to(it)), None)
+
+
 def remove_empty_folders(host: str) -> None:
     for name in typed.COMMANDS if host in typed.SIGILS else ():
         file = typed.file_of(host, name)

@@ -16,6 +16,7 @@ from pi_memory.hosts.setup import command_files, plans
 from pi_memory.hosts.setup.plans import Host
 from pi_memory.model.errors import ModelUnavailable, NotFound, PiMemoryError
 from pi_memory.model.scope import DEFAULT_PROFILE, LOCAL_RESOURCE
+from pi_memory.model.wording import count
 from pi_memory.policy.schema import CapturePolicy
 
 
@@ -73,7 +74,19 @@ def _changes(result: SetUp) -> Iterator[Line]:
         yield good(
             f"pi-memory is {'removed from' if result.removed else 'set up in'} {result.host}."
         )
-    yield Table([(faint(it.action), str(it.path)) for it in result.files], indent=2)
+    yield Table([(faint(action), path) for action, path in _rows(result)], indent=2)
+
+
+def _rows(result: SetUp) -> Iterator[tuple[str, str]]:
+    """A dry run names every file. Otherwise the commands take one line."""
+    commands: dict[tuple[str, Path], set[str]] = {}
+    for file in result.files:
+        if not result.dry_run and (command := command_files.command_of(result.host, file.path)):
+            commands.setdefault((file.action, command.parent), set()).add(command.stem)
+        else:
+            yield file.action, str(file.path)
+    for (action, folder), names in commands.items():
+        yield action, f"{count(len(names), 'command')} in {folder}"
 
 
 def _left_out(result: SetUpAll) -> Iterator[Line]:
