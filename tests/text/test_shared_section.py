@@ -41,7 +41,9 @@ def test_a_rules_words_stay_words(pieces):
     assert (text.count(START), text.count(END)) == (1, 1)
     inline = [it for it in MarkdownIt().disable("text_join").parse(text) if it.type == "inline"]
     parts = inline[-1].children
-    assert [it.content for it in parts if it.type in ("html_inline", "image")] == ["<!-- 0a1b2c -->"]
+    assert [it.content for it in parts if it.type in ("html_inline", "image")] == [
+        "<!-- 0a1b2c -->"
+    ]
     assert not any(f" {it.content}".count(" @") for it in parts if it.type == "text")
 
 
@@ -66,7 +68,9 @@ def test_a_formatter_changes_no_rule():
 
 
 def test_only_list_items_that_a_reader_sees_are_rules():
-    body = "### Tests\nA note.\n\n<!--\n- Hidden.\n-->\n```\n- Code.\n```\n1. Seen <!-- not -->\ntoo."
+    body = (
+        "### Tests\nA note.\n\n<!--\n- Hidden.\n-->\n```\n- Code.\n```\n1. Seen <!-- not -->\ntoo."
+    )
     assert [it.text for it in section(body).rules.values()] == ["Seen too."]
 
 

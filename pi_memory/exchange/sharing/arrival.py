@@ -8,7 +8,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.exchange.guards import read_guards
 from pi_memory.exchange.sharing import guards
 from pi_memory.exchange.sharing.sightings import links_of, sighting
 from pi_memory.govern.evidence import new_evidence
@@ -168,7 +167,11 @@ class _Arrival:
 
     def follow_guards(self, file: str, rule: SharedRule, link: Link) -> None:
         """Once the words are settled, a patch proposes the guards that the record lacks."""
-        record, theirs = link.current, self._guards(file, rule)
+        record = link.current
+        agrees = record and set(record.guards) == set(rule.guards)
+        if agrees and not (link.last.patch_id or rule.unread):
+            return
+        theirs = self._guards(file, rule)
         if record is None or link.waits or record.scope.project is None:
             return
         wanted = guards.wanted(self._store, link, record, theirs).here
@@ -282,7 +285,12 @@ class _Arrival:
 
         if rule.unread:
             refuse("A guard was left out. Word it like: block running `git push --force`.")
-        return read_guards(rule.guards, self._engine.screen, refuse) if rule.guards else ()
+        if not rule.guards:
+            return ()
+        # A conversation's start has no other use for the shell reader.
+        from pi_memory.exchange.guards import read_guards
+
+        return read_guards(rule.guards, self._engine.screen, refuse)
 
     def _where(self, file: str, rule: SharedRule) -> str:
         items = self._links.files.documents[file].items

@@ -10,9 +10,18 @@ from pi_memory.model.errors import PiMemoryError
 from pi_memory.model.evidence import Citation
 from pi_memory.recall.instructions.reader import InstructionFile, Reader
 from pi_memory.text.instructions.wording import Found, Wording
+from pi_memory.text.normalise import text_key
 from pi_memory.workspace.citations import Freshness, cite_rule
 from pi_memory.workspace.renames import Renames
 from pi_memory.workspace.rule_files import folder_of, rule_files_in_git, rule_files_of
+
+
+def _shares(file: InstructionFile, texts: Sequence[str]) -> bool:
+    """Whether its shared section has one of the texts. A damaged section disproves nothing."""
+    try:
+        return any(text_key(it.text) in map(text_key, texts) for it in file.shared_rules)
+    except PiMemoryError:
+        return True
 
 
 class RuleSearch:
@@ -33,6 +42,8 @@ class RuleSearch:
             return source, Freshness.CHANGED  # it cannot be read, which disproves nothing
         if own and (found := self._find(own, texts, heading)):
             return source, Freshness.PRESENT if found.exact else Freshness.CHANGED
+        if own and _shares(own, texts):
+            return source, Freshness.PRESENT
         # A copy in another file does not outweigh a reversal.
         if Path(source.path).is_absolute() or (own and self.wording(own).reverses(texts[0])):
             return source, Freshness.GONE

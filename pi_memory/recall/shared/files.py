@@ -30,7 +30,7 @@ class History(NamedTuple):
 class SharedFiles:
     def __init__(self, root: Path, names: Iterable[str]) -> None:
         self.root = root
-        inside = (name_within(root, root / name) for name in (*USUAL, *names))
+        inside = (name_within(root, root / name) for name in dict.fromkeys((*USUAL, *names)))
         self.names = tuple(dict.fromkeys(filter(None, inside)))
         self.documents: dict[str, Document] = {}
         # Why a section cannot be read. While there is one, no rule counts as removed.

@@ -2,10 +2,12 @@
 
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from pi_memory.model.guard import Guard, Level
 from pi_memory.model.record import Statement
@@ -26,7 +28,8 @@ _MARKUP = re.compile(rf"\\(?P<mark>[!-/:-@\[-`{{-~])|{_CODE}|(?P<comment><!--.*?
 # What Markdown or a host would act on: tags, images, imports, and whatever opens a block.
 _ACTIVE = (
     r"[\\<`]|(?<=<)!|!(?=\[)|(?<=--)>|(?<![^\W_])@|\*(?=[*/.])|(?<=[*/])\*|&(?=#?\w+;)"
-    rf"|^[-+*#>=|~_\[]|(?<= )[-+*](?= (?i:{_LABELS}):)"
+    r"|(?<![^\W_])_|_(?![^\W_])"
+    rf"|^[-+*#>=|~\[]|(?<= )[-+*](?= (?i:{_LABELS}):)"
 )
 _NUMBERED = re.compile(r"^(\d{1,9})([.)])(?= |$)")
 _GUARD_WORDS = re.compile(
@@ -41,7 +44,7 @@ _TRIGGERS: dict[tuple[str, str], tuple[str, ...]] = {
 }
 
 
-class SharedRule(Struct, frozen=True, kw_only=True):
+class SharedRule(Struct, frozen=True, kw_only=True, dict=True):
     id: str
     text: str
     paths: tuple[str, ...] = ()
@@ -51,7 +54,7 @@ class SharedRule(Struct, frozen=True, kw_only=True):
     # `Guard` lines that make no guard, as they were written.
     unread: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def words(self) -> str:
         """A digest of all but its guards, which no formatter changes."""
         lists = (self.paths, self.applies_when, self.exceptions)
@@ -103,6 +106,7 @@ def written(rule: SharedRule) -> list[str]:
 
 def read(lines: Sequence[str]) -> SharedRule | None:
     """The rule of a list item, however it has been wrapped. None if the item has no words."""
+    lines = [line.replace("\xa0", " ") for line in lines]
     parts = [("text", [BULLET.sub("", lines[0].strip(), count=1)])]
     for line in lines[1:]:
         if detail := _DETAIL.fullmatch(line):
@@ -114,7 +118,7 @@ def read(lines: Sequence[str]) -> SharedRule | None:
         return None
     comments = (found["comment"] or "" for found in _MARKUP.finditer(body))
     ids = [found[1] for it in comments if (found := ID_COMMENT.fullmatch(it))]
-    rule = SharedRule(id=ids[-1] if ids else id_for(text), text=text)
+    lists: dict[str, list[Any]] = defaultdict(list)
     for field, value in details:
         new: Iterable[object] = filter(None, [_plain(value)])
         if field == _GUARD:
@@ -122,8 +126,9 @@ def read(lines: Sequence[str]) -> SharedRule | None:
             field, new = ("guards", [guard]) if guard else ("unread", [value])
         elif field == "paths":
             new = [*map(inert, _code_in(value))] or new
-        rule = replace(rule, **{field: (*getattr(rule, field), *new)})
-    return rule
+        lists[field] += new
+    fields = {field: tuple(entries) for field, entries in lists.items()}
+    return SharedRule(id=ids[-1] if ids else id_for(text), text=text, **fields)
 
 
 def _escaped(text: str) -> str:

@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -36,6 +36,8 @@ _BLOCK = re.compile(r"#{1,6}(?:\s|$)|<!--|```|~~~|>|([-*_])(?:\s*\1){2,}\s*$")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 # Those of four bytes first, as one of them starts like UTF-16.
 _ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
+# A file's versions in git have nearly all their rules in common.
+_read = lru_cache(maxsize=MOST_RULES)(read)
 
 
 class Conflicted(BadInput):
@@ -107,7 +109,9 @@ class Document:
         spans = list(_list_items(self.bare, self.span[0] + 1, self.span[1]))
         if len(spans) > MOST_RULES:
             raise TooLarge(f"{self.name} shares more than {MOST_RULES:,} rules. Keep fewer.")
-        found = [Item(rule, *it) for it in spans if (rule := read(self.bare[it[0] : it[1]]))]
+        found = [Item(rule, *it) for it in spans if (rule := _read(tuple(self.bare[slice(*it)])))]
+        if len({it.rule.id for it in found}) == len(found):
+            return found
         # A line that was copied and reworded has its original's id.
         words: dict[str, str] = {}
         for item in sorted(found, key=lambda it: it.rule.id != id_for(it.rule.text)):
@@ -124,8 +128,9 @@ class Document:
         found: dict[str, SharedRule] = {}
         for rule, _, _ in self.items:
             first = found.setdefault(rule.id, rule)
-            guards = tuple(dict.fromkeys((*first.guards, *rule.guards)))
-            found[rule.id] = replace(first, guards=guards)
+            if first is not rule:
+                guards = tuple(dict.fromkeys((*first.guards, *rule.guards)))
+                found[rule.id] = replace(first, guards=guards)
         return found
 
     @property
@@ -134,7 +139,8 @@ class Document:
         start, end = self.span or (0, 0)
         spacers = [at for at in range(start, end) if _SPACER.fullmatch(self.bare[at])]
         top = min([end, *spacers, *(it.start for it in self.items)])
-        return [top, *(at + 1 for at in spacers)]
+        starts = {it.start for it in self.items}
+        return [top, *(at + 1 + (at + 2 in starts and not self.bare[at + 1]) for at in spacers)]
 
     def with_section(self) -> "Document":
         """With an empty one at its end, if it has none."""
@@ -161,8 +167,15 @@ class Document:
                 lines[start] = self._ended(written(wanted)) if wanted else []
             seen.add(rule.id)
         for at, new in added.items():
-            lines[at][:0] = self._ended([line for rule in new for line in written(rule)])
-        return self.holding([line for some in lines for line in some])
+            # Formatters want a blank line between a list and a spacer.
+            above, below = ([""] * bool(_SPACER.fullmatch(self.bare[it])) for it in (at - 1, at))
+            body = [line for rule in new for line in written(rule)]
+            lines[at][:0] = self._ended([*above, *body, *below] if body else [])
+        kept: list[str] = []
+        for at, some in enumerate(lines):
+            after_gap = kept and not lines[at - 1] and not kept[-1].strip()
+            kept += some[1:] if after_gap and some and not some[0].strip() else some
+        return self.holding(kept)
 
     def _conflict_between(self, first: int, last: int) -> bool:
         """Also one that opens above the section. A line of = alone may underline a heading."""
@@ -194,7 +207,8 @@ def without_section(text: str) -> str:
         return text
     if len(found) % 2:
         found += [at for at, line in enumerate(lines) if ID_COMMENT.search(line)]
-    return "\n".join("" if min(found) <= at <= max(found) else it for at, it in enumerate(lines))
+    first, last = min(found), max(found)
+    return "\n".join("" if first <= at <= last else it for at, it in enumerate(lines))
 
 
 def rules_in(data: bytes) -> dict[str, SharedRule] | None:

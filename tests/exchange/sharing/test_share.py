@@ -2,6 +2,7 @@
 
 import pytest
 
+from pi_memory.text.shared.section import END, START
 from tests.support.team import ALEMBIC, PNPM, UTC
 
 
@@ -74,6 +75,15 @@ def test_another_repositorys_section_is_imported_as_plain_rules(ann, cli):
     assert [it["text"] for it in found] == ["Keep answers short.", PNPM]
 
 
+def test_an_imported_line_that_is_moved_into_the_section_is_not_dropped(cli, repo):
+    (file := repo / "AGENTS.md").write_text(f"- {PNPM}\n")
+    cli("import", "instructions", "--apply")
+    cli("approve", "--all")
+    file.write_text(f"{START}\n- {PNPM}\n{END}\n")
+    assert cli.json("maintain")["recommendations"] == []
+    assert cli.json("inbox")["candidates"] == []
+
+
 def test_pi_has_the_command(pi, cli):
     cli("remember", PNPM)
-    assert f"+- {PNPM}" in pi.slash("memory-share")
+    assert f"+- {PNPM}" in str(pi.run("memory-share"))

@@ -95,7 +95,8 @@ def test_an_older_branch_neither_loses_a_rule_nor_asks_again(ann, bob, rule, joi
     ann.teaches(UTC)
     ann.shares()
     bob.accepts()
-    assert (late := joins("cy")).inbox
+    late = joins("cy")
+    assert len(late.inbox) == 2
     late("approve", "--all")
     for person in (ann, bob, late):
         for older in ("main~1", "main~2", "main"):
