@@ -55,8 +55,10 @@ class Arrived(Struct, kw_only=True):
     def line(self, command: str = "pi-memory review") -> str | None:
         counts = {"added": self.added, "changed": self.changed, "removed": self.removed}
         parts = [f"{number:,} {what}" for what, number in counts.items() if number]
-        parts += [f"{self.guarded:,} with other guards than yours"] * bool(self.guarded)
-        files = inert(" and ".join(self.files))
+        files, guarded = inert(" and ".join(self.files)), count(self.guarded, "shared rule")
+        if self.guarded and not parts:
+            return f"The guards of {guarded} in {files} differ from yours. Run `{command}`."
+        parts += [f"{self.guarded:,} with other guards"] * bool(self.guarded)
         said = f"The shared rules in {files} changed: {', '.join(parts)}. Run `{command}`."
         return said if parts else None
 
@@ -138,7 +140,9 @@ class _Arrival:
         try:
             engine.screen.check(statement := statement_of(engine, rule))
         except (BadInput, SecretFound, Forgotten) as error:
-            self.result.problems.append(f"{self._where(file, rule)}: {error}")
+            # The next `share` takes out a rule whose record was purged.
+            if not (link and link.record and link.record.is_purged):
+                self.result.problems.append(f"{self._where(file, rule)}: {error}")
             return
         if record is None and (same := exact_match(engine, statement)) and same.exact:
             known = self._store.records.find(same.record_id or "")
