@@ -253,7 +253,9 @@ def test_a_bare_setup_connects_each_host_that_it_finds_and_takes_them_out_again(
     assert (saved(), planned["not_found"]) == (before, ["pi", "claude-code", "cursor"])
 
     shown = cli("setup").out
-    assert all(str(file["path"]) in shown for it in planned["hosts"] for file in it["files"])
+    paths = (file["path"] for it in planned["hosts"] for file in it["files"])
+    assert all(path in shown for path in paths if not path.endswith((".md", ".yaml")))
+    assert "7 commands in" in shown
     assert (shown.count("are stored"), shown.count("Next, in ")) == (1, 2)
     assert [it["name"] for it in cli.json("status")["hosts"]] == ["codex", "copilot"]
     assert [it["host"] for it in cli.json("setup", "--remove")["hosts"]] == ["codex", "copilot"]

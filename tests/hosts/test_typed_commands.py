@@ -1,5 +1,7 @@
 """The commands that setup gives Claude Code and Codex, and the hook that answers them."""
 
+import json
+
 import pytest
 
 from pi_memory.hosts import typed
@@ -95,6 +97,18 @@ def test_a_missing_or_outdated_command_is_noticed_and_mended(talk, cli):
     }
     cli("setup", talk.host)
     assert plans.plan(Host(talk.host)) == []
+
+
+def test_copilot_has_the_reports_and_is_sent_to_a_terminal_to_review(cli, engine, repo):
+    cli("setup", "copilot")
+    offer(engine, PNPM)
+    offer(engine, "Squash every merge.")
+    opening = 'The user explicitly invoked the "/memory-inbox" skill. Follow its instructions now.'
+    prompt = f"{opening}\n\n<skill-context>\nText\n\nARGUMENTS: --limit 1\n</skill-context>"
+    payload = json.dumps({"session_id": "a", "cwd": str(repo), "prompt": prompt})
+    shown = json.loads(cli("hook", "copilot", "UserPromptSubmit", stdin=payload).out)["reason"]
+    assert (PNPM in shown, "Squash" in shown) == (True, False)
+    assert shown.endswith("2 candidates: pi-memory review")
 
 
 def test_pi_is_advised_slash_commands_and_stored_text_stays_as_it_is(pi, engine):

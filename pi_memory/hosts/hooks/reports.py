@@ -1,4 +1,4 @@
-"""Answers a command that was typed in Claude Code or Codex, to the person alone."""
+"""Answers a command that was typed in a host, to the person alone."""
 
 from pathlib import Path
 

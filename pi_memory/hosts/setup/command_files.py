@@ -1,4 +1,4 @@
-"""The files that make Claude Code and Codex list pi-memory's commands."""
+"""The files that make Claude Code, Codex and Copilot CLI list pi-memory's commands."""
 
 import json
 from contextlib import suppress
@@ -19,7 +19,7 @@ _NOT_FOR_THE_MODEL = f"# {typed.MARK}\npolicy:\n  allow_implicit_invocation: fal
 def edits(host: str, remove: bool) -> list[Edit]:
     """None of them touches a command that is the user's own."""
     found = []
-    for name in typed.COMMANDS if host in typed.SIGILS else ():
+    for name in typed.names_in(host):
         own = typed.users_own(host, name)
         if own != typed.file_of(host, name):
             files = _files(host, name).items()
@@ -30,7 +30,7 @@ def edits(host: str, remove: bool) -> list[Edit]:
 
 def left_alone(host: str) -> list[str]:
     """A sentence for each command whose name the user has taken."""
-    names = typed.COMMANDS if host in typed.SIGILS else ()
+    names = typed.names_in(host)
     return [
         f"{typed.SIGILS[host]}{name} stays your own command, from {own}. For pi-memory's, "
         f"rename yours and run `pi-memory setup {host}`."
@@ -40,17 +40,17 @@ def left_alone(host: str) -> list[str]:
 
 
 def command_of(host: str, path: Path) -> Path | None:
-    """The command that a file belongs to: itself, or in Codex the folder of its skill."""
-    files = (typed.file_of(host, name) for name in typed.COMMANDS)
-    commands = (file.parent if host == "codex" else file for file in files)
+    """The command that a file belongs to: itself, or else the folder of its skill."""
+    files = (typed.file_of(host, name) for name in typed.names_in(host))
+    commands = (file if host == "claude-code" else file.parent for file in files)
     return next((it for it in commands if path.is_relative_to(it)), None)
 
 
 def remove_empty_folders(host: str) -> None:
-    for name in typed.COMMANDS if host in typed.SIGILS else ():
+    for name in typed.names_in(host):
         file = typed.file_of(host, name)
         nested = (file.parent / "agents", file.parent, file.parent.parent)
-        for folder in nested if host == "codex" else (file.parent,):
+        for folder in (file.parent,) if host == "claude-code" else nested:
             with suppress(OSError):
                 folder.rmdir()
 
@@ -58,7 +58,7 @@ def remove_empty_folders(host: str) -> None:
 def _files(host: str, name: str) -> dict[Path, str]:
     command, file = typed.COMMANDS[name], typed.file_of(host, name)
     fields: dict[str, object] = {"name": name, "description": command.description}
-    if host == "claude-code":
+    if host != "codex":
         fields |= {"argument-hint": command.arguments, "disable-model-invocation": True}
     front = "".join(f"{key}: {json.dumps(value)}\n" for key, value in fields.items() if value)
     text = f"---\n# {typed.MARK}\n{front}---\n{_UNANSWERED.format(command=command.in_terminal)}"

@@ -72,7 +72,10 @@ def test_a_person_is_heard_and_the_model_is_told_each_thing_once(
         assert host.write in [tool["function"]["name"] for tool in first["tools"]]
 
         model.will_call(host.write, content=ROUNDING, target="long_term", quote=ASIDE)
+        terminal.enter("/memory-recall-xray walrus")
+        terminal.wait_for("Included: ")
         terminal.say(ASIDE)
+        assert "walrus" not in model.seen() + cli("sessions", "search", "walrus").out
         assert len(inbox(cli)) == 2
         assert "agent_inference" not in inbox(cli).values()
 
