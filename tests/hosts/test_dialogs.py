@@ -7,6 +7,7 @@ import sys
 import pytest
 from mcp import StdioServerParameters, types
 
+from pi_memory.govern.inquiries import open_inquiry
 from pi_memory.hosts.checks.probe import probe
 from pi_memory.hosts.setup.plans import Host
 from pi_memory.hosts.setup.written import written
@@ -107,6 +108,12 @@ async def test_a_patch_is_applied_only_from_its_dialog(forms, engine, cli):
     await forms.run("$memory-patches", "Apply")
     assert current(engine) == [PNPM]
     assert await forms.run("$memory-patches") == "No patch waits for review."
+
+
+async def test_an_inquiry_is_not_taken_for_an_empty_queue(forms, engine):
+    assert await forms.run(REVIEW) == "Nothing waits for review."
+    open_inquiry(engine, "Which provider handles refunds?", engine.place.scope)
+    assert "`pi-memory review`" in await forms.run(REVIEW)
 
 
 async def test_claude_codes_small_form_shows_every_word_before_it_offers_approval(cli, engine):

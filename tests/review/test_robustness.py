@@ -114,7 +114,7 @@ async def test_a_thousand_items_can_be_walked_filtered_and_cleared(engine, revie
 async def test_the_help_fits_and_names_the_keys(review):
     async with review() as screen:
         await screen.press("?")
-        assert "p b Approve it for always (a pin), or with the guard that it offers" in screen.text
+        assert "p b n Approve it for always, with its guard, or for its folder only" in screen.text
         assert "q Quit" in screen.text
 
 

@@ -69,6 +69,7 @@ class Dialogs:
             from pi_memory.operations.delivery import is_typed
             from pi_memory.operations.host import Host
             from pi_memory.operations.live_state import LiveState
+            from pi_memory.operations.waiting import open_inquiries
 
             engine = opened.at(cwd=asked.folder, thread=asked.conversation or None)
             host = Host(name=asked.host, transcript=None, tell=engine.notify)
@@ -79,12 +80,12 @@ class Dialogs:
             review = Review(engine, sitting, f"{asked.host} dialog", sitting.width, self._skipped)
             if review.walk(*asked.command):
                 lines.insert(0, review.summary())
+            elif asked.command.name != typed.REVIEW:
+                lines.append("No patch waits for review.")
+            elif open_inquiries(engine):
+                lines.append(f"Only inquiries wait, and they have no dialog. {IN_A_TERMINAL}")
             else:
-                lines.append(
-                    "Nothing waits for review."
-                    if asked.command.name == typed.REVIEW
-                    else "No patch waits for review."
-                )
+                lines.append("Nothing waits for review.")
         self._skipped = review.skipped if sitting.is_full else set()
         if sitting.passed_over:
             lines.append(f"What was too long for a dialog still waits. {IN_A_TERMINAL}")
