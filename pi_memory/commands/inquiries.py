@@ -35,10 +35,27 @@ def _rows(asked: Inquiry, texts: dict[str, str]) -> Iterator[tuple[Cell, Cell]]:
     yield from (("", (name(id_), f": {texts[id_]}")) for id_ in asked.record_ids if id_ in texts)
     if asked.answer:
         yield "", f"Answer: {asked.answer}"
-    if asked.status is InquiryStatus.OPEN and asked.context:
+    if asked.status is not InquiryStatus.OPEN:
+        return
+    if asked.is_choice:
+        yield from (("", line) for line in _answers(asked))
+    elif asked.context:
         yield "", faint(asked.context)
-    if asked.status is InquiryStatus.OPEN and asked.conflict:
-        yield "", next_step("If both hold", f"inquiries withdraw {asked.id}")
+
+
+def _answers(asked: Inquiry) -> Iterator[Cell]:
+    if len(asked.record_ids) == 2:
+        old, new = asked.record_ids
+        yield next_step("If only the second holds", f"supersede {old} {new}")
+        yield next_step("If only the first holds", f"supersede {new} {old}")
+    yield next_step("If both hold", f"inquiries withdraw {asked.id}")
+    yield faint(meanwhile(conflict=asked.conflict))
+
+
+def meanwhile(*, conflict: bool) -> str:
+    if conflict:
+        return "Until then, both are recalled as warnings and not as rules."
+    return "This is only a question. Until you answer it, both stay rules."
 
 
 def _settled(result: Settled) -> Iterator[Line]:
@@ -46,8 +63,8 @@ def _settled(result: Settled) -> Iterator[Line]:
     yield (name(inquiry.id), f" is {inquiry.status}.")
     if inquiry.settled_by:
         yield ("The answer is the record ", name(inquiry.settled_by), ".")
-    if inquiry.conflict and inquiry.status is InquiryStatus.ANSWERED:
-        lead = "Both records are rules again. If one replaces the other"
+    if inquiry.is_choice and inquiry.status is InquiryStatus.ANSWERED:
+        lead = "Both records hold. If one replaces the other"
         yield next_step(lead, f"supersede {' '.join(inquiry.record_ids[:2])}")
 
 

@@ -79,7 +79,7 @@ def outcome(result: PatchResult) -> Iterator[Line]:
     if brief:
         yield next_step("Read it", f"patch show {patch.id}")
     if any(op.conflicts_with and op.status is OpStatus.APPLIED for op in patch.ops):
-        yield next_step("A possible conflict is only a warning until you settle it", "inquiries")
+        yield next_step("To say which of the two holds", "inquiries")
     yield from _waiting(patch)
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 from pi_memory.commands import arguments as shared
 from pi_memory.commands.diff import match_lines, reach
 from pi_memory.commands.framework import Arg, Call, command
+from pi_memory.commands.inquiries import meanwhile
 from pi_memory.commands.lines import Line, Table, caution, faint, good, name, next_step, strong
 from pi_memory.commands.offers import guard_step
 from pi_memory.model.enums import Decision, Layer, MatchKind, Target
@@ -30,7 +31,7 @@ def _remembered(result: Remembered) -> Iterator[Line]:
     yield next_step("If the new one replaces it", f"supersede {match.record_id} {record.id}")
     if result.inquiry_id:
         yield next_step("If both hold", f"inquiries withdraw {result.inquiry_id}")
-        yield faint("Until then, both are recalled as warnings and not as rules.")
+        yield faint(meanwhile(conflict=match.sure))
 
 
 def receipt_lines(receipt: Receipt) -> Iterator[Line]:

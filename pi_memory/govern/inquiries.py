@@ -1,16 +1,18 @@
 """Opens and settles inquiries."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from itertools import permutations
 
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.govern.matching import contradicts
-from pi_memory.model.enums import InquiryStatus, Level
+from pi_memory.govern.matching import compare
+from pi_memory.model.enums import InquiryStatus, Level, MatchKind
 from pi_memory.model.errors import Refused
-from pi_memory.model.inbox import Inquiry
+from pi_memory.model.inbox import SUSPECTED, Inquiry
 from pi_memory.model.limits import STATEMENT_CHARS, check_length
+from pi_memory.model.patch import Op
+from pi_memory.model.record import Record
 from pi_memory.model.scope import Scope
 from pi_memory.model.values import new_id
 from pi_memory.text.normalise import normalise
@@ -24,18 +26,15 @@ def open_inquiry(
     context: str = "",
     priority: Level = Level.MEDIUM,
     record_ids: Sequence[str] = (),
-    conflict: bool = False,
 ) -> Inquiry:
     """Ask a question, or refresh the open inquiry that already asks it."""
     inquiries, now = engine.store.inquiries, engine.now()
     with engine.write():
         question = engine.screen.clean(question)
         asked = normalise(question)
-        for known in inquiries.all(status=InquiryStatus.OPEN, conflict=conflict):
-            same = set(known.record_ids) == set(record_ids) and (
-                conflict or (known.scope == scope and normalise(known.question) == asked)
-            )
-            if same:
+        for known in inquiries.all(status=InquiryStatus.OPEN, conflict=False):
+            same = known.scope == scope and normalise(known.question) == asked
+            if same and set(known.record_ids) == set(record_ids):
                 inquiries.replace(known := replace(known, updated_at=now))
                 return known
         inquiry = Inquiry(
@@ -46,30 +45,69 @@ def open_inquiry(
             created_at=now,
             updated_at=now,
             priority=priority,
-            conflict=conflict,
             record_ids=tuple(record_ids),
         )
         inquiries.add(inquiry)
     return inquiry
 
 
-def flag_conflict(engine: Engine, old_id: str, new_id: str, scope: Scope) -> Inquiry:
-    """Until it is settled, recall shows the two records as a warning and not as rules."""
-    return open_inquiry(
-        engine,
-        f"Does {new_id} replace {old_id}, or do both hold?",
-        scope,
-        context=f"If it does: pi-memory supersede {old_id} {new_id}",
-        priority=Level.HIGH,
-        record_ids=(old_id, new_id),
-        conflict=True,
-    )
+def ask_which_holds(
+    engine: Engine, old: Record, new: Record, priority: Level, *, conflict: bool = False
+) -> Inquiry:
+    """One open inquiry for a pair. With `conflict`, recall shows the two as warnings meanwhile."""
+    inquiries, now = engine.store.inquiries, engine.now()
+    with engine.write():
+        for known in choices_between(engine, old.id, new.id):
+            if known.status is InquiryStatus.OPEN:
+                known = replace(known, priority=priority, conflict=conflict, updated_at=now)
+                inquiries.replace(known := _tagged(known))
+                return known
+        inquiry = Inquiry(
+            id=new_id("inq"),
+            # It is asked where both hold: a global record's rival may be in one project only.
+            scope=new.scope if new.scope.project else old.scope,
+            question=f"Does {new.id} replace {old.id}, or do both hold?",
+            context=f"If it does: pi-memory supersede {old.id} {new.id}",
+            created_at=now,
+            updated_at=now,
+            priority=priority,
+            conflict=conflict,
+            record_ids=(old.id, new.id),
+        )
+        inquiries.add(inquiry := _tagged(inquiry))
+    return inquiry
 
 
-def conflict_about(engine: Engine, record_id: str) -> str | None:
-    """The id of an open conflict that the record is part of."""
-    conflicts = engine.store.inquiries.all(status=InquiryStatus.OPEN, conflict=True)
-    return next((inquiry.id for inquiry in conflicts if record_id in inquiry.record_ids), None)
+def flag_conflict(engine: Engine, old: Record, new: Record, *, sure: bool, reworded: bool) -> None:
+    """Ask about two records that may contradict each other, unless a person has said both hold.
+
+    Only a conflict that is `sure`, or that their words make sure, turns them into warnings.
+    """
+    sure = sure or _standing(engine, [old, new]) is Level.HIGH
+    # To have waved a suspicion away says nothing of a new wording that plainly contradicts.
+    if not any(
+        both_hold(asked) and (asked.conflict or not (sure and reworded))
+        for asked in choices_between(engine, old.id, new.id)
+    ):
+        ask_which_holds(engine, old, new, Level.HIGH if sure else Level.MEDIUM, conflict=sure)
+
+
+def both_hold(inquiry: Inquiry) -> bool:
+    """Whether a person settled it, and not a patch that changed one of its records."""
+    settled = inquiry.status in (InquiryStatus.ANSWERED, InquiryStatus.WITHDRAWN)
+    return settled and not (inquiry.settled_by or "").startswith("patch_")
+
+
+def choices_between(engine: Engine, one_id: str, other_id: str) -> list[Inquiry]:
+    asked = engine.store.inquiries.all()
+    return [it for it in asked if it.is_choice and set(it.record_ids) == {one_id, other_id}]
+
+
+def asked_by(engine: Engine, op: Op) -> Inquiry | None:
+    """The open inquiry about the record of an applied op and the one that it may contradict."""
+    own = op.record.id if op.record else op.record_id
+    asked = choices_between(engine, own, op.conflicts_with) if own and op.conflicts_with else ()
+    return next((it for it in asked if it.status is InquiryStatus.OPEN), None)
 
 
 def settle_inquiry(
@@ -105,18 +143,22 @@ def reopen_inquiry(engine: Engine, inquiry_id: str) -> None:
 
 
 def settle_conflicts(engine: Engine, retired: Collection[str], patch_id: str) -> None:
-    """A conflict ends when one of its records does."""
-    _end_conflicts(engine, retired, patch_id, lambda _inquiry: True)
+    """A conflict ends when one of its records does, and so does a suspicion."""
+    engine.store.inquiries.replace(
+        *(_ended(engine, it, patch_id) for it in _about(engine, retired))
+    )
 
 
 def settle_resolved(engine: Engine, changed: Collection[str], patch_id: str) -> None:
-    """It also ends when one is reworded or moved so that they no longer contradict each other."""
-
-    def resolved(inquiry: Inquiry) -> bool:
-        sides = engine.store.records.get_many(inquiry.record_ids).values()
-        return not any(contradicts(engine, *pair) for pair in permutations(sides, 2))
-
-    _end_conflicts(engine, changed, patch_id, resolved)
+    """After one is reworded or moved, their conflict may be over, or be more or less sure."""
+    store = engine.store
+    for asked in _about(engine, changed):
+        level = _standing(engine, list(store.records.get_many(asked.record_ids).values()))
+        if level is None:
+            store.inquiries.replace(_ended(engine, asked, patch_id))
+        else:
+            judged = replace(asked, priority=level, conflict=level is Level.HIGH)
+            store.inquiries.replace(_tagged(judged))
 
 
 def reopen_conflicts(engine: Engine, patch_id: str) -> None:
@@ -127,16 +169,24 @@ def reopen_conflicts(engine: Engine, patch_id: str) -> None:
             store.inquiries.replace(replace(inquiry, status=InquiryStatus.OPEN, settled_by=None))
 
 
-def _end_conflicts(
-    engine: Engine, record_ids: Collection[str], patch_id: str, ends: Callable[[Inquiry], bool]
-) -> None:
-    inquiries = engine.store.inquiries
-    if record_ids:
-        ended = (
-            replace(
-                asked, status=InquiryStatus.ANSWERED, settled_by=patch_id, updated_at=engine.now()
-            )
-            for asked in inquiries.all(status=InquiryStatus.OPEN, conflict=True)
-            if any(record_id in record_ids for record_id in asked.record_ids) and ends(asked)
-        )
-        inquiries.replace(*ended)
+def _about(engine: Engine, record_ids: Collection[str]) -> list[Inquiry]:
+    asked = engine.store.inquiries.all(status=InquiryStatus.OPEN) if record_ids else ()
+    return [it for it in asked if it.is_choice and any(id_ in record_ids for id_ in it.record_ids)]
+
+
+def _standing(engine: Engine, sides: Sequence[Record]) -> Level | None:
+    """High for a sure conflict among them, medium for a suspected one."""
+    found = [compare(engine, *pair) for pair in permutations(sides, 2)]
+    if conflicts := [it for it in found if it.kind is MatchKind.CONFLICT]:
+        return Level.HIGH if any(it.sure for it in conflicts) else Level.MEDIUM
+    return None
+
+
+def _ended(engine: Engine, asked: Inquiry, patch_id: str) -> Inquiry:
+    now = engine.now()
+    return replace(asked, status=InquiryStatus.ANSWERED, settled_by=patch_id, updated_at=now)
+
+
+def _tagged(asked: Inquiry) -> Inquiry:
+    others = (tag for tag in asked.tags if tag != SUSPECTED)
+    return replace(asked, tags=(*others, *[SUSPECTED] * (not asked.conflict)))

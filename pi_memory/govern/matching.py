@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from pi_memory.engine import Engine
 from pi_memory.judge.relation.verdict import Neighbour, closest
 from pi_memory.model.enums import MatchKind, Status
@@ -27,10 +29,10 @@ def match(
     if (same := exact_match(engine, statement, also)) and same.record_id != besides:
         return same
     near = _near(engine, statement, also)
-    current = [
-        neighbour for record, neighbour in near if record.is_current and record.id != besides
-    ]
-    return _closest(engine, statement, current)
+    current = [(record, it) for record, it in near if record.is_current and record.id != besides]
+    found = _closest(engine, statement, [neighbour for _, neighbour in current])
+    other = next((record for record, _ in current if record.id == found.record_id), None)
+    return _in_context(found, statement, other) if other else found
 
 
 def exact_match(engine: Engine, statement: Statement, also: Sequence[Record] = ()) -> Match | None:
@@ -49,16 +51,29 @@ def exact_match(engine: Engine, statement: Statement, also: Sequence[Record] = (
         record_id=record.id,
         text=record.text,
         similarity=1.0,
+        sure=True,
         # The same words for a wider scope say something new.
         exact=record.scope.covers(statement.scope),
     )
 
 
-def contradicts(engine: Engine, one: Record, other: Record) -> bool:
+def compare(engine: Engine, one: Record, other: Record) -> Match:
+    """How two records relate, whatever else is stored."""
     if not one.scope.meets(other.scope):
-        return False
-    neighbour = _neighbour(engine, other, engine.embedding.vector(one.passage))
-    return _closest(engine, one, [neighbour]).kind is MatchKind.CONFLICT
+        return Match()
+    return _in_context(_closest(engine, one, [Neighbour(other.id, other.text)]), one, other)
+
+
+def about_one_case(one: Statement, other: Statement) -> bool:
+    """False if what stands around their texts may tell them apart, as two headings do."""
+    paths, other_paths = set(one.scope.paths), set(other.scope.paths)
+    headings = [set(terms(it.heading)) for it in (one, other)]
+    exceptions = [{*it.does_not_apply_when, *it.known_exceptions} for it in (one, other)]
+    return (
+        (not paths or not other_paths or bool(paths & other_paths))
+        and (headings[0] <= headings[1] or headings[1] <= headings[0])
+        and exceptions[0] == exceptions[1]
+    )
 
 
 def resembles_forgotten(engine: Engine, statement: Statement) -> str | None:
@@ -72,6 +87,10 @@ def resembles_forgotten(engine: Engine, statement: Statement) -> str | None:
         if record.status is Status.DELETED and record.id in deleted
     ]
     return _closest(engine, statement, near).reworded_id
+
+
+def _in_context(found: Match, one: Statement, other: Statement) -> Match:
+    return replace(found, sure=found.sure and about_one_case(one, other))
 
 
 def _closest(engine: Engine, statement: Statement, near: list[Neighbour]) -> Match:

@@ -88,7 +88,7 @@ class Review:
 
     def conflicts(self) -> bool:
         inquiries = waiting.open_inquiries(self._engine)
-        pairs = [it for it in inquiries if it.conflict and len(it.record_ids) == 2]
+        pairs = [it for it in inquiries if it.is_choice and len(it.record_ids) == 2]
         return self._walk(pairs, self._conflict)
 
     def summary(self) -> str:
@@ -247,7 +247,10 @@ class Review:
             )
         choices["Both hold"] = self._deciding(answer, inquiry, "Both hold.")
         rows = [(record.id, shown(record.updated_at), record.text) for record in sides]
-        self._ask([f"Conflict {place}", Table(rows, indent=2)], choices)
+        self._ask(
+            [f"{'Conflict' if inquiry.conflict else 'Question'} {place}", Table(rows, indent=2)],
+            choices,
+        )
 
 
 def _effects(case: Case, candidate: Candidate) -> Iterator[str]:

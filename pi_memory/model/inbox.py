@@ -24,6 +24,8 @@ from pi_memory.model.scope import Scope
 RESEMBLES_REJECTED = "it resembles something you rejected"
 TAKEN_BACK = "you have taken it back since"
 RESEMBLES_FORGOTTEN = "it resembles something you forgot"
+# The tag of an inquiry that asks about two records while both stay rules.
+SUSPECTED = "suspected-pair"
 
 
 class Match(Struct, frozen=True, kw_only=True):
@@ -36,6 +38,8 @@ class Match(Struct, frozen=True, kw_only=True):
     exact: bool = False
     # Called a duplicate only so that a person compares the two.
     doubtful: bool = False
+    # Sure enough to act on. Any other duplicate or conflict is only a question to a person.
+    sure: bool = False
 
     @property
     def verb(self) -> str | None:
@@ -127,6 +131,11 @@ class Inquiry(Struct, frozen=True, kw_only=True):
     answer: Prose[str] = ""
     # The record or patch that settled it.
     settled_by: str | None = None
+
+    @property
+    def is_choice(self) -> bool:
+        """Whether it asks which of its records holds, be their conflict sure or only suspected."""
+        return self.conflict or SUSPECTED in self.tags
 
 
 class Receipt(Struct, frozen=True, kw_only=True):

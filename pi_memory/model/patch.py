@@ -25,7 +25,8 @@ class Op(Struct, frozen=True, kw_only=True):
     replacement_id: str | None = None
     changes: dict[str, Any] = {}
     candidate_id: str | None = None
-    # The record that the added one seems to contradict. Applying the op opens an inquiry.
+    # The record that the added one seems to contradict. Applying the op opens an inquiry,
+    # which makes warnings of the two only if their conflict is sure.
     conflicts_with: str | None = None
     # Erase the record's earlier versions too. This cannot be undone.
     purge: bool = False

@@ -81,7 +81,7 @@ class Case(Struct, frozen=True, kw_only=True):
     def sides(self) -> tuple[Record, ...]:
         """The two records of a conflict, the older first. Empty for any other item."""
         inquiry = self.subject
-        if not (isinstance(inquiry, Inquiry) and inquiry.conflict and len(self.records) == 2):
+        if not (isinstance(inquiry, Inquiry) and inquiry.is_choice and len(self.records) == 2):
             return ()
         named = (self.records[id_] for id_ in inquiry.record_ids if id_ in self.records)
         return tuple(sorted(named, key=lambda record: record.created_at))

@@ -6,6 +6,7 @@ from functools import partial
 from msgspec import Struct
 
 from pi_memory.engine import Engine
+from pi_memory.govern.inquiries import asked_by
 from pi_memory.govern.patches.undo import undo
 from pi_memory.model.enums import OpStatus
 from pi_memory.model.patch import Patch
@@ -29,8 +30,11 @@ def decided(engine: Engine, patch: Patch, message: str) -> Decided:
     """For a decision that a patch carried out, in whole or in part."""
     applied = [op for op in patch.ops if op.status is OpStatus.APPLIED]
     problems = [op.problem for op in patch.ops if op.problem]
-    if conflicts := any(op.conflicts_with for op in applied):
+    asked = [it for op in applied if (it := asked_by(engine, op))]
+    if conflicts := any(inquiry.conflict for inquiry in asked):
         message += " Both are only warnings until you settle their conflict."
+    elif asked:
+        message += f" {asked[0].id} asks whether it replaces a record. Both stay rules meanwhile."
     if problems:
         message += f" {len(problems):,} could not be: {problems[0]}"
     made = (op.record.id if op.record else op.replacement_id or op.record_id for op in applied)

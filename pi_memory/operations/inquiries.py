@@ -40,7 +40,7 @@ def answer(
         made = remember(engine, text, by=by, scope=inquiry.scope) if as_record else None
         record_id, patch_id = (made.record.id, made.patch_id) if made else (None, None)
         settle_inquiry(engine, inquiry.id, InquiryStatus.ANSWERED, answer=text, record_id=record_id)
-    message = "Both records hold." if inquiry.conflict else f"Answered {inquiry.id}."
+    message = "Both records hold." if inquiry.is_choice else f"Answered {inquiry.id}."
     unmake = inverse_of(engine, patch_id, by) if patch_id else ()
     return Decided(
         message=f"Remembered as {record_id}." if made else message,

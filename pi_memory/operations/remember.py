@@ -10,7 +10,7 @@ from pi_memory.engine import Engine
 from pi_memory.engine.screen import check_statement, forgotten
 from pi_memory.govern import matching
 from pi_memory.govern.evidence import keep, new_evidence
-from pi_memory.govern.inquiries import conflict_about
+from pi_memory.govern.inquiries import asked_by
 from pi_memory.govern.patches.apply import commit
 from pi_memory.govern.patches.propose import new_record, op_on
 from pi_memory.model.enums import CandidateStatus, Layer, MatchKind, OpKind, SourceKind, TrustClass
@@ -88,11 +88,12 @@ def remember(
     if old:
         warn_if_narrowed(engine, old, record, patch.id)
         warn_of_ended(engine, patch.ops)
+    asked = asked_by(engine, op)
     return Remembered(
         record=record,
         patch_id=patch.id,
-        match=found,
-        inquiry_id=conflict_about(engine, record.id) if op.conflicts_with else None,
+        match=replace(found, sure=asked.conflict) if asked else found,
+        inquiry_id=asked.id if asked else None,
         vector_pending=engine.embedding.problem is not None,
         guard_command=guard_command(engine, record.id),
     )

@@ -34,7 +34,7 @@ def waiting(engine: Engine) -> Waiting:
     store = engine.store
     with store.read():
         inquiries = open_inquiries(engine)
-        conflicts = {inquiry.id: inquiry.record_ids for inquiry in inquiries if inquiry.conflict}
+        conflicts = {inquiry.id: inquiry.record_ids for inquiry in inquiries if inquiry.is_choice}
         found = store.records.get_many(id_ for ids in conflicts.values() for id_ in ids)
         sides = {key: [found[id_] for id_ in ids if id_ in found] for key, ids in conflicts.items()}
         return Waiting(inbox(engine), open_patches(engine), inquiries, sides)

@@ -48,7 +48,7 @@ def risk_of(op: Op, target: Record | None, policy: Policy) -> Level:
     if op.kind is OpKind.ADD and op.record:
         doubtful = op.conflicts_with or is_low_trust(op.record.trust_class, policy)
         return Level.MEDIUM if doubtful or op.record.pinned else Level.LOW
-    return Level.LOW if op.kind in _LOW_RISK else Level.MEDIUM
+    return Level.LOW if op.kind in _LOW_RISK and not op.conflicts_with else Level.MEDIUM
 
 
 def why_held(op: Op, candidate: Candidate | None, policy: Policy) -> str | None:

@@ -9,6 +9,9 @@ from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.govern.patches.propose import op_on
+from pi_memory.judge.relation.differences import differ_in_substance
+from pi_memory.judge.relation.verdict import Verdict
+from pi_memory.judge.repeat import restates
 from pi_memory.model.enums import (
     InquiryStatus,
     Kind,
@@ -159,14 +162,20 @@ def _principle(survey: Survey, space: Space, cluster: list[int]) -> Principle | 
     around = [row for row in around if survey.author_of(records[row]) != author]
     members = [row for row in around if row in clustered][:_MOST_COMPARED]
     near = members + [row for row in around if row not in clustered][:_MOST_COMPARED]
-    relations = {row: space.relation(middle, row) for row in near}
+    verdicts = {row: space.verdict(middle, row) for row in near}
+    relations = {row: verdict.kind for row, verdict in verdicts.items()}
     alike = [row for row in near if relations[row] is MatchKind.DUPLICATE]
     if any(records[row].layer is Layer.L1 and records[row].is_current for row in alike):
         return None
     close = set(space.around(middle, _SAME_POINT)) | set(alike)
     agreeing = [middle]
     agreeing += (
-        row for row in members if row in close and relations[row] is not MatchKind.CONFLICT
+        row
+        for row in members
+        if row in close and relations[row] is not MatchKind.CONFLICT
+        # Rules on one subject lie close too, so their words must agree as well.
+        if row in alike or restates(records[row].text, records[middle].text, _SAME_POINT)
+        if not differ_in_substance(records[row].text, records[middle].text)
     )
     if not _recurs(survey, space, agreeing):
         return None
@@ -176,7 +185,7 @@ def _principle(survey: Survey, space: Space, cluster: list[int]) -> Principle | 
     # Its citations are relative to one checkout, and would be gone in every other.
     everywhere = centre.scope.project is None or (len(projects) > 1 and not centre.cites)
     against = (
-        *_rivals(survey, {records[row]: relations[row] for row in near}),
+        *_rivals(survey, {records[row]: verdicts[row] for row in near}),
         *_doubts(survey, sources),
     )
     exceptions = (it for s in sources for it in (*s.known_exceptions, *s.does_not_apply_when))
@@ -193,10 +202,11 @@ def _principle(survey: Survey, space: Space, cluster: list[int]) -> Principle | 
     )
 
 
-def _rivals(survey: Survey, relations: dict[Record, MatchKind]) -> Iterator[CounterExample]:
-    for record, relation in relations.items():
+def _rivals(survey: Survey, verdicts: dict[Record, Verdict]) -> Iterator[CounterExample]:
+    for record, verdict in verdicts.items():
+        relation = verdict.kind
         if relation is MatchKind.CONFLICT and record.is_current:
-            reason = "contradicts it"
+            reason = "contradicts it" if verdict.sure else "may contradict it"
         elif relation is MatchKind.DUPLICATE and record.status is Status.DELETED:
             reason = "said the same and was forgotten"
         elif relation is MatchKind.DUPLICATE and record.status in (

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pi_memory.engine import Engine
-from pi_memory.judge.relation.verdict import relate
+from pi_memory.judge.relation.verdict import Verdict, weigh
 from pi_memory.model.enums import MatchKind
 from pi_memory.model.record import Record
 from pi_memory.text.terms import terms
@@ -18,7 +18,7 @@ Matrix = NDArray[np.float32]
 _BLOCK_CELLS = 8_000_000
 _TERM_BUCKETS = 512
 # One write can afford a doubtful match. A sweep asks about so many pairs that it cannot.
-_SURE = 0.7
+_LIKELY = 0.7
 
 
 class Space:
@@ -27,7 +27,7 @@ class Space:
     def __init__(self, engine: Engine, records: Sequence[Record]) -> None:
         self.records = records
         stored = _stored_vectors(engine, records)
-        self._model = None if stored is None else engine.embedding.model
+        self.model = None if stored is None else engine.embedding.model
         self.vectors = _term_vectors(records) if stored is None else stored
 
     def near_pairs(self, least: float, each: int) -> list[tuple[int, int]]:
@@ -76,13 +76,16 @@ class Space:
                 groups.append([rows[member] for member in (centre, *members)])
         return sorted((group for group in groups if len(group) > 1), key=len, reverse=True)
 
-    def relation(self, one: int, other: int) -> MatchKind:
+    def similarity(self, one: int, other: int) -> float | None:
+        """Their cosine, if that is the model's."""
+        return self.cosine(one, other) if self.model else None
+
+    def verdict(self, one: int, other: int) -> Verdict:
         """Whether the later of two records repeats the earlier, contradicts it, or neither."""
         earlier, later = sorted((one, other))
-        cosine = self.cosine(one, other) if self._model else None
         texts = (self.records[later].text, self.records[earlier].text)
-        kind, confidence = relate(*texts, cosine, self._model)
-        return kind if confidence >= _SURE else MatchKind.NEW
+        verdict = weigh(*texts, self.similarity(one, other), self.model)
+        return verdict if verdict.related >= _LIKELY else Verdict(MatchKind.NEW, verdict.related)
 
 
 def _stored_vectors(engine: Engine, records: Sequence[Record]) -> Matrix | None:

@@ -56,7 +56,8 @@ def queue_items(engine: Engine) -> list[WaitingItem]:
     items = [candidate_item(engine, candidate) for candidate in found.candidates]
     items += [WaitingItem(it, "patch", it.summary, highest_risk(it.ops)) for it in found.patches]
     for inquiry in found.inquiries:
-        texts = " ≠ ".join(record.text for record in found.sides.get(inquiry.id, ()))
+        sides = found.sides.get(inquiry.id, ())
+        texts = (" ≠ " if inquiry.conflict else " / ").join(it.text for it in sides)
         label = "conflict" if inquiry.conflict else "inquiry"
         items.append(WaitingItem(inquiry, label, texts or inquiry.question, None))
     return items

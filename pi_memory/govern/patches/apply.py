@@ -179,10 +179,12 @@ class _Application:
         if op.kind is OpKind.REVERT and target and target.status is Status.DELETED:
             store.tombstones.remove(it.id for it in store.tombstones.all(record_id=target.id))
         if (other := records.get(op.conflicts_with or "")) and other.is_current:
-            new = results[-1]
-            # It is asked where both hold: a global record's rival may be in one project only.
-            scope = new.scope if new.scope.project else other.scope
-            inquiries.flag_conflict(engine, other.id, new.id, scope)
+            # `maintain` flags only what it is sure of, and a candidate may name what it replaces.
+            sure = (
+                op.kind is OpKind.FLAG_FOR_REVIEW or (candidate and candidate.replaces) == other.id
+            )
+            reworded = "text" in op.changes
+            inquiries.flag_conflict(engine, other, results[-1], sure=sure, reworded=reworded)
 
     def save(self, versions: list[tuple[int, Record, bool]], before: dict[str, Record]) -> None:
         store = self._store

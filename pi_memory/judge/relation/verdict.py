@@ -9,7 +9,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from pi_memory.judge.relation.contradiction import nearly_contradict, surely_contradict
+from pi_memory.judge.relation.copies import same_but_for_wording
+from pi_memory.judge.relation.differences import differ_in_substance
 from pi_memory.judge.relation.words import Word, by_key, choices, content_words, plain
 from pi_memory.model.enums import MatchKind
 from pi_memory.model.errors import ModelUnavailable
@@ -33,6 +37,8 @@ _RESEMBLES = 0.5
 _USUAL_WORDS = 4
 # The odds of a match at which a person should compare the two.
 _DOUBTFUL_ODDS = 0.25
+# The chance of a conflict at which the model may confirm what the words nearly show.
+_CONFIRMS = 0.95
 _NUMBERED = re.compile(r"[a-z]+ #?(\d+)(?::| (?:must|should|is|has|uses|runs|listens|owns) )")
 _LEAD_IN_END = re.compile(r": |：")
 
@@ -51,6 +57,8 @@ class Verdict(Struct, frozen=True):
     related: float
     # Short of the bar of its kind, but likely enough to put before a person.
     doubtful: bool = False
+    # Only a sure verdict is acted on. Any other is a question to a person.
+    sure: bool = False
 
     @property
     def shown_as(self) -> MatchKind:
@@ -66,12 +74,16 @@ def closest(text: str, neighbours: Sequence[Neighbour], embedder: Embedder | Non
     nearest = max((near.similarity or 0 for near in neighbours), default=0)
     crowd = [it for it in neighbours if it.similarity is None or it.similarity >= nearest - _BEHIND]
     crowd.sort(key=lambda it: (not _worded_alike(text, it.text), -(it.similarity or 0)))
+    # A rule that it surely contradicts matters more than any that it resembles.
+    crowd = [it for it in neighbours if _plainly_contradict(text, it.text)][:1] or crowd
     # Each costs a run of the model, and a large store has a full crowd for every text.
     likeliest = crowd if len(crowd) <= _SMALL_CROWD else crowd[:1]
-    judged = [(_judge(text, it.text, it.similarity, embedder, len(crowd)), it) for it in likeliest]
+    judged = [(weigh(text, it.text, it.similarity, embedder, len(crowd)), it) for it in likeliest]
     if not judged:
         return Match()
-    verdict, near = max(judged, key=lambda it: (it[0].shown_as is not MatchKind.NEW, it[0].related))
+    verdict, near = max(
+        judged, key=lambda it: (it[0].sure, it[0].shown_as is not MatchKind.NEW, it[0].related)
+    )
     if verdict.related < _WORTH_A_LOOK and (near.similarity or 0) < _RESEMBLES:
         return Match()
     return Match(
@@ -80,6 +92,7 @@ def closest(text: str, neighbours: Sequence[Neighbour], embedder: Embedder | Non
         text=near.text,
         similarity=near.similarity,
         doubtful=verdict.doubtful,
+        sure=verdict.sure,
     )
 
 
@@ -87,8 +100,23 @@ def relate(
     new: str, existing: str, similarity: float | None, embedder: Embedder | None
 ) -> tuple[MatchKind, float]:
     """How `new` relates to `existing`, and the confidence in that from 0 to 1."""
-    verdict = _judge(new, existing, similarity, embedder)
+    verdict = weigh(new, existing, similarity, embedder)
     return verdict.kind, 1 - verdict.related if verdict.kind is MatchKind.NEW else verdict.related
+
+
+def weigh(
+    new: str, old: str, similarity: float | None, embedder: Embedder | None, crowd: int = 1
+) -> Verdict:
+    """`crowd` counts the records that are about this close, of which at most one is the match."""
+    if _plainly_contradict(new, old):
+        return Verdict(MatchKind.CONFLICT, 1.0, sure=True)
+    if same_but_for_wording(new, old):
+        return Verdict(MatchKind.DUPLICATE, 1.0, sure=True)
+    verdict = _guess(*_without_lead_in(new, old), similarity, embedder, crowd)
+    if verdict.shown_as is MatchKind.DUPLICATE and differ_in_substance(new, old):
+        kind = MatchKind.NEW if verdict.doubtful else MatchKind.CONFLICT
+        return Verdict(kind, verdict.related)
+    return replace(verdict, sure=verdict.sure and nearly_contradict(new, old))
 
 
 def decide(logits: Iterable[float], crowd: int = 1, length: float = 1) -> Verdict:
@@ -99,12 +127,13 @@ def decide(logits: Iterable[float], crowd: int = 1, length: float = 1) -> Verdic
     odds = dict(zip(KINDS, map(math.exp, logits), strict=True))
     caution = crowd * length**2
     # A missed match leaves a stale rule in force, and a false duplicate costs only a glance.
-    # A false conflict turns two rules into warnings.
+    # A false conflict costs a question.
     bars = {MatchKind.DUPLICATE: caution / 2.5, MatchKind.CONFLICT: caution**2}
     kind = max(bars, key=odds.__getitem__)
     related = 1 - odds[MatchKind.NEW] / sum(odds.values())
     if odds[kind] > odds[MatchKind.NEW] * bars[kind]:
-        return Verdict(kind, related)
+        confirms = odds[MatchKind.CONFLICT] >= _CONFIRMS * sum(odds.values())
+        return Verdict(kind, related, sure=confirms)
     doubtful = related > (1 - related) * _DOUBTFUL_ODDS * math.sqrt(crowd) * length**2
     return Verdict(MatchKind.NEW, related, doubtful)
 
@@ -167,11 +196,13 @@ def excludes(word: Word, other: Word) -> bool:
     return (listed or (word.number and other.number)) and not (word.denied or other.denied)
 
 
-def _judge(
-    new: str, old: str, similarity: float | None, embedder: Embedder | None, crowd: int = 1
+def _plainly_contradict(new: str, old: str) -> bool:
+    return surely_contradict(new, old) and _evident(plain(new), plain(old)) is not MatchKind.NEW
+
+
+def _guess(
+    new: str, old: str, similarity: float | None, embedder: Embedder | None, crowd: int
 ) -> Verdict:
-    """`crowd` counts the records that are about this close, of which at most one is the match."""
-    new, old = _without_lead_in(new, old)
     if kind := _evident(plain(new), plain(old)):
         return Verdict(kind, 0.0 if kind is MatchKind.NEW else 1.0)
     if embedder and (weights := weights_for("relation", embedder)):

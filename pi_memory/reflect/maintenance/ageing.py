@@ -5,28 +5,36 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Any
 
+from pi_memory.judge.relation.contradiction import surely_contradict
+from pi_memory.judge.retraction import overturns
 from pi_memory.model.enums import Layer, OpKind, Outcome, Stability, Status
 from pi_memory.model.evidence import Reinforcement
 from pi_memory.model.record import Record
 from pi_memory.model.times import shown
 from pi_memory.model.wording import age, count
-from pi_memory.policy.rules import confidence_for
+from pi_memory.policy.rules import USER_TRUST, confidence_for
 from pi_memory.reflect.maintenance.finding import Concern, Finding
 from pi_memory.reflect.report import command
 from pi_memory.reflect.survey import Survey
+from pi_memory.store.taught import taught_seqs
 
 _CONTESTED_FROM = 2
 _STABLE_FROM = 2
 
 
 def ageing(survey: Survey) -> Iterator[Finding]:
-    recalled = survey.engine.store.recalls.last()
+    store = survey.engine.store
+    recalled = store.recalls.last()
+    taught = {it.id for it in store.records.at(taught_seqs(store, survey.place)).values()}
+    taught |= {it.id for it in survey.current if it.trust_class in USER_TRUST and not it.origin}
     for record in survey.current:
+        # Its file still says it, or `drift` reports that. Hosts that load the file need no recall.
+        in_a_file = any(it.is_source and not it.outlived for it in survey.dependencies.of(record))
         found = (
             _expired(survey, record),
             _corrected(survey, record) or _reinforced(survey, record),
-            _review_due(survey, record),
-            _unused(survey, record, recalled.get(record.id)),
+            None if in_a_file else _review_due(survey, record, taught),
+            None if in_a_file else _unused(survey, record, recalled.get(record.id)),
         )
         yield from filter(None, found)
 
@@ -76,21 +84,37 @@ def _expired(survey: Survey, record: Record) -> Finding | None:
 def _corrected(survey: Survey, record: Record) -> Finding | None:
     if not (corrections := open_corrections(survey, record)):
         return None
-    last = corrections[-1]
-    times = _times(corrections)
-    reason = f"It was corrected {times} after being recalled, last on {shown(last.created_at)}"
-    changes = {} if record.stability is Stability.LOW else {"stability": Stability.LOW}
+    sure = [it for it in corrections if _is_sure(survey, record, it)]
+    last, verb = (sure or corrections)[-1], "was corrected" if sure else "may have been corrected"
+    when = f"{_times(sure or corrections)} after being recalled, last on {shown(last.created_at)}"
+    words = last.note or _words_of(survey, last)
+    lowers = sure and record.stability is not Stability.LOW
+    changes = {"stability": Stability.LOW} if lowers else {}
     op = OpKind.UPDATE_STABILITY if changes else None
-    if len(corrections) >= _CONTESTED_FROM and record.status is Status.ACTIVE:
+    if len(sure) >= _CONTESTED_FROM and record.status is Status.ACTIVE:
         op = OpKind.CONTEST
     return Finding(
         concern=Concern.CORRECTED,
         record=record,
-        reason=f"{reason}: {last.note}" if last.note else f"{reason}.",
+        reason=f"It {verb} {when}: {words}" if words else f"It {verb} {when}.",
         command=command("remember", "WHAT HOLDS NOW", "--supersede", record.id),
         op=op,
         changes=changes,
+        sure=bool(sure),
     )
+
+
+def _is_sure(survey: Survey, record: Record, correction: Reinforcement) -> bool:
+    """One that a person noted is. One that was heard in a conversation is the model's reading."""
+    if correction.evidence_id is None:
+        return True
+    words = _words_of(survey, correction)
+    return bool(words) and (surely_contradict(words, record.text) or overturns(words, record.text))
+
+
+def _words_of(survey: Survey, correction: Reinforcement) -> str:
+    heard = survey.evidence_of(filter(None, [correction.evidence_id]))
+    return survey.excerpt_of(heard[0]) if heard else ""
 
 
 def _reinforced(survey: Survey, record: Record) -> Finding | None:
@@ -114,14 +138,15 @@ def _reinforced(survey: Survey, record: Record) -> Finding | None:
     )
 
 
-def _review_due(survey: Survey, record: Record) -> Finding | None:
+def _review_due(survey: Survey, record: Record, taught: set[str]) -> Finding | None:
     cadence = timedelta(days=record.review_days or survey.engine.policy.maintain.review_days)
     due = record.review_at or record.created_at + cadence
     if confirmed := survey.confirmed_at(record):
         due = max(due, confirmed + cadence)
     if due > survey.now:
         return None
-    changes = _decay(survey, record, due)
+    # Time alone is no sign that what a person taught has stopped holding.
+    changes = {} if record.id in taught else _decay(survey, record, due)
     return Finding(
         concern=Concern.REVIEW_DUE,
         record=record,

@@ -12,6 +12,7 @@ from pi_memory.reflect.maintenance.finding import Concern, Finding
 from pi_memory.reflect.report import command
 from pi_memory.reflect.survey import Survey
 from pi_memory.workspace.citations import Freshness, exists
+from pi_memory.workspace.git import ignored
 from pi_memory.workspace.paths import relative
 
 
@@ -30,7 +31,7 @@ def drift(survey: Survey) -> Iterator[Finding]:
                 record=record,
                 reason=f"It cites {_names(gone)}, now gone, so recall leaves it out.",
                 command=command("deprecate", record.id),
-                op=OpKind.DEPRECATE,
+                op=OpKind.DEPRECATE if _is_deleted(survey, gone) else None,
             )
         else:
             yield from _moved(record, fates)
@@ -39,6 +40,13 @@ def drift(survey: Survey) -> Iterator[Finding]:
         from pi_memory.reflect.maintenance.dropped_rules import dropped_rules
 
         yield from dropped_rules(survey, dropped)
+
+
+def _is_deleted(survey: Survey, gone: list[Fate]) -> bool:
+    """A symbol may have moved to another file, and an ignored file may be in another checkout."""
+    root = survey.place.root
+    missing = [it.now.path for it in gone if not exists(root / it.now.path)]
+    return not ignored(root, missing).issuperset(missing)
 
 
 def _is_unmerged(survey: Survey, record: Record, fate: Fate) -> bool:

@@ -15,6 +15,7 @@ class Concern(StrEnum):
     """The most pressing first."""
 
     CONFLICT = auto()
+    POSSIBLE_CONFLICT = auto()
     CORRECTED = auto()
     REPEATED = auto()
     GUARD_FIRES_OFTEN = auto()
@@ -51,3 +52,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     replacement: Replacement | None = None
     # The guard that its command adds.
     guard: Guard | None = None
+    # False for a guess, which never has an op.
+    sure: bool = True
+    # The inquiry that asks about the record and the other.
+    inquiry_id: str | None = None

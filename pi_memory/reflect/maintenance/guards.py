@@ -24,9 +24,12 @@ _ENDING = (OpKind.DEPRECATE, OpKind.SUPERSEDE, OpKind.CONTEST)
 def guards(survey: Survey) -> Iterator[Finding]:
     active = [record for record in survey.current if record.status is Status.ACTIVE]
     sayings = sayings_of(survey.engine, active)
+    week = survey.now - timedelta(days=_OFTEN_DAYS)
+    stops = survey.engine.store.stops.counts(week)
     for record in active:
         if record.guards:
-            yield from _fires_often(survey, record)
+            if stops.get(record.id, 0) >= _OFTEN_STOPS:
+                yield from _fires_often(survey, record, week)
         elif (again := sayings[record.id].again) >= _REPEATED_FROM:
             yield from _repeated(survey, record, again)
 
@@ -39,13 +42,15 @@ def sparing_guards(finding: Finding) -> Finding:
     settle = finding.command
     if finding.replacement:
         settle = command("remember", finding.replacement.statement.text, "--supersede", record.id)
+    if finding.other:
+        return replace(finding, op=None, changes={})
     op = OpKind.UPDATE_STABILITY if finding.changes else None
     return replace(finding, op=op, command=settle)
 
 
 def at_stake(finding: Finding) -> tuple[Guard, ...]:
     """The guards that end if a person runs the finding's command."""
-    if finding.concern is Concern.CONFLICT and finding.other:
+    if finding.concern in (Concern.CONFLICT, Concern.POSSIBLE_CONFLICT) and finding.other:
         return finding.other.guards
     retiring = (Concern.CORRECTED, Concern.RULE_DROPPED, Concern.CITATION_GONE)
     ends = finding.concern in (*retiring, Concern.EXPIRED, Concern.DUPLICATE)
@@ -71,9 +76,8 @@ def _repeated(survey: Survey, record: Record, again: int) -> Iterator[Finding]:
     )
 
 
-def _fires_often(survey: Survey, record: Record) -> Iterator[Finding]:
+def _fires_often(survey: Survey, record: Record, week: datetime) -> Iterator[Finding]:
     # A change to the record, such as a narrower guard, starts the count afresh.
-    week = survey.now - timedelta(days=_OFTEN_DAYS)
     since = max(week, record.updated_at, _stood_by(survey, record))
     if (stopped := survey.engine.store.stops.counts(since).get(record.id, 0)) >= _OFTEN_STOPS:
         yield Finding(

@@ -1,25 +1,24 @@
 """Gathers the findings into one report and one proposed patch."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import Any, ClassVar
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
 from pi_memory.govern.evidence import keep
 from pi_memory.govern.patches.propose import new_record, op_on
 from pi_memory.model.enums import CandidateStatus, OpKind
-from pi_memory.model.guard import Guard
 from pi_memory.model.patch import Op
 from pi_memory.model.wording import age, count
 from pi_memory.reflect.maintenance.ageing import ageing
 from pi_memory.reflect.maintenance.drift import drift
 from pi_memory.reflect.maintenance.finding import Concern, Finding
-from pi_memory.reflect.maintenance.guards import at_stake, guards, sparing_guards
+from pi_memory.reflect.maintenance.guards import guards, sparing_guards
 from pi_memory.reflect.maintenance.overlap import overlap
+from pi_memory.reflect.maintenance.recommendation import Recommendation, item_of, recommend
 from pi_memory.reflect.proposal import keep_proposed, pending_positions
 from pi_memory.reflect.report import Item, Outline, Report, command, sections
 from pi_memory.reflect.survey import Survey
@@ -28,8 +27,11 @@ _CONFIRM = "`pi-memory reinforce ID`"
 HEADINGS = {
     Concern.CONFLICT: (
         "In conflict",
-        f"The command keeps the newer rule. If both hold, confirm each with {_CONFIRM}, "
-        "or withdraw their inquiry.",
+        "Say which holds. If a file has the outdated rule, correct it too, as agents read it.",
+    ),
+    Concern.POSSIBLE_CONFLICT: (
+        "Do both of these hold?",
+        "These only look as if they might conflict. The patch does nothing about them.",
     ),
     Concern.CORRECTED: ("Corrected in use", f"Replace each, or stand by it with {_CONFIRM}."),
     Concern.REPEATED: (
@@ -54,10 +56,7 @@ HEADINGS = {
         "Read the code. If the record still holds, the command cites it as it is now.",
     ),
     Concern.EXPIRED: ("Expired", "Recall leaves these out already."),
-    Concern.DUPLICATE: (
-        "Said twice",
-        f"The command keeps one. If both are needed, confirm each with {_CONFIRM}.",
-    ),
+    Concern.DUPLICATE: ("Said twice", "One record is enough for each."),
     Concern.REVIEW_DUE: (
         "Due for review",
         "Confirm each that still holds, and retire the rest with `pi-memory deprecate ID`.",
@@ -70,32 +69,17 @@ HEADINGS = {
     Concern.REINFORCED: ("Confirmed in use", "The patch gives each the standing that it earned."),
 }
 _RETIRING = (OpKind.DEPRECATE, OpKind.SUPERSEDE)
-_PROPOSALS = {
-    OpKind.DEPRECATE: "deprecate it",
-    OpKind.SUPERSEDE: "keep only the other",
-    OpKind.CONTEST: "contest it",
-    OpKind.FLAG_FOR_REVIEW: "show both as warnings until this is settled",
+_EFFECTS = {
+    Concern.CONFLICT: "turn both rules of each into warnings, until you say which holds",
+    Concern.CORRECTED: "mark each as unstable, or as contested from your second correction",
+    Concern.RULE_DROPPED: "retire each, or replace it by its file's new wording",
+    Concern.CITATION_GONE: "retire each",
+    Concern.CITATION_MOVED: "use the new paths",
+    Concern.EXPIRED: "retire each",
+    Concern.DUPLICATE: "keep one record for each, with the sources of both",
+    Concern.REVIEW_DUE: "lower the confidence of each",
+    Concern.REINFORCED: "raise the standing of each",
 }
-
-
-class Recommendation(Struct, frozen=True, kw_only=True):
-    kind: Concern
-    # None for a candidate.
-    record_id: str | None
-    text: str
-    reason: str
-    command: str
-    candidate_id: str | None = None
-    other_id: str | None = None
-    other_text: str | None = None
-    # What its instruction file seems to say in its place.
-    new_text: str | None = None
-    # The position in the patch of the op that deals with it, and what that op would do.
-    op: int | None = None
-    proposal: str | None = None
-    # The guard that the command adds, and those that it ends.
-    guard: Guard | None = None
-    ended_guards: tuple[Guard, ...] = ()
 
 
 class Maintenance(Report, frozen=True, kw_only=True):
@@ -105,13 +89,15 @@ class Maintenance(Report, frozen=True, kw_only=True):
     recommendations: tuple[Recommendation, ...]
     patch_id: str | None
     unjudged_pairs: int = 0
+    # Guesses that wait until earlier questions are answered.
+    unasked_questions: int = 0
 
     def outline(self) -> Outline:
         found = len(self.recommendations)
         checked = count(self.records_checked, "record")
         summary = f"{count(found, 'finding')} in {checked}."
         by_kind = (
-            (*HEADINGS[kind], [_item(it) for it in self.recommendations if it.kind is kind])
+            (*HEADINGS[kind], [item_of(it) for it in self.recommendations if it.kind is kind])
             for kind in Concern
         )
         return Outline(
@@ -125,7 +111,14 @@ class Maintenance(Report, frozen=True, kw_only=True):
             changes = count(len({it.op for it in self.recommendations if it.op}), "change")
             yield Item(
                 text=f"{self.patch_id} proposes {changes}. No record changes until you apply it.",
+                details=tuple(self._effects()),
                 command=command("patch", "apply", self.patch_id),
+            )
+        if self.unasked_questions:
+            waiting = count(self.unasked_questions, "more question")
+            yield Item(
+                text=f"Held back until you have answered these: {waiting}.",
+                command=command("maintain", "--thorough"),
             )
         if self.unjudged_pairs:
             yield Item(
@@ -133,11 +126,18 @@ class Maintenance(Report, frozen=True, kw_only=True):
                 command=command("maintain", "--thorough"),
             )
 
+    def _effects(self) -> Iterator[str]:
+        proposed = Counter(it.kind for it in self.recommendations if it.op)
+        for kind, times in proposed.items():
+            yield f"{HEADINGS[kind][0]}: {times:,}. It would {_EFFECTS[kind]}."
+
 
 def maintain(engine: Engine, *, thorough: bool = False) -> Maintenance:
     survey = Survey(engine)
-    overlaps, unjudged = overlap(survey, thorough=thorough)
-    findings = _worth_saying([*overlaps, *drift(survey), *ageing(survey), *guards(survey)])
+    drifting = list(drift(survey))
+    dropped = {it.record.id for it in drifting if it.concern is Concern.RULE_DROPPED}
+    overlaps = overlap(survey, dropped, thorough=thorough)
+    findings = _worth_saying([*overlaps.findings, *drifting, *ageing(survey), *guards(survey)])
     findings = list(map(sparing_guards, findings))
     proposing = _proposing(findings)
     # A supersede moves its replacement on by a version, so it comes after any op on that record.
@@ -149,12 +149,13 @@ def maintain(engine: Engine, *, thorough: bool = False) -> Maintenance:
     for finding in findings:
         proposed = any(it is finding for it in proposing.get(finding.record.id, ()))
         position = positions.get(finding.record.id) if proposed else None
-        recommendations.append(_recommendation(finding, patch_id, position))
+        recommendations.append(recommend(survey, finding, patch_id, position))
     return Maintenance(
         records_checked=len(survey.current),
         recommendations=tuple(sorted(recommendations, key=lambda it: _urgency(it.kind))),
         patch_id=patch_id,
-        unjudged_pairs=unjudged,
+        unjudged_pairs=overlaps.unjudged_pairs,
+        unasked_questions=overlaps.unasked_questions,
     )
 
 
@@ -171,9 +172,6 @@ def _worth_saying(findings: list[Finding]) -> list[Finding]:
         Concern.NEVER_RECALLED: unreachable,
     }
     kept = [it for it in findings if it.record.id not in moot.get(it.concern, ())]
-    # A rule that its file dropped contradicts and repeats nothing any more.
-    dropped = {it.record.id for it in findings if it.concern is Concern.RULE_DROPPED}
-    kept = [it for it in kept if not (it.other and dropped & {it.record.id, it.other.id})]
     return sorted(kept, key=lambda it: _urgency(it.concern))
 
 
@@ -188,6 +186,10 @@ def _proposing(findings: list[Finding]) -> dict[str, list[Finding]]:
         second_rival = finding.other and any(it.other for it in chosen)
         if retiring.get(finding.record.id, finding) is finding and not second_rival:
             chosen.append(finding)
+    # What a copy hands to the record that stays was worked out before that record's own op.
+    moving = {it.record.id for it in findings if it.concern is Concern.CITATION_MOVED}
+    for chosen in proposing.values():
+        chosen[:] = (it for it in chosen if not (it.changes and it.other and it.other.id in moving))
     return {record_id: chosen for record_id, chosen in proposing.items() if chosen}
 
 
@@ -208,41 +210,6 @@ def _op(engine: Engine, findings: Sequence[Finding]) -> Op:
     return replace(op, conflicts_with=other)
 
 
-def _recommendation(finding: Finding, patch_id: str | None, position: int | None) -> Recommendation:
-    record, other = finding.record, finding.other
-    fallback = command("show", record.id)
-    if patch_id and position:
-        fallback = command("patch", "apply", patch_id, "--only", str(position))
-    return Recommendation(
-        kind=finding.concern,
-        record_id=record.id,
-        text=record.text,
-        reason=finding.reason,
-        command=finding.command or fallback,
-        other_id=other.id if other else None,
-        other_text=other.text if other else None,
-        new_text=finding.replacement.statement.text if finding.replacement else None,
-        op=position,
-        proposal=_proposal(finding) if position else None,
-        guard=finding.guard,
-        ended_guards=at_stake(finding),
-    )
-
-
-def _proposal(finding: Finding) -> str:
-    if finding.replacement:
-        return "replace it by the file's new wording"
-    changes, record = finding.changes, finding.record
-    parts = [_PROPOSALS[finding.op]] if finding.op in _PROPOSALS else []
-    if "cites" in changes:
-        parts.append("use the new path")
-    if "confidence" in changes:
-        parts.append(f"confidence {record.confidence:.2f} → {changes['confidence']:.2f}")
-    if "stability" in changes:
-        parts.append(f"stability {record.stability} → {changes['stability']}")
-    return ", ".join(parts)
-
-
 def _old_candidates(survey: Survey) -> Iterator[Recommendation]:
     patience = timedelta(days=survey.engine.policy.maintain.candidate_days)
     for candidate in survey.candidates:
@@ -260,20 +227,3 @@ def _old_candidates(survey: Survey) -> Iterator[Recommendation]:
 
 def _urgency(concern: Concern) -> int:
     return list(Concern).index(concern)
-
-
-def _item(found: Recommendation) -> Item:
-    details = (
-        found.reason,
-        found.other_text and f"The other says: {found.other_text}",
-        found.new_text and f"The file now says: {found.new_text}",
-        f"The guard would {found.guard.wording}." if found.guard else None,
-        *(f"The command ends a guard: {it.wording}." for it in found.ended_guards),
-        found.proposal and f"Op {found.op} of the patch: {found.proposal}.",
-    )
-    return Item(
-        id=found.record_id or found.candidate_id or "",
-        text=found.text,
-        details=tuple(filter(None, details)),
-        command=found.command,
-    )

@@ -1,115 +1,183 @@
-"""Records that repeat or contradict one another."""
+"""Records that repeat or contradict one another. What is not sure becomes an inquiry."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
 
-from pi_memory.model.enums import InquiryStatus, Layer, MatchKind, OpKind
+from pi_memory.govern.inquiries import ask_which_holds, both_hold
+from pi_memory.govern.matching import about_one_case
+from pi_memory.judge.relation.copies import copy_key, same_but_for_wording
+from pi_memory.judge.relation.words import by_key
+from pi_memory.model.enums import InquiryStatus, Layer, Level, OpKind, TrustClass
+from pi_memory.model.inbox import Inquiry
 from pi_memory.model.record import Record
+from pi_memory.policy.rules import USER_TRUST
 from pi_memory.reflect.maintenance.finding import Concern, Finding
-from pi_memory.reflect.maintenance.pairs import likely_pairs, match_in_words
+from pi_memory.reflect.maintenance.suspects import Suspect, suspects
+from pi_memory.reflect.maintenance.twin_files import files_of
 from pi_memory.reflect.report import command
-from pi_memory.reflect.similarity import Space
 from pi_memory.reflect.survey import Survey
 from pi_memory.text.normalise import normalise
 
-# Judging a pair takes two runs of the model, so in a large store only the likeliest are judged.
-MOST_PAIRS = 300
+# No further guess is put to a person while this many wait for an answer.
+MOST_QUESTIONS = 5
+
+_Asked = dict[frozenset[str], Inquiry]
 
 
-def overlap(survey: Survey, *, thorough: bool) -> tuple[list[Finding], int]:
-    """The findings, and how many close pairs were left unjudged."""
-    asked = {frozenset(inquiry.record_ids) for inquiry in survey.inquiries if inquiry.conflict}
-    findings = [*_known_conflicts(survey), *_same_words(survey)]
-    retiring = {finding.record.id for finding in findings if finding.concern is Concern.DUPLICATE}
-    records = [record for record in survey.current if record.id not in retiring]
-    space = Space(survey.engine, records)
-    pairs = [
-        (earlier, later)
-        for earlier, later in likely_pairs(space)
-        if _is_open_question(survey, records[earlier], records[later], asked)
-    ]
-    judged = pairs if thorough else pairs[:MOST_PAIRS]
-    with survey.engine.progress("Comparing", len(judged)) as advance:
-        for earlier, later in judged:
-            advance(1)
-            old, new = records[earlier], records[later]
-            if retiring & {old.id, new.id}:
-                continue
-            kind = space.relation(earlier, later)
-            if kind is MatchKind.CONFLICT:
-                findings.append(_conflict(old, new, f"It seems to contradict {old.id}.", flag=True))
-            elif kind is MatchKind.DUPLICATE and (found := _duplicate(old, new, same_words=False)):
-                findings.append(found)
-                retiring.add(found.record.id)
-    return findings, len(pairs) - len(judged)
+class Overlap(NamedTuple):
+    findings: list[Finding]
+    unjudged_pairs: int
+    unasked_questions: int
 
 
-def _known_conflicts(survey: Survey) -> Iterator[Finding]:
-    for inquiry in survey.inquiries:
-        sides = [survey.records[id_] for id_ in inquiry.record_ids if id_ in survey.records]
-        current = [record for record in sides if record.is_current]
-        if inquiry.conflict and inquiry.status is InquiryStatus.OPEN and len(current) > 1:
-            old, new = current[0], current[-1]
-            reason = f"{inquiry.id} asks whether it replaces {old.id}. Both are warnings meanwhile."
-            yield _conflict(old, new, reason, flag=False)
+def overlap(survey: Survey, leaving: Collection[str], *, thorough: bool) -> Overlap:
+    """`leaving` are records that recall leaves out already, and so contradict nothing."""
+    choices = [it for it in survey.inquiries if it.is_choice]
+    settled = {frozenset(it.record_ids) for it in choices if both_hold(it)}
+    asked = {frozenset(it.record_ids): it for it in choices if it.status is InquiryStatus.OPEN}
+    records = [record for record in survey.current if record.id not in leaving]
+    copies = list(_copies(survey, records, settled))
+    gone = {*leaving, *(finding.record.id for finding in copies)}
+    records = [record for record in records if record.id not in gone]
+    found, unjudged = suspects(survey, records, settled | asked.keys(), thorough=thorough)
+    found = [it for it in found if _pair(it) not in settled]
+    unasked = _ask(survey, found, asked, thorough=thorough)
+    questions = (_question(survey, it) for pair, it in asked.items() if gone.isdisjoint(pair))
+    return Overlap([*filter(None, questions), *copies], unjudged, unasked)
 
 
-def _same_words(survey: Survey) -> Iterator[Finding]:
-    groups = defaultdict(list)
-    for record in survey.current:
-        groups[record.heading, normalise(record.text)].append(record)
-    for group in groups.values():
-        widest = max(group, key=lambda it: (it.scope.covers(survey.place.global_scope), _rank(it)))
-        found = (_duplicate(widest, it, same_words=True) for it in group if it is not widest)
-        yield from (finding for finding in found if finding and finding.other is widest)
+def _ask(survey: Survey, found: list[Suspect], asked: _Asked, *, thorough: bool) -> int:
+    """Adds the new inquiries to `asked`, and returns how many guesses have to wait their turn."""
+    room, unasked = MOST_QUESTIONS - sum(it.priority is not Level.HIGH for it in asked.values()), 0
+    for suspect in sorted(found, key=lambda it: -list(Level).index(it.level)):
+        sure, known = suspect.level is Level.HIGH, asked.get(_pair(suspect))
+        if known and (not sure or known.conflict or known.priority is Level.HIGH):
+            continue
+        if sure or thorough or room > 0:
+            asked[_pair(suspect)] = ask_which_holds(survey.engine, *suspect)
+            room += bool(known) if sure else -1
+        else:
+            unasked += 1
+    return unasked
 
 
-def _is_open_question(survey: Survey, old: Record, new: Record, asked: set[frozenset[str]]) -> bool:
-    """False for rules of different places, and where a person has ruled."""
-    ours, theirs = set(old.scope.paths), set(new.scope.paths)
-    if not old.scope.meets(new.scope) or (ours and theirs and not ours & theirs):
-        return False
-    # The rules of one file were written to stand together, so their very words must say otherwise.
-    if survey.author_of(old) == survey.author_of(new) and not match_in_words(old, new):
-        return False
-    confirmations = (survey.confirmed_at(old), survey.confirmed_at(new))
-    both_hold = all(at and at >= max(old.created_at, new.created_at) for at in confirmations)
-    return not both_hold and frozenset((old.id, new.id)) not in asked
+def _pair(suspect: Suspect) -> frozenset[str]:
+    return frozenset((suspect.old.id, suspect.new.id))
 
 
-def _conflict(old: Record, new: Record, reason: str, *, flag: bool) -> Finding:
+def _question(survey: Survey, asked: Inquiry) -> Finding | None:
+    sides = [survey.records[id_] for id_ in asked.record_ids if id_ in survey.records]
+    if len(current := [record for record in sides if record.is_current]) < 2:
+        return None
+    old, new = current[0], current[-1]
+    if asked.priority is Level.LOW and not asked.conflict:
+        kept, extra = _kept_first(old, new) or (old, new)
+        return Finding(
+            concern=Concern.DUPLICATE,
+            record=extra,
+            other=kept,
+            reason=f"Does it only repeat {kept.id}? That is a guess, so the patch leaves both.",
+            command=command("supersede", extra.id, kept.id),
+            inquiry_id=asked.id,
+            sure=False,
+        )
+    # What a person said outranks what a file says, however new the file's rule is.
+    if old.trust_class in USER_TRUST and new.trust_class is TrustClass.REPOSITORY_TEXT:
+        old, new = new, old
+    sure = asked.conflict or asked.priority is Level.HIGH
+    if asked.conflict:
+        reason = f"It conflicts with {old.id}, so both are only warnings until you answer."
+    elif sure:
+        reason = f"It contradicts {old.id}, and the agent is given both as rules."
+    else:
+        reason = f"Does it replace {old.id}, or do both hold? Both stay rules meanwhile."
     return Finding(
-        concern=Concern.CONFLICT,
+        concern=Concern.CONFLICT if sure else Concern.POSSIBLE_CONFLICT,
         record=new,
         other=old,
         reason=reason,
         command=command("supersede", old.id, new.id),
-        op=OpKind.FLAG_FOR_REVIEW if flag else None,
+        op=OpKind.FLAG_FOR_REVIEW if sure and not asked.conflict else None,
+        inquiry_id=asked.id,
+        sure=sure,
     )
 
 
-def _duplicate(old: Record, new: Record, *, same_words: bool) -> Finding | None:
-    """The record to keep must hold wherever the other does. Only equal words earn an op."""
-    choices = [(one, two) for one, two in ((old, new), (new, old)) if one.scope.covers(two.scope)]
-    if not choices:
-        return None
-    kept, extra = max(choices, key=lambda choice: _rank(choice[0]))
+def _copies(
+    survey: Survey, records: list[Record], settled: set[frozenset[str]]
+) -> Iterator[Finding]:
+    groups = defaultdict(list)
+    for record in records:
+        groups[copy_key(record.text) or normalise(record.text)].append(record)
+    for group in (it for it in groups.values() if len(it) > 1):
+        group.sort(
+            key=lambda it: (it.scope.covers(survey.place.global_scope), _rank(it)), reverse=True
+        )
+        while group:
+            kept, *rest = group
+            extras = [it for it in rest if _is_copy(survey, kept, it, settled)]
+            group = [it for it in rest if it not in extras]
+            yield from (_folded(kept, extra, extras) for extra in extras)
+
+
+def _is_copy(survey: Survey, kept: Record, extra: Record, settled: set[frozenset[str]]) -> bool:
+    same = normalise(kept.text) == normalise(extra.text)
+    # One file may say a thing under two headings for a reason.
+    one_file = not set(files_of(survey, kept)).isdisjoint(files_of(survey, extra))
+    return (
+        (same or same_but_for_wording(kept.text, extra.text))
+        and (kept.heading == extra.heading or (not one_file and about_one_case(kept, extra)))
+        and kept.scope.covers(extra.scope)
+        and frozenset((kept.id, extra.id)) not in settled
+    )
+
+
+def _folded(kept: Record, extra: Record, extras: list[Record]) -> Finding:
     loses_nothing = _rank(kept) >= _rank(extra) and _conditions(kept) == _conditions(extra)
+    same = normalise(kept.text) == normalise(extra.text)
     return Finding(
         concern=Concern.DUPLICATE,
         record=extra,
         other=kept,
         reason=f"It has the same words as {kept.id}."
-        if same_words
-        else f"It seems to reword {kept.id}.",
-        command=command("supersede", extra.id, kept.id),
-        op=OpKind.SUPERSEDE if same_words and loses_nothing else None,
+        if same
+        else f"It says the same as {kept.id}, but for words that change nothing.",
+        command="" if loses_nothing else command("supersede", extra.id, kept.id),
+        op=OpKind.SUPERSEDE if loses_nothing else None,
+        changes=_with_sources(kept, extras) if loses_nothing else {},
     )
 
 
-def _rank(record: Record) -> tuple[bool, bool, bool]:
-    return record.layer is Layer.L1, record.pinned, bool(record.guards)
+def _with_sources(kept: Record, extras: list[Record]) -> dict[str, Any]:
+    """Those of all its copies, since each op sets the whole list. Paths hold in one project."""
+    alike = [kept, *(it for it in extras if it.scope.project == kept.scope.project)]
+    wanted = {
+        "evidence_ids": tuple(dict.fromkeys(id_ for it in alike for id_ in it.evidence_ids)),
+        # A person's own rule must not come to depend on a file.
+        "cites": tuple(
+            {
+                (cited.path, cited.symbol): cited
+                for it in alike
+                if it.trust_class is kept.trust_class
+                for cited in it.cites
+            }.values()
+        ),
+    }
+    return {name: value for name, value in wanted.items() if value != getattr(kept, name)}
+
+
+def _kept_first(old: Record, new: Record) -> tuple[Record, Record] | None:
+    """The record to keep must hold wherever the other does, and should say all that it says."""
+    choices = [(one, two) for one, two in ((old, new), (new, old)) if one.scope.covers(two.scope)]
+    return max(choices, key=lambda it: (_rank(it[0]), len(by_key(it[0].text))), default=None)
+
+
+def _rank(record: Record) -> tuple[bool, ...]:
+    imported = record.trust_class is TrustClass.REPOSITORY_TEXT
+    return record.layer is Layer.L1, record.pinned, bool(record.guards), not imported
 
 
 def _conditions(record: Record) -> object:
-    return record.status, record.applies_when, record.does_not_apply_when, record.known_exceptions
+    exceptions = (record.does_not_apply_when, record.known_exceptions)
+    return record.status, record.applies_when, record.valid_to, exceptions

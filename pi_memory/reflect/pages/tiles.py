@@ -6,7 +6,8 @@ from collections import Counter
 from msgspec import Struct
 
 from pi_memory.reflect.maintenance.finding import Concern
-from pi_memory.reflect.maintenance.maintain import HEADINGS, Maintenance, Recommendation
+from pi_memory.reflect.maintenance.maintain import HEADINGS, Maintenance
+from pi_memory.reflect.maintenance.recommendation import Recommendation
 
 _WIDTH, _HEIGHT = 600, 260
 _LARGEST_TILE = 40

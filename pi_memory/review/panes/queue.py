@@ -142,7 +142,7 @@ class QueuePane(Pane[WaitingItem]):
                     await self._approve(case, case.subject)
                 case Patch():
                     await self._apply(case, case.subject, {op.position for op in case.ops})
-                case Inquiry(conflict=True):
+                case Inquiry(is_choice=True):
                     await self.decide(answer, case.subject, "Both hold.")
                 case Inquiry():
                     await self._ask("Your answer", "", answer, case.subject)
@@ -184,7 +184,7 @@ class QueuePane(Pane[WaitingItem]):
             case Patch():
                 labels = {change.op.position: views.op_row(change) for change in case.changes}
                 await self.app.push_screen(PickOps(labels, partial(self._apply, case, subject)))
-            case Inquiry(conflict=False):
+            case Inquiry(is_choice=False):
                 title = "Settle it with a statement to remember"
                 await self._ask(title, subject.question, partial(answer, as_record=True), subject)
 

@@ -242,11 +242,12 @@ def _inquiry_view(case: Case, inquiry: Inquiry, now: datetime) -> RenderableType
     )
     if case.sides:
         older, newer = case.sides
+        warnings = "Recall shows both as a warning, and neither as a rule."
         facts: list[Fact] = [
             ("Older", _identity(older, now)),
             ("", word_diff(older.text, newer.text)),
             ("Newer", _identity(newer, now)),
-            ("Until then", Text("Recall shows both as a warning, and neither as a rule.")),
+            ("Until then", Text(warnings if inquiry.conflict else "Both stay rules.")),
         ]
         return sheet("Does the newer record replace the older?", [*facts, ("Asked", asked)])
     facts = [("Context", plain(inquiry.context))] if inquiry.context else []

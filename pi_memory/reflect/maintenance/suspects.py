@@ -1,0 +1,95 @@
+"""Judges pairs of records: which surely conflict, and which are worth a question."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from pi_memory.govern.matching import about_one_case
+from pi_memory.judge.relation.contradiction import surely_contradict
+from pi_memory.judge.relation.differences import differ_in_substance, differences
+from pi_memory.judge.relation.words import by_key
+from pi_memory.judge.repeat import repeats, shares_terms
+from pi_memory.model.enums import Level, MatchKind
+from pi_memory.model.record import Record
+from pi_memory.reflect.maintenance.pairs import likely_pairs, match_in_words
+from pi_memory.reflect.maintenance.twin_files import drifted, files_of
+from pi_memory.reflect.similarity import Space
+from pi_memory.reflect.survey import Survey
+
+# Judging a pair takes two runs of the model, so in a large store only the likeliest are judged.
+MOST_PAIRS = 300
+
+
+class Suspect(NamedTuple):
+    old: Record
+    new: Record
+    # High for a sure conflict, medium for a suspected one and low for a suspected duplicate.
+    level: Level
+
+
+def suspects(
+    survey: Survey, records: Sequence[Record], asked: set[frozenset[str]], *, thorough: bool
+) -> tuple[list[Suspect], int]:
+    """The likeliest first, and how many close pairs were left unjudged."""
+    twins = [it for it in _in_twins(survey, records) if _may_ask(survey, it.old, it.new)]
+    known = asked | {frozenset((it.old.id, it.new.id)) for it in twins}
+    space = Space(survey.engine, records)
+    pairs = [
+        (earlier, later)
+        for earlier, later in likely_pairs(space)
+        if frozenset(((old := records[earlier]).id, (new := records[later]).id)) not in known
+        if _may_ask(survey, old, new) and _is_worth_judging(survey, old, new)
+    ]
+    judged, found = pairs if thorough else pairs[:MOST_PAIRS], twins
+    with survey.engine.progress("Comparing", len(judged)) as advance:
+        for earlier, later in judged:
+            advance(1)
+            if level := _level(survey, space, earlier, later):
+                found.append(Suspect(records[earlier], records[later], level))
+    return found, len(pairs) - len(judged)
+
+
+def _in_twins(survey: Survey, records: Sequence[Record]) -> Iterator[Suspect]:
+    """That two copies of one file differ here is a fact. The words say how much it matters."""
+    order = {record.id: row for row, record in enumerate(records)}
+    for pair in drifted(survey, records):
+        old, new = sorted(pair, key=lambda record: order[record.id])
+        if differ_in_substance(old.text, new.text) or surely_contradict(old.text, new.text):
+            yield Suspect(old, new, Level.HIGH)
+        else:
+            same_terms = list(by_key(old.text)) == list(by_key(new.text))
+            yield Suspect(old, new, Level.LOW if same_terms else Level.MEDIUM)
+
+
+def _may_ask(survey: Survey, old: Record, new: Record) -> bool:
+    """False for rules of different places, and where a person has confirmed both."""
+    ours, theirs = set(old.scope.paths), set(new.scope.paths)
+    if not old.scope.meets(new.scope) or (ours and theirs and not ours & theirs):
+        return False
+    confirmations = (survey.confirmed_at(old), survey.confirmed_at(new))
+    return not all(at and at >= max(old.created_at, new.created_at) for at in confirmations)
+
+
+def _is_worth_judging(survey: Survey, old: Record, new: Record) -> bool:
+    """The rules of one file were written to stand together, so their words must say otherwise."""
+    if set(files_of(survey, old)).isdisjoint(files_of(survey, new)):
+        return True
+    in_words = match_in_words(old, new) or surely_contradict(old.text, new.text)
+    return in_words and about_one_case(old, new)
+
+
+def _level(survey: Survey, space: Space, earlier: int, later: int) -> Level | None:
+    old, new = space.records[earlier], space.records[later]
+    files, other_files = files_of(survey, old), files_of(survey, new)
+    verdict = space.verdict(earlier, later)
+    if verdict.kind is MatchKind.CONFLICT and verdict.sure:
+        return Level.HIGH if about_one_case(old, new) else Level.MEDIUM
+    if verdict.kind is MatchKind.NEW or not set(files).isdisjoint(other_files):
+        return None
+    if verdict.kind is MatchKind.CONFLICT:
+        # Between two files' rules, the model's guesses are nearly all wrong.
+        alike = differences(old.text, new.text) is not None and about_one_case(old, new)
+        return Level.MEDIUM if alike or not (files and other_files) else None
+    if not (old.scope.covers(new.scope) or new.scope.covers(old.scope)):
+        return None
+    again = repeats(new.text, old.text, space.similarity(earlier, later), space.model)
+    return Level.LOW if again and shares_terms(new.text, old.text) else None
