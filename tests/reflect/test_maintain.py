@@ -4,11 +4,14 @@ import pytest
 
 from pi_memory import Memory
 from pi_memory.govern.patches.apply import apply_patch
-from pi_memory.govern.patches.propose import reject_patch
+from pi_memory.govern.patches.apply import commit as commit_ops
+from pi_memory.govern.patches.propose import new_record, reject_patch
 from pi_memory.govern.reinforce import reinforce
-from pi_memory.model.enums import OpKind, Outcome, PatchStatus
+from pi_memory.model.enums import OpKind, Outcome, PatchStatus, TrustClass
+from pi_memory.model.patch import Op
+from pi_memory.model.record import Statement
 from pi_memory.operations.opening import open_engine
-from pi_memory.reflect.maintenance import overlap
+from pi_memory.reflect.maintenance import suspects
 from pi_memory.reflect.maintenance.maintain import maintain
 from tests.support.changes import revise
 from tests.support.stores import TOKEN, remember_before_its_shape_was_known
@@ -29,6 +32,14 @@ def kinds(engine):
 def recall_all(engine):
     with engine.write():
         engine.store.recalls.note((it.id for it in engine.store.records.all()), engine.now())
+
+
+def pulled(engine, text):
+    """A record that came in bulk, and that nobody taught."""
+    fields = {"trust_class": TrustClass.THIRD_PARTY_DOCUMENTATION, "confidence": 0.9}
+    record = new_record(engine, Statement(text=text, scope=engine.place.scope, **fields))
+    commit_ops(engine, "approve", "Approve", [Op(kind=OpKind.ADD, record=record)], by="test")
+    return record
 
 
 @pytest.fixture
@@ -139,7 +150,7 @@ def test_a_healthy_store_has_no_findings(engine, memory):
 
 @pytest.mark.parametrize("steps", [[100], [10] * 10, [29, 2, 69]])
 def test_decay_depends_on_elapsed_time_and_not_on_runs(engine, memory, clock, steps):
-    record = memory.remember("Releases are cut on Tuesdays.").record
+    record = pulled(engine, "Releases are cut on Tuesdays.")
     clock.advance(days=180)
     for days in steps:
         clock.advance(days=days)
@@ -149,7 +160,7 @@ def test_decay_depends_on_elapsed_time_and_not_on_runs(engine, memory, clock, st
 
 
 def test_decay_stops_at_the_floor_and_a_confirmation_undoes_it(engine, memory, clock):
-    record = memory.remember("Releases are cut on Tuesdays.").record
+    record = pulled(engine, "Releases are cut on Tuesdays.")
     clock.advance(days=1000)
     patch_id = maintain(engine).patch_id
     clock.advance(days=60)
@@ -158,20 +169,23 @@ def test_decay_stops_at_the_floor_and_a_confirmation_undoes_it(engine, memory, c
     assert engine.store.records.find(record.id).confidence == 0.1
     reinforce(engine, record.id)
     apply_patch(engine, maintain(engine).patch_id, by="test")
-    assert engine.store.records.find(record.id).confidence == 0.9
+    earned = engine.policy.trust[record.trust_class].confidence
+    assert engine.store.records.find(record.id).confidence == earned
     assert kinds(engine) == []
 
 
-def test_standing_records_fall_due_but_do_not_decay(engine, memory, clock):
+def test_standing_and_taught_records_fall_due_but_do_not_decay(engine, memory, clock):
+    memory.remember("Releases are cut on Tuesdays.")
     memory.remember("Prefer small changes.", layer="L1")
     memory.remember("Never force-push to main.", pin=True)
     clock.advance(days=400)
-    assert kinds(engine) == ["review_due", "review_due"]
+    recall_all(engine)
+    assert kinds(engine) == ["review_due"] * 3
     assert maintain(engine).patch_id is None
 
 
 def test_a_newer_proposal_replaces_the_open_one(engine, memory, clock):
-    memory.remember("Releases are cut on Tuesdays.")
+    pulled(engine, "Releases are cut on Tuesdays.")
     clock.advance(days=215)
     first = maintain(engine).patch_id
     clock.advance(days=30)
@@ -181,7 +195,8 @@ def test_a_newer_proposal_replaces_the_open_one(engine, memory, clock):
 
 
 def test_the_rest_of_a_partly_applied_patch_stays_open(engine, memory, clock):
-    memory.remember_many(["Releases are cut on Tuesdays.", "Logs go to Loki."])
+    pulled(engine, "Releases are cut on Tuesdays.")
+    pulled(engine, "Logs go to Loki.")
     clock.advance(days=215)
     patch_id = maintain(engine).patch_id
     apply_patch(engine, patch_id, by="test", only=[1])
@@ -207,7 +222,7 @@ def test_the_rules_of_one_file_conflict_only_if_their_words_do(cli, engine, comm
 
 
 def test_a_series_neither_conflicts_with_itself_nor_hides_a_real_pair(engine, memory, monkeypatch):
-    monkeypatch.setattr(overlap, "MOST_PAIRS", 10)
+    monkeypatch.setattr(suspects, "MOST_PAIRS", 10)
     series = [f"The mail worker number {n} retries {n % 3 + 2} times." for n in range(100, 160)]
     series += [f"Filler {n}" for n in range(200, 230)]
     planted = {
@@ -221,7 +236,7 @@ def test_a_series_neither_conflicts_with_itself_nor_hides_a_real_pair(engine, me
 
 
 def test_a_rejected_op_is_not_proposed_again_but_its_finding_stays(engine, memory, clock):
-    memory.remember("Releases are cut on Tuesdays.")
+    pulled(engine, "Releases are cut on Tuesdays.")
     clock.advance(days=215)
     recall_all(engine)
     reject_patch(engine, maintain(engine).patch_id)
@@ -257,20 +272,21 @@ def test_an_expired_record_is_proposed_for_deprecation(engine, memory, clock):
 def test_the_same_words_in_a_wider_scope_replace_the_narrower(engine, memory, clock):
     narrow = memory.remember("Use tabs.").record
     wide = memory.remember("Use tabs.", everywhere=True).record
-    clock.advance(days=215)
+    reinforce(engine, wide.id)
+    reinforce(engine, wide.id)
     assert apply_patch(engine, maintain(engine).patch_id, by="test").status is PatchStatus.APPLIED
     assert engine.store.records.find(narrow.id).superseded_by == (wide.id,)
-    assert engine.store.records.find(wide.id).confidence == 0.75
+    assert engine.store.records.find(wide.id).stability == "stable"
 
 
 def test_a_pair_that_a_person_has_ruled_on_is_left_alone(engine, memory, cli):
     memory.remember("Always squash commits.")
     memory.remember("Never squash commits.")
     confirmed = memory.remember_many(["Use pnpm.", "Never use pnpm."])
-    assert kinds(engine) == ["conflict", "conflict"]
-    cli("inquiries", "withdraw", engine.store.inquiries.all()[0].id)
     for record in confirmed:
         reinforce(engine, record.id)
+    assert kinds(engine) == ["conflict"]
+    cli("inquiries", "withdraw", engine.store.inquiries.all()[0].id)
     assert kinds(engine) == []
 
 
@@ -284,7 +300,7 @@ def test_rules_for_different_places_do_not_conflict(engine, memory, make_repo):
 
 
 def test_past_its_budget_it_judges_the_likeliest_pairs_and_says_so(engine, memory, monkeypatch):
-    monkeypatch.setattr(overlap, "MOST_PAIRS", 1)
+    monkeypatch.setattr(suspects, "MOST_PAIRS", 1)
     memory.remember_many(
         [
             "The billing service keeps its invoices in Postgres, partitioned by month of issue.",
@@ -307,7 +323,7 @@ def test_without_the_model_it_compares_by_words(home, repo, cli):
 
 def test_a_record_that_holds_a_secret_does_not_stop_the_rest(engine, memory, clock):
     remember_before_its_shape_was_known(memory, "Deploy with the bot.", tags=[TOKEN])
-    other = memory.remember("Releases are cut on Tuesdays.").record
+    other = pulled(engine, "Releases are cut on Tuesdays.")
     clock.advance(days=215)
     patch = apply_patch(engine, maintain(engine).patch_id, by="test")
     assert [op.record_id for op in patch.ops] == [other.id]

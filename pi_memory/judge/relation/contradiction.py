@@ -175,7 +175,7 @@ def _are_alternatives(ours: Reading, theirs: Reading, word: Word, other: Word) -
     if (word.key in tools and other.key in tools) or word.key in other.key or other.key in word.key:
         return False
     return all(
-        it.literal or it.key in tools or side.spelled(it).capitalize() in side.written[1:]
+        it.literal or it.key in tools or side.is_capitalised(it)
         for side, it in ((ours, word), (theirs, other))
     )
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pi_memory.judge.relation.words import by_key, choices, content_words, plain
 from pi_memory.text.normalise import CJK, fold, sentences
+from pi_memory.text.word_lists import listed
 
 # The share of their words that two statements have in common, in order, if they are one sentence.
 _NEARLY = 0.6
@@ -24,6 +25,15 @@ class Difference(NamedTuple):
     # Both are within backticks, or one is and the other is empty.
     in_code: bool
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether it lies only in synonyms and in words that hold a sentence together."""
+        ours, theirs = (
+            ([it.key for it in content_words(plain(side))], _denies(side), _reach(side))
+            for side in (self.ours, self.theirs)
+        )
+        return ours == theirs and not (self.in_code or _is_other_value(self))
+
 
 class _Token(NamedTuple):
     written: str
@@ -32,12 +42,14 @@ class _Token(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def differences(one: str, other: str) -> tuple[Difference, ...] | None:
+def differences(one: str, other: str, least: float = _NEARLY) -> tuple[Difference, ...] | None:
     """None unless they are nearly identical. Case, markup and punctuation are no difference."""
     ours, theirs = _tokens(one), _tokens(other)
     keys, other_keys = ([token.key for token in side] for side in (ours, theirs))
     matcher = SequenceMatcher(None, keys, other_keys, autojunk=False)
-    if matcher.quick_ratio() < _NEARLY or matcher.ratio() < _NEARLY:
+    prose, other_prose = ([it.key for it in side if not it.in_code] for side in (ours, theirs))
+    only_code = len(prose) > 1 and prose == other_prose
+    if not only_code and (matcher.quick_ratio() < least or matcher.ratio() < least):
         return None
     return tuple(
         Difference(
@@ -59,6 +71,12 @@ def differ_in_substance(one: str, other: str) -> bool:
     return any(_denies(it.ours) != _denies(it.theirs) for it in found) and _turned(one, other)
 
 
+def differ_in_reach(one: str, other: str) -> bool:
+    """Whether they are nearly identical but for a small word such as "only", "some" or "may"."""
+    found = differences(one, other) or ()
+    return any(_reach(it.ours) != _reach(it.theirs) for it in found)
+
+
 def without_shared_sentences(one: str, other: str) -> tuple[str, str]:
     """Only the start of a text is read, so what both say must not hide what follows it."""
     ours, theirs = sentences(one), sentences(other)
@@ -67,6 +85,11 @@ def without_shared_sentences(one: str, other: str) -> tuple[str, str]:
         " ".join(it for it in side if plain(it) not in shared) for side in (ours, theirs)
     )
     return (left, right) if shared and left and right else (one, other)
+
+
+def _reach(words: str) -> set[str]:
+    said = set(words.lower().split())
+    return {group for group in listed("relation")["sure"]["reach"] if said & set(group.split())}
 
 
 def _denies(words: str) -> bool:

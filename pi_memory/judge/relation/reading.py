@@ -59,6 +59,10 @@ class Reading:
     def is_condition(self, word: Word) -> bool:
         return self._follows(word, "conditions")
 
+    def is_capitalised(self, word: Word) -> bool:
+        """Within a sentence, as a name is."""
+        return bool(re.search(rf"\w {re.escape(self.spelled(word).capitalize())}", self.written))
+
     def is_link(self, word: Word) -> bool:
         return self.spelled(word) in sure_words("links")
 

@@ -89,7 +89,7 @@ class Maintenance(Report, frozen=True, kw_only=True):
     recommendations: tuple[Recommendation, ...]
     patch_id: str | None
     unjudged_pairs: int = 0
-    # Guesses that wait until earlier questions are answered.
+    # Guesses that were not put as questions, which `--thorough` does.
     unasked_questions: int = 0
 
     def outline(self) -> Outline:
@@ -115,9 +115,9 @@ class Maintenance(Report, frozen=True, kw_only=True):
                 command=command("patch", "apply", self.patch_id),
             )
         if self.unasked_questions:
-            waiting = count(self.unasked_questions, "more question")
+            waiting = count(self.unasked_questions, "more pair")
             yield Item(
-                text=f"Held back until you have answered these: {waiting}.",
+                text=f"{waiting} of records may overlap, mostly by saying one thing in two ways.",
                 command=command("maintain", "--thorough"),
             )
         if self.unjudged_pairs:
@@ -186,10 +186,6 @@ def _proposing(findings: list[Finding]) -> dict[str, list[Finding]]:
         second_rival = finding.other and any(it.other for it in chosen)
         if retiring.get(finding.record.id, finding) is finding and not second_rival:
             chosen.append(finding)
-    # What a copy hands to the record that stays was worked out before that record's own op.
-    moving = {it.record.id for it in findings if it.concern is Concern.CITATION_MOVED}
-    for chosen in proposing.values():
-        chosen[:] = (it for it in chosen if not (it.changes and it.other and it.other.id in moving))
     return {record_id: chosen for record_id, chosen in proposing.items() if chosen}
 
 

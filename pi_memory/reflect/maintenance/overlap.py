@@ -54,8 +54,10 @@ def _ask(survey: Survey, found: list[Suspect], asked: _Asked, *, thorough: bool)
         sure, known = suspect.level is Level.HIGH, asked.get(_pair(suspect))
         if known and (not sure or known.conflict or known.priority is Level.HIGH):
             continue
-        if sure or thorough or room > 0:
-            asked[_pair(suspect)] = ask_which_holds(survey.engine, *suspect)
+        if sure or thorough or (room > 0 and not suspect.is_idle):
+            asked[_pair(suspect)] = ask_which_holds(
+                survey.engine, suspect.old, suspect.new, suspect.level
+            )
             room += bool(known) if sure else -1
         else:
             unasked += 1
@@ -150,21 +152,10 @@ def _folded(kept: Record, extra: Record, extras: list[Record]) -> Finding:
 
 
 def _with_sources(kept: Record, extras: list[Record]) -> dict[str, Any]:
-    """Those of all its copies, since each op sets the whole list. Paths hold in one project."""
-    alike = [kept, *(it for it in extras if it.scope.project == kept.scope.project)]
-    wanted = {
-        "evidence_ids": tuple(dict.fromkeys(id_ for it in alike for id_ in it.evidence_ids)),
-        # A person's own rule must not come to depend on a file.
-        "cites": tuple(
-            {
-                (cited.path, cited.symbol): cited
-                for it in alike
-                if it.trust_class is kept.trust_class
-                for cited in it.cites
-            }.values()
-        ),
-    }
-    return {name: value for name, value in wanted.items() if value != getattr(kept, name)}
+    """Those of all its copies, since each op sets the whole list."""
+    alike = [it for it in extras if it.scope.project == kept.scope.project]
+    ids = tuple(dict.fromkeys(id_ for it in (kept, *alike) for id_ in it.evidence_ids))
+    return {"evidence_ids": ids} if ids != kept.evidence_ids else {}
 
 
 def _kept_first(old: Record, new: Record) -> tuple[Record, Record] | None:

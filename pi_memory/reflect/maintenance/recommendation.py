@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from pi_memory.judge.relation.differences import differences
 from pi_memory.model.enums import OpKind
 from pi_memory.model.guard import Guard
 from pi_memory.model.record import Record
 from pi_memory.model.times import shown
 from pi_memory.reflect.maintenance.finding import Concern, Finding
 from pi_memory.reflect.maintenance.guards import at_stake
-from pi_memory.reflect.maintenance.twin_files import places_of
+from pi_memory.reflect.maintenance.twin_files import differing, places_of
 from pi_memory.reflect.report import Item, command
 from pi_memory.reflect.survey import Survey
 from pi_memory.text.secrets.scan import redact
@@ -72,7 +71,7 @@ def recommend(
     elif other:
         fallback = command("supersede", record.id, other.id)
     # Redacted first, since a secret is not recognised without the words around it.
-    differing = other and differences(redact(record.text), redact(other.text))
+    found = other and differing(redact(record.text), redact(other.text))
     return Recommendation(
         kind=finding.concern,
         record_id=record.id,
@@ -84,7 +83,7 @@ def recommend(
         other_text=other.text if other else None,
         source=_source(survey, record) if other else None,
         other_source=_source(survey, other) if other else None,
-        differences=tuple((it.ours, it.theirs) for it in differing or ()),
+        differences=tuple((it.ours, it.theirs) for it in found or ()),
         inquiry_id=finding.inquiry_id,
         answers=tuple(_answers(finding)),
         new_text=finding.replacement.statement.text if finding.replacement else None,

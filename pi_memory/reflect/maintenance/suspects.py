@@ -1,22 +1,23 @@
 """Judges pairs of records: which surely conflict, and which are worth a question."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pi_memory.govern.matching import about_one_case
 from pi_memory.judge.relation.contradiction import surely_contradict
 from pi_memory.judge.relation.differences import differ_in_substance, differences
-from pi_memory.judge.relation.words import by_key
 from pi_memory.judge.repeat import repeats, shares_terms
 from pi_memory.model.enums import Level, MatchKind
 from pi_memory.model.record import Record
 from pi_memory.reflect.maintenance.pairs import likely_pairs, match_in_words
-from pi_memory.reflect.maintenance.twin_files import drifted, files_of
+from pi_memory.reflect.maintenance.twin_files import differing, drifted, files_of
 from pi_memory.reflect.similarity import Space
 from pi_memory.reflect.survey import Survey
 
 # Judging a pair takes two runs of the model, so in a large store only the likeliest are judged.
 MOST_PAIRS = 300
+_HOST = re.compile(r"claude|gemini|codex|copilot|cursor|cline|windsurf|agents\.md", re.IGNORECASE)
 
 
 class Suspect(NamedTuple):
@@ -24,20 +25,24 @@ class Suspect(NamedTuple):
     new: Record
     # High for a sure conflict, medium for a suspected one and low for a suspected duplicate.
     level: Level
+    # Two copies of a file word it differently, which is no reason to take a person's time.
+    is_idle: bool = False
 
 
 def suspects(
     survey: Survey, records: Sequence[Record], asked: set[frozenset[str]], *, thorough: bool
 ) -> tuple[list[Suspect], int]:
     """The likeliest first, and how many close pairs were left unjudged."""
-    twins = [it for it in _in_twins(survey, records) if _may_ask(survey, it.old, it.new)]
-    known = asked | {frozenset((it.old.id, it.new.id)) for it in twins}
+    pairs_in_twins = list(drifted(survey, records))
+    twins = [it for it in _in_twins(records, pairs_in_twins) if may_ask(survey, it.old, it.new)]
+    twins.sort(key=lambda it: not differ_in_substance(it.old.text, it.new.text))
+    known = asked | {frozenset((one.id, other.id)) for one, other in pairs_in_twins}
     space = Space(survey.engine, records)
     pairs = [
         (earlier, later)
         for earlier, later in likely_pairs(space)
         if frozenset(((old := records[earlier]).id, (new := records[later]).id)) not in known
-        if _may_ask(survey, old, new) and _is_worth_judging(survey, old, new)
+        if may_ask(survey, old, new) and _is_worth_judging(survey, old, new)
     ]
     judged, found = pairs if thorough else pairs[:MOST_PAIRS], twins
     with survey.engine.progress("Comparing", len(judged)) as advance:
@@ -48,19 +53,29 @@ def suspects(
     return found, len(pairs) - len(judged)
 
 
-def _in_twins(survey: Survey, records: Sequence[Record]) -> Iterator[Suspect]:
+def _in_twins(records: Sequence[Record], pairs: list[tuple[Record, Record]]) -> Iterator[Suspect]:
     """That two copies of one file differ here is a fact. The words say how much it matters."""
     order = {record.id: row for row, record in enumerate(records)}
-    for pair in drifted(survey, records):
+    seen = set()
+    for pair in pairs:
         old, new = sorted(pair, key=lambda record: order[record.id])
-        if differ_in_substance(old.text, new.text) or surely_contradict(old.text, new.text):
+        found = [it for it in differing(old.text, new.text) or () if not it.is_idle]
+        if any(_HOST.search(it.ours) and _HOST.search(it.theirs) for it in found):
+            continue  # each file speaks of its own agent
+        # A rule with another label as well as another command may be another rule.
+        places = frozenset("code" if it.in_code else it for it in found)
+        substance = differ_in_substance(old.text, new.text)
+        if surely_contradict(old.text, new.text) or (substance and len(places) == 1):
             yield Suspect(old, new, Level.HIGH)
+        elif found:
+            # One word put for another in several rules is a habit of wording.
+            yield Suspect(old, new, Level.MEDIUM, is_idle=places in seen and not substance)
+            seen.add(places)
         else:
-            same_terms = list(by_key(old.text)) == list(by_key(new.text))
-            yield Suspect(old, new, Level.LOW if same_terms else Level.MEDIUM)
+            yield Suspect(old, new, Level.LOW, is_idle=True)
 
 
-def _may_ask(survey: Survey, old: Record, new: Record) -> bool:
+def may_ask(survey: Survey, old: Record, new: Record) -> bool:
     """False for rules of different places, and where a person has confirmed both."""
     ours, theirs = set(old.scope.paths), set(new.scope.paths)
     if not old.scope.meets(new.scope) or (ours and theirs and not ours & theirs):
