@@ -1,12 +1,15 @@
 """Measures memory-worth and the duplicate, conflict or distinct judgement through the public API.
 
 Run `python -m benchmarks.judgement DATA`. DATA holds judgement/worth.jsonl and
-judgement/pairs.jsonl, and optionally judgement/danger.jsonl, instructions/ with real instruction
-files, and real/ with the rules that people stated.
+judgement/pairs.jsonl, and optionally judgement/danger.jsonl, judgement/look_alikes.jsonl,
+instructions/ with real instruction files, and real/ with the rules that people stated.
 """
 
 import argparse
 import json
+import math
+import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,6 +32,7 @@ KINDS = {
     "conflict": MatchKind.CONFLICT,
     "distinct": MatchKind.NEW,
 }
+_Z = 1.96
 OWN_RULES = Path(__file__).parent / "development" / "recall" / "memories.jsonl"
 
 
@@ -42,6 +46,14 @@ def measure(data: Path) -> Figures:
         **pairs_in_one_store(pairs),
         **false_alarms("instructions", _instruction_files(data / "instructions")),
         **false_alarms("unrelated", _projects(rows_of(OWN_RULES))),
+        **{
+            f"look_alike_{name}": value
+            for path in data.glob("judgement/look_alikes.jsonl")
+            for name, value in pairs_alone(rows_of(path)).items()
+        },
+        **false_alarms("claude_md", map(_rules_of, sorted(data.glob("real/*/CLAUDE.md.txt")))),
+        **false_alarms("played", _taught(data, "played", "content")),
+        **false_alarms("lasting", _taught(data, "lasting", "rule")),
     }
 
 
@@ -94,7 +106,29 @@ def pairs_alone(pairs: list[dict[str, str]]) -> Figures:
         "conflict_recall": fmean(match.kind is MatchKind.CONFLICT for match in conflicts),
         "false_conflicts": fmean(match.kind is MatchKind.CONFLICT for match in others),
         "conflicts_dropped": sum(match.exact for match in conflicts),
+        **_when_sure(MatchKind.CONFLICT, judged),
+        **_when_sure(MatchKind.DUPLICATE, judged),
     }
+
+
+def _when_sure(kind: MatchKind, judged: list[tuple[MatchKind, Match]]) -> Figures:
+    """How often a sure verdict is right, and how many of the true ones get it."""
+    sure = [label is kind for label, match in judged if match.sure and match.kind is kind]
+    return {
+        f"sure_{kind}s": len(sure),
+        **share(f"sure_{kind}_precision", sum(sure), len(sure)),
+        **share(f"sure_{kind}_coverage", sum(sure), sum(label is kind for label, _ in judged)),
+    }
+
+
+def share(name: str, hits: int, total: int) -> Figures:
+    """With the bounds of its 95% Wilson interval. Nothing, if there is no sample."""
+    if not total:
+        return {}
+    middle = (hits + _Z**2 / 2) / (total + _Z**2)
+    spread = _Z * math.sqrt(hits * (total - hits) / total + _Z**2 / 4) / (total + _Z**2)
+    bounds = {f"{name}_low": max(0.0, middle - spread), f"{name}_high": middle + spread}
+    return {name: hits / total, **bounds}
 
 
 def pairs_in_one_store(pairs: list[dict[str, str]]) -> Figures:
@@ -120,7 +154,10 @@ def pairs_in_one_store(pairs: list[dict[str, str]]) -> Figures:
 
 
 def false_alarms(name: str, groups: Iterable[list[str]]) -> Figures:
-    """Remember rules that stand together, one by one. Any conflict among them counts as false."""
+    """Remember rules that stand together, one by one. Any conflict among them counts as false.
+
+    People do change their minds, so each sure one is printed to stderr, to be read.
+    """
     matches = []
     for texts in groups:
         with _scratch() as memory:
@@ -129,10 +166,15 @@ def false_alarms(name: str, groups: Iterable[list[str]]) -> Figures:
                     matches.append(memory.remember(text).match)
                 except PiMemoryError:  # such as an example that looks like a secret
                     continue
+                if matches[-1].sure and matches[-1].kind is MatchKind.CONFLICT:
+                    print(f"{name}: {text!r} against {matches[-1].text!r}", file=sys.stderr)
     if not matches:
         return {}
+    sure = Counter(match.kind for match in matches if match.sure and not match.exact)
     return {
         f"{name}_rules": len(matches),
+        **share(f"{name}_sure_conflicts", sure[MatchKind.CONFLICT], len(matches)),
+        f"{name}_sure_duplicates": sure[MatchKind.DUPLICATE],
         f"{name}_conflicts": fmean(match.kind is MatchKind.CONFLICT for match in matches),
         f"{name}_duplicates": fmean(
             match.kind is MatchKind.DUPLICATE and not match.exact for match in matches
@@ -141,9 +183,17 @@ def false_alarms(name: str, groups: Iterable[list[str]]) -> Figures:
 
 
 def _instruction_files(folder: Path) -> Iterator[list[str]]:
-    for path in sorted(folder.glob("*.txt")):
-        body = front_matter(path.read_text(encoding="utf-8")).body
-        yield [rule.text for rule in rules(outline(body))]
+    return map(_rules_of, sorted(folder.glob("*.txt")))
+
+
+def _rules_of(path: Path) -> list[str]:
+    body = front_matter(path.read_text(encoding="utf-8")).body
+    return [rule.text for rule in rules(outline(body))]
+
+
+def _taught(data: Path, name: str, field: str) -> Iterator[list[str]]:
+    for path in sorted(data.glob(f"real/*/{name}.jsonl")):
+        yield list(dict.fromkeys(row[field] for row in rows_of(path)))
 
 
 def _projects(rows: list[dict[str, str]]) -> Iterator[list[str]]:
@@ -168,7 +218,7 @@ def main() -> None:
     if not (data / "judgement").is_dir():
         parser.error(f"{data} has no judgement folder. Give the folder that holds it.")
     for name, value in measure(data).items():
-        print(f"{name:<26}{value:>7}" if isinstance(value, int) else f"{name:<26}{value:>7.3f}")
+        print(f"{name:<42}{value:>7}" if isinstance(value, int) else f"{name:<42}{value:>7.3f}")
 
 
 if __name__ == "__main__":

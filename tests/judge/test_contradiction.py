@@ -18,6 +18,7 @@ def verdicts(one, other, model):
         ("Use pnpm, never npm.", "Use yarn."),
         ("Use pnpm.", "Never use pnpm."),
         ("Always squash commits before merging.", "Never squash commits before merging."),
+        ("Never push unless asked.", "Push unless asked."),
         ("Prefer interfaces over aliases.", "Prefer aliases over interfaces."),
         ("The gateway listens on port 8080.", "The gateway runs on port 3000."),
         ("Sessions expire after two hours.", "Sessions expire after 30 minutes."),
@@ -39,7 +40,7 @@ def test_one_sentence_with_another_value_or_a_denial_is_sure_without_the_model(o
 
 
 def test_the_model_confirms_another_value_in_other_words(model):
-    pair = "The reports are exported as CSV.", "Export reports in Parquet format."
+    pair = "The job queue is RabbitMQ.", "We queue background jobs in Kafka."
     assert verdicts(*pair, model) == {("conflict", True)}
     assert not weigh(*pair, None, None).sure
 

@@ -16,7 +16,7 @@ from pi_memory.text.word_lists import word_set
 
 _CODE = re.compile(r"`([^`]+)`")
 _BOUND = re.compile(r"[<>]=?")
-# After "in", one of these or its rival mostly says where a rule holds: "Use type hints in Python".
+# One from each list of rivals that are languages or formats.
 _SETTINGS = ("python", "json", "markdown")
 _FEW = 3
 
@@ -50,7 +50,7 @@ def nearly_contradict(one: str, other: str) -> bool:
         # With a word of its own on each side, one may forbid what the other does not ask for.
         return left <= _FEW and not (added and lost) and not any(map(ours.is_condition, turned))
     values = any(
-        (are_rivals(word, it) or (word.number and it.number)) and not (word.denied or it.denied)
+        (are_rivals(word, it) or _are_other_numbers(word, it)) and not (word.denied or it.denied)
         for word in added
         for it in lost
     )
@@ -72,6 +72,7 @@ def _names_a_case(side: Reading, unmatched: Sequence[Word]) -> bool:
     settings = choices().excludes["settings"]
     return any(
         word.key in settings
+        or _is_setting(side, word)
         or side.is_condition(word)
         or (not _is_amount(side, word) if word.number else "for" in side.before(word)[-2:])
         for word in unmatched
@@ -165,9 +166,7 @@ def _is_all(side: Reading, unmatched: Sequence[Word], value: Word) -> bool:
 
 def _are_alternatives(ours: Reading, theirs: Reading, word: Word, other: Word) -> bool:
     if word.number or other.number:
-        # "Node 20" and "Node 20.11" agree.
-        shorter, longer = sorted((word.key, other.key), key=len)
-        return word.number and other.number and not longer.startswith(f"{shorter}.")
+        return _are_other_numbers(word, other)
     if are_rivals(word, other):
         return True
     tools = choices().excludes["rivals"]
@@ -199,11 +198,24 @@ def _is_value(side: Reading, word: Word, is_listed: bool) -> bool:
     placed = governor in sure_words("places") and _is_placed(lead[:-1])
     if not is_listed:
         return placed or (governor in sure_words("instruments") and len(lead) > 1)
-    if governor == "in" and not placed:
-        rivals = choices().excludes["rivals"]
-        return not any(word.key == it or word.key in rivals[it] for it in _SETTINGS)
     # "Install pnpm" and "Install yarn" may both hold.
-    return len(lead) > 1
+    return len(lead) > 1 and not _is_setting(side, word)
+
+
+def _is_setting(side: Reading, word: Word) -> bool:
+    """Whether a language or format says where a rule holds, as in "in Python" or "JSON files"."""
+    rivals, governor = choices().excludes["rivals"], side.governor(word)
+    if not any(word.key == it or word.key in rivals[it] for it in _SETTINGS):
+        return False
+    if side.modifies(word):
+        return governor not in sure_words("choosers")
+    return governor == "in" and not _is_placed(side.before(word)[:-1])
+
+
+def _are_other_numbers(word: Word, other: Word) -> bool:
+    """Node 20 and Node 20.11 agree."""
+    shorter, longer = sorted((word.key, other.key), key=len)
+    return word.number and other.number and not longer.startswith(f"{shorter}.")
 
 
 def _is_manner(spelled: str) -> bool:

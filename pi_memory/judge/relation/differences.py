@@ -11,7 +11,7 @@ from pi_memory.text.word_lists import listed
 
 # The share of their words that two statements have in common, in order, if they are one sentence.
 _NEARLY = 0.6
-_TOKEN = rf"[{CJK}]|[^\s{CJK}]+"
+_TOKEN = rf"(?i:do not\b)|[{CJK}]|[^\s{CJK}]+"
 _MARKUP = "`*_\"'“”‘’()[],;:!?。，"
 _OPERATOR = re.compile(r"[<>!]=?|==|&&|\|\|")
 _FLAG = re.compile(r"--?[a-zA-Z]")
@@ -112,6 +112,7 @@ def _values(text: str) -> set[str]:
     found = {
         word.key
         for word in content_words(plain(text))
+        if not _FLAG.match(word.key)  # `-f` is not `-F`, so flags are taken as written
         if word.number
         or word.literal
         or any(word.key in lists[name] for name in ("rivals", "opposites", "settings"))
@@ -127,6 +128,7 @@ def _tokens(text: str) -> list[_Token]:
             word = word.rstrip(".").strip(_MARKUP) if any(map(str.isalnum, word)) else word
             if any(map(str.isalnum, word)) or _OPERATOR.fullmatch(word):
                 key = word if _FLAG.match(word) else word.lower()
+                key = "never" if key in ("do not", "don't") else key
                 found.append(_Token(word, key, number % 2 == 1))
     return found
 

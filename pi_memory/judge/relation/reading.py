@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from pi_memory.judge.relation.words import Word, choices, content_words, plain
 from pi_memory.text.word_lists import listed, word_set
 
@@ -19,7 +21,8 @@ class Reading:
         self.tokens = set(TOKEN.findall(self.text))
         said = [it for it in content_words(self.text) if not self._follows(it, "reasons")]
         self.words = [
-            word
+            # The exception in "Never push unless asked" is the same one as in "Push unless asked".
+            replace(word, denied=False) if self._follows(word, "exceptions") else word
             for word in said
             if not (word.denied and any(are_rivals(word, it) for it in said if not it.denied))
             if not self._is_unit_of_time(word)
