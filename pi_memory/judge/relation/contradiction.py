@@ -49,12 +49,23 @@ def nearly_contradict(one: str, other: str) -> bool:
     if turned := _turned(ours, theirs):
         # With a word of its own on each side, one may forbid what the other does not ask for.
         return left <= _FEW and not (added and lost) and not any(map(ours.is_condition, turned))
-    values = any(
-        (are_rivals(word, it) or _are_other_numbers(word, it)) and not (word.denied or it.denied)
+    values = [
+        (word, it)
         for word in added
         for it in lost
-    )
-    return values and left - 2 <= _FEW and not (ours.permits or theirs.permits)
+        if (are_rivals(word, it) or _are_other_numbers(word, it)) and not (word.denied or it.denied)
+    ]
+    # Of two changed values, one may say what the other is a value of.
+    if len({(word.key, it.key) for word, it in values}) != 1 or ours.permits or theirs.permits:
+        return False
+    return left - 2 <= _FEW and not any(map(_is_topic, (ours, theirs), values[0]))
+
+
+def _is_topic(side: Reading, word: Word) -> bool:
+    """Whether it says what the rule is about, as in "public classes" or "Postgres needs"."""
+    spelled = side.spelled(word)
+    chosen = side.governor(word) in sure_words("choosers") or spelled in sure_words("verbs")
+    return side.modifies(word) and not (word.number or chosen)
 
 
 @lru_cache(maxsize=256)
