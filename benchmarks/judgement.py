@@ -1,7 +1,7 @@
 """Measures memory-worth and the duplicate, conflict or distinct judgement through the public API.
 
 Run `python -m benchmarks.judgement DATA`. DATA holds judgement/worth.jsonl and
-judgement/pairs.jsonl, and optionally judgement/danger.jsonl, judgement/look_alikes.jsonl,
+judgement/pairs.jsonl, and optionally judgement/danger.jsonl, judgement/look_alikes*.jsonl,
 instructions/ with real instruction files, and real/ with the rules that people stated.
 """
 
@@ -47,8 +47,8 @@ def measure(data: Path) -> Figures:
         **false_alarms("instructions", _instruction_files(data / "instructions")),
         **false_alarms("unrelated", _projects(rows_of(OWN_RULES))),
         **{
-            f"look_alike_{name}": value
-            for path in data.glob("judgement/look_alikes.jsonl")
+            f"{path.stem}_{name}": value
+            for path in sorted(data.glob("judgement/look_alikes*.jsonl"))
             for name, value in pairs_alone(rows_of(path)).items()
         },
         **false_alarms("claude_md", map(_rules_of, sorted(data.glob("real/*/CLAUDE.md.txt")))),
@@ -218,7 +218,7 @@ def main() -> None:
     if not (data / "judgement").is_dir():
         parser.error(f"{data} has no judgement folder. Give the folder that holds it.")
     for name, value in measure(data).items():
-        print(f"{name:<42}{value:>7}" if isinstance(value, int) else f"{name:<42}{value:>7.3f}")
+        print(f"{name:<48}{value:>7}" if isinstance(value, int) else f"{name:<48}{value:>7.3f}")
 
 
 if __name__ == "__main__":

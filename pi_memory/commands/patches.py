@@ -78,8 +78,11 @@ def outcome(result: PatchResult) -> Iterator[Line]:
             yield from change_lines(change)
     if brief:
         yield next_step("Read it", f"patch show {patch.id}")
-    if any(op.conflicts_with and op.status is OpStatus.APPLIED for op in patch.ops):
-        yield next_step("To say which of the two holds", "inquiries")
+    asking = [it for it in result.changes if it.inquiry_id and it.op.status is OpStatus.APPLIED]
+    if any(change.warns for change in asking):
+        yield next_step("Rules in conflict are only warnings until you settle it", "inquiries")
+    elif asking:
+        yield next_step("Both stay rules. To say whether one replaces the other", "inquiries")
     yield from _waiting(patch)
 
 

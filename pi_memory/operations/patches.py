@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
+from pi_memory.govern.inquiries import asked_by
 from pi_memory.govern.patches import undo as undoing
 from pi_memory.govern.patches.apply import apply_patch
 from pi_memory.model.enums import OpStatus, PatchStatus
@@ -29,6 +30,9 @@ class Change(Struct, frozen=True, kw_only=True):
     # What takes its place, or the candidate that is turned down.
     text: str | None = None
     rival: str | None = None
+    # The open inquiry about that rival, and whether the two are only warnings meanwhile.
+    inquiry_id: str | None = None
+    warns: bool = False
     evidence: tuple[Evidence, ...] = ()
 
 
@@ -50,6 +54,8 @@ def changes_of(engine: Engine, patch: Patch) -> list[Change]:
             if op.record
             else texts.get(op.replacement_id or op.candidate_id or ""),
             rival=texts.get(op.conflicts_with or ""),
+            inquiry_id=asked.id if (asked := asked_by(engine, op)) else None,
+            warns=bool(asked and asked.conflict),
             evidence=tuple(evidence[id_] for id_ in _evidence_ids(op) if id_ in evidence),
         )
         for op in ops

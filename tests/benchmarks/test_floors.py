@@ -26,6 +26,8 @@ def test_relation_tells_duplicates_conflicts_and_distinct_rules_apart():
     assert figures["conflict_recall"] >= 0.6
     assert figures["false_conflicts"] <= 0.17
     assert figures["conflicts_dropped"] == 0
+    assert figures["sure_conflict_precision"] >= 0.85
+    assert figures["sure_conflict_coverage"] >= 0.3
 
 
 def test_a_duplicate_or_conflict_is_found_among_other_records():

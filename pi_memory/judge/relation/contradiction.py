@@ -9,12 +9,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from pi_memory.judge.relation.differences import differences, without_shared_sentences
-from pi_memory.judge.relation.reading import TOKEN, Reading, are_rivals, is_number, sure_words
+from pi_memory.judge.relation.reading import CODE, TOKEN, Reading, are_rivals, is_number, sure_words
 from pi_memory.judge.relation.words import Word, choices, content_words, plain
 from pi_memory.judge.support import has
 from pi_memory.text.word_lists import word_set
 
-_CODE = re.compile(r"`([^`]+)`")
 _BOUND = re.compile(r"[<>]=?")
 # One from each list of rivals that are languages or formats.
 _SETTINGS = ("python", "json", "markdown")
@@ -135,7 +134,7 @@ def _is_other_bound(one: str, other: str) -> bool:
 
 def _is_other_command(ours: Reading, theirs: Reading) -> bool:
     """As in "Run the tests with `a`" and "Run the tests with `b`"."""
-    parts, other_parts = (_CODE.split(it.written.rstrip(". ")) for it in (ours, theirs))
+    parts, other_parts = (CODE.split(it.written.rstrip(". ")) for it in (ours, theirs))
     if len(parts) != len(other_parts):
         return False
     unequal = [at for at, it in enumerate(parts) if it.strip() != other_parts[at].strip()]

@@ -8,6 +8,7 @@ from pi_memory.judge.relation.words import Word, choices, content_words, plain
 from pi_memory.text.word_lists import listed, word_set
 
 TOKEN = re.compile(r"\w[\w.'-]*\w|\w|[:=%,;.!?()]")
+CODE = re.compile(r"`([^`]+)`")
 _CLAUSE_END = re.compile(r"[,;!?()]|[.:](?= |$)| [-–—] ")
 _MARKUP = re.compile(r"[`*]|\(\)")
 
@@ -18,7 +19,8 @@ class Reading:
     def __init__(self, text: str) -> None:
         self.written = text
         self.text = _MARKUP.sub(" ", plain(text))
-        self.tokens = set(TOKEN.findall(self.text))
+        # Those of its prose. In `just test`, "just" is a program.
+        self.tokens = set(TOKEN.findall(CODE.sub(" ", plain(text))))
         said = [it for it in content_words(self.text) if not self._follows(it, "reasons")]
         self.words = [
             # The exception in "Never push unless asked" is the same one as in "Push unless asked".
