@@ -188,6 +188,7 @@ def curate(
     call: Call, *, auto: Annotated[bool, "Apply the ops that policy allows."] = False
 ) -> Curated:
     """Propose the whole inbox as one patch."""
+    look_for_changes(call.engine)
     result = decide.curate(call.engine, auto=auto)
     made = described(call.engine, result.patch.id if result.patch else None)
     return Curated(**asdict(made), held=[Held(*each) for each in result.held.items()])
@@ -198,6 +199,9 @@ def _chosen(engine: Engine, candidate_ids: Sequence[str], every: bool) -> list[C
         raise BadUsage("Name the candidates, or give --all. `pi-memory inbox` lists them.")
     if not every:
         return decide.pending(engine, candidate_ids)
+    # Where something waits, "all" is what the person was shown. Otherwise it is what they pulled.
+    if not waiting.inbox(engine):
+        look_for_changes(engine, announce=False)
     if candidates := waiting.inbox(engine):
         return candidates
     raise NotFound(f"{_EMPTY} `pi-memory write` and `pi-memory import` fill it.")

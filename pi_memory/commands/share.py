@@ -24,6 +24,7 @@ from pi_memory.operations.share import LeftOut, Reason, Shared
 
 # These are many, and nobody expects them in the section, so they are only counted.
 _COUNTED = {Reason.GLOBAL: "global record", Reason.IMPORTED: "imported record"}
+_OVERRULED = (Reason.PERSONAL, Reason.MARKED, Reason.REMOVED, Reason.CHANGED_TOO)
 _NAMED = 10
 _TEXT_CHARS = 80
 
@@ -35,12 +36,12 @@ def _shown(result: Shared) -> Iterator[Line]:
     yield from [""] * bool(result.diff)
     yield from _left_out(result.left_out)
     if result.unreviewed:
-        yield faint(f"Left out until you approve them: {count(result.unreviewed, 'candidate')}.")
+        yield faint(f"Left out until approved: {count(result.unreviewed, 'candidate')}.")
     yield from problem_lines(result.arrived.problems)
     if news := result.arrived.line():
         yield caution(news)
     elif result.waiting:
-        yield next_step(f"To review {count(result.waiting, 'change')} by others", "review")
+        yield next_step(f"To review {count(result.waiting, 'change')} from the file", "review")
     yield from _outcome(result)
 
 
@@ -48,20 +49,24 @@ def _outcome(result: Shared) -> Iterator[Line]:
     rules = count(result.rules, "shared rule")
     counts = {"added": result.added, "changed": result.changed, "removed": result.removed}
     what = ", ".join(f"{number:,} {word}" for word, number in counts.items() if number)
-    if not result.diff and not result.rules:
+    what = what or "a repeated rule listed once"
+    if not (result.diff or result.rules) and (result.left_out or result.unreviewed):
+        yield f"That leaves nothing to write to {result.file}."
+    elif not (result.diff or result.rules):
         yield next_step("There is nothing to share yet. To teach a rule", "remember TEXT")
     elif not result.diff:
         yield good(f"{result.file} is up to date, with {rules}.")
     elif result.dry_run:
-        what = "both sides of its conflict kept" if result.settled else what or "a copy dropped"
+        what = "both sides of its conflict kept" if result.settled else what
         yield good(f"{result.file} would have {rules}: {what}.")
         yield faint("Nothing was written. Add --apply to write it.")
     elif result.settled:
         yield good(f"Settled the conflict in the section. {result.file} has {rules}.")
-        yield faint("Give the file to `git add`, and go on with the merge or rebase.")
+        yield faint("Stage the file with `git add`, and go on with the merge or rebase.")
     else:
-        yield good(f"{result.file} has {rules}: {what or 'a copy dropped'}.")
-        yield faint("Commit it, and your teammates get them with their next pull.")
+        yield good(f"{result.file} has {rules}: {what}.")
+        if result.travels:
+            yield faint("Commit and push the file. Your teammates get the change when they pull.")
 
 
 def _left_out(records: Sequence[LeftOut]) -> Iterator[Line]:
@@ -69,15 +74,20 @@ def _left_out(records: Sequence[LeftOut]) -> Iterator[Line]:
     for record in records:
         groups[record.reason].append(record)
     counted = [count(len(groups.pop(it)), noun) for it, noun in _COUNTED.items() if it in groups]
-    for group in groups.values():
-        yield f"Left out, because {group[0].why}:"
+    for reason, group in groups.items():
+        yield f"Left out, {'each ' * bool(group[1:])}because {group[0].why}:"
         yield Table([(name(it.id), _cut(it.text)) for it in group[:_NAMED]], indent=2)
         if group[_NAMED:]:
             yield faint(f"  And {len(group) - _NAMED:,} more. --json lists them all.")
+        if reason in _OVERRULED:
+            yield next_step(*_put_in(group))
     if counted:
-        yield faint(f"Left out, as not taught in this project: {' and '.join(counted)}.")
-    if groups.keys() & {Reason.PERSONAL, Reason.MARKED, Reason.REMOVED, Reason.CHANGED_TOO}:
-        yield next_step("To share one all the same", "share --put-in ID --apply")
+        yield faint(f"Not taught for this project, so left out: {' and '.join(counted)}.")
+
+
+def _put_in(group: Sequence[LeftOut]) -> tuple[str, str]:
+    which, id_ = ("one", "ID") if group[1:] else ("it", group[0].id)
+    return f"  To share {which} anyway", f"share --put-in {id_} --apply"
 
 
 def _cut(text: str) -> str:

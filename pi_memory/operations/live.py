@@ -245,14 +245,14 @@ class LiveConversation(LiveState):
         self._note(Delivery(), in_context=dict(held))
 
     def _tell_what_waits(self) -> None:
-        """The backlog is counted first, so that a change to the shared rules takes one line."""
+        """News of the shared rules asks for a review already, so it stands for the backlog."""
         engine, host = self._engine, self._host
-        lines = opening_lines(engine, host.review_command)
+        damaged, news = list[str](), None
         if host.attended:
             from pi_memory.operations.shared_changes import lines_at_start
 
-            lines += lines_at_start(engine, host.review_command)
-        if lines:
+            damaged, news = lines_at_start(engine, host.review_command)
+        if lines := opening_lines(engine, host.review_command, news) + damaged:
             host.tell("\n".join(lines))
 
     def _before_prompt(self) -> None:

@@ -49,6 +49,8 @@ class Shared(Struct, frozen=True, kw_only=True):
     left_out: list[LeftOut] = []
     # Your own candidates, which are not shared before you approve them.
     unreviewed: int = 0
+    # Whether git can take the file to anyone.
+    travels: bool = True
     # What teammates did: all that waits for you, and what has only just arrived.
     waiting: int = 0
     arrived: Arrived
@@ -87,11 +89,12 @@ def share(
         waiting = store.candidates.count(engine.place, status="new", source=SOURCE)
         unreviewed = store.candidates.waiting(engine.place)[0] - waiting
         waiting += store.patches.count(engine.place, status="proposed", source=SOURCE)
-    _warn_if_unseen(engine, name)
+    if unseen := _why_unseen(engine, name):
+        engine.notify(unseen)
     if outgoing.kept_purged:
         engine.notify(
             f"{name} still has words that you purged, in {count(outgoing.kept_purged, 'rule')} "
-            "that you never reviewed. Only you can decide to delete such a line, by hand."
+            "that you never reviewed. To take those words out, edit the file by hand."
         )
     removed = sum(it is None for it in outgoing.changes.values())
     return Shared(
@@ -104,6 +107,7 @@ def share(
         diff=_diff(before, after),
         left_out=outgoing.left_out,
         unreviewed=unreviewed,
+        travels=not unseen,
         waiting=waiting,
         arrived=arrived,
     )
@@ -179,11 +183,12 @@ def _replace(root: Path, before: Document, after: Document) -> None:
     write_file(root / before.name, after.data)
 
 
-def _warn_if_unseen(engine: Engine, name: str) -> None:
+def _why_unseen(engine: Engine, name: str) -> str | None:
     if not engine.checkout.is_git:
-        engine.notify(f"This folder is not in git, so nothing takes {name} to anyone else.")
-    elif ignored(engine.place.root, [name]):
-        engine.notify(f"Git ignores {name}, so teammates will not get it.")
+        return f"This folder is not in git, so teammates will not get {name} unless you send it."
+    if ignored(engine.place.root, [name]):
+        return f"Git ignores {name}, so teammates will not get it."
+    return None
 
 
 def _diff(before: Document, after: Document) -> str:

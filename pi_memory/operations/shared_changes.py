@@ -10,27 +10,26 @@ _LOCK_SECONDS = 0.3
 _HOOK_SECONDS = 1.5
 
 
-def look_for_changes(engine: Engine) -> None:
+def look_for_changes(engine: Engine, *, announce: bool = True) -> None:
     """For a command that shows what waits. A store that cannot be written is still shown."""
     with engine.store.if_free(engine.store.db.lock_seconds):
         arrived = take_in(engine, marked_files(engine.place.root))
-        for line in filter(None, (*arrived.damaged, arrived.line())):
+        for line in filter(None, (*arrived.damaged, arrived.line() if announce else None)):
             engine.notify(line)
 
 
-def lines_at_start(engine: Engine, command: str) -> list[str]:
-    """For a conversation. The repository is searched for a section once for each commit."""
+def lines_at_start(engine: Engine, command: str) -> tuple[list[str], str | None]:
+    """What is damaged, and the news. The repository is searched once for each commit."""
     store, root = engine.store, engine.place.root
     key = f"searched_for_section:{digest(f'{engine.profile} {engine.resource} {root}')}"
     head, noted = head_of(root) if engine.checkout.is_git else "", store.meta.get(key) or ""
-    names, lines = marked_files(root) if noted != head else [], []
+    names, damaged, news = marked_files(root) if noted != head else [], [], None
     with store.if_free(_LOCK_SECONDS):
         arrived = take_in(engine, names, seconds=_HOOK_SECONDS)
         # What an earlier start announced, and had no time to take in, is no news.
         owed = f"{head} unfinished"
-        news = None if noted == owed else arrived.line(command)
-        lines = [*arrived.damaged, *filter(None, [news])]
-        if not arrived.damaged and noted != (state := owed if arrived.unfinished else head):
+        damaged, news = arrived.damaged, None if noted == owed else arrived.line(command)
+        if not damaged and noted != (state := owed if arrived.unfinished else head):
             with store.write():
                 store.meta.set(key, state)
-    return lines
+    return damaged, news

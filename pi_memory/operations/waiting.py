@@ -94,11 +94,11 @@ def backlog(engine: Engine) -> tuple[dict[str, int], datetime | None]:
     return {noun: number for noun, number in counts.items() if number}, since
 
 
-def opening_lines(engine: Engine, command: str) -> list[str]:
+def opening_lines(engine: Engine, command: str, news: str | None = None) -> list[str]:
     """What to tell the person when a conversation starts."""
     unfinished = engine.store.meta.get(PURGE_PENDING) and engine.store.db.has_vectors
     purge = "An erasure has not yet reached every file. Run `pi-memory reindex` to finish it."
-    lines = (announcement(engine, command), link_offer(engine), unfinished and purge)
+    lines = (news or announcement(engine, command), link_offer(engine), unfinished and purge)
     return [line for line in lines if line]
 
 

@@ -17,7 +17,7 @@ class Teammate:
         self.file = self.folder / "AGENTS.md"
         self.email = f"{name}@example.com"
         self._cli, self._monkeypatch = cli, monkeypatch
-        subprocess.run(["git", "clone", "-q", origin, self.folder], check=True)
+        subprocess.run(["git", "clone", "-q", "--template=", origin, self.folder], check=True)
 
     def __call__(self, *words, within=".", **options):
         with self._monkeypatch.context() as patch:
@@ -58,7 +58,6 @@ class Teammate:
 
     def accepts(self):
         self.pulls()
-        assert self.inbox
         self("approve", "--all")
 
     def replaces(self, old, new):

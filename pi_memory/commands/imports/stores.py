@@ -61,7 +61,7 @@ def _offered(result: InstructionsImport) -> Iterator[Line]:
     added = f"{verb} {count(result.added, 'candidate')} from {count(len(result.files), 'file')}"
     yield good(f"{', '.join((added, *rest))}.")
     if result.copies:
-        yield f"In another file too: {result.copies:,}. Each stays one rule, with both as sources."
+        yield f"Kept once, with each file that says it as a source: {count(result.copies, 'rule')}."
     if result.guarded:
         verb = "would wait" if result.dry_run else "wait"
         yield f"The guards of {count(result.guarded, 'known rule')} differ, and {verb} for you."

@@ -55,10 +55,10 @@ class Arrived(Struct, kw_only=True):
     def line(self, command: str = "pi-memory review") -> str | None:
         counts = {"added": self.added, "changed": self.changed, "removed": self.removed}
         parts = [f"{number:,} {what}" for what, number in counts.items() if number]
-        files, guarded = inert(" and ".join(self.files)), count(self.guarded, "shared rule")
+        files, guarded = inert(" and ".join(self.files)), count(self.guarded, "rule")
         if self.guarded and not parts:
-            return f"The guards of {guarded} in {files} differ from yours. Run `{command}`."
-        parts += [f"{self.guarded:,} with other guards"] * bool(self.guarded)
+            return f"{files} has guard changes for you to review, on {guarded}. Run `{command}`."
+        parts += [f"guard changes on {guarded}"] * bool(self.guarded)
         said = f"The shared rules in {files} changed: {', '.join(parts)}. Run `{command}`."
         return said if parts else None
 
@@ -164,7 +164,7 @@ class _Arrival:
         if not record or record.id in self._links.in_section or record.scope.project is None:
             self._note(link, file, link.last.rule, link.record)
             return
-        reason = f"It was removed from the shared rules in {file}."
+        reason = f"A rule was removed from the shared section of {file}."
         statement = classified(self._engine, reason, record.scope, _TRUST)
         if self._offer(file, link.last.rule, link, statement, record):
             self._count(file, "removed")
@@ -196,7 +196,7 @@ class _Arrival:
     def _propose(self, file: str, record: Record, wanted: Sequence[Guard]) -> str:
         reason = self._engine.screen.clean(f"Its guards follow the shared rule in {file}.")
         op = op_on(record, OpKind.UPDATE, reason, guards=wanted)
-        summary = f"Give {record.id} {count(len(wanted), 'guard')}, as its shared rule has"
+        summary = f"Make the guards of {record.id} match its shared rule"
         return propose(self._engine, SOURCE, summary, [op]).id
 
     def _offer(

@@ -19,6 +19,7 @@ from pi_memory.store.taught import reasserted, taught_ids
 from pi_memory.text.word_lists import pattern
 
 _QUOTED = re.compile(r'`[^`]*`|"[^"]*"|“[^”]*”')
+_WORDINGS = ("first_person", "about_the_user", "outburst")
 
 
 class Reason(StrEnum):
@@ -95,6 +96,7 @@ class Choice:
 def reads_as_personal(record: Record) -> bool:
     said = texts_of(replace(record, cites=(), flag="", tags=()), "stated")
     prose = [_QUOTED.sub("``", it) for it in said]
-    wordings = (pattern("sharing", "personal", it) for it in ("first_person", "about_the_user"))
+    wordings = (pattern("sharing", "personal", it) for it in _WORDINGS)
     at_home = pattern("sharing", "path", "home_folder").search
-    return any(it.search(text) for it in wordings for text in prose) or any(map(at_home, said))
+    is_worded_so = any(it.search(text) for it in wordings for text in prose)
+    return is_worded_so or any(map(at_home, (*said, *record.scope.paths)))

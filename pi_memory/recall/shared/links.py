@@ -13,7 +13,7 @@ from pi_memory.model.sharing import Sighting
 from pi_memory.model.values import encodable
 from pi_memory.recall.shared.files import SharedFiles
 from pi_memory.store.store import Store
-from pi_memory.text.shared.rule import SharedRule
+from pi_memory.text.shared.rule import SharedRule, rule_of
 
 
 class Link(NamedTuple):
@@ -125,8 +125,23 @@ class Links:
             return True
         history = self.files.history
         if link.last.gone:
-            return rule.id in history.removed
-        return link.last.version in history.had.get(rule.id, ())
+            is_revert = rule.id in history.removed
+        else:
+            is_revert = link.last.version in history.had.get(rule.id, ())
+        return is_revert or self._was_only_visited(rule, link)
+
+    def _was_only_visited(self, rule: SharedRule, link: Link) -> bool:
+        """Whether the last state was on a branch that this checkout has left, as after a review."""
+        last = link.last
+        if last.own or last.checkout != self.checkout:
+            return False
+        if link.waits and link.current and rule_of(link.current).words == rule.words:
+            return True
+        # What the person has decided stands until that branch is given up.
+        anywhere = self.files.on_any_branch
+        if last.gone:
+            return rule.id not in anywhere.removed
+        return last.version not in anywhere.had.get(rule.id, ())
 
     def is_where_seen(self, link: Link) -> bool:
         return (link.last.checkout, link.last.head) == (self.checkout, self.files.head)

@@ -21,6 +21,7 @@ CONFLICT = re.compile(r"(<{7}|\|{7}|>{7})(?: .*)?|={7}")
 
 _OPENING = (
     START,
+    "<!-- You can edit these rules by hand. The numbered comments only help git to merge. -->",
     "",
     "## Team rules",
     "",

@@ -1,7 +1,5 @@
 """What `share` writes, and what it leaves alone."""
 
-import pytest
-
 from pi_memory.text.shared.section import END, START
 from tests.support.team import ALEMBIC, PNPM, UTC
 
@@ -36,20 +34,23 @@ def test_only_the_teams_rules_are_written_and_the_rest_is_accounted_for(cli, rep
     assert "every project" in cli("share", "--put-in", everywhere, code=1).err
 
 
-@pytest.mark.parametrize(
-    ("text", "is_personal"),
-    [
-        ("The user prefers work to be delegated to subagents.", True),
-        ("Use the prefix 'ann/' for this user's branches.", True),
-        ("Ask me before a push.", True),
-        ("The user table must never hold an email address.", False),
-        ("Do no I/O at import time, and keep my.cnf out of git.", False),
-        ("Errors must tell the user what to do next.", False),
-    ],
-)
-def test_what_reads_as_personal(cli, text, is_personal):
-    cli("remember", text)
-    assert bool(cli.json("share")["left_out"]) == is_personal
+def test_what_reads_as_personal(cli, memory):
+    personal = [
+        "The user prefers work to be delegated to subagents.",
+        "Use the prefix 'ann/' for this user's branches.",
+        "Ask me before a push.",
+        "from now on never use lodash in this repo, you idiot",
+    ]
+    teams = [
+        "The user table must never hold an email address.",
+        "Do no I/O at import time, and keep my.cnf out of git.",
+        "Errors must tell the user what to do next.",
+        "Phase I of the migration is frozen.",
+        "CI checks the code out under /home/runner/work.",
+    ]
+    memory.remember_many(personal + teams)
+    cli("remember", UTC, "--path", "/home/ann/notes/**")
+    assert {it["text"] for it in cli.json("share")["left_out"]} == {*personal, UTC}
 
 
 def test_a_link_is_followed_within_the_repository_only(cli, repo, tmp_path, monkeypatch):

@@ -256,3 +256,32 @@ def test_an_agent_cannot_lift_a_guard_through_the_file(ann, rule):
     ann("share", "--apply")
     assert ann.meets("npm install") == "block"
     assert ann.meets(f"pi-memory patch apply {ann.patches[0]}") == "ask"
+
+
+def test_a_branch_that_was_only_looked_at_takes_no_rule_away(bob, rule):
+    bob.git("checkout", "-b", "proposal")
+    bob.deletes(PNPM)
+    bob.commits()
+    assert "1 removed" in bob.starts().line
+    bob.git("checkout", "main")
+    assert (bob.starts().line, bob.inbox, bob.diff) == ("", [], "")
+    bob.git("checkout", "proposal")
+    bob("approve", "--all")
+    bob.git("checkout", "main")
+    assert (bob.inbox, bob.diff) == ([], "")
+    bob.git("branch", "-D", "proposal")
+    assert [it["text"] for it in bob.inbox] == [PNPM]
+
+
+def test_deciding_on_all_reaches_a_pull_unless_something_else_was_shown(ann, bob):
+    ann.teaches(PNPM)
+    ann.shares()
+    bob.pulls()
+    assert PNPM in bob("curate").out
+    ann.teaches(UTC)
+    ann.shares()
+    bob.pulls()
+    bob("approve", "--all")
+    assert [it["text"] for it in bob.inbox] == [UTC]
+    bob.deletes(PNPM)
+    assert bob.starts().line.count("pi-memory review") == 1
