@@ -68,7 +68,7 @@ def test_the_agents_words_are_stored_but_never_mined(engine):
             "ugh, always quote the damn paths\n\n$ ls a b\nls: never heard of a",
             "always quote the paths",
         ),
-        ("No, damn it, always use Vitest here.", "always use Vitest here."),
+        ("No, always use Vitest, damn it, never Jest.", "always use Vitest, never Jest."),
         ("Great, I love it! Never use emojis.", "Never use emojis."),
         ("Always show the pet's name on the profile card.", "the pet's name"),
         ("Remember that my name is Sam.", "my name is Sam."),
