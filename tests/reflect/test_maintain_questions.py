@@ -68,6 +68,17 @@ def test_the_true_differences_of_a_stale_copy_come_first_with_their_words_and_fi
     assert "“tsc”" in cli("maintain").out
 
 
+def test_the_rule_of_the_file_that_was_changed_last_is_the_one_offered(
+    twins, cli, git, repo, monkeypatch
+):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2090-01-01T00:00:00Z")
+    assert findings(cli)[0]["source"].startswith("CLAUDE.md")
+    with (repo / "GEMINI.md").open("a") as file:
+        file.write("\n")
+    git(repo, "commit", "--all", "--message", "Touch")
+    assert findings(cli)[0]["source"].startswith("GEMINI.md")
+
+
 def test_the_patch_makes_warnings_of_the_sure_conflicts_alone_and_says_so(twins, cli, engine):
     report = cli.json("maintain")
     assert warned(engine) == set()

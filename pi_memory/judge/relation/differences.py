@@ -29,8 +29,7 @@ class Difference(NamedTuple):
     def is_idle(self) -> bool:
         """Whether it lies only in synonyms and in words that hold a sentence together."""
         ours, theirs = (
-            ([it.key for it in content_words(plain(side))], _denies(side), _reach(side))
-            for side in (self.ours, self.theirs)
+            (_said(side), _denies(side), _reach(side)) for side in (self.ours, self.theirs)
         )
         return ours == theirs and not (self.in_code or _is_other_value(self))
 
@@ -85,6 +84,11 @@ def without_shared_sentences(one: str, other: str) -> tuple[str, str]:
         " ".join(it for it in side if plain(it) not in shared) for side in (ours, theirs)
     )
     return (left, right) if shared and left and right else (one, other)
+
+
+def _said(words: str) -> list[str]:
+    usual = {it: group[0] for group in listed("relation")["sure"]["rewordings"] for it in group}
+    return [it.key for it in content_words(plain(usual.get(words.lower(), words)))]
 
 
 def _reach(words: str) -> set[str]:

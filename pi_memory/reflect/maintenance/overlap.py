@@ -14,7 +14,7 @@ from pi_memory.model.record import Record
 from pi_memory.policy.rules import USER_TRUST
 from pi_memory.reflect.maintenance.finding import Concern, Finding
 from pi_memory.reflect.maintenance.suspects import Suspect, suspects
-from pi_memory.reflect.maintenance.twin_files import files_of
+from pi_memory.reflect.maintenance.twin_files import files_of, last_changed
 from pi_memory.reflect.report import command
 from pi_memory.reflect.survey import Survey
 from pi_memory.text.normalise import normalise
@@ -84,14 +84,13 @@ def _question(survey: Survey, asked: Inquiry) -> Finding | None:
             inquiry_id=asked.id,
             sure=False,
         )
-    # What a person said outranks what a file says, however new the file's rule is.
-    if old.trust_class in USER_TRUST and new.trust_class is TrustClass.REPOSITORY_TEXT:
+    if _outranks(survey, old, new):
         old, new = new, old
     sure = asked.conflict or asked.priority is Level.HIGH
     if asked.conflict:
         reason = f"It conflicts with {old.id}, so both are only warnings until you answer."
     elif sure:
-        reason = f"It contradicts {old.id}, and the agent is given both as rules."
+        reason = f"It contradicts {old.id}, yet both are still rules."
     else:
         reason = f"Does it replace {old.id}, or do both hold? Both stay rules meanwhile."
     return Finding(
@@ -104,6 +103,15 @@ def _question(survey: Survey, asked: Inquiry) -> Finding | None:
         inquiry_id=asked.id,
         sure=sure,
     )
+
+
+def _outranks(survey: Survey, old: Record, new: Record) -> bool:
+    """The newer record is likelier to hold, unless all that is new about it is its import."""
+    if new.trust_class is not TrustClass.REPOSITORY_TEXT:
+        return False
+    if old.trust_class is TrustClass.REPOSITORY_TEXT:
+        return last_changed(survey, old) >= last_changed(survey, new)
+    return old.trust_class in USER_TRUST
 
 
 def _copies(

@@ -81,8 +81,8 @@ def recommend(
         sure=finding.sure,
         other_id=other.id if other else None,
         other_text=other.text if other else None,
-        source=_source(survey, record) if other else None,
-        other_source=_source(survey, other) if other else None,
+        source=_source(survey, record, other) if other else None,
+        other_source=_source(survey, other, record) if other else None,
         differences=tuple((it.ours, it.theirs) for it in found or ()),
         inquiry_id=finding.inquiry_id,
         answers=tuple(_answers(finding)),
@@ -115,8 +115,8 @@ def item_of(found: Recommendation) -> Item:
     )
 
 
-def _source(survey: Survey, record: Record) -> str:
-    heading = f", under “{record.heading}”" if record.heading else ""
+def _source(survey: Survey, record: Record, other: Record) -> str:
+    heading = "" if record.heading in ("", other.heading) else f", under “{record.heading}”"
     return (" and ".join(places_of(survey, record)) or shown(record.created_at)) + heading
 
 

@@ -11,7 +11,7 @@ from pi_memory.judge.repeat import repeats, shares_terms
 from pi_memory.model.enums import Level, MatchKind
 from pi_memory.model.record import Record
 from pi_memory.reflect.maintenance.pairs import likely_pairs, match_in_words
-from pi_memory.reflect.maintenance.twin_files import differing, drifted, files_of
+from pi_memory.reflect.maintenance.twin_files import Twins, differing, files_of
 from pi_memory.reflect.similarity import Space
 from pi_memory.reflect.survey import Survey
 
@@ -33,8 +33,9 @@ def suspects(
     survey: Survey, records: Sequence[Record], asked: set[frozenset[str]], *, thorough: bool
 ) -> tuple[list[Suspect], int]:
     """The likeliest first, and how many close pairs were left unjudged."""
-    pairs_in_twins = list(drifted(survey, records))
-    twins = [it for it in _in_twins(records, pairs_in_twins) if may_ask(survey, it.old, it.new)]
+    files = Twins(survey, records)
+    pairs_in_twins = list(files.drifted())
+    twins = [it for it in _in_twins(records, pairs_in_twins) if _may_ask(survey, it.old, it.new)]
     twins.sort(key=lambda it: not differ_in_substance(it.old.text, it.new.text))
     known = asked | {frozenset((one.id, other.id)) for one, other in pairs_in_twins}
     space = Space(survey.engine, records)
@@ -42,13 +43,13 @@ def suspects(
         (earlier, later)
         for earlier, later in likely_pairs(space)
         if frozenset(((old := records[earlier]).id, (new := records[later]).id)) not in known
-        if may_ask(survey, old, new) and _is_worth_judging(survey, old, new)
+        if _may_ask(survey, old, new) and _is_worth_judging(files, old, new)
     ]
     judged, found = pairs if thorough else pairs[:MOST_PAIRS], twins
     with survey.engine.progress("Comparing", len(judged)) as advance:
         for earlier, later in judged:
             advance(1)
-            if level := _level(survey, space, earlier, later):
+            if level := _level(survey, files, space, earlier, later):
                 found.append(Suspect(records[earlier], records[later], level))
     return found, len(pairs) - len(judged)
 
@@ -75,7 +76,7 @@ def _in_twins(records: Sequence[Record], pairs: list[tuple[Record, Record]]) -> 
             yield Suspect(old, new, Level.LOW, is_idle=True)
 
 
-def may_ask(survey: Survey, old: Record, new: Record) -> bool:
+def _may_ask(survey: Survey, old: Record, new: Record) -> bool:
     """False for rules of different places, and where a person has confirmed both."""
     ours, theirs = set(old.scope.paths), set(new.scope.paths)
     if not old.scope.meets(new.scope) or (ours and theirs and not ours & theirs):
@@ -84,26 +85,26 @@ def may_ask(survey: Survey, old: Record, new: Record) -> bool:
     return not all(at and at >= max(old.created_at, new.created_at) for at in confirmations)
 
 
-def _is_worth_judging(survey: Survey, old: Record, new: Record) -> bool:
+def _is_worth_judging(files: Twins, old: Record, new: Record) -> bool:
     """The rules of one file were written to stand together, so their words must say otherwise."""
-    if set(files_of(survey, old)).isdisjoint(files_of(survey, new)):
+    if not files.stand_together(old, new):
         return True
     in_words = match_in_words(old, new) or surely_contradict(old.text, new.text)
     return in_words and about_one_case(old, new)
 
 
-def _level(survey: Survey, space: Space, earlier: int, later: int) -> Level | None:
+def _level(survey: Survey, files: Twins, space: Space, earlier: int, later: int) -> Level | None:
     old, new = space.records[earlier], space.records[later]
-    files, other_files = files_of(survey, old), files_of(survey, new)
     verdict = space.verdict(earlier, later)
     if verdict.kind is MatchKind.CONFLICT and verdict.sure:
         return Level.HIGH if about_one_case(old, new) else Level.MEDIUM
-    if verdict.kind is MatchKind.NEW or not set(files).isdisjoint(other_files):
+    if verdict.kind is MatchKind.NEW or files.stand_together(old, new):
         return None
     if verdict.kind is MatchKind.CONFLICT:
         # Between two files' rules, the model's guesses are nearly all wrong.
         alike = differences(old.text, new.text) is not None and about_one_case(old, new)
-        return Level.MEDIUM if alike or not (files and other_files) else None
+        imported = files_of(survey, old) and files_of(survey, new)
+        return Level.MEDIUM if alike or not imported else None
     if not (old.scope.covers(new.scope) or new.scope.covers(old.scope)):
         return None
     again = repeats(new.text, old.text, space.similarity(earlier, later), space.model)

@@ -11,6 +11,7 @@ from pi_memory.model.enums import SourceKind, TrustClass
 from pi_memory.model.record import Record
 from pi_memory.reflect.survey import Survey
 from pi_memory.text.terms import terms
+from pi_memory.workspace.git import git
 
 # Two files are twins if they share this many rules, and half of those of the shorter one.
 _LEAST_SHARED = 3
@@ -37,28 +38,53 @@ def differing(one: str, other: str) -> tuple[Difference, ...] | None:
     return differences(one, other, 0) if surely_contradict(one, other) else differences(one, other)
 
 
-def drifted(survey: Survey, records: Sequence[Record]) -> Iterator[tuple[Record, Record]]:
-    """Each rule that only one of two twins has, with the line in its place in the other."""
-    held: dict[str, list[Record]] = defaultdict(list)
-    for record in records:
-        for file in files_of(survey, record):
-            held[file].append(record)
-    keys = (
-        {it.id: copy_key(it.text) for its in held.values() for it in its} if len(held) > 1 else {}
-    )
-    said = {file: _said(survey, file, [keys[it.id] for it in held[file]]) for file in held if keys}
-    holders = defaultdict(list)
-    for file in sorted(said):
-        for key in said[file]:
-            holders[key].append(file)
-    shared = Counter(pair for files in holders.values() for pair in combinations(files, 2))
-    for (one, other), common in shared.items():
-        if common >= max(_LEAST_SHARED, min(len(said[one]), len(said[other])) / 2):
-            ours, theirs = said[one] - said[other], said[other] - said[one]
-            yield from _paired(
-                [record for record in held[one] if keys[record.id] in ours],
-                [record for record in held[other] if keys[record.id] in theirs],
-            )
+class Twins:
+    """The files that the records came from, and which of them are copies of one another."""
+
+    def __init__(self, survey: Survey, records: Sequence[Record]) -> None:
+        self._survey = survey
+        self._held: dict[str, list[Record]] = defaultdict(list)
+        for record in records:
+            for file in files_of(survey, record):
+                self._held[file].append(record)
+        several = self._held if len(self._held) > 1 else {}
+        self._keys = {it.id: copy_key(it.text) for its in several.values() for it in its}
+        self._said = {
+            file: _said(survey, file, [self._keys[it.id] for it in its])
+            for file, its in several.items()
+        }
+        holders = defaultdict(list)
+        for file in sorted(self._said):
+            for key in self._said[file]:
+                holders[key].append(file)
+        shared = Counter(pair for files in holders.values() for pair in combinations(files, 2))
+        self._pairs = [
+            pair
+            for pair, common in shared.items()
+            if common >= max(_LEAST_SHARED, min(len(self._said[it]) for it in pair) / 2)
+        ]
+
+    def drifted(self) -> Iterator[tuple[Record, Record]]:
+        """Each rule that only one of two twins has, with the line in its place in the other."""
+        for one, other in self._pairs:
+            yield from _paired(self._only_in(one, other), self._only_in(other, one))
+
+    def stand_together(self, one: Record, other: Record) -> bool:
+        """Whether they are from one file, or from two copies of one."""
+        ours, theirs = (set(files_of(self._survey, it)) for it in (one, other))
+        copies = (it for pair in self._pairs if not ours.isdisjoint(pair) for it in pair)
+        return not theirs.isdisjoint((*ours, *copies))
+
+    def _only_in(self, file: str, other: str) -> list[Record]:
+        keys = self._said[file] - self._said[other]
+        return [record for record in self._held[file] if self._keys[record.id] in keys]
+
+
+def last_changed(survey: Survey, record: Record) -> int:
+    """When a file that says it was last committed, or 0 if git does not know."""
+    files = [it for it in files_of(survey, record) if not it.startswith(("/", "../"))]
+    words = ("--literal-pathspecs", "log", "-1", "--format=%ct", "--", *files)
+    return int(git(survey.place.root, *words).strip() or 0) if files else 0
 
 
 def _said(survey: Survey, name: str, stored: list[tuple[str, ...]]) -> set[tuple[str, ...]]:
