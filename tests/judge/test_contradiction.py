@@ -97,4 +97,6 @@ def test_only_a_copy_is_a_sure_duplicate(model):
 def test_the_differing_words_ignore_case_and_markup():
     found = differences("**Always** lint with `ruff check`.", "always lint with `ruff format`")
     assert found == (("check", "format", True),)
+    traded = differences("Only use uv, never pip", "Only use pip, never uv")
+    assert [it[:2] for it in traded] == [("uv", "pip"), ("pip", "uv")]
     assert differences("Use pnpm for installs.", "Invoices are due in 30 days.") is None

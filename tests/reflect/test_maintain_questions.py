@@ -98,7 +98,7 @@ def test_every_answer_works_and_ends_its_question_for_good(twins, cli, obey, eng
 def test_a_patch_from_before_the_answer_raises_no_conflict(twins, cli, obey, engine):
     report = cli.json("maintain")
     for found in report["recommendations"]:
-        obey(found["answers"][0]["command"])
+        obey(next(it["command"] for it in found["answers"] if it["says"] == "both hold"))
     cli("patch", "apply", report["patch_id"])
     assert warned(engine) == set()
 
@@ -124,6 +124,7 @@ def test_a_suspected_conflict_is_asked_once_and_has_no_op(cli, memory, engine):
     report = cli.json("maintain")
     assert [it["kind"] for it in report["recommendations"]] == ["possible_conflict"]
     assert (report["patch_id"], warned(engine)) == (None, set())
+    assert "inquiries withdraw" in report["recommendations"][0]["command"]
     assert cli.json("maintain") == report
     assert len(engine.store.inquiries.all()) == 1
 

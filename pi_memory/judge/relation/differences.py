@@ -50,14 +50,18 @@ def differences(one: str, other: str, least: float = _NEARLY) -> tuple[Differenc
     only_code = len(prose) > 1 and prose == other_prose
     if not only_code and (matcher.quick_ratio() < least or matcher.ratio() < least):
         return None
+    spans = [it[1:] for it in matcher.get_opcodes() if it[0] != "equal"]
+    # Two words that traded places are clearer as that than as a phrase that moved.
+    unequal = [at for at, two in enumerate(zip(keys, other_keys, strict=False)) if two[0] != two[1]]
+    if len(unequal) == len(spans) == 2 and sorted(keys) == sorted(other_keys):
+        spans = [(at, at + 1, at, at + 1) for at in unequal]
     return tuple(
         Difference(
             _joined(ours[a:b]),
             _joined(theirs[c:d]),
             all(token.in_code for token in (*ours[a:b], *theirs[c:d])),
         )
-        for change, a, b, c, d in matcher.get_opcodes()
-        if change != "equal"
+        for a, b, c, d in spans
     )
 
 

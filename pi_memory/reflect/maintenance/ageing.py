@@ -85,6 +85,9 @@ def _corrected(survey: Survey, record: Record) -> Finding | None:
     if not (corrections := open_corrections(survey, record)):
         return None
     sure = [it for it in corrections if _is_sure(survey, record, it)]
+    # The model often takes a remark on the same subject for one, so it has to happen twice.
+    if not sure and len(corrections) < _CONTESTED_FROM:
+        return None
     last, verb = (sure or corrections)[-1], "was corrected" if sure else "may have been corrected"
     when = f"{_times(sure or corrections)} after being recalled, last on {shown(last.created_at)}"
     words = last.note or _words_of(survey, last)

@@ -50,7 +50,7 @@ def sparing_guards(finding: Finding) -> Finding:
 
 def at_stake(finding: Finding) -> tuple[Guard, ...]:
     """The guards that end if a person runs the finding's command."""
-    if finding.concern in (Concern.CONFLICT, Concern.POSSIBLE_CONFLICT) and finding.other:
+    if finding.concern is Concern.CONFLICT and finding.other:
         return finding.other.guards
     retiring = (Concern.CORRECTED, Concern.RULE_DROPPED, Concern.CITATION_GONE)
     ends = finding.concern in (*retiring, Concern.EXPIRED, Concern.DUPLICATE)

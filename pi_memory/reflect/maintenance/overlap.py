@@ -80,7 +80,6 @@ def _question(survey: Survey, asked: Inquiry) -> Finding | None:
             record=extra,
             other=kept,
             reason=f"Does it only repeat {kept.id}? That is a guess, so the patch leaves both.",
-            command=command("supersede", extra.id, kept.id),
             inquiry_id=asked.id,
             sure=False,
         )
@@ -98,7 +97,6 @@ def _question(survey: Survey, asked: Inquiry) -> Finding | None:
         record=new,
         other=old,
         reason=reason,
-        command=command("supersede", old.id, new.id),
         op=OpKind.FLAG_FOR_REVIEW if sure and not asked.conflict else None,
         inquiry_id=asked.id,
         sure=sure,

@@ -70,6 +70,7 @@ def recommend(
         fallback = command("patch", "apply", patch_id, "--only", str(position))
     elif other:
         fallback = command("supersede", record.id, other.id)
+    answers = tuple(_answers(finding))
     # Redacted first, since a secret is not recognised without the words around it.
     found = other and differing(redact(record.text), redact(other.text))
     return Recommendation(
@@ -77,7 +78,7 @@ def recommend(
         record_id=record.id,
         text=record.text,
         reason=finding.reason,
-        command=finding.command or fallback,
+        command=answers[-1].command if answers else finding.command or fallback,
         sure=finding.sure,
         other_id=other.id if other else None,
         other_text=other.text if other else None,
@@ -85,12 +86,12 @@ def recommend(
         other_source=_source(survey, other, record) if other else None,
         differences=tuple((it.ours, it.theirs) for it in found or ()),
         inquiry_id=finding.inquiry_id,
-        answers=tuple(_answers(finding)),
+        answers=answers,
         new_text=finding.replacement.statement.text if finding.replacement else None,
         op=position,
         proposal=_proposal(finding) if position else None,
         guard=finding.guard,
-        ended_guards=at_stake(finding),
+        ended_guards=at_stake(finding) if finding.sure or not answers else (),
     )
 
 
@@ -124,13 +125,17 @@ def _answers(finding: Finding) -> Iterator[Answer]:
     if not (finding.inquiry_id and finding.other):
         return
     this, other = finding.record, finding.other
-    yield Answer("both hold", command("inquiries", "withdraw", finding.inquiry_id))
+
+    def only(says: str, kept: Record, retired: Record) -> Answer:
+        ending = f", which ends the guard of {retired.id}" * bool(retired.guards)
+        return Answer(says + ending, command("supersede", retired.id, kept.id))
+
+    both = Answer("both hold", command("inquiries", "withdraw", finding.inquiry_id))
+    one = [only("only the other holds", other, this), only("only this one holds", this, other)]
     if finding.concern is Concern.DUPLICATE:
-        yield Answer("the other is enough", finding.command)
-        return
-    ending = ", which ends the guard on this one" * bool(this.guards)
-    yield Answer(f"only the other holds{ending}", command("supersede", this.id, other.id))
-    yield Answer("only this one holds", finding.command)
+        one = [only("the other is enough", other, this)]
+    # The command that stands out must not act on a guess.
+    yield from [both, *one] if finding.sure else [*one, both]
 
 
 def _differing(found: Recommendation) -> str | None:

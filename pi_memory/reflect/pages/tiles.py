@@ -9,8 +9,8 @@ from pi_memory.reflect.maintenance.finding import Concern
 from pi_memory.reflect.maintenance.maintain import HEADINGS, Maintenance
 from pi_memory.reflect.maintenance.recommendation import Recommendation
 
-_WIDTH, _HEIGHT = 600, 260
-_LARGEST_TILE = 40
+_WIDTH, _HEIGHT = 600, 120
+_LARGEST_TILE = 24
 
 
 class Bar(Struct, frozen=True):
@@ -23,6 +23,7 @@ class Bar(Struct, frozen=True):
 class Tiles(Struct, frozen=True, kw_only=True):
     bars: list[Bar]
     flagged: list[Recommendation]
+    findings: tuple[Recommendation, ...]
     healthy: int
     columns: int
     rows: int
@@ -42,6 +43,7 @@ def tiles(report: Maintenance) -> Tiles:
             for kind, found in counts.items()
         ],
         flagged=list(worst.values()),
+        findings=report.recommendations,
         healthy=total - len(worst),
         columns=columns,
         rows=max(1, math.ceil(total / columns)),
