@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from pi_memory.engine import Engine
 from pi_memory.govern.patches.propose import op_on
 from pi_memory.judge.relation.differences import differ_in_substance
-from pi_memory.judge.relation.verdict import Verdict
-from pi_memory.judge.repeat import restates
+from pi_memory.judge.relation.verdict import Verdict, without_lead_in
+from pi_memory.judge.repeat import shares_terms
 from pi_memory.model.enums import (
     InquiryStatus,
     Kind,
@@ -173,9 +173,7 @@ def _principle(survey: Survey, space: Space, cluster: list[int]) -> Principle | 
         row
         for row in members
         if row in close and relations[row] is not MatchKind.CONFLICT
-        # Rules on one subject lie close too, so their words must agree as well.
-        if row in alike or restates(records[row].text, records[middle].text, _SAME_POINT)
-        if not differ_in_substance(records[row].text, records[middle].text)
+        if _in_like_words(records[row].text, records[middle].text)
     )
     if not _recurs(survey, space, agreeing):
         return None
@@ -200,6 +198,12 @@ def _principle(survey: Survey, space: Space, cluster: list[int]) -> Principle | 
         exceptions=tuple(dict.fromkeys(exceptions)),
         counter_examples=against,
     )
+
+
+def _in_like_words(one: str, other: str) -> bool:
+    """To the model, long rules on one subject all look like rewordings of each other."""
+    one, other = without_lead_in(one, other)
+    return shares_terms(one, other) and not differ_in_substance(one, other)
 
 
 def _rivals(survey: Survey, verdicts: dict[Record, Verdict]) -> Iterator[CounterExample]:

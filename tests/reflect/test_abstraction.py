@@ -74,3 +74,14 @@ def test_a_section_of_an_instruction_file_is_no_principle(cli, commit):
     cli("approve", "--all")
     report = cli.json("meta-consolidation")
     assert (report["proposals"], report["held_back"]) == ([], [])
+
+
+def test_rules_that_only_share_a_lead_in_make_no_principle(cli, memory):
+    lead = "Forbidden git operations, which can destroy the work of others"
+    commands = (
+        "`git clean -fd` deletes files",
+        "`git stash` hides edits",
+        "`git add -A` stages all",
+    )
+    memory.remember_many([f"{lead}: {it}" for it in commands])
+    assert cli.json("meta-consolidation")["proposals"] == []

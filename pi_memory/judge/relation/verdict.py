@@ -112,7 +112,7 @@ def weigh(
         return Verdict(MatchKind.CONFLICT, 1.0, sure=True)
     if same_but_for_wording(new, old):
         return Verdict(MatchKind.DUPLICATE, 1.0, sure=True)
-    verdict = _guess(*_without_lead_in(new, old), similarity, embedder, crowd)
+    verdict = _guess(*without_lead_in(new, old), similarity, embedder, crowd)
     if verdict.shown_as is MatchKind.DUPLICATE and differ_in_substance(new, old):
         kind = MatchKind.NEW if verdict.doubtful else MatchKind.CONFLICT
         return Verdict(kind, verdict.related)
@@ -159,7 +159,7 @@ def by_wording(new: str, existing: str) -> MatchKind:
     return MatchKind.NEW
 
 
-def _without_lead_in(new: str, old: str) -> tuple[str, str]:
+def without_lead_in(new: str, old: str) -> tuple[str, str]:
     """Items of one list share its lead-in ("When releasing: ..."), which makes them look alike."""
     ends = (found.end() for found in _LEAD_IN_END.finditer(new))
     cut = max((end for end in ends if new[:end] == old[:end]), default=0)
