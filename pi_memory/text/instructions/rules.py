@@ -100,6 +100,7 @@ def _blocks(nodes: Sequence[Element], *, in_item: bool = False) -> list[Rule]:
     """The rules in a run of blocks. A paragraph takes the list, table or code that it leads to."""
     found: list[Rule] = []
     lead: Rule | None = None
+    nodes = list(_whole_lists(nodes))
     for node, following in zip_longest(nodes, nodes[1:]):
         if node.kind in ("prose", "heading"):
             rule = Rule(plain(node.text), node.line)
@@ -116,6 +117,17 @@ def _blocks(nodes: Sequence[Element], *, in_item: bool = False) -> list[Rule]:
         found[-1:] = _with_follow_ups(found[-1:] + new) if follows else found[-1:] + new
         lead = None
     return found
+
+
+def _whole_lists(nodes: Sequence[Element]) -> Iterator[Element]:
+    """Markdown starts a new list where the bullet changes, which would part it from its lead-in."""
+    for is_list, run in groupby(nodes, lambda node: node.kind == "bullets"):
+        first, *more = run
+        if is_list:
+            items = tuple(item for it in (first, *more) for item in it.children)
+            yield Element("bullets", first.line, children=items)
+        else:
+            yield from (first, *more)
 
 
 def _leads_to(following: Element, node: Element, rule: Rule, in_item: bool) -> bool:

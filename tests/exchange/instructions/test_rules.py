@@ -214,3 +214,9 @@ def test_what_to_do_instead_stays_with_its_rule(rest):
     [text] = texts(f"Never call fetch.{rest}")
     assert text.startswith("Never call fetch.")
     assert "use the client" in text
+
+
+def test_a_lead_in_holds_for_its_whole_list_though_the_bullet_changes():
+    assert texts("Do NOT:\n- push to main\n* skip the tests") == texts(
+        "Do NOT:\n- push to main\n- skip the tests"
+    )
