@@ -55,6 +55,7 @@ def test_the_model_confirms_another_value_in_other_words(model):
         ("We support Python 3.11.", "We support Python 3.12."),
         ("CI runs on Node 20.", "CI runs on Node 20.11."),
         ("Worker 1 retries 3 times.", "Worker 2 retries 3 times."),
+        ("Service 1 logs every request.", "Service 2 logs every request."),
         ("Step 1: run the tests.", "Step 2: run the tests."),
         ("If the build fails, notify the team.", "If the build does not fail, notify the team."),
         ("Never call the API from the worker.", "Call the worker from the API."),

@@ -240,6 +240,10 @@ def _is_placed(lead: list[str]) -> bool:
     return stored or not sure_words("links").isdisjoint((lead[0], lead[-1]))
 
 
+def _counting_verbs() -> frozenset[str]:
+    return sure_words("counters") | sure_words("choosers") | sure_words("verbs")
+
+
 def _is_amount(side: Reading, word: Word) -> bool:
     lead, rest = side.before(word), side.after(word)
     if word.key.endswith("s"):  # a duration
@@ -253,6 +257,8 @@ def _is_amount(side: Reading, word: Word) -> bool:
         return True  # a version
     if not last:
         return True
-    # "Worker 2 retries 3 times" names one of several.
+    # "Worker 2 retries 3 times" and "Service 2 logs requests" each name one of several.
+    if len(lead) == 1 and len(rest) > 1 and lead[0] not in _counting_verbs():
+        return False
     verb_follows = bool(rest) and rest[0] in word_set("relation", "words", "auxiliaries")
     return not (verb_follows or any(map(is_number, rest))) and len(lead) + len(rest) > 1
