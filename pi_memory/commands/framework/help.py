@@ -17,7 +17,7 @@ def overview(catalogue: Catalogue) -> Iterator[Line]:
         rows = [(name(word.ljust(width)), catalogue.under(word)[word].summary) for word in words]
         yield from ("", strong(title), Table(rows, indent=2))
     yield ""
-    yield faint("`pi-memory COMMAND --help` describes one command.")
+    yield faint("`pi-memory COMMAND --help` describes one command. To begin: pi-memory setup")
 
 
 def help_for(catalogue: Catalogue, command: Command) -> Iterator[Line]:
