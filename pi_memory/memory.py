@@ -31,7 +31,7 @@ from pi_memory.operations.records import get_record
 from pi_memory.operations.remember import Remembered, remember, remember_many
 from pi_memory.operations.sessions import search_turns
 from pi_memory.operations.shared_changes import look_for_changes
-from pi_memory.operations.waiting import in_context, inbox
+from pi_memory.operations.waiting import shown_inbox
 from pi_memory.text.secrets.scan import redact
 
 E = TypeVar("E", bound=StrEnum)
@@ -200,11 +200,12 @@ class Memory:
         """Return this project's candidates that wait for review, the most repeated first.
 
         Each has `.id`, `.text`, the user's `.quote`, what the agent said `.before` it,
-        `.times_said`, and the `.offered_paths` of a rule that was said about one folder.
+        `.times_said`, the `.siblings` that say it in other words, and the `.offered_paths` of a
+        rule that was said about one folder.
         """
         engine = self._engine
         look_for_changes(engine)
-        return [map_text(in_context(engine, it), redact) for it in inbox(engine)]
+        return [map_text(it, redact) for it in shown_inbox(engine)[0]]
 
     def approve(
         self,

@@ -80,6 +80,8 @@ def _rows(candidate: Listed) -> Iterator[tuple[Cell, Cell]]:
         yield "", faint(f"the agent: {candidate.before}")
     if candidate.quote and candidate.quote != candidate.text:
         yield "", (faint("you: "), " ".join(candidate.quote.split()))
+    for sibling in candidate.siblings:
+        yield "", (faint(f"also said as {sibling.id}: "), sibling.text)
     if candidate.replaces:
         verb = "retire" if candidate.retires else "replace"
         yield "", caution(f"would {verb} {candidate.replaces}: {candidate.replaced_text}")
@@ -118,13 +120,13 @@ def _curated(result: Curated) -> Iterator[Line]:
 def inbox(call: Call, *, limit: Limit = None) -> Inbox:
     """List the candidates that wait for review, the most repeated first."""
     look_for_changes(call.engine)
-    candidates = waiting.inbox(call.engine)
+    candidates, total = waiting.shown_inbox(call.engine, limit)
     past, listed = PastCalls(call.engine), []
-    for candidate in candidates[:limit]:
+    for candidate in candidates:
         guard = offer_in_inbox(call.engine, candidate)
-        shown = asdict(waiting.in_context(call.engine, candidate))
+        shown = asdict(candidate)
         listed.append(Listed(**shown, offer=past.offer(candidate, guard) if guard else None))
-    return Inbox(listed, len(candidates))
+    return Inbox(listed, total)
 
 
 @command("approve", view=_approved, fails=nothing_applied)

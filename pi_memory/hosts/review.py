@@ -65,7 +65,7 @@ class Review:
         self._done: list[str] = []
         self._stopped = False
         self._past = PastCalls(engine)
-        look_for_changes(engine)
+        look_for_changes(engine, announce=False)
 
     def walk(self, name: str, line: str) -> bool:
         """Through what a slash command stands for, when it is typed alone or with a patch's id."""
@@ -82,6 +82,8 @@ class Review:
         return self._walk(waiting.inbox(self._engine), self._waiting)
 
     def patches(self, prefix: str | None = None) -> bool:
+        if self._done:  # a shared rule that was approved without its guard now has a patch for it
+            look_for_changes(self._engine, announce=False)
         wanted = prefix and get_patch(self._engine, prefix).id
         found = [it for it in waiting.open_patches(self._engine) if wanted in (None, it.id)]
         return self._walk(found, self._patch)
@@ -124,13 +126,14 @@ class Review:
     def _candidate(self, candidate: Candidate, place: str, problem: str = "") -> None:
         case = examine(self._engine, candidate)
         choices = self._approvals(case, candidate)
-        choices["Edit"] = lambda: self._edit(candidate, place)
-        if candidate.scope.project:
+        if not candidate.retires:
+            choices["Edit"] = lambda: self._edit(candidate, place)
+        if candidate.scope.project and not candidate.retires:
             wide = replace(candidate.scope, project=None)
             choices["Make it global"] = lambda: self._again(candidate, place, scope=wide)
         choices["Reject"] = self._deciding(inbox.reject, [candidate])
         facts = [*self._context(case, candidate), *_effects(case, candidate), *self._offers(case)]
-        facts += [*candidate.concerns, *filter(None, [problem])]
+        facts += [*case.concerns, *filter(None, [problem])]
         rows = [[candidate.text], *([fact] for fact in facts)]
         about = ", ".join(
             filter(
@@ -145,6 +148,10 @@ class Review:
         room = self._width and self._width - len(f"  {_AGENT}")
         if case.before:
             yield f"{_AGENT}{ending(case.before, room or len(case.before))}"
+        if case.twin and case.twin != case.rival:
+            yield f"also said as {case.twin.id}: {case.twin.text}"
+        elif other := next((it.text for it in case.siblings if it.id not in case.records), ""):
+            yield f"also said: {shorten(other, room or len(other), placeholder='…')}"
         if not self._width:
             yield from (f"evidence: {evidence_line(it)}" for it in case.evidence)
         elif not case.quote:
@@ -167,6 +174,9 @@ class Review:
             choices["Approve with the guard, for that folder only"] = approve(
                 guard=True, narrow=True
             )
+        if case.twin:
+            merge = self._deciding(inbox.merge, candidate, case.twin)
+            choices[f"Add it to {case.twin.id}, as evidence"] = merge
         if rival := _replaceable(case, candidate):
             label = f"Approve in place of {rival.id}{_ending(rival)}"
             in_place = partial(self._deciding, inbox.approve, [candidate], supersede=rival)

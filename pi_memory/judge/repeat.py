@@ -14,6 +14,9 @@ _ALIKE = 0.55
 _CLOSE = 0.7
 _SHARED = 0.5
 _FEW_TERMS = 3
+# The same two for a count that a person sees beside both texts, and that absorbs nothing.
+_NEAR = 0.66
+_OVERLAP = 1 / 3
 
 
 def repeats(new: str, known: str, similarity: float | None, embedder: Embedder | None) -> bool:
@@ -26,14 +29,36 @@ def repeats(new: str, known: str, similarity: float | None, embedder: Embedder |
     return sure and not _opposed(new, known)
 
 
+def same_point(one: str, other: str, similarity: float | None, embedder: Embedder | None) -> bool:
+    """Looser than `repeats`, for two texts that pass `may_be_same_point`."""
+    ours, theirs = subject_of(one), subject_of(other)
+    if (similarity or 1) < _ALIKE or _opposed(one, other) or _opposed(other, one):
+        return False
+    kind, confidence = relate(one, other, similarity, embedder)
+    if confidence >= _SURE and kind is not MatchKind.NEW:
+        return kind is MatchKind.DUPLICATE
+    # "Run the tests first" is close to "Run the linter first", and only the judge could tell.
+    exchanged = len(ours - theirs) == len(theirs - ours) == 1
+    close = ours == theirs or (not exchanged and (similarity or 0) >= _NEAR)
+    return close and not _at_odds(one, other)
+
+
+def may_be_same_point(ours: frozenset[str], theirs: frozenset[str]) -> bool:
+    """By their terms alone, which is quick."""
+    shared = len(ours & theirs)
+    return shared >= 2 and shared >= _OVERLAP * max(len(ours), len(theirs))
+
+
 def restates(new: str, known: str, similarity: float | None) -> bool:
     """Close in meaning, with half of its terms in common and nothing turned round."""
-    if (similarity or 0) < _CLOSE or not shares_terms(new, known):
-        return False
+    return (similarity or 0) >= _CLOSE and shares_terms(new, known) and not _at_odds(new, known)
+
+
+def _at_odds(new: str, known: str) -> bool:
     # Only where the words are much the same does their order carry the difference.
     swapped = len(subject_of(new) ^ subject_of(known)) <= _FEW_TERMS and _reordered(new, known)
     changed = swapped or by_wording(new, known) is MatchKind.CONFLICT
-    return not (changed or _opposed(new, known))
+    return changed or _opposed(new, known)
 
 
 def shares_terms(new: str, known: str) -> bool:

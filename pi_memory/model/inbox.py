@@ -97,14 +97,22 @@ class Candidate(Statement, frozen=True, kw_only=True):
         return replace(self, text=self.own_words, heading="") if self.own_words else self
 
 
+class Sibling(Struct, frozen=True):
+    """A waiting candidate or a record that makes a candidate's point in other words."""
+
+    id: str
+    text: str
+
+
 class ShownCandidate(Candidate, frozen=True, kw_only=True):
     """A candidate with what a person needs beside it. None of that is stored with it."""
 
     # The user's words that it rests on, and the end of what the agent had just said.
     quote: str
     before: str
-    # In how many conversations.
+    # In how many conversations, those of its siblings included.
     times_said: int
+    siblings: tuple[Sibling, ...]
     # The globs of the subfolders that the user's words were about.
     offered_paths: tuple[str, ...]
     # Of the record that it would replace or retire.

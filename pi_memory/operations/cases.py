@@ -12,7 +12,7 @@ from pi_memory.govern.promotion import promotion
 from pi_memory.model.enums import Layer, Level, MatchKind, OpKind
 from pi_memory.model.evidence import Evidence
 from pi_memory.model.guard import Guard
-from pi_memory.model.inbox import Candidate, Inquiry, Match
+from pi_memory.model.inbox import Candidate, Inquiry, Match, Sibling
 from pi_memory.model.patch import Op, Patch
 from pi_memory.model.recall import Request
 from pi_memory.model.record import Record, Statement
@@ -21,6 +21,7 @@ from pi_memory.operations.patches import Change, changes_of
 from pi_memory.operations.waiting import in_context
 from pi_memory.policy.rules import highest_risk, risk_of
 from pi_memory.recall.pipeline import search
+from pi_memory.retain.siblings import Siblings
 
 Subject = Candidate | Patch | Inquiry
 
@@ -44,6 +45,9 @@ class Case(Struct, frozen=True, kw_only=True):
     quote: str = ""
     before: str = ""
     times_said: int = 0
+    siblings: tuple[Sibling, ...] = ()
+    # The record that it may be added to as evidence, since that seems to say the same.
+    twin: Record | None = None
     offered_paths: tuple[str, ...] = ()
     # The guard that a person may arm along with a candidate.
     offer: Guard | None = None
@@ -57,6 +61,12 @@ class Case(Struct, frozen=True, kw_only=True):
         """The record that a candidate replaces, resembles or contradicts."""
         replaced = self.ops[0].record_id if self.ops else None
         return self.records.get(replaced or self.match.record_id or "")
+
+    @property
+    def concerns(self) -> list[str]:
+        """A candidate's, but for those about a record. `rival` has that as it is now."""
+        noted = self.subject.concerns if isinstance(self.subject, Candidate) else ()
+        return [it for it in noted if not it.endswith(" a record")]
 
     @property
     def ended(self) -> tuple[Guard, ...]:
@@ -112,12 +122,18 @@ def examine(engine: Engine, subject: Subject) -> Case:
     )
     if not isinstance(subject, Candidate):
         return case
-    shown = in_context(engine, subject)
+    siblings = Siblings(engine)
+    shown = in_context(engine, subject, siblings)
+    twins = [it for it in siblings.of(subject) if isinstance(it, Record)]
+    if found.kind is MatchKind.DUPLICATE and case.rival:
+        twins.append(case.rival)
     return replace(
         case,
         quote=shown.quote,
         before=shown.before,
         times_said=shown.times_said,
+        siblings=shown.siblings,
+        twin=twins[0] if twins and ops[0].kind is OpKind.ADD else None,
         offered_paths=shown.offered_paths,
     )
 

@@ -96,6 +96,7 @@ def approve_shown(
     narrow: bool = False,
 ) -> Decided:
     """Approve the candidate of a case, unless the records in it have changed since."""
+    pending(engine, [shown.subject.id])
     now = examine(engine, _pinned(shown.subject) if always else shown.subject)
     if now.records != shown.records:
         raise Outdated("The records that it resembles have changed. Look again, then decide.")

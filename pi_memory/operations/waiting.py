@@ -8,13 +8,13 @@ from msgspec.structs import asdict, replace
 from pi_memory.engine import Engine
 from pi_memory.govern.patches.propose import open_patches as open_patches
 from pi_memory.model.enums import CandidateStatus, InquiryStatus, Polarity
-from pi_memory.model.inbox import Candidate, Inquiry, Match, ShownCandidate
+from pi_memory.model.inbox import Candidate, Inquiry, Match, ShownCandidate, Sibling
 from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record
 from pi_memory.model.sharing import came_by_sharing
 from pi_memory.model.wording import age, count, ending
 from pi_memory.operations.projects import link_offer
-from pi_memory.retain.repeats import times_said
+from pi_memory.retain.siblings import Siblings
 from pi_memory.retain.subfolders import paths_offered
 from pi_memory.store.meta import PURGE_PENDING
 from pi_memory.store.preceding import answer_before
@@ -44,11 +44,10 @@ def open_inquiries(engine: Engine) -> list[Inquiry]:
     return engine.store.inquiries.all(engine.place, status=InquiryStatus.OPEN)
 
 
-def inbox(engine: Engine) -> list[Candidate]:
+def inbox(engine: Engine, siblings: Siblings | None = None) -> list[Candidate]:
     """The most repeated first, then the oldest, with today's text of the record each resembles."""
-    candidates = engine.store.candidates.pending(engine.place)
-    said = {it.id: times_said(engine, it) for it in candidates if len(it.evidence_ids) > 1}
-    candidates.sort(key=lambda it: -max(said.get(it.id, 1), 1))
+    pending = engine.store.candidates.pending(engine.place)
+    candidates = _in_order(pending, siblings or Siblings(engine))
     records = engine.store.records.get_many(it.match.record_id or "" for it in candidates)
     return [
         replace(candidate, match=replace(candidate.match, text=record.text))
@@ -58,12 +57,30 @@ def inbox(engine: Engine) -> list[Candidate]:
     ]
 
 
+def shown_inbox(engine: Engine, limit: int | None = None) -> tuple[list[ShownCandidate], int]:
+    """The first candidates in their context, and how many wait in all."""
+    siblings = Siblings(engine)
+    candidates = inbox(engine, siblings)
+    return [in_context(engine, it, siblings) for it in candidates[:limit]], len(candidates)
+
+
+def _in_order(candidates: list[Candidate], siblings: Siblings) -> list[Candidate]:
+    """Siblings that were said as often stand together."""
+    repeated = (it for it in candidates if len(it.evidence_ids) > 1 or siblings.of(it))
+    said = {it.id: siblings.times_said(it) for it in repeated}
+    left, ordered = {it.id: it for it in candidates}, list[Candidate]()
+    for first in candidates:
+        if first.id in left:
+            ordered += [left.pop(it.id) for it in (first, *siblings.of(first)) if it.id in left]
+    return sorted(ordered, key=lambda it: -max(said.get(it.id, 1), 1))
+
+
 def if_waiting(engine: Engine, candidate_id: str) -> Candidate | None:
     found = engine.store.candidates.get(candidate_id)
     return found if found and found.status is CandidateStatus.NEW else None
 
 
-def in_context(engine: Engine, candidate: Candidate) -> ShownCandidate:
+def in_context(engine: Engine, candidate: Candidate, siblings: Siblings) -> ShownCandidate:
     """What came before is read from the turns, so it goes when they do."""
     found = engine.store.evidence.get_many(candidate.evidence_ids)
     cited = (found[id_] for id_ in candidate.evidence_ids if id_ in found)
@@ -77,7 +94,8 @@ def in_context(engine: Engine, candidate: Candidate) -> ShownCandidate:
         **asdict(candidate),
         quote=said.excerpt if said else "",
         before=ending(before, _BEFORE_CHARS),
-        times_said=times_said(engine, candidate),
+        times_said=siblings.times_said(candidate),
+        siblings=tuple(Sibling(it.id, it.text) for it in siblings.of(candidate)),
         offered_paths=paths_offered(engine, candidate),
         replaced_text=replaced.text if replaced else "",
         ended_guards=replaced.guards if replaced and ends_guards else (),

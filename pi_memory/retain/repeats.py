@@ -148,10 +148,14 @@ def _turns_of(engine: Engine, statement: Statement) -> set[str | None]:
 
 def times_said(engine: Engine, statement: Statement) -> int:
     """In how many conversations, as far as its evidence and its repeats show."""
+    return len(conversations_of(engine, statement))
+
+
+def conversations_of(engine: Engine, *statements: Statement) -> set[str]:
     store = engine.store
-    evidence = store.evidence.get_many(statement.evidence_ids).values()
-    said = {item.conversation for item in evidence if item.conversation}
-    if isinstance(statement, Record):
-        repeats = store.reinforcements.all(record_id=statement.id, repeat=True)
+    evidence = store.evidence.get_many(id_ for it in statements for id_ in it.evidence_ids)
+    said = {item.conversation for item in evidence.values() if item.conversation}
+    for record in (it for it in statements if isinstance(it, Record)):
+        repeats = store.reinforcements.all(record_id=record.id, repeat=True)
         said |= {repeat.thread for repeat in repeats if repeat.thread}
-    return len(said)
+    return said

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-from sqlalchemy import func, select
+from sqlalchemy import Boolean, func, literal_column, select
 
 from pi_memory.model.enums import CandidateStatus
 from pi_memory.model.inbox import Candidate
@@ -20,6 +20,11 @@ from pi_memory.text.normalise import text_key
 
 if TYPE_CHECKING:
     from pi_memory.text.embedder import Vector
+
+_SAID = """EXISTS (
+    SELECT 1 FROM json_each(candidates.evidence_ids) AS cited
+    JOIN evidence ON evidence.id = cited.value WHERE instr(evidence.source, 'conversation ')
+)"""
 
 
 class Candidates(Rows[Candidate]):
@@ -54,6 +59,11 @@ class Candidates(Rows[Candidate]):
         """The newest that wait or were rejected."""
         unapproved = self.table.c.status != CandidateStatus.PATCHED
         return self.select(*self.visible(place), unapproved, limit=limit, latest_by="seq")
+
+    def said(self, place: Place, limit: int) -> list[Candidate]:
+        """The newest that rest on someone's words in a conversation, and were not rejected."""
+        kept, said = self.table.c.status != CandidateStatus.REJECTED, literal_column(_SAID, Boolean)
+        return self.select(*self.visible(place), kept, said, limit=limit, latest_by="seq")
 
     def disputed(self, place: Place) -> set[str]:
         """The ids of the records that the user has taken back, and not yet retired."""

@@ -9,6 +9,7 @@ from mcp import StdioServerParameters, types
 
 from pi_memory.govern.inquiries import open_inquiry
 from pi_memory.hosts.checks.probe import probe
+from pi_memory.hosts.mcp import prompts
 from pi_memory.hosts.setup.plans import Host
 from pi_memory.hosts.setup.written import written
 from tests.support.forms import Forms
@@ -98,6 +99,52 @@ async def test_what_was_shown_is_what_is_approved(forms, engine, memory):
     assert "Look again" in await forms.run(REVIEW, meanwhile)
     await forms.run(REVIEW, f"Approve in place of {rival.id}")
     assert current(engine) == [NO_PNPM]
+
+
+async def test_an_item_that_was_settled_meanwhile_is_said_to_be(forms, engine, memory):
+    async def meanwhile():
+        memory.approve(memory.inbox()[0].id)
+        # An open dialog holds up no other prompt.
+        assert await Forms(forms.cli, "codex", server=forms.server).run("Fix the build") is None
+        return "Approve"
+
+    offer(engine, PNPM)
+    assert "is patched already" in await forms.run(REVIEW, meanwhile)
+
+
+async def test_another_client_has_prompts_that_tell_the_model_nothing(either, engine, memory):
+    left_out = memory.remember("The walrus cluster is retired.", branch="another").record
+    offer(engine, PNPM)
+    async with either.client("Approve") as client:
+        assert len((await client.list_prompts()).prompts) == 7
+        results = [
+            await client.get_prompt("memory-review"),
+            await client.get_prompt("memory-recall-xray", {"arguments": "the walrus"}),
+            await client.get_prompt("memory-patches", {"arguments": "undo"}),
+        ]
+    assert {it.content.text for result in results for it in result.messages} == {prompts.RESULT}
+    expected = (PNPM, "Approved as", left_out.text, "in a terminal")
+    assert [it in form for it, form in zip(expected, either.shown, strict=True)] == [True] * 4
+    assert current(engine) == [left_out.text, PNPM]
+    for unlisted in ({"name": "claude-code"}, {"able": False}):
+        async with either.client(**unlisted) as client:
+            assert (await client.list_prompts()).prompts == []
+
+
+async def test_a_teammates_rule_arrives_with_its_guard_and_leaves_again(forms, engine, cli, repo):
+    record = cli.json("remember", RESET)["record"]["id"]
+    cli("guard", "add", record, "--command", "git reset")
+    cli("share", "--apply")
+    with pytest.MonkeyPatch.context() as teammate:
+        teammate.setenv("PI_MEMORY_HOME", str(repo.parent / "teammate"))
+        told = await forms.run(REVIEW, "Approve", "Apply")
+        assert ("Applied 1 op" in told, "pi-memory review" in told) == (True, False)
+        lines = (repo / "AGENTS.md").read_text().splitlines(keepends=True)
+        kept = (it for it in lines if "git reset" not in it)
+        (repo / "AGENTS.md").write_text("".join(kept))
+        await forms.run(REVIEW)
+    assert "its guard ends" in forms.shown[0]
+    assert forms.options == [["Skip", "Approve", "Reject", "Stop"]]
 
 
 async def test_a_patch_is_applied_only_from_its_dialog(forms, engine, cli):

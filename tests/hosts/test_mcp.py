@@ -92,13 +92,13 @@ STATELESS = {
     "_meta": {
         "io.modelcontextprotocol/protocolVersion": handshake.STATELESS,
         "io.modelcontextprotocol/clientInfo": HELLO["clientInfo"],
-        "io.modelcontextprotocol/clientCapabilities": {},
+        "io.modelcontextprotocol/clientCapabilities": {"elicitation": {}},
     }
 }
 
 
 def discovered(server):
-    return server.ask("server/discover", **STATELESS), server.ask("tools/list", **STATELESS)
+    return [server.ask(it, **STATELESS) for it in ("server/discover", "tools/list", "prompts/list")]
 
 
 def asked_of_a_prompt(server, **more):
@@ -121,6 +121,7 @@ def test_the_handshake_is_what_the_sdk_would_have_said(repo):
         late.ask("ping")
         greeted = early.greeted()
         assert greeted == late.greeted()
+        assert early.ask("prompts/list") == late.ask("prompts/list")
         assert asked_of_a_prompt(early) == asked_of_a_prompt(late)
         assert "Nothing was found" in early.call("memory_search", query="x")
         assert early.ask("tools/list") == greeted[1]

@@ -22,6 +22,10 @@ def talk(request, cli, repo, tmp_path):
     return talk
 
 
+# For what both hosts do by the same code.
+one_host = pytest.mark.parametrize("talk", [Codex], indirect=True, ids=["codex"])
+
+
 def types(talk, line):
     """What the person is shown, if the prompt is kept from the model."""
     sent = talk.fire("UserPromptSubmit", prompt=f"{talk.sigil}{line}")
@@ -40,6 +44,7 @@ def test_a_report_goes_to_the_person_and_nothing_of_it_is_kept(talk, memory, eng
     assert (said(talk.id), memory.inbox(), (repo / "x").exists()) == ([], [], False)
 
 
+@one_host
 def test_a_prompt_alone_decides_nothing_and_the_advised_commands_work(talk, engine, cli):
     offer(engine, PNPM)
     patch_id = cli.json("curate")["patch_id"]
@@ -70,6 +75,7 @@ def test_a_command_that_was_scheduled_is_not_taken_for_the_users_words(claude, s
     assert (said(claude.id), inbox()) == (["Hello", "Done.", "Go on", "Done."], [])
 
 
+@one_host
 def test_a_report_that_fails_is_kept_from_the_model_too(talk, cli, home):
     (home / "memory.db").write_bytes(b"not a database" * 100)
     prompt = f'{{"prompt": "{talk.sigil}memory-status", "session_id": "a"}}'
@@ -97,6 +103,16 @@ def test_a_missing_or_outdated_command_is_noticed_and_mended(talk, cli):
     }
     cli("setup", talk.host)
     assert plans.plan(Host(talk.host)) == []
+
+
+def test_codex_gets_no_hook_that_calls_a_server_which_is_switched_off(cli):
+    cli("setup", "codex")
+    settings, hooks = plans.servers_file(Host.CODEX)[0], plans.hooks_file(Host.CODEX)
+    on, table = settings.read_text(), "[mcp_servers.pi-memory]\n"
+    for text, has_hook in ((on.replace(table, f"{table}enabled = false\n"), False), (on, True)):
+        settings.write_text(text)
+        cli("setup", "codex")
+        assert (typed.DIALOG_TOOL in hooks.read_text()) == has_hook
 
 
 def test_copilot_has_the_reports_and_is_sent_to_a_terminal_to_review(cli, engine, repo):

@@ -3,6 +3,7 @@
 import pytest
 
 from pi_memory.operations.bulk import gather
+from pi_memory.operations.cases import examine
 from pi_memory.operations.waiting import inbox
 from pi_memory.retain.quoted import CAPTURE
 from pi_memory.tools.memory import named
@@ -68,9 +69,30 @@ def test_a_purge_reaches_the_preceding_words(claude, memory):
     assert "walrus" not in candidate.before
 
 
-@pytest.mark.parametrize(
-    ("folder", "words", "offered"),
-    [
+def test_a_point_that_was_made_in_other_words_is_counted_and_shown_together(say_in, memory, engine):
+    said = (
+        "Always run the linter before you open a pull request.",
+        "Always make sure that `make verify` passes before creating a PR.",
+        "Always run the benchmarks before you open a pull request.",
+        "When creating a PR, always run `make verify` and, if it passes, add a changeset.",
+    )
+    for words in said:
+        say_in(".", words)
+    first, second, *rest = memory.inbox()
+    assert [(it.text, it.times_said) for it in (first, second, *rest)] == [
+        (said[1], 2),
+        (said[3], 2),
+        (said[0], 1),
+        (said[2], 1),
+    ]
+    assert [it.id for it in first.siblings] == [second.id]
+    memory.approve(first.id)
+    case = examine(engine, inbox(engine)[0])
+    assert (case.subject.id, case.times_said, case.twin.text) == (second.id, 2, first.text)
+
+
+def test_the_scope_that_is_offered(say_in, memory, engine):
+    for folder, words, offered in [
         ("packages/api/src/routes", "Always use Vitest in this package.", "packages/api/**"),
         ("packages/api/src", "Always use named exports in this folder.", "packages/api/src/**"),
         ("crates/db/src", "Never use unwrap in this crate.", "crates/db/**"),
@@ -82,13 +104,13 @@ def test_a_purge_reaches_the_preceding_words(claude, memory):
         ("packages/api", "Never use this package for dates, always use dayjs.", None),
         ("src/auth", "Always use Vitest in this app.", None),
         (".", "Always use Vitest in this package.", None),
-    ],
-)
-def test_the_scope_that_is_offered(say_in, memory, folder, words, offered):
-    say_in(folder, words)
-    [candidate] = memory.inbox()
-    assert candidate.offered_paths == ((offered,) if offered else ())
-    assert (candidate.scope.paths, candidate.times_said) == ((), 1)
+    ]:
+        say_in(folder, words)
+        [candidate] = memory.inbox()
+        assert candidate.offered_paths == ((offered,) if offered else ()), (folder, words)
+        assert (candidate.scope.paths, candidate.times_said) == ((), 1)
+        with engine.write():
+            engine.store.candidates.remove([candidate.id])
 
 
 def test_a_folders_name_is_not_read_as_a_pattern(say_in, memory):

@@ -17,14 +17,23 @@ class Forms:
         """Without a `server` to start, it runs in this process."""
         plans.carry_out(plans.Host(host), plans.plan(plans.Host(host)))
         self.cli, self._host, self._mode = cli, host, mode
-        self._server = server or server_of(Tools(open_engine, Access().shared))
+        self.server = server or server_of(Tools(open_engine, Access().shared))
 
     async def run(self, prompt, *answers, able=True, conversation="talk", meta=None):
         """Returns what the person is told. An answer is an option, a reply, or gives either."""
+        given = {"host": self._host, "prompt": prompt, "conversation": conversation}
+        async with self.client(*answers, able=able) as client:
+            arguments = given | {"folder": str(Path.cwd())}
+            result = await client.call_tool("typed_command", arguments, meta=meta)
+        output = json.loads(result.content[0].text)
+        assert output.get("decision") == ("block" if output else None)
+        return output.get("reason")
+
+    def client(self, *answers, able=True, name="an editor"):
         self.shown, self.options, left = [], [], list(answers)
 
         async def answer(_context, form):
-            [(name, field)] = form.requested_schema["properties"].items()
+            [(name, field)] = form.requested_schema["properties"].items() or [("answer", {})]
             self.shown.append("\n".join(filter(None, (form.message, field.get("description")))))
             self.options.append(field.get("enum"))
             given = left.pop(0) if left else "Stop"
@@ -33,11 +42,9 @@ class Forms:
                 return types.ElicitResult(action="accept", content={name: given})
             return given
 
-        given = {"host": self._host, "prompt": prompt, "conversation": conversation}
-        callback = answer if able else None
-        async with Client(self._server, elicitation_callback=callback, mode=self._mode) as client:
-            arguments = given | {"folder": str(Path.cwd())}
-            result = await client.call_tool("typed_command", arguments, meta=meta)
-        output = json.loads(result.content[0].text)
-        assert output.get("decision") == ("block" if output else None)
-        return output.get("reason")
+        return Client(
+            self.server,
+            elicitation_callback=answer if able else None,
+            mode=self._mode,
+            client_info=types.Implementation(name=name, version="1"),
+        )

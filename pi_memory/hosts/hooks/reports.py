@@ -22,7 +22,7 @@ def report(engine: Engine, host: str, command: Typed, folder: Path) -> str:
         return typed.spelled(host, name, line, folder) if works else None
 
     if command.name == typed.REVIEW:
-        return f"Type {spell(command.name, '')} alone, with nothing after it."
+        return f"Type {spell(command.name, '') or command.name} alone, with nothing after it."
     notices: list[str] = []
     engine.notify = notices.append
     call = Call(lambda: engine, channel=host, notify=notices.append, cwd=folder)

@@ -8,9 +8,11 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from pi_memory.commands.framework.outcome import failure
 from pi_memory.hosts import typed
+from pi_memory.hosts.mcp import prompts
 
 if TYPE_CHECKING:
     from pi_memory.engine import Engine
@@ -59,12 +61,33 @@ class Dialogs:
     def begin(self, asked: Asked, most_forms: float = math.inf) -> Sitting:
         from pi_memory.hosts.mcp.sitting import Sitting
 
+        if asked.host == prompts.HOST:
+            # The last form is for the closing words.
+            return Sitting(asked.host, partial(self._in_forms, asked), self._shared, most_forms - 1)
         return Sitting(asked.host, partial(self._review, asked), self._shared, most_forms)
 
+    def _in_forms(self, asked: Asked, sitting: Sitting) -> str:
+        """Where the model gets what is returned."""
+        try:
+            text = self._review(asked, sitting) if asked.command.is_dialog else self._report(asked)
+        except Exception as error:
+            text = failure(error)["message"]
+        if not sitting.is_unanswered:
+            sitting.tell(text)
+        return prompts.RESULT
+
+    def _open(self, asked: Asked) -> Engine:
+        """Not the server's kept store, which is closed whenever the calls stop."""
+        return self._opened(cwd=asked.folder, kept=None, download=False)
+
+    def _report(self, asked: Asked) -> str:
+        with self._open(asked) as opened:
+            from pi_memory.hosts.hooks.reports import report
+
+            return report(opened.at(cwd=asked.folder), asked.host, asked.command, asked.folder)
+
     def _review(self, asked: Asked, sitting: Sitting) -> str:
-        # Not the server's kept store, which is closed whenever the calls stop.
-        options: dict[str, Any] = {"kept": None, "download": False}
-        with self._opened(cwd=asked.folder, **options) as opened:
+        with self._open(asked) as opened:
             from pi_memory.hosts.review import Review
             from pi_memory.operations.delivery import is_typed
             from pi_memory.operations.host import Host
@@ -91,7 +114,8 @@ class Dialogs:
             lines.append(f"What was too long for a dialog still waits. {IN_A_TERMINAL}")
         if sitting.is_full:
             again = typed.spelled(asked.host, *asked.command, asked.folder)
-            lines.append(f"That is all that one command can show. To go on, type {again} again.")
+            how = f"type {again}" if again else "run it"
+            lines.append(f"That is all that one command can show. To go on, {how} again.")
         elif sitting.is_unanswered:
             lines.append(f"The dialog was closed without an answer. {IN_A_TERMINAL}")
         return "\n".join(lines)

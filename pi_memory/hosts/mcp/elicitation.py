@@ -6,12 +6,15 @@ it answers the call with the form, and the client makes the call again with the 
 
 import asyncio
 import secrets
+from pathlib import Path
 from typing import Any
 
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 
-from pi_memory.hosts.mcp.dialogs import GO_ON, IN_A_TERMINAL, Dialogs, asked_for, closing
+from pi_memory.hosts import typed
+from pi_memory.hosts.mcp import prompts
+from pi_memory.hosts.mcp.dialogs import GO_ON, IN_A_TERMINAL, Asked, Dialogs, asked_for, closing
 from pi_memory.hosts.mcp.forms import FIELD, Form
 from pi_memory.hosts.mcp.handshake import VERSIONS
 from pi_memory.hosts.mcp.sitting import Sitting
@@ -35,24 +38,47 @@ class Elicitations:
     ) -> types.CallToolResult | types.InputRequiredResult:
         if not (asked := asked_for(params.arguments, dict(context.meta or {}))):
             return _result(GO_ON)
-        able = context.session.client_capabilities
-        if not (able and able.elicitation) or (able.elicitation.url and not able.elicitation.form):
-            return _result(closing(_NO_DIALOGS))
+        step = await self._step(context, params, asked)
+        return _result(closing(step)) if isinstance(step, str) else step
+
+    async def prompt(
+        self, context: ServerRequestContext[Any], params: types.GetPromptRequestParams, folder: Path
+    ) -> types.GetPromptResult | types.InputRequiredResult:
+        if params.name not in typed.COMMANDS:
+            choices = ", ".join(typed.COMMANDS)
+            raise MCPError(types.INVALID_PARAMS, f"There is no such prompt. Choose from {choices}.")
+        line = (params.arguments or {}).get(prompts.ARGUMENT, "").strip()
+        asked = Asked(prompts.HOST, typed.Typed(params.name, line), "", folder)
+        step = await self._step(context, params, asked)
+        if not isinstance(step, str):
+            return step
+        message = types.PromptMessage(role="user", content=types.TextContent(text=step))
+        return types.GetPromptResult(messages=[message])
+
+    async def _step(
+        self,
+        context: ServerRequestContext[Any],
+        params: types.CallToolRequestParams | types.GetPromptRequestParams,
+        asked: Asked,
+    ) -> str | types.InputRequiredResult:
+        """The closing words, or the next form for a client that makes the call again."""
+        if not prompts.shows_forms(client_of(context)[1]):
+            return _NO_DIALOGS
         if context.protocol_version in VERSIONS:
-            return _result(closing(await _in_one_call(context, self._dialogs.begin(asked))))
+            return await _in_one_call(context, self._dialogs.begin(asked))
         if params.request_state is None:
             sitting = self._dialogs.begin(asked, _MOST_ROUNDS)
         elif resumed := self._open.pop(params.request_state, None):
             sitting = resumed
             sitting.answer(_answer_in((params.input_responses or {}).get(FIELD)))
         else:
-            return _result(closing(_EXPIRED))
+            return _EXPIRED
         try:
             step = await asyncio.to_thread(sitting.next_step)
         except asyncio.CancelledError:
             sitting.leave()
             raise
-        return _result(closing(step)) if isinstance(step, str) else self._asking(sitting, step)
+        return step if isinstance(step, str) else self._asking(sitting, step)
 
     def _asking(self, sitting: Sitting, form: Form) -> types.InputRequiredResult:
         token = secrets.token_hex(16)
@@ -65,6 +91,12 @@ class Elicitations:
     def _expire(self, token: str) -> None:
         if sitting := self._open.pop(token, None):
             sitting.leave()
+
+
+def client_of(context: ServerRequestContext[Any]) -> tuple[object, object]:
+    """Who it says it is and what it can do, as it sent them."""
+    hello, able = context.session.client_params, context.session.client_capabilities
+    return hello and hello.client_info.model_dump(), able and able.model_dump(exclude_none=True)
 
 
 async def _in_one_call(context: ServerRequestContext[Any], sitting: Sitting) -> str:

@@ -66,6 +66,10 @@ def text_entry(question: str, default: str) -> Form:
     return _form(printable(question), title="Text", default=printable(default))
 
 
+def notice(text: str) -> Form:
+    return Form(printable(text), {"type": "object", "properties": {}})
+
+
 def _form(message: str, **field: Any) -> Form:
     properties = {FIELD: {"type": "string", **field}}
     return Form(message, {"type": "object", "properties": properties, "required": [FIELD]})

@@ -10,6 +10,7 @@ from contextlib import suppress
 from importlib.metadata import version
 from typing import Any, NamedTuple, TextIO
 
+from pi_memory.hosts.mcp import prompts
 from pi_memory.hosts.mcp.dialogs import GO_ON, asked_for
 from pi_memory.hosts.mcp.tools import INSTRUCTIONS, NAME, Tools
 from pi_memory.hosts.typed import DIALOG_TOOL
@@ -19,6 +20,7 @@ VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 # This one has no handshake: each request names it. Claude Code and Codex try it first.
 STATELESS = "2026-07-28"
 _META = "io.modelcontextprotocol/"
+_CAPABILITIES = {"prompts": {"listChanged": False}, "tools": {"listChanged": False}}
 
 
 class Opening(NamedTuple):
@@ -45,6 +47,8 @@ def shake_hands(
             continue
         elif missed and method == "tools/list" and id_ is not None and not params.get("cursor"):
             result = tools.listed()
+        elif method == "prompts/list" and id_ is not None and (missed or _is_stateless(params)):
+            result = _prompts(missed, params)
         elif missed and method == "ping" and id_ is not None:
             result = {}
         elif not missed and id_ is not None and _opens_stateless(method, params):
@@ -79,7 +83,7 @@ def _is_known(params: dict[str, Any]) -> bool:
 def _greeting(protocol: str) -> dict[str, Any]:
     return {
         "protocolVersion": protocol,
-        "capabilities": {"tools": {"listChanged": False}},
+        "capabilities": _CAPABILITIES,
         "serverInfo": {"name": NAME, "version": version(NAME)},
         "instructions": INSTRUCTIONS,
     }
@@ -101,10 +105,18 @@ def _goes_on(method: object, params: dict[str, Any]) -> bool:
     return is_asking and not asked_for(params.get("arguments"), params.get("_meta"))
 
 
+def _prompts(missed: list[str], params: dict[str, Any]) -> dict[str, Any]:
+    if missed:
+        hello = request_in(missed[0])[2]
+        return prompts.listed(hello["clientInfo"], hello["capabilities"])
+    client = (params["_meta"].get(_META + it) for it in ("clientInfo", "clientCapabilities"))
+    return _stateless(prompts.listed(*client))
+
+
 def _discovered() -> dict[str, Any]:
     return {
         "supportedVersions": [STATELESS],
-        "capabilities": {"tools": {"listChanged": False}},
+        "capabilities": _CAPABILITIES,
         "instructions": INSTRUCTIONS,
     }
 

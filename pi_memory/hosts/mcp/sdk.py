@@ -4,6 +4,7 @@ import asyncio
 import json
 import threading
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, TextIO, cast
 
 import anyio
@@ -12,7 +13,8 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from pi_memory.hosts.mcp.elicitation import Elicitations
+from pi_memory.hosts.mcp import prompts
+from pi_memory.hosts.mcp.elicitation import Elicitations, client_of
 from pi_memory.hosts.mcp.handshake import Opening, request_in
 from pi_memory.hosts.mcp.tools import INSTRUCTIONS, NAME, Tools
 from pi_memory.hosts.typed import DIALOG_TOOL
@@ -79,12 +81,24 @@ def server_of(tools: Tools) -> Server[Any]:
         )
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
+    async def list_prompts(
+        context: ServerRequestContext[Any], _params: object
+    ) -> types.ListPromptsResult:
+        return types.ListPromptsResult.model_validate(prompts.listed(*client_of(context)))
+
+    async def get_prompt(
+        context: ServerRequestContext[Any], params: types.GetPromptRequestParams
+    ) -> types.GetPromptResult | types.InputRequiredResult:
+        return await elicitations.prompt(context, params, Path(tools.started_in))
+
     return Server(
         NAME,
         version=version(NAME),
         instructions=INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_list_prompts=list_prompts,
+        on_get_prompt=get_prompt,
     )
 
 

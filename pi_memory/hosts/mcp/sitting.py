@@ -78,6 +78,9 @@ class Sitting:
         text = self._put(forms.text_entry(question, default))
         return (text.strip() or default) if isinstance(text, str) else None
 
+    def tell(self, text: str) -> None:
+        self._put(forms.notice(text))
+
     def _has_room(self, wanted: int) -> bool:
         self.is_full = self.is_full or wanted > self._room
         return not self.is_full

@@ -36,9 +36,9 @@ class Tools:
         self.dialogs = Dialogs(opened, shared)
         self._opened = opened
         self._shared = shared
-        self._started_in = ""
+        self.started_in = ""
         with suppress(OSError):
-            self._started_in = str(Path.cwd())
+            self.started_in = str(Path.cwd())
 
     def listed(self) -> dict[str, Any]:
         offered: Sequence[Tool] = memory_tools.MEMORY_TOOLS
@@ -66,7 +66,7 @@ class Tools:
     def _come_back(self) -> None:
         """The host goes by the path, so a checkout that was made anew there is the one it means."""
         with suppress(OSError):
-            os.chdir(self._started_in)
+            os.chdir(self.started_in)
 
 
 def _described(tool: Tool) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from pi_memory.hindsight.settings.schema import VARIABLES
 from pi_memory.hosts import typed
 from pi_memory.hosts.hooks.dialects import CURSOR_SHELL, EVENTS, PINNED, QUESTION_TOOLS, Moment
 from pi_memory.hosts.setup import command_files, extension, launch
-from pi_memory.hosts.setup.files import Edit, Settings, edit_json, edit_toml, section, write
+from pi_memory.hosts.setup.files import Edit, Settings, edit_json, edit_toml, read, section, write
 from pi_memory.model.errors import PiMemoryError
 from pi_memory.workspace.host_folders import host_folder
 
@@ -163,7 +163,7 @@ def _hooks(host: Host, remove: bool) -> Edit:
     def list_hooks(settings: Settings) -> None:
         had_hooks = "hooks" in settings
         events = [] if remove else [event for event in EVENTS[host] if event != _UNUSED]
-        asks = None if remove else _DIALOG_EVENTS.get(host)
+        asks = None if remove or _is_switched_off(host) else _DIALOG_EVENTS.get(host)
         with section(settings, "hooks", {}) as hooks:
             for event in dict.fromkeys([*events, *filter(None, [asks]), *hooks]):
                 wanted = _hook(host, event) if event in events else None
@@ -178,6 +178,15 @@ def _hooks(host: Host, remove: bool) -> Edit:
             settings.clear()
 
     return edit_json(hooks_file(host), list_hooks)
+
+
+def _is_switched_off(host: Host) -> bool:
+    """Codex would report with every prompt that its hook cannot reach the server."""
+    path, key = servers_file(host)
+    match read(path).get(key) if host is Host.CODEX else None:
+        case {"pi-memory": {"enabled": False}}:
+            return True
+    return False
 
 
 def _hook(host: Host, event: str) -> dict[str, Any]:

@@ -209,8 +209,7 @@ def _candidate_facts(
         relation = "Replaces" if candidate.replaces else kinds.get(case.match.kind, "Resembles")
         facts += [(relation, _identity(rival, now)), ("", word_diff(rival.text, candidate.text))]
     facts += (("Guard ends", plain(it.wording, RED)) for it in case.ended)
-    # The match is shown above as it is now, which may not be as it was when these were noted.
-    concerns = "; ".join(it for it in candidate.concerns if not it.endswith(" a record"))
+    concerns = "; ".join(case.concerns)
     risk = Text.assemble(
         (case.risk, f"bold {RISK[case.risk]}"), plain(concerns and f" · {concerns}")
     )
@@ -231,6 +230,7 @@ def _saying_facts(case: Case) -> list[Fact]:
     facts = (
         ("Agent said", case.before, FAINT),
         ("You said it", often, AMBER * (case.times_said > 1)),
+        *(("Also as", it.text, "") for it in case.siblings),
         ("Meant for", paths and f"{paths}? Press n to approve it there only.", GREEN),
     )
     return [(label, plain(text, style)) for label, text, style in facts if text]
