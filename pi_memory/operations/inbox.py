@@ -28,6 +28,7 @@ from pi_memory.operations.cases import Case, Subject, examine
 from pi_memory.operations.decided import Decided, Step, decided, inverse_of
 from pi_memory.operations.offers import arming, joined_by, narrowed, offer_on, warn_of_ended
 from pi_memory.operations.patches import get_patch
+from pi_memory.operations.waiting import if_waiting
 from pi_memory.policy.rules import why_held
 from pi_memory.retain.subfolders import paths_offered
 
@@ -96,7 +97,8 @@ def approve_shown(
     narrow: bool = False,
 ) -> Decided:
     """Approve the candidate of a case, unless the records in it have changed since."""
-    pending(engine, [shown.subject.id])
+    if not if_waiting(engine, shown.subject.id):
+        raise Outdated(f"The candidate {shown.subject.id} has been settled since.")
     now = examine(engine, _pinned(shown.subject) if always else shown.subject)
     if now.records != shown.records:
         raise Outdated("The records that it resembles have changed. Look again, then decide.")

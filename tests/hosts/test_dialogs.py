@@ -109,7 +109,7 @@ async def test_an_item_that_was_settled_meanwhile_is_said_to_be(forms, engine, m
         return "Approve"
 
     offer(engine, PNPM)
-    assert "is patched already" in await forms.run(REVIEW, meanwhile)
+    assert "has been settled since" in await forms.run(REVIEW, meanwhile)
 
 
 async def test_another_client_has_prompts_that_tell_the_model_nothing(either, engine, memory):
