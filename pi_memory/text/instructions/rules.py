@@ -199,7 +199,8 @@ def _template(node: Element) -> list[Rule]:
     lines = [" ".join(line.split()) for line in node.text.split("\n") if line.strip()]
     is_short = lines and sum(map(len, lines)) <= _TEMPLATE and len(lines) <= 6
     is_text = node.detail in _TEMPLATES or (len(lines) == 1 and node.detail in _SHELLS)
-    if not (is_short and is_text) or _DRAWING.search(node.text):
+    is_quotation = re.fullmatch(r"[^<\[{(]*[.。]\s*", node.text)
+    if not (is_short and is_text) or is_quotation or _DRAWING.search(node.text):
         return []
     return [Rule(", then ".join(f"`{line}`" for line in lines), node.line)]
 
