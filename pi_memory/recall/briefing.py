@@ -73,8 +73,8 @@ class Briefing(Run):
         if drop := self._held_back(record) or self._repeated(record):
             item.drop = drop
             return
-        cautions = [caution for caution in self.filters.cautions(record) if caution != STALE]
-        # A conflict is only suspected, and no prompt may ever bring either side.
+        cautions = [caution for caution in self._cautions(record) if caution != STALE]
+        # Nobody has disowned either side of a conflict, and no prompt may ever bring them.
         tier = Tier.WARNING if self.filters.rivals(record) else tier
         self._place(layout, item, tier, record.worded([*_occasion(record), *cautions]))
         if record.id in self.request.in_context:

@@ -1,7 +1,7 @@
 """Whether a record may be recalled here and now, whatever its score."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from datetime import timedelta
 from functools import cached_property
 
@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pi_memory.engine import Engine
-from pi_memory.model.enums import MatchKind, Outcome, Status, TrustClass
-from pi_memory.model.inbox import Candidate
+from pi_memory.model.enums import InquiryStatus, Level, MatchKind, Outcome, Status, TrustClass
+from pi_memory.model.inbox import Candidate, Inquiry
 from pi_memory.model.recall import Request
 from pi_memory.model.record import Record, Statement
 from pi_memory.model.scope import Place, Scope
@@ -145,6 +145,23 @@ class Filters:
             it.id for it in found if not (elsewhere(it.scope, self._place) or self._invalidated(it))
         ]
 
+    def suspicions(self, record: Record, beside: Container[str]) -> Iterator[str]:
+        """What to say of a record that stays a rule, though it may contradict another.
+
+        A mere guess is passed on only `beside` the other, where a model would have to choose.
+        """
+        for asked in self._suspected.get(record.id, ()):
+            sure = asked.priority is Level.HIGH
+            ids = [it for it in asked.record_ids if it != record.id and (sure or it in beside)]
+            for other in self._engine.store.records.get_many(ids).values():
+                if self.drop(other):
+                    continue
+                is_newer = other.id == asked.record_ids[-1]
+                age = f", which is {'newer' if is_newer else 'older'}"
+                # The time of an import says nothing of a rule's age.
+                dated = (other if is_newer else record).trust_class != TrustClass.REPOSITORY_TEXT
+                yield f"{'conflicts' if sure else 'may conflict'} with {other.id}{age * dated}"
+
     def contested(self, record: Record) -> bool:
         return self._in_doubt(record) or bool(self.contested_twins(record))
 
@@ -273,6 +290,16 @@ class Filters:
             for record_id in record_ids:
                 rivals[record_id] += [other for other in record_ids if other != record_id]
         return rivals
+
+    @cached_property
+    def _suspected(self) -> dict[str, list[Inquiry]]:
+        suspected = defaultdict(list)
+        for asked in self._engine.store.inquiries.all(status=InquiryStatus.OPEN, conflict=False):
+            # One of low priority asks whether the two say the same.
+            if asked.is_choice and asked.priority is not Level.LOW and not self._request.as_of:
+                for record_id in asked.record_ids:
+                    suspected[record_id].append(asked)
+        return suspected
 
 
 def elsewhere(scope: Scope, place: Place) -> Drop | None:

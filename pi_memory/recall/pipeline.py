@@ -74,6 +74,8 @@ class Run:
         self.filters = Filters(engine, self.place, request)
         self.items: dict[str, Considered] = {}
         self._first_to_say: dict[str, str] = {}
+        # What the model has, with this block as far as it is laid out.
+        self._given = set(request.in_context)
 
     @cached_property
     def ranker(self) -> Ranker | CueMatcher:
@@ -276,6 +278,8 @@ class Run:
         )
         fits = layout.add(entry, share)
         item.tier, item.drop = tier, None if fits else OVER_BUDGET
+        if fits:
+            self._given.add(subject.id)
         return fits
 
     def _repeated(self, record: Record, relevant: Container[str] = ()) -> Drop | None:
@@ -287,7 +291,10 @@ class Run:
         return None if first == record.id else Drop("rank", "duplicate", f"{first} says the same.")
 
     def _worded(self, record: Record) -> str:
-        return record.worded(self.filters.cautions(record), record.updated_at)
+        return record.worded(self._cautions(record), record.updated_at)
+
+    def _cautions(self, record: Record) -> tuple[str, ...]:
+        return (*self.filters.cautions(record), *self.filters.suspicions(record, self._given))
 
     def _passes(self, record: Record) -> bool:
         drop = self.drop(record)
@@ -324,11 +331,13 @@ def search(engine: Engine, request: Request, limit: int) -> list[Hit]:
         raise BadUsage("A limit is a number of results, from 0 up. Give one.")
     with engine.store.read():
         run = Run(engine, request)
+        found = run.rank(min(limit, 10**9))[:limit]
+        ids = {record.id for record, _ in found}
         return [
             Hit(
                 **asdict(record),
                 score=round(scores.total, 4),
-                cautions=run.filters.cautions(record),
+                cautions=(*run.filters.cautions(record), *run.filters.suspicions(record, ids)),
             )
-            for record, scores in run.rank(min(limit, 10**9))[:limit]
+            for record, scores in found
         ]
