@@ -18,6 +18,8 @@ def verdicts(one, other, model):
         ("Use pnpm, never npm.", "Use yarn."),
         ("Use pnpm.", "Never use pnpm."),
         ("Always squash commits before merging.", "Never squash commits before merging."),
+        ("Always squash commits before merging.", "Never squash commits."),
+        ("Write in US English.", "Write in British English."),
         ("Never push unless asked.", "Push unless asked."),
         ("Prefer interfaces over aliases.", "Prefer aliases over interfaces."),
         ("The gateway listens on port 8080.", "The gateway runs on port 3000."),
@@ -49,6 +51,9 @@ def test_the_model_confirms_another_value_in_other_words(model):
     ("one", "other"),
     [
         ("Never use npm.", "Never use yarn."),
+        ("Never commit.", "Always run the tests before you commit."),
+        ("Never squash commits on release branches.", "Always squash commits before merging."),
+        ("Write the docs in US English.", "Write the invoices in British English."),
         ("Use type hints in Python.", "Use type hints in Ruby."),
         ("Use tabs for Makefiles.", "Use tabs for Go."),
         ("Python files end with a newline.", "Ruby files end with a newline."),
@@ -79,6 +84,7 @@ def test_rules_that_can_both_hold_are_never_a_sure_conflict(model, one, other):
         ("After a change, run `npm run check`.", "After a change, run `npm run lint`."),
         ("Run migrations against the staging copy.", "Run migrations against the production copy."),
         ("Never commit unless the user asks.", "Commit unless the user asks."),
+        ("Keep lines under 80 characters.", "The maximum line length is 120."),
         ("Retry the upload 3 times for images.", "Retry the upload 5 times for images."),
         (f"{PREAMBLE}Then run `make one`.", f"{PREAMBLE}Then run `make two`."),
     ],
@@ -98,6 +104,8 @@ def test_only_a_copy_is_a_sure_duplicate(model):
 def test_the_differing_words_ignore_case_and_markup():
     found = differences("**Always** lint with `ruff check`.", "always lint with `ruff format`")
     assert found == (("check", "format", True),)
+    [call] = differences("Wrap each wait in `limit(5)`.", "Wrap each wait in `limit(30)`.")
+    assert call[:2] == ("limit(5)", "limit(30)")
     traded = differences("Only use uv, never pip", "Only use pip, never uv")
     assert [it[:2] for it in traded] == [("uv", "pip"), ("pip", "uv")]
     assert differences("Use pnpm for installs.", "Invoices are due in 30 days.") is None

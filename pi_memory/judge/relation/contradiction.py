@@ -30,7 +30,9 @@ def surely_contradict(one: str, other: str) -> bool:
     added, lost = _unmatched(ours, theirs), _unmatched(theirs, ours)
     if _turned(ours, theirs):
         only_links = all(map(ours.is_link, added)) and all(map(theirs.is_link, lost))
-        return only_links and _is_denial(ours, theirs)
+        if only_links:
+            return _is_denial(ours, theirs)
+        return _forbids_outright(ours, theirs) or _forbids_outright(theirs, ours)
     if ours.permits or theirs.permits:
         return False
     if _is_other_bound(one, other) or _is_other_command(ours, theirs):
@@ -58,6 +60,17 @@ def nearly_contradict(one: str, other: str) -> bool:
     if len({(word.key, it.key) for word, it in values}) != 1 or ours.permits or theirs.permits:
         return False
     return left - 2 <= _FEW and not any(map(_is_topic, (ours, theirs), values[0]))
+
+
+def give_other_values(one: str, other: str) -> bool:
+    """Whether each has a number of its own for what is otherwise much the same matter."""
+    ours, theirs = map(_read, without_shared_sentences(one, other))
+    added, lost = _unmatched(ours, theirs), _unmatched(theirs, ours)
+    numbers = [(a, b) for a in added for b in lost if _are_other_numbers(a, b)]
+    if len(numbers) != 1 or _names_a_case(ours, added) or _names_a_case(theirs, lost):
+        return False
+    left = sum(not ours.is_link(it) for it in added) + sum(not theirs.is_link(it) for it in lost)
+    return left - 2 <= _FEW and len(added) < len(ours.words) and _are_one_case(ours, theirs)
 
 
 def _is_topic(side: Reading, word: Word) -> bool:
@@ -118,6 +131,15 @@ def _is_denial(ours: Reading, theirs: Reading) -> bool:
             return False
     # "Never call the API from the worker" allows a call of the worker from the API.
     return _in_one_order(ours, theirs)
+
+
+def _forbids_outright(ban: Reading, order: Reading) -> bool:
+    """As in "Never squash commits" and "Always squash commits before merging"."""
+    banned = re.fullmatch(r"(?:never|do not|don't) ([^,;]+)\.", ban.text)
+    if not banned or not all(word.denied for word in ban.words):
+        return False
+    timed = re.fullmatch(rf"always {re.escape(banned[1])} (?:before|after) [^,;]+", order.text)
+    return bool(timed) and not any(word.denied for word in order.words)
 
 
 def _in_one_order(ours: Reading, theirs: Reading) -> bool:
@@ -203,7 +225,8 @@ def _is_value(side: Reading, word: Word, is_listed: bool) -> bool:
         return names_the_one or side.spelled(word) in sure_words("verbs")
     if is_listed and (governor in sure_words("choosers") or _is_manner(side.spelled(word))):
         return True
-    if side.modifies(word):
+    # In "British English", the two words are one value.
+    if side.modifies(word) and not (is_listed and side.after(word) == ["english"]):
         return False
     placed = governor in sure_words("places") and _is_placed(lead[:-1])
     if not is_listed:

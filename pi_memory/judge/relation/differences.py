@@ -137,6 +137,8 @@ def _tokens(text: str) -> list[_Token]:
             if any(map(str.isalnum, word)) or _OPERATOR.fullmatch(word):
                 key = word if _FLAG.match(word) else word.lower()
                 key = "never" if key in ("do not", "don't") else key
+                # What is stripped from `wait(5)` must not leave it half open.
+                word += ")" * (word.count("(") - word.count(")")) * (")" in written)
                 found.append(_Token(word, key, number % 2 == 1))
     return found
 

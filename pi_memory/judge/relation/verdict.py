@@ -11,7 +11,11 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pi_memory.judge.relation.contradiction import nearly_contradict, surely_contradict
+from pi_memory.judge.relation.contradiction import (
+    give_other_values,
+    nearly_contradict,
+    surely_contradict,
+)
 from pi_memory.judge.relation.copies import same_but_for_wording
 from pi_memory.judge.relation.differences import differ_in_reach, differ_in_substance
 from pi_memory.judge.relation.words import Word, by_key, choices, content_words, plain
@@ -116,6 +120,8 @@ def weigh(
     if verdict.shown_as is MatchKind.DUPLICATE and differ_in_substance(new, old):
         kind = MatchKind.NEW if verdict.doubtful else MatchKind.CONFLICT
         return Verdict(kind, verdict.related)
+    if verdict.shown_as is MatchKind.DUPLICATE and give_other_values(new, old):
+        return Verdict(MatchKind.CONFLICT, verdict.related)
     if verdict.kind is MatchKind.DUPLICATE and differ_in_reach(new, old):
         return Verdict(MatchKind.NEW, verdict.related, doubtful=True)
     return replace(verdict, sure=verdict.sure and nearly_contradict(new, old))

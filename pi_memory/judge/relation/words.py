@@ -23,6 +23,8 @@ _TOKEN = rf"""(?x)不要|不需要|不用|不得|不能|禁止|无需|ない|ま
     |[~./@\#]*[^\W{CJK}]+(?:['./@:][^\W{CJK}]+)*(?:\+\+|\#)?
     |[,;.!?:()%—–。]|(?<=\s)-(?=\s)"""
 _NUMBER = re.compile(r"v?\d+(?:[.:,]\d+)*(?:e-?\d+)?")
+# Anywhere else, "us" is a pronoun.
+_AMERICAN = re.compile(r"\bu\.?s\.?(?= (?:english|spelling))")
 _LITERAL = re.compile(r"^-|[./@#_\d]")
 
 
@@ -47,6 +49,7 @@ class Choices(Struct):
 def plain(text: str) -> str:
     """As much of a statement as is compared, in one spelling."""
     lines = fold(text[:_READ_CHARS]).lower().strip().replace("\n", "; ")
+    lines = _AMERICAN.sub("american", lines)
     # A missing full stop would move every vector a little.
     return " ".join(lines.split()).rstrip(".。") + "."
 

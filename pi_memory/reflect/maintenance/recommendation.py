@@ -118,7 +118,10 @@ def item_of(found: Recommendation) -> Item:
 
 def _source(survey: Survey, record: Record, other: Record) -> str:
     heading = "" if record.heading in ("", other.heading) else f", under “{record.heading}”"
-    return (" and ".join(places_of(survey, record)) or shown(record.created_at)) + heading
+    day = shown(record.created_at)
+    if day == shown(other.created_at) and record.created_at != other.created_at:
+        day = f"{'later' if record.created_at > other.created_at else 'earlier'} on {day}"
+    return (" and ".join(places_of(survey, record)) or day) + heading
 
 
 def _answers(finding: Finding) -> Iterator[Answer]:
