@@ -5,7 +5,6 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 from operator import attrgetter
 from typing import ClassVar
 
@@ -20,6 +19,7 @@ from pi_memory.model.wording import count
 from pi_memory.recall.filters import Filters
 from pi_memory.recall.instructions.reader import InstructionFile
 from pi_memory.reflect import steps as wording
+from pi_memory.reflect.chains import chains
 from pi_memory.reflect.report import Item, Outline, Report, command, sections, shorten
 from pi_memory.reflect.steps import Action, Steps, worded
 from pi_memory.reflect.survey import Survey
@@ -158,7 +158,7 @@ def _everything(survey: Survey) -> Iterator[_Found]:
             else:
                 rest.append(record)
     yield from _numbered([it for it in rest if not survey.files_of(it)])
-    yield from _chained(rest)
+    yield from _chained(survey, rest)
 
 
 def _in_file(file: InstructionFile, name: str, saying: dict[str, Record]) -> Iterator[_Found]:
@@ -194,22 +194,11 @@ def _numbered(records: Sequence[Record]) -> Iterator[_Found]:
             yield from (_Found(steps, [[it] for it in own]) for steps in found)
 
 
-def _chained(records: Sequence[Record]) -> Iterator[_Found]:
-    """A record that says "first", and those straight after it that say "then" or "finally"."""
-
-    def follows(record: Record) -> bool:
-        later = worded("later").search(record.text)
-        before = record.text[: later.start()] if later else ""
-        return bool(later) and (not before or before.casefold() == lead.casefold())
-
-    for at, record in enumerate(records):
-        if worded("first").search(record.text):
-            lead, _ = wording.opening(record.text)
-            own = [record, *takewhile(follows, (records[n] for n in range(at + 1, len(records))))]
-            if len(own) >= wording.FEWEST_IN_PROSE:
-                actions = [Action(it.text) for it in own]
-                found = wording.judged(lead, _headings(record), actions, in_order=True)
-                yield from (_Found(steps, [[it] for it in own]) for steps in found)
+def _chained(survey: Survey, rest: Sequence[Record]) -> Iterator[_Found]:
+    for lead, own in chains(survey.records, rest):
+        actions = [Action(it.text) for it in own]
+        found = wording.judged(lead, _headings(own[0]), actions, in_order=True)
+        yield from (_Found(steps, [[it] for it in own]) for steps in found)
 
 
 def _headings(record: Record) -> list[str]:

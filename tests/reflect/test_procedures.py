@@ -178,6 +178,37 @@ def test_records_are_steps_only_if_they_give_their_own_order(cli, memory):
     }
 
 
+FIRST, THEN, LAST = "To release, first bump the version.", "Then run `make`.", "Last, tag it."
+BEFORE, AFTER = "Before a release, run the tests.", "After tagging, publish the wheel."
+
+
+@pytest.mark.parametrize(
+    ("taught", "steps"),
+    [
+        ([FIRST, "Use pnpm.", THEN, "Write in French.", LAST], [FIRST, THEN, LAST]),
+        ([FIRST, THEN, LAST, "Then delete the branch."], [FIRST, THEN, LAST]),
+        ([AFTER, FIRST, THEN, LAST, BEFORE], [BEFORE, FIRST, THEN, LAST, AFTER]),
+        ([AFTER, BEFORE, "To release, tag it."], [BEFORE, "To release, tag it.", AFTER]),
+        ([BEFORE, AFTER, "After merging, delete the branch."], None),
+        ([FIRST, THEN, "Then sign it.", "Commit the version.", LAST], None),
+        ([FIRST, "To add a locale, copy `en.json`.", THEN], None),
+        (["Always write the test first.", "Use pnpm.", THEN, LAST], None),
+    ],
+)
+def test_steps_taught_one_by_one_are_ordered_by_their_words(cli, memory, taught, steps):
+    memory.remember_many(taught)
+    assert offered(cli) == ({"To release": steps} if steps else {})
+
+
+def test_a_replaced_step_keeps_its_place_or_holds_the_procedure_back(cli, memory):
+    step = memory.remember_many([FIRST, THEN, "Then sign it.", LAST])[1].id
+    step = cli.json("remember", "Then run `just`.", "--supersede", step)["record"]["id"]
+    assert offered(cli) == {"To release": [FIRST, "Then run `just`.", "Then sign it.", LAST]}
+    cli("remember", "Build with `bazel`.", "--supersede", step)
+    assert offered(cli) == {}
+    assert "Step 2 is superseded" in cli("procedure-candidates").out
+
+
 def test_the_example_in_an_empty_report_is_a_procedure(cli):
     cli("remember", re.search(r'example: "(.+)"', cli("procedure-candidates").out)[1])
     assert offered(cli) == {
