@@ -104,9 +104,11 @@ def as_recalled(engine: Engine, records: Sequence[Record]) -> tuple[dict[str, st
     """By id: the wording of those that recall may show, and why it leaves out the others."""
     filters, worded, dropped = Filters(engine, engine.place, Request()), {}, {}
     filters.prepare(records)
+    ids = {record.id for record in records}
     for record in records:
         if drop := filters.drop(record):
             dropped[record.id] = drop.reason
         else:
-            worded[record.id] = record.worded(filters.cautions(record), record.updated_at)
+            cautions = (*filters.cautions(record), *filters.suspicions(record, ids))
+            worded[record.id] = record.worded(cautions, record.updated_at)
     return worded, dropped

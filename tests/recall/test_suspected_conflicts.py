@@ -2,6 +2,8 @@
 
 import pytest
 
+from pi_memory.tools.memory import named
+
 OLD, NEW = "Open pull requests against main.", "PRs should target the develop branch."
 PROMPT = f"{OLD} {NEW}"
 
@@ -24,6 +26,11 @@ def test_a_block_with_both_says_once_which_is_newer(cli, pair, words):
     assert "Warnings" not in block["text"]
     cli("inquiries", "withdraw", inquiry)
     assert "conflict" not in cli.json(*words)["text"]
+
+
+def test_an_agent_that_reads_all_records_is_told_too(engine, pair):
+    read = named(engine, "memory_read").call(engine, {"target": "long_term"})
+    assert f"may conflict with {pair[1]}, which is newer" in str(read)
 
 
 def test_a_guess_does_not_weaken_a_rule_that_comes_alone(cli, pair):
