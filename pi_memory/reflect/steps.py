@@ -100,6 +100,8 @@ def judged(
 def is_action(text: str) -> bool:
     """Whether it tells the reader to do something, at once or after a label such as a file name."""
     prose = _without_code(text)
+    if worded("listing").match(prose):
+        return False
     label = _LABEL.match(prose)
     starts = (0, label.end()) if label else (0,)
     return bool(_COMMAND.fullmatch(text)) or any(_opens_with_action(prose[at:]) for at in starts)

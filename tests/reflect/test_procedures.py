@@ -110,6 +110,11 @@ def test_listings_descriptions_choices_and_rules_are_not(markdown):
         ("To release, tag it, then push it, then post it.", ["tag it", "push it", "post it."]),
         ("Release: tag it -> push it -> post it", ["tag it", "push it", "post it"]),
         ("Run the tests, then commit.", []),
+        ("Setup: 1. `build/` - build output 2. test/ - test files 3. `go.sh`: deploy script", []),
+        (
+            "Setup: 1. `a.ts`: export the type 2. `b.ts` - import `A`",
+            ["`a.ts`: export the type", "`b.ts` - import `A`"],
+        ),
         ("The job starts, then it sleeps, then it ends.", []),
         ("Requests go gateway -> api -> database.", []),
     ],
