@@ -54,7 +54,7 @@ def rules(nodes: Sequence[Element]) -> list[Rule]:
 
 def _needs_heading(text: str, heading: str) -> bool:
     """A bare command says nothing without its heading, and a bullet under "Never" misleads."""
-    is_bare = re.fullmatch(r"`[^`]+`(?:, (?:then )?`[^`]+`)*", text)
+    is_bare = re.fullmatch(r"`[^`]+`(?:(?:,| /) `[^`]+`)*", text)
     return bool(
         is_bare or (worded("forbidding").search(heading) and not worded("forbidding").search(text))
     )
@@ -202,7 +202,7 @@ def _template(node: Element) -> list[Rule]:
     is_quotation = re.fullmatch(r"[^<\[{(]*[.。]\s*", node.text)
     if not (is_short and is_text) or is_quotation or _DRAWING.search(node.text):
         return []
-    return [Rule(", then ".join(f"`{line}`" for line in lines), node.line)]
+    return [Rule(" / ".join(f"`{line}`" for line in lines), node.line)]
 
 
 def _commands(node: Element) -> list[Rule]:

@@ -191,7 +191,7 @@ def test_plain_rules_come_back_word_for_word_in_any_kind_of_list(lines, bullet, 
         ("Title it so.\n```\n[T-1] Summary\n```", ["Title it so. `[T-1] Summary`"]),
         (
             "## Commits\n```\n<subject>\n\nRefs #<n>\n```",
-            ["Commits: `<subject>`, then `Refs #<n>`"],
+            ["Commits: `<subject>` / `Refs #<n>`"],
         ),
         ("## Layout\n```\nSrc/\n  App/\n```", []),
         ("## Usage\n```python\nimport shop\n```", []),
