@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pi_memory.model.enums import Durability, MatchKind, Polarity, Redaction, Verification
 from pi_memory.model.evidence import Evidence
-from pi_memory.model.inbox import RESEMBLES_FORGOTTEN, Candidate
+from pi_memory.model.inbox import HAS_LOW_TRUST, RESEMBLES_FORGOTTEN, Candidate
 from pi_memory.policy.rules import is_low_trust
 from pi_memory.policy.schema import Policy
 from pi_memory.text.terms import terms
@@ -27,7 +27,7 @@ def verify_candidate(
         and not _supported(candidate.text, evidence),
         "some evidence contradicts it": any(it.polarity is Polarity.CONTRADICTS for it in evidence),
         "only a tool's output supports it": bool(evidence) and all(it.analysis for it in evidence),
-        "its source has low trust": is_low_trust(candidate.trust_class, policy),
+        HAS_LOW_TRUST: is_low_trust(candidate.trust_class, policy),
         "it may not last": candidate.durability in _SHORT_LIVED,
         f"it would {'retire' if candidate.retires else 'replace'} a record": bool(
             candidate.replaces

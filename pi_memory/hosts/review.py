@@ -15,7 +15,7 @@ from pi_memory.engine import Engine
 from pi_memory.hosts.typed import REVIEW, Typed
 from pi_memory.model.enums import OpKind
 from pi_memory.model.errors import PiMemoryError, StoreUnavailable
-from pi_memory.model.inbox import Candidate, Inquiry
+from pi_memory.model.inbox import HAS_LOW_TRUST, Candidate, Inquiry
 from pi_memory.model.patch import Patch
 from pi_memory.model.record import Record
 from pi_memory.model.scope import Scope
@@ -133,7 +133,9 @@ class Review:
             choices["Make it global"] = lambda: self._again(candidate, place, scope=wide)
         choices["Reject"] = self._deciding(inbox.reject, [candidate])
         facts = [*self._context(case, candidate), *_effects(case, candidate), *self._offers(case)]
-        facts += [*case.concerns, *filter(None, [problem])]
+        # The title names the trust class, and one more line could cost the person another page.
+        facts += [it for it in case.concerns if not (self._width and it == HAS_LOW_TRUST)]
+        facts += filter(None, [problem])
         rows = [[candidate.text], *([fact] for fact in facts)]
         about = ", ".join(
             filter(

@@ -21,6 +21,7 @@ from pi_memory.model.prose import Prose, Stated
 from pi_memory.model.record import Statement
 from pi_memory.model.scope import Scope
 
+HAS_LOW_TRUST = "its source has low trust"
 RESEMBLES_REJECTED = "it resembles something you rejected"
 TAKEN_BACK = "you have taken it back since"
 RESEMBLES_FORGOTTEN = "it resembles something you forgot"

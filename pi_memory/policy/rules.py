@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from pi_memory.model.enums import Layer, Level, MatchKind, OpKind, TrustClass, Verification
-from pi_memory.model.inbox import Candidate
+from pi_memory.model.inbox import HAS_LOW_TRUST, Candidate
 from pi_memory.model.patch import Op
 from pi_memory.model.record import Record
 from pi_memory.policy.schema import Policy
@@ -62,7 +62,7 @@ def why_held(op: Op, candidate: Candidate | None, policy: Policy) -> str | None:
         "a pinned rule always needs a person": op.record.pinned,
         "it resembles or contradicts a record": bool(op.conflicts_with)
         or candidate.match.kind is not MatchKind.NEW,
-        "its source has low trust": is_low_trust(trust_class, policy),
+        HAS_LOW_TRUST: is_low_trust(trust_class, policy),
         "it is not the user's own word": trust_class is not None
         and policy.trust[trust_class].weight < 0.9,
         "it did not pass verification": candidate.verification

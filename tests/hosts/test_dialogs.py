@@ -12,6 +12,7 @@ from pi_memory.hosts.checks.probe import probe
 from pi_memory.hosts.mcp import prompts
 from pi_memory.hosts.setup.plans import Host
 from pi_memory.hosts.setup.written import written
+from pi_memory.model.enums import TrustClass
 from tests.support.forms import Forms
 from tests.support.mcp_client import ARGUMENTS
 from tests.support.screen import current, inbox, offer
@@ -161,6 +162,14 @@ async def test_an_inquiry_is_not_taken_for_an_empty_queue(forms, engine):
     assert await forms.run(REVIEW) == "Nothing waits for review."
     open_inquiry(engine, "Which provider handles refunds?", engine.place.scope)
     assert "`pi-memory review`" in await forms.run(REVIEW)
+
+
+async def test_an_agents_short_candidate_takes_one_form_in_claude_code(cli, engine):
+    text = " ".join(f"Deploy the region{number} service last." for number in range(5))
+    offer(engine, text, TrustClass.AGENT_INFERENCE)
+    forms = Forms(cli, "claude-code")
+    await forms.run("/memory-review", "Approve")
+    assert current(engine) == [text]
 
 
 async def test_claude_codes_small_form_shows_every_word_before_it_offers_approval(cli, engine):
