@@ -1,17 +1,12 @@
 """The notes that Claude Code and Cline keep for themselves, and which of their lines last."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from pi_memory.exchange.transcripts.lines import text_at
-from pi_memory.files import read_text
-from pi_memory.model.errors import BadInput, NotFound
-from pi_memory.model.limits import SETTINGS_BYTES
+from pi_memory.exchange.transcripts.discovery import host_setting
 from pi_memory.recall.instructions.reader import InstructionFile, parsed
 from pi_memory.text.instructions.rules import Rule, worded
 from pi_memory.workspace.host_folders import host_folder
@@ -35,10 +30,8 @@ def claude_folder(checkout: Path) -> Path | None:
     glob = name if len(name) <= _NAME_CHARS else f"{name[:_NAME_CHARS]}-*"
     folders = list((home / "projects").glob(f"{glob}/memory"))
     # Only the user's own settings are read: a cloned repository's could name any folder.
-    with suppress(NotFound, BadInput, ValueError, RecursionError):
-        settings = json.loads(read_text(home / "settings.json", SETTINGS_BYTES))
-        if chosen := text_at(settings, "autoMemoryDirectory"):
-            folders = [Path(os.path.expanduser(chosen))]  # noqa: PTH111 - Path's may raise
+    if chosen := host_setting(home / "settings.json", "autoMemoryDirectory"):
+        folders = [Path(os.path.expanduser(chosen))]  # noqa: PTH111 - Path's may raise
     return folders[0].resolve() if len(folders) == 1 and folders[0].is_dir() else None
 
 

@@ -51,10 +51,14 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
         yield from (Path(parent, n) for n in sorted(names) if n.lower().endswith(_SUFFIXES))
 
 
-def _session_dir(settings: Path, root: Path) -> list[Path]:
+def host_setting(settings: Path, name: str) -> str:
+    """Empty if the file cannot be read, since the host then falls back on its defaults too."""
     try:
-        folder = text_at(json.loads(read_text(settings, SETTINGS_BYTES)), "sessionDir")
+        return text_at(json.loads(read_text(settings, SETTINGS_BYTES)), name)
     except (NotFound, BadInput, ValueError, RecursionError):
-        # pi falls back on its defaults too.
-        return []
+        return ""
+
+
+def _session_dir(settings: Path, root: Path) -> list[Path]:
+    folder = host_setting(settings, "sessionDir")
     return [root / Path(folder).expanduser()] if folder else []
