@@ -109,6 +109,5 @@ def as_recalled(engine: Engine, records: Sequence[Record]) -> tuple[dict[str, st
         if drop := filters.drop(record):
             dropped[record.id] = drop.reason
         else:
-            cautions = (*filters.cautions(record), *filters.suspicions(record, ids))
-            worded[record.id] = record.worded(cautions, record.updated_at)
+            worded[record.id] = record.worded(filters.remarks(record, ids), record.updated_at)
     return worded, dropped

@@ -73,7 +73,7 @@ class Briefing(Run):
         if drop := self._held_back(record) or self._repeated(record):
             item.drop = drop
             return
-        cautions = [caution for caution in self._cautions(record) if caution != STALE]
+        cautions = [it for it in self.filters.remarks(record, self._given) if it != STALE]
         # Nobody has disowned either side of a conflict, and no prompt may ever bring them.
         tier = Tier.WARNING if self.filters.rivals(record) else tier
         self._place(layout, item, tier, record.worded([*_occasion(record), *cautions]))

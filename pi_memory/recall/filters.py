@@ -145,7 +145,11 @@ class Filters:
             it.id for it in found if not (elsewhere(it.scope, self._place) or self._invalidated(it))
         ]
 
-    def suspicions(self, record: Record, beside: Container[str]) -> Iterator[str]:
+    def remarks(self, record: Record, beside: Container[str]) -> tuple[str, ...]:
+        """All that a model is told of a record that it gets `beside` the ones with these ids."""
+        return (*self.cautions(record), *self._suspicions(record, beside))
+
+    def _suspicions(self, record: Record, beside: Container[str]) -> Iterator[str]:
         """What to say of a record that stays a rule, though it may contradict another.
 
         A mere guess is passed on only `beside` the other, where a model would have to choose.

@@ -291,10 +291,7 @@ class Run:
         return None if first == record.id else Drop("rank", "duplicate", f"{first} says the same.")
 
     def _worded(self, record: Record) -> str:
-        return record.worded(self._cautions(record), record.updated_at)
-
-    def _cautions(self, record: Record) -> tuple[str, ...]:
-        return (*self.filters.cautions(record), *self.filters.suspicions(record, self._given))
+        return record.worded(self.filters.remarks(record, self._given), record.updated_at)
 
     def _passes(self, record: Record) -> bool:
         drop = self.drop(record)
@@ -337,7 +334,7 @@ def search(engine: Engine, request: Request, limit: int) -> list[Hit]:
             Hit(
                 **asdict(record),
                 score=round(scores.total, 4),
-                cautions=(*run.filters.cautions(record), *run.filters.suspicions(record, ids)),
+                cautions=run.filters.remarks(record, ids),
             )
             for record, scores in found
         ]
