@@ -21,6 +21,7 @@ from pi_memory.model.wording import count
 from pi_memory.operations import share as sharing
 from pi_memory.operations.records import get_record
 from pi_memory.operations.share import LeftOut, Reason, Shared
+from pi_memory.reflect.report import shorten
 
 # These are many, and nobody expects them in the section, so they are only counted.
 _COUNTED = {Reason.GLOBAL: "global record", Reason.IMPORTED: "imported record"}
@@ -76,7 +77,9 @@ def _left_out(records: Sequence[LeftOut]) -> Iterator[Line]:
     counted = [count(len(groups.pop(it)), noun) for it, noun in _COUNTED.items() if it in groups]
     for reason, group in groups.items():
         yield f"Left out, {'each ' * bool(group[1:])}because {group[0].why}:"
-        yield Table([(name(it.id), _cut(it.text)) for it in group[:_NAMED]], indent=2)
+        yield Table(
+            [(name(it.id), shorten(it.text, _TEXT_CHARS)) for it in group[:_NAMED]], indent=2
+        )
         if group[_NAMED:]:
             yield faint(f"  And {len(group) - _NAMED:,} more. --json lists them all.")
         if reason in _OVERRULED:
@@ -88,11 +91,6 @@ def _left_out(records: Sequence[LeftOut]) -> Iterator[Line]:
 def _put_in(group: Sequence[LeftOut]) -> tuple[str, str]:
     which, id_ = ("one", "ID") if group[1:] else ("it", group[0].id)
     return f"  To share {which} anyway", f"share --put-in {id_} --apply"
-
-
-def _cut(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= _TEXT_CHARS else f"{line[: _TEXT_CHARS - 1]}…"
 
 
 @command("share", slash="memory-share", view=_shown)
